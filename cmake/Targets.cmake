@@ -1,0 +1,66 @@
+# How a folder of src/ becomes targets.
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+if(PILOTLIGHT_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  find_package(rapidcheck REQUIRED)
+  add_custom_target(unit_tests)
+endif()
+add_custom_target(benchmarks)
+
+# pilotlight_library(NAME [USES folder...] [PACKAGES pkg-config-name...] [LINKS library...]
+#                    [TEST_USES folder...])
+#
+# Makes the library pilotlight_NAME from the .cc files in and below the current folder, but for:
+#   *_test.cc, and all of testing/   the program NAME_test, with GoogleTest's main unless
+#                                    testing/main.cc exists
+#   *_bench.cc                       one program each, built by the target `benchmarks`
+#   *_fuzz.cc, *_main.cc             left to the folder's own rules
+function(pilotlight_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PACKAGES;LINKS;TEST_USES")
+  list(TRANSFORM arg_USES PREPEND pilotlight_)
+  list(TRANSFORM arg_TEST_USES PREPEND pilotlight_)
+
+  file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cc)
+  set(test_pattern "_test\\.cc$|(^|/)testing/")
+  set(tests ${sources})
+  list(FILTER tests INCLUDE REGEX ${test_pattern})
+  set(benches ${sources})
+  list(FILTER benches INCLUDE REGEX "_bench\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "${test_pattern}|_(bench|fuzz|main)\\.cc$")
+
+  add_library(pilotlight_${name} STATIC ${sources})
+  target_include_directories(pilotlight_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(pilotlight_${name} PUBLIC ${arg_USES} ${arg_LINKS})
+  foreach(package ${arg_PACKAGES})
+    pkg_check_modules(${package} REQUIRED QUIET IMPORTED_TARGET GLOBAL ${package})
+    # Only the libraries: some packages' flags set an older language standard.
+    target_link_libraries(pilotlight_${name} PUBLIC ${${package}_LINK_LIBRARIES})
+  endforeach()
+
+  foreach(bench ${benches})
+    get_filename_component(program ${bench} NAME_WE)
+    add_executable(${program} EXCLUDE_FROM_ALL ${bench})
+    target_link_libraries(${program} PRIVATE pilotlight_${name} ${arg_TEST_USES})
+    set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+    add_dependencies(benchmarks ${program})
+  endforeach()
+
+  if(PILOTLIGHT_TESTS AND tests)
+    add_executable(${name}_test EXCLUDE_FROM_ALL ${tests})
+    target_link_libraries(${name}_test PRIVATE
+        pilotlight_${name} ${arg_TEST_USES} GTest::gmock rapidcheck)
+    if(NOT "testing/main.cc" IN_LIST tests)
+      target_link_libraries(${name}_test PRIVATE GTest::gtest_main)
+    endif()
+    # Optimising the tests' own code would triple their build time and prove nothing.
+    target_compile_options(${name}_test PRIVATE -O0)
+    set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 600)
+    add_dependencies(unit_tests ${name}_test)
+  endif()
+endfunction()
