@@ -1,0 +1,1 @@
+pilotlight_library(base PACKAGES fmt libxxhash LINKS Threads::Threads)
