@@ -1,0 +1,1 @@
+pilotlight_library(profile USES base PACKAGES re2)

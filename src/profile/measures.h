@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+
+// Facts about a capture that say how far its profiles can be trusted. Each is a type of its own,
+// with empty stacks, so that it is stored, rolled up and sent like any other.
+namespace pilotlight::measures {
+
+// These describe a whole capture, and carry only `host`, `source` and the user's own labels.
+
+// Samples that were taken but never reached the store. Label `type` names the profile type.
+inline constexpr std::string_view kLostSamples = "__lost_samples";
+// CPU time of the profiler: its processes and its BPF programs.
+inline constexpr std::string_view kOverhead = "__overhead";
+// CPU time that the machine had: elapsed time times CPUs.
+inline constexpr std::string_view kMachineTime = "__machine_time";
+// Elapsed time during which the profiler sampled less than asked, to keep to its budget.
+inline constexpr std::string_view kThinnedTime = "__thinned_time";
+// The kernel's own count of the target's CPU time, where it keeps one.
+inline constexpr std::string_view kKernelCpu = "__kernel_cpu";
+// Elapsed time of a recorded command, from its start to its exit.
+inline constexpr std::string_view kElapsed = "__elapsed";
+// Totals as `stat` counts them. Label `event` has perf's name: "cycles", "context-switches".
+inline constexpr std::string_view kCounter = "__counter";
+
+// This one carries a process's labels.
+
+// Resident memory, a gauge.
+inline constexpr std::string_view kResident = "__resident";
+
+}  // namespace pilotlight::measures

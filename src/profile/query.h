@@ -1,0 +1,37 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "profile/selector.h"
+
+namespace pilotlight {
+
+// Which samples.
+struct Query {
+  std::string type;  // Empty for the source's default; see ChooseType.
+  Selector selector;
+  TimeRange range;
+  std::stop_token cancel;  // Once stopped, the source soon answers kCancelled.
+};
+
+// What an answer keeps apart. The default merges everything.
+struct Split {
+  // Time blocks of this length. A source that has only coarser data there says so in its notes.
+  Duration step{};
+  // Blocks start at `origin` plus a multiple of `step`.
+  Time origin{};
+  std::vector<std::string> labels;
+  bool all_labels = false;
+
+  // The start of the block that holds `time`; the epoch if there are no blocks.
+  Time BlockOf(Time time) const {
+    if (step == Duration::zero()) return {};
+    const Duration shift = origin.time_since_epoch() % step;
+    return FloorTime(time - shift, step) + shift;
+  }
+};
+
+}  // namespace pilotlight

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "profile/batch.h"
+#include "profile/profile.h"
+#include "profile/query.h"
+
+namespace pilotlight {
+
+struct Catalog {
+  // All that were ever collected, measures included, whatever the query. The default comes first.
+  std::vector<ProfileType> types;
+  // From the first to the last moment that has data, whatever the query. Empty if none has.
+  TimeRange range = TimeRange::None();
+  // The values of each label among the samples that the query selects.
+  std::map<std::string, std::set<std::string>> labels;
+};
+
+// Where answers come from: a file, a recording, a store, a server. Safe to call from several
+// threads. A type that was not collected is ChooseType's error; no matching sample is an empty
+// answer.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  // Here an empty `query.type` means every type. Without `with_labels` it is cheap.
+  virtual Result<Catalog> Describe(const Query& query, bool with_labels) = 0;
+
+  // As Merge, but every row has the empty stack, and so it costs much less.
+  virtual Result<Profile> Totals(const Query& query, const Split& split) = 0;
+
+  virtual Result<Profile> Merge(const Query& query, const Split& split) = 0;
+
+  // The single samples in time order, as far as they are still kept. More than `limit` is a
+  // kTooLarge error.
+  virtual Result<Batch> Samples(const Query& query, std::size_t limit) = 0;
+};
+
+}  // namespace pilotlight

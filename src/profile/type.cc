@@ -1,0 +1,65 @@
+#include "profile/type.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "base/text.h"
+#include "profile/measures.h"
+
+namespace pilotlight {
+namespace {
+
+struct Known {
+  std::string_view name;
+  std::string_view unit;
+  Aggregation aggregation = Aggregation::kSum;
+};
+
+constexpr auto kKnownTypes = std::to_array<Known>({
+    {"cpu", "nanoseconds"},
+    {"offcpu", "nanoseconds"},
+    {"runqueue", "nanoseconds"},
+    {"wall", "nanoseconds"},
+    {"lock", "nanoseconds"},
+    {"lock_blame", "nanoseconds"},
+    {"disk", "bytes"},
+    {"alloc", "bytes"},
+    {"alloc_objects", "count"},
+    {"heap", "bytes", Aggregation::kGauge},
+    {"heap_objects", "count", Aggregation::kGauge},
+    {"faults", "count"},
+    {measures::kLostSamples, "count"},
+    {measures::kOverhead, "nanoseconds"},
+    {measures::kMachineTime, "nanoseconds"},
+    {measures::kThinnedTime, "nanoseconds"},
+    {measures::kKernelCpu, "nanoseconds"},
+    {measures::kElapsed, "nanoseconds"},
+    {measures::kCounter, "count"},
+    {measures::kResident, "bytes", Aggregation::kGauge},
+});
+
+}  // namespace
+
+std::optional<ProfileType> KnownType(std::string_view name) {
+  const auto* known = std::ranges::find(kKnownTypes, name, &Known::name);
+  if (known == kKnownTypes.end()) return std::nullopt;
+  return ProfileType{std::string(known->name), std::string(known->unit), known->aggregation};
+}
+
+Result<ProfileType> ChooseType(std::span<const ProfileType> collected, std::string_view name) {
+  const auto named = std::ranges::find(collected, name.empty() ? "cpu" : name, &ProfileType::name);
+  if (named != collected.end()) return *named;
+
+  std::vector<std::string> offered;
+  for (const ProfileType& type : collected) {
+    if (type.is_measure()) continue;
+    if (name.empty()) return type;
+    offered.push_back(type.name);
+  }
+  if (offered.empty()) return Fail(ErrorCode::kNotFound, "nothing has been collected here yet");
+  return Fail(ErrorCode::kNotFound, "type '{}' was not collected; choose from: {}", name,
+              JoinText(offered, ", "));
+}
+
+}  // namespace pilotlight
