@@ -1,0 +1,1 @@
+pilotlight_library(unwind USES base)
