@@ -1,0 +1,1 @@
+pilotlight_library(net USES base PACKAGES libssl libcrypto libnghttp2)

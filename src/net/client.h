@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "base/result.h"
+#include "base/time.h"
+#include "net/message.h"
+#include "net/url.h"
+
+namespace pilotlight::net {
+
+struct ClientOptions {
+  std::string token;    // Sent as Bearer. Otherwise the URL's credentials are sent as Basic.
+  std::string ca_file;  // Trusted instead of the system's certificates.
+  Duration connect_timeout = 10s;
+  Duration timeout = 2min;  // For a whole exchange.
+  std::size_t max_response_bytes = std::size_t{1} << 30;
+};
+
+// A blocking HTTP/1.1 client for one server, whose certificate it verifies. It keeps connections
+// open, and follows no redirect. Safe to use from several threads.
+class Client {
+ public:
+  static Result<Client> Create(Url base, ClientOptions options = {});
+
+  Client(Client&&) noexcept;
+  Client& operator=(Client&&) noexcept;
+  ~Client();
+
+  // The request's path and query are added to the base URL's. Any status is a Response; a server
+  // that is away or silent is kUnavailable. If a kept connection turns out closed before any
+  // answer, the request is sent again on a new one, so it must be safe to repeat.
+  Result<Response> Send(const Request& request) const;
+
+  const Url& url() const;
+
+ private:
+  struct State;
+  explicit Client(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace pilotlight::net

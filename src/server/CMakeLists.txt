@@ -1,0 +1,1 @@
+pilotlight_library(server USES ${lower_layers})
