@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "profile/source.h"
+
+namespace pilotlight {
+
+// The label that tells the parts of `wall` apart: "running", "runnable" or "blocked".
+inline constexpr std::string_view kStateLabel = "state";
+
+// Adds the type `wall` to a source that has `offcpu`: cpu, runqueue and offcpu together. It is
+// derived on each query and never stored. A source that offers `wall` itself, such as a server or
+// a foreign file, answers for it, so wrapping twice does no harm.
+std::unique_ptr<Source> WithWallTime(std::shared_ptr<Source> source);
+
+}  // namespace pilotlight
