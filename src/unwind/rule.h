@@ -33,6 +33,9 @@ enum UnwindFlag {
   kUnwindBxLost = 8,
   // `bx_offset` counts from the frame pointer, not the CFA.
   kUnwindBxFromFp = 16,
+  // The row covers the byte before a function that is entered by returning to it, as makecontext's
+  // trampoline is. The frame is named after that function, not the one before.
+  kUnwindEnteredByReturn = 32,
 };
 
 // Registers go by their DWARF numbers. There is no padding, so rules compare and hash as bytes.

@@ -1,0 +1,111 @@
+#include "unwind/walker.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "unwind/step.h"
+
+struct UnwindMemory {
+  const pilotlight::StackCopy& stack;
+  bool read_past_end = false;
+};
+
+UNWIND_INLINE int UnwindRead(UnwindMemory* memory, __u64 address, __u64* word) {
+  const auto read = memory->stack.Read({address});
+  if (read) *word = *read;
+  memory->read_past_end = !read && address + sizeof *word > memory->stack.end().value;
+  return read.has_value();
+}
+
+namespace pilotlight {
+
+void StackCopy::Append(RuntimeAddress start, std::string_view bytes) {
+  if (pieces_.empty() || end() != start) pieces_.push_back({start.value, bytes_.size(), 0});
+  pieces_.back().size += bytes.size();
+  bytes_ += bytes;
+}
+
+RuntimeAddress StackCopy::end() const {
+  return {pieces_.empty() ? 0 : pieces_.back().start + pieces_.back().size};
+}
+
+std::optional<std::uint64_t> StackCopy::Read(RuntimeAddress address) const {
+  const auto after = std::ranges::upper_bound(pieces_, address.value, {}, &Piece::start);
+  if (after == pieces_.begin()) return std::nullopt;
+  const Piece& piece = *std::prev(after);
+  const std::uint64_t offset = address.value - piece.start;
+  std::uint64_t word = 0;
+  if (piece.size < sizeof word || offset > piece.size - sizeof word) return std::nullopt;
+  std::memcpy(&word, bytes_.data() + piece.offset + offset, sizeof word);
+  return word;
+}
+
+WalkEnd WalkStack(UnwindState& state, const StackCopy& stack, const RuleLookup& lookup,
+                  std::vector<RuntimeAddress>& frames) {
+  UnwindMemory memory{stack};
+  while (frames.size() < kMostUserFrames) {
+    const RuleAnswer answer = lookup({FrameAddress(&state)});
+    if (answer.kind == RuleAnswer::Kind::kNotYet) return WalkEnd::kPaused;
+    // An interrupted instruction is code for certain; a return address outside code is a misstep.
+    if (answer.kind == RuleAnswer::Kind::kNotCode && state.origin != kFrameInterrupted) {
+      return WalkEnd::kNoUnwindInfo;
+    }
+    frames.push_back({RecordedAddress(&state, &answer.rule)});
+    switch (UnwindStep(&state, &answer.rule, &memory)) {
+      case kStepMoved:
+        break;
+      case kStepRoot:
+        return WalkEnd::kRoot;
+      case kStepNoRule:
+        return WalkEnd::kNoUnwindInfo;
+      case kStepUnreadable:
+        return memory.read_past_end && stack.truncated ? WalkEnd::kStackTooLarge
+                                                       : WalkEnd::kUnreadableStack;
+    }
+  }
+  return WalkEnd::kTooDeep;
+}
+
+namespace {
+
+// DWARF's number for each of perf's registers.
+constexpr int kPc = -1;
+constexpr int kUnused = -2;
+#ifdef UNWIND_ARM64
+constexpr auto kDwarfNumbers = [] {
+  std::array<int, 33> numbers{};
+  for (int number = 0; number < 32; ++number) numbers.at(number) = number;
+  numbers.back() = kPc;
+  return numbers;
+}();
+#else
+constexpr auto kDwarfNumbers =
+    std::to_array({0,       3,       2,       1,       4, 5, 6,  7,  kPc, kUnused, kUnused, kUnused,
+                   kUnused, kUnused, kUnused, kUnused, 8, 9, 10, 11, 12,  13,      14,      15});
+#endif
+
+}  // namespace
+
+std::uint64_t PerfRegisterMask() {
+  std::uint64_t mask = 0;
+  for (std::size_t bit = 0; bit < kDwarfNumbers.size(); ++bit) {
+    if (kDwarfNumbers[bit] != kUnused) mask |= 1ULL << bit;
+  }
+  return mask;
+}
+
+UnwindState StateFromPerfRegisters(std::uint64_t mask, std::span<const std::uint64_t> values) {
+  UnwindState state{};
+  std::uint64_t pc = 0;
+  for (std::size_t bit = 0; bit < kDwarfNumbers.size() && !values.empty(); ++bit) {
+    if ((mask >> bit & 1) == 0) continue;
+    if (kDwarfNumbers[bit] == kPc) pc = values.front();
+    if (kDwarfNumbers[bit] >= 0) state.registers[kDwarfNumbers[bit]] = values.front();
+    values = values.subspan(1);
+  }
+  BeginFrameAt(&state, pc);
+  return state;
+}
+
+}  // namespace pilotlight
