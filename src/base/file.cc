@@ -97,6 +97,10 @@ Result<MappedFile> MappedFile::Map(int fd) {
   return file;
 }
 
+void MappedFile::Evict() const {
+  if (!bytes_.empty()) madvise(const_cast<char*>(bytes_.data()), bytes_.size(), MADV_DONTNEED);
+}
+
 MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }

@@ -46,6 +46,9 @@ class MappedFile {
 
   std::string_view bytes() const { return bytes_; }
 
+  // Gives back the pages that were touched. They come back when read again.
+  void Evict() const;
+
  private:
   std::string_view bytes_;
 };
