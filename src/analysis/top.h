@@ -15,6 +15,7 @@ namespace pilotlight {
 struct TopOptions {
   Grouping by;
   std::size_t limit = 0;               // Of rows; zero for all.
+  bool by_total = false;               // Sort and rank by total, not by self.
   std::optional<double> cpu_price;     // Of a core-hour.
   std::optional<double> memory_price;  // Of a GiB-hour.
 };
@@ -35,7 +36,7 @@ struct Top {
     Int128 total = 0;  // A recursive function counts once per stack.
     Estimate self_share;
     Estimate total_share;
-    // The ranks by self, from 1, that the data leaves open for this row. Zero without counts.
+    // The ranks, from 1, that the data leaves open for this row. Zero without counts.
     std::size_t best_rank = 0;
     std::size_t worst_rank = 0;
   };
@@ -47,7 +48,7 @@ struct Top {
   std::optional<Int128> unfiltered_total;  // Before --focus and --ignore, if there are any.
   Quality quality;
   std::optional<Usage> usage;      // For CPU time and for memory that is held.
-  std::vector<Row> rows;           // Largest self first.
+  std::vector<Row> rows;           // Largest first.
   std::size_t row_count = 0;       // Before the limit.
   std::vector<std::string> notes;  // For the reader, such as why there are no rows.
 };

@@ -1,0 +1,1 @@
+pilotlight_library(analysis USES profile)

@@ -1,0 +1,83 @@
+#include "analysis/routines.h"
+
+#include "base/text.h"
+#include "profile/selector.h"
+
+namespace pilotlight {
+namespace {
+
+// The patterns are fixed, and tests use each.
+Pattern Compile(std::string_view text) { return Pattern::Compile(text).value(); }
+
+bool IsSystemLibrary(std::string_view path) {
+  static const Pattern kLibraries = Compile(
+      R"((lib(c|pthread|rt|dl|jemalloc|tcmalloc\w*|mimalloc|pilotlight-heap)|ld(-\w+)*)[-.].*so.*)"
+      R"(|\[vdso\]|linux-vdso.*)");
+  return kLibraries.MatchesAll(BaseName(path));
+}
+
+}  // namespace
+
+bool IsAllocator(std::string_view function) {
+  static const Pattern kAllocators = Compile(
+      R"((_*(GI_+)?(libc_|int_|je_|tc_|mi_)?)"
+      R"((malloc|calloc|realloc|reallocarray|c?free|memalign|posix_memalign|aligned_alloc|p?valloc)"
+      R"(|mallocx|rallocx|s?dallocx|free_sized|mmap(64)?|munmap|mremap|s?brk|strn?dup))"
+      R"(|operator (new|delete)(\[\])?|tc_(new|delete)\w*|__(rust|rdl)_(alloc\w*|realloc|dealloc))"
+      R"(|runtime\.(mallocgc\w*|newobject|newarray|makeslice|growslice))([(@].*)?)");
+  return kAllocators.MatchesAll(function);
+}
+
+bool IsCommonRoutine(std::string_view function) {
+  static const Pattern kRoutines = Compile(
+      R"((_*(GI_+)?(libc_)?()"
+      R"(w?mem(cpy|pcpy|move|set|cmp|cmpeq|r?chr)|bcmp|bzero)"
+      R"(|str(n?len|n?cmp|n?cpy|n?cat|r?chr|chrnul|n?casecmp|str)|stpn?cpy)"
+      R"()(_(chk|sse|ssse3|avx|evex|erms|generic|a64fx|asimd|sve|simd)\w*)?)"
+      R"(|_*(GI_+)?(pthread_(mutex|rwlock|spin|cond|barrier|clockjoin)_\w+|pthread_join|lll_\w+)"
+      R"(|(new_)?sem_(wait|timedwait|post)\w*|futex_\w+|gthread_\w+|syscall|syscall_cancel\w*))"
+      R"(|runtime\.(memmove|memclr\w*|memequal|lock2?|unlock2?|futex\w*|gopark\w*|semacquire\w*))"
+      R"(|(internal/)?sync\.(\(\*(RW)?Mutex\)\.\w+|runtime_\w+))([(@].*)?)"
+      // What the standard libraries wrap locks and allocation in.
+      R"(|(\S+ )?(std::(__1::|__cxx11::)?(\w*mutex|lock_guard|unique_lock|scoped_lock|shared_lock)"
+      R"(|condition_variable|__condvar|(__new_)?allocator|allocator_traits|_Vector_base))"
+      R"(|__gnu_cxx::new_allocator)(<|::).*)"
+      R"(|std::(sys::.*(futex|mutex|rwlock|condvar)|sync::(poison::)?(mutex|rwlock)).*)"
+      R"(|<?alloc::(alloc|raw_vec)::.*)");
+  return IsAllocator(function) || kRoutines.MatchesAll(function);
+}
+
+CallerFinder::Role CallerFinder::RoleOf(const Call& call) {
+  if (call.kind == FrameKind::kKernel) return Role::kRoutine;
+  // An interpreted function may have any name, and lie above any of these.
+  if (call.kind == FrameKind::kManaged) return Role::kOwnCode;
+  if (call.function >= functions_.size()) functions_.resize(call.function + 1);
+  Role& role = functions_[call.function];
+  if (role == Role::kUnjudged) {
+    role = IsAllocator(call.name)       ? Role::kAllocator
+           : IsCommonRoutine(call.name) ? Role::kRoutine
+                                        : Role::kOwnCode;
+  }
+  return role == Role::kOwnCode && InSystemLibrary(call) ? Role::kRoutine : role;
+}
+
+bool CallerFinder::InSystemLibrary(const Call& call) {
+  if (Index(call.binary) >= binaries_.size()) binaries_.resize(Index(call.binary) + 1);
+  Role& role = binaries_[Index(call.binary)];
+  if (role == Role::kUnjudged) {
+    const bool system = IsSystemLibrary(dictionary_[dictionary_[call.binary].path]);
+    role = system ? Role::kRoutine : Role::kOwnCode;
+  }
+  return role == Role::kRoutine;
+}
+
+std::span<const Call> CallerFinder::Strip(std::span<const Call> calls) {
+  // An allocator calls nothing but its own parts, so those need not be known by name.
+  std::size_t size = 0;
+  while (size < calls.size() && RoleOf(calls[size]) != Role::kAllocator) ++size;
+  while (size > 0 && RoleOf(calls[size - 1]) != Role::kOwnCode) --size;
+  const bool nothing_left = size == 0 || calls[size - 1].origin == Call::Origin::kStandIn;
+  return nothing_left ? calls : calls.first(size);
+}
+
+}  // namespace pilotlight

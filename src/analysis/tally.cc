@@ -1,0 +1,229 @@
+#include "analysis/tally.h"
+
+#include <algorithm>
+#include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <numeric>
+#include <set>
+
+#include "analysis/routines.h"
+#include "analysis/stack_reader.h"
+#include "base/text.h"
+#include "profile/labels.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr std::size_t kMostBlocks = 48;
+constexpr std::size_t kFewestTimeBlocks = 4;
+
+std::set<Time> TimeBlocks(const Profile& profile) {
+  std::set<Time> blocks;
+  for (const Profile::Row& row : profile.rows) blocks.insert(row.block);
+  return blocks;
+}
+
+// Fewer blocks are worth it where they let a store answer from a coarser rollup.
+Duration BlockStep(Duration length) {
+  const Duration step = RoundStep(length, kMostBlocks);
+  for (const Duration rollup : std::to_array<Duration>({24h, 1h, 1min})) {
+    if (length >= 10 * rollup) return std::max(step, rollup);
+  }
+  return step;
+}
+
+class Tallier {
+ public:
+  Tallier(const Profile& profile, const Grouping& by)
+      : profile_(profile), dictionary_(profile.dictionary), by_(by) {}
+
+  Tally Run() && {
+    NumberBlocks();
+    // Rows that differ only in their block follow each other, so each stack is read once.
+    std::vector<std::uint32_t> order(profile_.rows.size());
+    std::iota(order.begin(), order.end(), 0);
+    const auto key = [this](std::uint32_t at) {
+      return std::pair(profile_.rows[at].stack, profile_.rows[at].labels);
+    };
+    std::ranges::sort(order, {}, key);
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      const Profile::Row& row = profile_.rows[order[at]];
+      if (at == 0 || key(order[at]) != key(order[at - 1])) FindEntries(row);
+      const std::uint32_t block = block_of_row_[order[at]];
+      const auto sum = static_cast<double>(row.value.sum);
+      const auto add = [&](Tally::Amount& amount) {
+        amount.value += row.value;
+        if (amount.by_block.empty()) amount.by_block.resize(block_count_);
+        amount.by_block[block] += sum;
+      };
+      add(tally_.all);
+      add(tally_.entries[innermost_].self);
+      for (const std::uint32_t entry : on_stack_) add(tally_.entries[entry].total);
+    }
+    return std::move(tally_);
+  }
+
+ private:
+  void NumberBlocks() {
+    const std::set<Time> times = TimeBlocks(profile_);
+    tally_.blocks_are_times = times.size() >= kFewestTimeBlocks;
+    const std::vector<Time> ordered(times.begin(), times.end());
+    Numbers<std::string_view> hosts;
+    for (const Profile::Row& row : profile_.rows) {
+      if (tally_.blocks_are_times) {
+        block_of_row_.push_back(std::ranges::lower_bound(ordered, row.block) - ordered.begin());
+      } else {
+        const std::string_view host = dictionary_.LabelValue(row.labels, labels::kHost);
+        // A large fleet is dealt into groups, which bounds the memory per entry.
+        block_of_row_.push_back(hosts.try_emplace(host, hosts.size() % kMostBlocks).first->second);
+      }
+    }
+    block_count_ = tally_.blocks_are_times ? times.size() : std::min(hosts.size(), kMostBlocks);
+  }
+
+  void FindEntries(const Profile::Row& row) {
+    on_stack_.clear();
+    ++visit_;
+    if (by_.kind == Grouping::Kind::kLabel) {
+      const std::string_view value = dictionary_.LabelValue(row.labels, by_.label);
+      Visit(EntryNamed(std::string(value.empty() ? kNoLabelValue : value), {}));
+      return;
+    }
+    std::span<const Call> calls = reader_.Read(row.stack);
+    if (by_.kind == Grouping::Kind::kCaller) calls = callers_.Strip(calls);
+    const bool of_functions =
+        by_.kind == Grouping::Kind::kFunction || by_.kind == Grouping::Kind::kCaller;
+    for (const Call& call : calls) {
+      // "[cut: ...]" is in no file or library; it gets a row only if nothing else can.
+      if (!of_functions && call.origin == Call::Origin::kStandIn && calls.size() > 1) continue;
+      Visit(EntryOf(call, of_functions));
+    }
+  }
+
+  void Visit(std::uint32_t entry) {
+    innermost_ = entry;
+    if (std::exchange(last_visit_[entry], visit_) != visit_) on_stack_.push_back(entry);
+  }
+
+  std::uint32_t EntryOf(const Call& call, bool of_functions) {
+    std::uint64_t key = call.function;
+    if (!of_functions) {
+      key = MixHash(MixHash(key, std::uint64_t{Index(call.file)} << 32 | call.line),
+                    std::uint64_t{Index(call.binary)} << 8 | static_cast<int>(call.kind));
+    }
+    const auto [known, added] = entry_of_call_.try_emplace(key);
+    if (added) known->second = EntryNamed(NameOf(call), call);
+    return known->second;
+  }
+
+  std::uint32_t EntryNamed(const std::string& name, const Call& call) {
+    const auto [known, added] = entry_of_name_.try_emplace(name, tally_.entries.size());
+    if (added) {
+      const bool line = by_.kind == Grouping::Kind::kLine;
+      tally_.entries.push_back({name, std::string(line ? call.name : ""), call.kind});
+      last_visit_.push_back(0);
+    }
+    return known->second;
+  }
+
+  std::string NameOf(const Call& call) const {
+    const std::string_view file = dictionary_[call.file];
+    switch (by_.kind) {
+      case Grouping::Kind::kLine:
+        if (file.empty() || call.line == 0) break;
+        return fmt::format("{}:{}", file, call.line);
+      case Grouping::Kind::kFile: {
+        if (!file.empty()) return std::string(file);
+        const std::string_view library = LibraryOf(call);
+        return library.starts_with('[') ? std::string(library) : fmt::format("[{}]", library);
+      }
+      case Grouping::Kind::kLibrary:
+        return std::string(LibraryOf(call));
+      default:
+        break;
+    }
+    return std::string(call.name);
+  }
+
+  std::string_view LibraryOf(const Call& call) const {
+    if (call.kind == FrameKind::kKernel) return "[kernel]";
+    const std::string_view name = BaseName(dictionary_[dictionary_[call.binary].path]);
+    if (!name.empty()) return name;
+    return call.kind == FrameKind::kManaged ? "[interpreted or JIT]" : "[unknown]";
+  }
+
+  template <class Key>
+  using Numbers = boost::unordered_flat_map<Key, std::uint32_t, std::hash<Key>>;
+
+  const Profile& profile_;
+  const Dictionary& dictionary_;
+  const Grouping& by_;
+  StackReader reader_{dictionary_};
+  CallerFinder callers_{dictionary_};
+  Tally tally_{.type = profile_.type, .range = profile_.range};
+  std::vector<std::uint32_t> block_of_row_;
+  std::size_t block_count_ = 0;
+  Numbers<std::uint64_t> entry_of_call_;
+  Numbers<std::string> entry_of_name_;
+  // Of the current stack: each entry once, however deep the recursion.
+  std::vector<std::uint32_t> on_stack_;
+  std::uint32_t innermost_ = 0;
+  std::uint32_t visit_ = 0;
+  std::vector<std::uint32_t> last_visit_;  // By entry.
+};
+
+}  // namespace
+
+Noise Tally::ShareScatter(const Amount& part) const {
+  const double share = static_cast<double>(part.value.sum) / static_cast<double>(all.value.sum);
+  std::vector<double> residuals = part.by_block;
+  for (std::size_t block = 0; block < residuals.size(); ++block) {
+    residuals[block] -= share * all.by_block[block];
+  }
+  // Two hosts that differ may just have different jobs.
+  if (residuals.size() < 3) return {};
+  return blocks_are_times ? ScatterOverTime(residuals) : ScatterBetween(residuals);
+}
+
+Tally TallyProfile(const Profile& profile, const Grouping& by) {
+  return Tallier(profile, by).Run();
+}
+
+Result<Profile> ReadInBlocks(Source& source, const Query& query, const Grouping& by) {
+  Split split;
+  if (by.kind == Grouping::Kind::kLabel) split.labels.push_back(by.label);
+  ASSIGN_OR_RETURN(const Catalog catalog, source.Describe(query, /*with_labels=*/false));
+  ASSIGN_OR_RETURN(const ProfileType type, ChooseType(catalog.types, query.type));
+  if (type.aggregation == Aggregation::kGauge) return source.Merge(query, split);
+
+  // Totals are cheap, and tell when the selected samples fall: a process may have run for seconds
+  // in a store of months.
+  Duration step = BlockStep(catalog.range.Intersect(query.range).length());
+  std::size_t block_count = 0;
+  while (true) {
+    ASSIGN_OR_RETURN(const Profile totals, source.Totals(query, {.step = step}));
+    const std::set<Time> blocks = TimeBlocks(totals);
+    block_count = blocks.size();
+    if (blocks.empty() || blocks.size() >= kMostBlocks / 4) break;
+    const Duration finer = BlockStep(step * std::ssize(blocks));
+    if (finer >= step || !totals.notes.empty()) break;
+    step = finer;
+  }
+  if (block_count >= kFewestTimeBlocks) {
+    split.step = step;
+  } else if (by.label != labels::kHost) {
+    split.labels.emplace_back(labels::kHost);
+  }
+  return source.Merge(query, split);
+}
+
+Duration RoundStep(Duration length, std::size_t most) {
+  constexpr auto kSteps =
+      std::to_array<Duration>({10ms, 20ms, 50ms, 100ms, 200ms, 500ms, 1s, 2s, 5s, 10s, 20s, 30s,
+                               1min, 2min, 5min, 10min, 20min, 30min, 1h, 2h, 3h, 6h,  12h});
+  const Duration least = length / static_cast<std::int64_t>(std::max<std::size_t>(most, 1));
+  const auto* step = std::ranges::lower_bound(kSteps, least);
+  return step != kSteps.end() ? *step : std::chrono::ceil<std::chrono::days>(least);
+}
+
+}  // namespace pilotlight

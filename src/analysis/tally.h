@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/grouping.h"
+#include "analysis/selection.h"
+#include "analysis/statistics/noise.h"
+
+namespace pilotlight {
+
+// The name of the row for samples that lack the label by which they are grouped.
+inline constexpr std::string_view kNoLabelValue = "[none]";
+
+// A profile summed by function, or by another grouping, and within that by block. Blocks are the
+// parts whose scatter shows how bursty the data is: stretches of time, or failing those, hosts.
+struct Tally {
+  struct Amount {
+    Value value;
+    std::vector<double> by_block;  // Empty if there are no samples.
+  };
+  struct Entry {
+    std::string name;
+    std::string function;  // Of a line.
+    FrameKind kind = FrameKind::kNamed;
+    Amount self;
+    Amount total;
+  };
+
+  ProfileType type;
+  TimeRange range = TimeRange::None();
+  bool blocks_are_times = false;
+  Amount all;
+  std::vector<Entry> entries;
+
+  // The variance of `part - share × all` that the blocks show.
+  Noise ShareScatter(const Amount& part) const;
+};
+
+// A gauge must have no time blocks.
+Tally TallyProfile(const Profile& profile, const Grouping& by);
+
+// The selected samples before the filter, in the blocks and with the label that a tally needs.
+Result<Profile> ReadInBlocks(Source& source, const Query& query, const Grouping& by);
+
+// The shortest round step that cuts `length` into at most `most` blocks. Long steps are whole
+// minutes, hours or days, which a store answers from its rollups.
+Duration RoundStep(Duration length, std::size_t most);
+
+}  // namespace pilotlight
