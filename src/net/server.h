@@ -33,7 +33,7 @@ struct ServerLimits {
   std::size_t connections = 4096;
   Duration idle_time = 90s;  // Between requests.
   Duration head_time = 10s;  // For a TLS handshake, and for a request's head once it has begun.
-  // A body, either way, gets this long plus the time it takes at the slowest rate allowed.
+  // How far a body, either way, may fall behind the slowest rate allowed.
   Duration body_time = 20s;
   std::size_t slowest_bytes_per_second = std::size_t{64} << 10;
 };
@@ -53,8 +53,7 @@ class Server {
   static Result<std::unique_ptr<Server>> Bind(const ServerOptions& options);
   ~Server();
 
-  const std::string& url() const;  // "http://127.0.0.1:4040"
-  bool loopback_only() const;
+  const Url& url() const;  // With the address and port that it got.
 
   // `service` must live until Stop returns.
   void Start(Service& service);

@@ -17,6 +17,7 @@ struct Status {
 };
 
 inline constexpr Status kUnauthenticated{401, 16, "unauthenticated"};
+inline constexpr Status kNoRoute{404, 12, "unimplemented"};
 inline constexpr Status kWrongMethod{405, 12, "unimplemented"};
 inline constexpr Status kUnimplemented{501, 12, "unimplemented"};
 

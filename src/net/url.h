@@ -37,6 +37,9 @@ struct Url {
   std::string ToString() const;
 };
 
+// Escapes all but letters, digits, "-._~" and what is in `kept`.
+std::string PercentEncode(std::string_view text, std::string_view kept = "");
+
 // "/a%20b?x=1" and back.
 std::string FormatTarget(std::string_view path, const Fields& query);
 void ParseTarget(std::string_view target, std::string& path, Fields& query);

@@ -6,8 +6,8 @@ void Router::Get(std::string_view path, Access access, Route::Handler handler) {
   paths_[std::string(path)]["GET"] = {access, std::move(handler)};
 }
 
-void Router::Post(std::string_view path, Access access, Route::Handler handler) {
-  paths_[std::string(path)]["POST"] = {access, std::move(handler)};
+Route& Router::Post(std::string_view path, Access access, Route::Handler handler) {
+  return paths_[std::string(path)]["POST"] = {access, std::move(handler)};
 }
 
 const Route* Router::Find(std::string_view method, std::string_view path) const {

@@ -7,35 +7,29 @@
 
 #include "base/result.h"
 #include "net/message.h"
-#include "profile/sink.h"
-#include "profile/source.h"
+#include "net/status.h"
 
 namespace pilotlight {
-
-// What the routes answer from. Its referents outlive the router.
-struct Backend {
-  Source& source;
-  Sink* sink = nullptr;  // None when a file or store is only viewed.
-  std::string title;     // The name of the file that is viewed; empty for a live server.
-};
 
 // What a client must be allowed to do.
 enum class Access { kOpen, kRead, kWrite };
 
 struct Route {
-  // Runs on many threads at once, after the access check, with the body decompressed. It should
-  // pass `request.cancel` on to its queries. An error is answered as in net/status.h.
+  // Runs on many threads at once, after the access check, and should pass `request.cancel` on to
+  // its queries. A reading route gets its body decompressed; a writing one goes through Intake.
   using Handler = std::function<Result<net::Response>(const net::Request& request)>;
 
   Access access = Access::kRead;
   Handler handler;
+  // For a protocol whose errors do not look like net::ErrorResponse's.
+  net::Response (*word_error)(const net::Request&, net::Status, std::string_view message) = nullptr;
 };
 
 // Routes by method and exact path. GET routes answer HEAD too.
 class Router {
  public:
   void Get(std::string_view path, Access access, Route::Handler handler);
-  void Post(std::string_view path, Access access, Route::Handler handler);
+  Route& Post(std::string_view path, Access access, Route::Handler handler);
 
   const Route* Find(std::string_view method, std::string_view path) const;
   // "GET, POST", or empty if the path has no route.
