@@ -1,0 +1,37 @@
+#include "symbols/identity.h"
+
+namespace pilotlight::symbols {
+
+void WriteIdentity(const Image& image, ByteWriter& writer) {
+  writer.String(image.file_id);
+  writer.String(image.revision);
+  writer.Fixed(image.machine);
+  writer.Fixed(image.is_go);
+  writer.Varint(image.segments.size());
+  for (const Image::Segment& segment : image.segments) writer.Fixed(segment);
+  writer.String(std::string(7 - writer.bytes().size() % 8, '\0'));
+}
+
+Result<Image> ReadIdentity(ByteReader& reader) {
+  const std::size_t size = reader.rest().size();
+  Image image;
+  image.file_id = reader.String();
+  image.revision = reader.String();
+  image.machine = static_cast<Machine>(reader.Below(2));
+  image.is_go = reader.Varint() != 0;
+  image.segments.resize(reader.Count());
+  for (Image::Segment& segment : image.segments) segment = reader.Fixed<Image::Segment>();
+  reader.String();
+  if (!reader.ok() || (size - reader.rest().size()) % 8 != 0 || !IsFileId(image.file_id)) {
+    return Fail(ErrorCode::kBadData, "the symbol worker's answer is damaged");
+  }
+  return image;
+}
+
+bool IsFileId(std::string_view text) {
+  constexpr std::size_t kLongest = 128;
+  return text.size() >= 2 && text.size() <= kLongest &&
+         text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+}  // namespace pilotlight::symbols

@@ -1,0 +1,37 @@
+#include "symbols/piece_builder.h"
+
+#include "symbols/frames/compile_table.h"
+#include "symbols/identity.h"
+
+namespace pilotlight::symbols {
+
+PieceBuilder::PieceBuilder(std::unique_ptr<ElfFile> file, FileOpener open)
+    : binary_(std::move(file), std::move(open)) {}
+
+PieceBuilder::~PieceBuilder() = default;
+
+std::string PieceBuilder::Build(PieceId piece) {
+  switch (piece.kind) {
+    case PieceId::Kind::kIdentity:
+      return BuildIdentity();
+    case PieceId::Kind::kImage:
+      return BuildIdentity() + CompileUnwindTable(binary_);
+    default:
+      return {};
+  }
+}
+
+std::string PieceBuilder::BuildIdentity() {
+  const ElfFile& file = binary_.file();
+  Image image{.file_id = binary_.FileId(), .machine = file.machine().value_or(kHostMachine)};
+  for (const Segment& segment : file.segments()) {
+    if (segment.is_code()) {
+      image.segments.push_back({{segment.offset}, {segment.address}, segment.bytes.size()});
+    }
+  }
+  ByteWriter writer;
+  WriteIdentity(image, writer);
+  return writer.Take();
+}
+
+}  // namespace pilotlight::symbols

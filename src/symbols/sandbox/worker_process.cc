@@ -1,0 +1,144 @@
+#include "symbols/sandbox/worker_process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/log.h"
+
+namespace pilotlight::symbols {
+namespace {
+
+using Type = Message::Type;
+
+// A worker of low priority on a busy machine waits much longer than it runs.
+constexpr int kWallTimePerCpuTime = 10;
+constexpr Duration kLeastWallTime = 60s;
+
+// The environment holds secrets; a worker gets only what starting it may need.
+std::vector<char*> WorkerEnvironment() {
+  std::vector<char*> kept;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (text.starts_with("LD_LIBRARY_PATH=") || text.contains("SAN_OPTIONS="))
+      kept.push_back(*entry);
+  }
+  kept.push_back(nullptr);
+  return kept;
+}
+
+Result<pid_t> Spawn(int socket) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, socket, kWorkerChannelFd);
+  posix_spawn_file_actions_addclosefrom_np(&files, kWorkerChannelFd + 1);
+  for (int fd = 0; fd <= (DebugLogEnabled() ? STDOUT_FILENO : STDERR_FILENO); ++fd) {
+    posix_spawn_file_actions_addopen(&files, fd, "/", O_PATH, 0);
+  }
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  // In a process group of its own, it finishes its answer after the terminal's Ctrl-C.
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  const std::array<const char*, 3> arguments = {"pilotlight", kWorkerArgument.data(), nullptr};
+  pid_t pid = 0;
+  const int error = posix_spawn(&pid, "/proc/self/exe", &files, &attributes,
+                                const_cast<char**>(arguments.data()), WorkerEnvironment().data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) return FailErrno(error, "cannot start the symbol worker");
+  return pid;
+}
+
+template <class T>
+std::string_view BytesOf(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+Result<UniqueFd> Seal(UniqueFd piece) {
+  if (fcntl(piece.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) != 0) {
+    return FailErrno(errno, "cannot seal the symbol worker's answer");
+  }
+  return piece;
+}
+
+Error ReadFailure(ByteReader body) {
+  const auto code = static_cast<ErrorCode>(body.Below(static_cast<int>(ErrorCode::kCancelled)));
+  return {code, std::string(body.rest())};
+}
+
+}  // namespace
+
+Result<UniqueFd> WorkerProcess::Build(PieceId piece, const FileOpener& open) {
+  if (pid_ == 0) RETURN_IF_ERROR(Start());
+  Result<UniqueFd> built = Converse(piece, open);
+  if (built) return built;
+  const int status = Stop();
+  if (built.error().code != ErrorCode::kUnavailable || !WIFSIGNALED(status)) return built;
+  if (WTERMSIG(status) == SIGKILL) return built;  // By someone else: the file is not to blame.
+  if (WTERMSIG(status) == SIGPROF) {
+    return Fail(ErrorCode::kTooLarge, "reading it takes over {}", FormatDuration(limits_.cpu_time));
+  }
+  return Fail(ErrorCode::kBadData, "it is damaged: reading it ended with SIG{}",
+              WTERMSIG(status) < SIGRTMIN ? sigabbrev_np(WTERMSIG(status)) : "RT");
+}
+
+Result<> WorkerProcess::Start() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return FailErrno(errno, "cannot start the symbol worker");
+  }
+  channel_.emplace(UniqueFd(ends[0]));
+  const UniqueFd theirs(ends[1]);
+  RETURN_IF_ERROR(channel_->Send(Type::kStart, BytesOf(limits_), binary_fd_));
+  ASSIGN_OR_RETURN(pid_, Spawn(theirs.get()));
+  return {};
+}
+
+Result<UniqueFd> WorkerProcess::Converse(PieceId piece, const FileOpener& open) {
+  using Clock = std::chrono::steady_clock;
+  RETURN_IF_ERROR(channel_->Send(Type::kBuild, BytesOf(piece)));
+  // The time that we take to find a file, perhaps by downloading it, is not the worker's.
+  for (Duration left = std::max(kLeastWallTime, limits_.cpu_time * kWallTimePerCpuTime);;) {
+    const auto asked = Clock::now();
+    ASSIGN_OR_RETURN(Message message, channel_->Receive(left));
+    left -= Clock::now() - asked;
+    ByteReader body(message.body);
+    if (message.type == Type::kBuilt) return Seal(std::move(message.fd));
+    if (message.type == Type::kFailed) return Fail(ReadFailure(body));
+    if (message.type != Type::kNeedFile || left < 0s) {
+      return Fail(ErrorCode::kBadData, "reading it upset the symbol worker");
+    }
+    const auto kind = static_cast<FileRequest::Kind>(body.Below(FileRequest::kKindCount));
+    RETURN_IF_ERROR(channel_->Send(Type::kFile, "", open({kind, std::string(body.rest())}).get()));
+  }
+}
+
+int WorkerProcess::Stop() {
+  if (pid_ == 0) return 0;
+  kill(pid_, SIGKILL);
+  int status = 0;
+  rusage usage{};
+  TEMP_FAILURE_RETRY(wait4(pid_, &status, 0, &usage));
+  for (const timeval& time : {usage.ru_utime, usage.ru_stime}) {
+    cpu_nanos_ += Duration(time.tv_sec * 1s + time.tv_usec * 1us).count();
+  }
+  pid_ = 0;
+  channel_.reset();
+  return status;
+}
+
+}  // namespace pilotlight::symbols
