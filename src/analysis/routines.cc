@@ -9,14 +9,14 @@ namespace {
 // The patterns are fixed, and tests use each.
 Pattern Compile(std::string_view text) { return Pattern::Compile(text).value(); }
 
+}  // namespace
+
 bool IsSystemLibrary(std::string_view path) {
   static const Pattern kLibraries = Compile(
       R"((lib(c|pthread|rt|dl|jemalloc|tcmalloc\w*|mimalloc|pilotlight-heap)|ld(-\w+)*)[-.].*so.*)"
       R"(|\[vdso\]|linux-vdso.*)");
   return kLibraries.MatchesAll(BaseName(path));
 }
-
-}  // namespace
 
 bool IsAllocator(std::string_view function) {
   static const Pattern kAllocators = Compile(

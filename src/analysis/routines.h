@@ -9,6 +9,8 @@
 // Tells code that everything calls from the code that a user could change.
 namespace pilotlight {
 
+// The C library, the loader, the vDSO, or an allocator's library.
+bool IsSystemLibrary(std::string_view path);
 // malloc, free, operator new, mmap and their kin, in the common allocators and runtimes.
 bool IsAllocator(std::string_view function);
 // An allocator, or a routine that copies, compares, locks, waits or enters the kernel.

@@ -8,6 +8,7 @@
 #include "analysis/statistics/intervals.h"
 #include "analysis/tally.h"
 #include "analysis/units.h"
+#include "base/text.h"
 
 namespace pilotlight {
 namespace {
@@ -88,6 +89,12 @@ void WriteRow(JsonWriter& json, const Top& top, const Top::Row& row) {
 }
 
 }  // namespace
+
+Result<double> ParsePrice(std::string_view text) {
+  const std::optional<double> price = ParseNumber<double>(text);
+  if (price && *price >= 0 && std::isfinite(*price)) return *price;
+  return Fail(ErrorCode::kUsage, "'{}' is not a price; write a plain number, like 0.04", text);
+}
 
 Top ComputeTop(const Profile& profile, const TopOptions& options) {
   Tally tally = TallyProfile(profile, options.by);

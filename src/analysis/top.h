@@ -20,6 +20,9 @@ struct TopOptions {
   std::optional<double> memory_price;  // Of a GiB-hour.
 };
 
+// A plain number, in any currency.
+Result<double> ParsePrice(std::string_view text);
+
 // What a total comes to in resources that are paid for.
 struct Usage {
   std::string_view unit;  // "cores" or "gib"

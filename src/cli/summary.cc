@@ -1,0 +1,89 @@
+#include "cli/summary.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "analysis/units.h"
+#include "base/text.h"
+#include "cli/terminal/top_table.h"
+#include "cli/terminal/warnings.h"
+#include "profile/wall_source.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr std::size_t kRows = 10;
+
+std::string ShellWord(std::string_view text) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_-+.,/:@=").contains(static_cast<char>(c));
+  };
+  std::string word = text.starts_with('-') ? "./" : "";
+  if (std::ranges::all_of(text, plain)) return word.append(text);
+  for (const char c : text) word += c == '\'' ? R"('\'')" : std::string(1, c);
+  return "'" + word + "'";
+}
+
+// "61.0% blocked, 39.0% running", or nothing without samples.
+Result<std::string> Breakdown(Source& source, std::string_view type, std::string_view label) {
+  const TopOptions options{.by = {Grouping::Kind::kLabel, std::string(label)}};
+  ASSIGN_OR_RETURN(const Profile totals,
+                   source.Totals({.type = std::string(type)}, {.labels = {options.by.label}}));
+  std::vector<std::string> parts;
+  for (const Top::Row& row : ComputeTop(totals, options).rows) {
+    parts.push_back(fmt::format("{} {} ({})", FormatShare(row.self_share.value), row.name,
+                                FormatSum(row.self, totals.type)));
+  }
+  return JoinText(parts, ", ");
+}
+
+Result<> PrintWallTime(Terminal& terminal, Source& source) {
+  ASSIGN_OR_RETURN(const std::string states, Breakdown(source, "wall", kStateLabel));
+  ASSIGN_OR_RETURN(const std::string waits, Breakdown(source, "offcpu", "wait"));
+  if (!states.empty()) terminal.Write("wall time: ", Tone::kStrong).Line(states, Tone::kPlain, 11);
+  if (!waits.empty()) terminal.Write("  blocked: ", Tone::kStrong).Line(waits, Tone::kPlain, 11);
+  return {};
+}
+
+// Waits and allocations all end in the same few routines, so their callers say more.
+bool ReadsBestByCaller(const ProfileType& type) {
+  return type.unit == "bytes" || (type.unit == "nanoseconds" && type.name != "cpu");
+}
+
+}  // namespace
+
+Result<> PrintSummary(Source& source, std::string_view path) {
+  // The aliasing constructor shares no ownership: the caller's source outlives this one.
+  const auto with_wall = WithWallTime(std::shared_ptr<Source>(std::shared_ptr<Source>(), &source));
+  ASSIGN_OR_RETURN(const Catalog catalog, with_wall->Describe({}, /*with_labels=*/false));
+  ASSIGN_OR_RETURN(const ProfileType type, ChooseType(catalog.types, ""));
+  TopOptions options{.limit = kRows};
+  if (ReadsBestByCaller(type)) options.by.kind = Grouping::Kind::kCaller;
+  ASSIGN_OR_RETURN(Top top, QueryTop(*with_wall, {}, options));
+  ASSIGN_OR_RETURN(Check check, QueryCheck(*with_wall, {}));
+  std::erase_if(top.rows, [](const Top::Row& row) { return row.self == 0; });
+  if (ReadsBestByCaller(type)) {
+    std::erase_if(check.warnings, [](const auto& each) { return each.kind == "common_routine"; });
+  }
+
+  Terminal terminal(STDERR_FILENO);
+  PrintTop(terminal.Line(), top);
+  std::vector<std::string> others;
+  for (const ProfileType& each : catalog.types) {
+    if (!each.is_measure() && each.name != type.name) others.push_back(each.name);
+  }
+  if (std::ranges::count(others, "wall") != 0) RETURN_IF_ERROR(PrintWallTime(terminal, *with_wall));
+  for (const std::string& note : top.notes) terminal.Write("note: ").Line(note, Tone::kPlain, 6);
+  PrintWarnings(terminal, check);
+
+  const std::string file = ShellWord(path);
+  terminal.Line().Write("next: ", Tone::kFaint).Line("pilotlight view " + file, Tone::kStrong);
+  if (!others.empty()) {
+    terminal.Write("  or: ", Tone::kFaint).Write(fmt::format("pilotlight top {} -t TYPE", file));
+    terminal.Line(fmt::format("  ({})", JoinText(others, ", ")), Tone::kFaint, 6);
+  }
+  return terminal.Flush();
+}
+
+}  // namespace pilotlight
