@@ -1,0 +1,1 @@
+pilotlight_library(formats USES profile analysis PACKAGES libdeflate libzstd)

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/decimal.h"
+#include "formats/read.h"
+
+namespace pilotlight {
+
+// What every reader builds its Batch with. It repairs text, keeps to the limits, and keeps the
+// report. Once a limit is passed nothing more is added, and the next Add returns the error.
+class Importer {
+ public:
+  explicit Importer(const ReadOptions& options) : options_(options) {}
+
+  const ReadOptions& options() const { return options_; }
+  const Dictionary& dictionary() const { return batch_.dictionary; }
+
+  // The record being read, for the report: At("line", 3). `unit` is a literal.
+  void At(const char* unit, std::uint64_t number) {
+    unit_ = unit;
+    number_ = number;
+  }
+  void Skip(std::string_view why) { Count(report_.skipped, why); }
+  void Repair(std::string_view what) { Count(report_.repaired, what); }
+  void Note(std::string note);
+
+  // The position of the type with this name and unit, which is added if it is new. The first type
+  // is the default.
+  std::uint32_t AddType(std::string_view name, std::string_view unit);
+  const ProfileType& type(std::uint32_t position) const { return batch_.types[position]; }
+
+  StringId AddText(std::string_view text);
+  BinaryId AddBinary(std::string_view file_id, std::string_view path);
+  // Kernel frames lose their addresses here.
+  FrameId AddFrame(Frame frame);
+  FrameId AddFunction(std::string_view name, FrameKind kind = FrameKind::kNamed,
+                      std::string_view file = {}, std::int64_t line = 0);
+  // Stands in where the file names a frame that it does not have.
+  FrameId UnknownFrame() { return AddFrame({.kind = FrameKind::kNative}); }
+  // Root first. A first frame such as "[cut: too deep]", as we export it, becomes the stack's cut.
+  StackId AddStack(std::span<const FrameId> frames, Cut cut = Cut::kWhole);
+  LabelSetId AddLabels(std::span<const LabelText> labels, LabelSetId base = {});
+  // The labels of a thread. What is empty is left out.
+  LabelSetId AddThread(std::string_view name, std::string_view pid, std::string_view tid);
+
+  // `sample.time` is the time of day after HasTimeOfDay, and else counts from any origin.
+  Result<> Add(const Sample& sample);
+  // For a value that may have a fraction, and whose number of observations is unknown.
+  Result<> Add(Sample sample, Decimal value);
+  // Declares that a type's values are numbers of samples, unless they cannot be.
+  void TakeAsCounts(std::uint32_t type);
+
+  void HasTimeOfDay() { report_.has_own_time = true; }
+  // The origin was watching throughout `range`, on the samples' clock.
+  void Watched(TimeRange range) { batch_.range = batch_.range.Hull(range); }
+
+  // Counts a reader's own tables against the limit on memory. Call it before they are allocated.
+  Result<> Charge(std::size_t bytes);
+  Result<> CheckDepth(std::size_t depth);
+  Result<> status() const;
+
+  Result<Imported> Finish(InputFormat format) &&;
+
+ private:
+  void Count(ReadReport::Tally& tally, std::string_view what);
+  void PassLimit(std::string_view what, std::string_view limit);
+  void CheckMemory();
+  void PlaceInTime();
+  void ApplyLabels();
+
+  const ReadOptions& options_;
+  Batch batch_;
+  ReadReport report_;
+  std::optional<Error> failure_;
+  const char* unit_ = nullptr;
+  std::uint64_t number_ = 0;
+  std::size_t charged_bytes_ = 0;
+  std::vector<std::uint32_t> frame_depths_;  // By frame: its functions, inlined ones included.
+  std::vector<std::pair<std::string, std::string>> declared_types_;  // Name and unit, as given.
+};
+
+// Nothing unless it is a plausible time of day: from 1980 to 2200.
+std::optional<Time> TimeOfDay(Int128 unix_nanos);
+// A length or an offset from a file, held within 50 years so that adding them cannot overflow.
+Duration BoundedDuration(Int128 nanos);
+// A line number from a file; zero if it cannot be one.
+std::uint32_t LineNumber(std::int64_t number);
+
+}  // namespace pilotlight

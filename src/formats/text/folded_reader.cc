@@ -1,0 +1,145 @@
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "base/text.h"
+#include "formats/text/folded.h"
+#include "formats/text/lines.h"
+#include "formats/text_cache.h"
+
+namespace pilotlight {
+namespace {
+
+// Removes the value from the end of a line, if it has one.
+std::optional<Decimal> TakeValue(std::string_view& line) {
+  std::string_view rest = line;
+  const auto value = Decimal::Parse(TakeLastWord(rest));
+  if (value) line = rest;
+  return value;
+}
+
+// A stack may begin with '#', as JavaScript's private methods do, but then no blank follows.
+bool IsComment(std::string_view line) {
+  if (line.starts_with("// ")) return true;
+  if (!line.starts_with('#')) return false;
+  return line.size() == 1 || IsBlank(line[1]) || line[1] == '#' || !line.contains(';');
+}
+
+bool NextRecord(LineReader& lines) {
+  while (lines.Next()) {
+    if (!lines.line().empty() && !IsComment(lines.line())) return true;
+  }
+  return false;
+}
+
+// A function's name can end in a number too, so a second column is believed only if next to every
+// line has one.
+bool HasTwoColumns(std::string_view text) {
+  constexpr std::uint64_t kLinesPerException = 20;
+  std::uint64_t with_one = 0;
+  std::uint64_t with_two = 0;
+  for (LineReader lines(text); NextRecord(lines) && with_one <= with_two + kLinesPerException;) {
+    std::string_view line = lines.line();
+    if (TakeValue(line)) ++(TakeValue(line) ? with_two : with_one);
+  }
+  return with_two > with_one * kLinesPerException;
+}
+
+class StackParser {
+ public:
+  explicit StackParser(Importer& importer) : importer_(importer) {}
+
+  StackId Parse(std::string_view text) {
+    frames_.clear();
+    while (!text.empty() && frames_.size() <= importer_.options().limits.stack_depth) {
+      const std::string_view name = TakeUntil(text, ';');
+      if (!name.empty()) frames_.push_back(known_.Get(name, [&] { return ParseFrame(name); }));
+    }
+    return importer_.AddStack(frames_);
+  }
+
+ private:
+  // "_[k]" stays in the name: nothing else here tells the kernel's `read` from a program's.
+  FrameId ParseFrame(std::string_view name) {
+    const auto take_suffix = [&name](std::string_view suffix) {
+      const bool found = name.size() > suffix.size() && name.ends_with(suffix);
+      if (found) name.remove_suffix(suffix.size());
+      return found;
+    };
+    if (name == "[unknown]") return importer_.UnknownFrame();
+    Line line{.inlined = take_suffix("_[i]")};
+    Frame frame{.lines = {&line, 1}};
+    if (name.ends_with("_[k]")) {
+      frame.kind = FrameKind::kKernel;
+    } else if (!line.inlined && take_suffix("_[j]")) {
+      frame.kind = FrameKind::kManaged;
+    }
+    line.function = importer_.AddText(name);
+    return importer_.AddFrame(frame);
+  }
+
+  Importer& importer_;
+  TextCache<FrameId> known_;
+  std::vector<FrameId> frames_;
+};
+
+}  // namespace
+
+bool IsFolded(std::string_view text) {
+  constexpr int kLinesToJudge = 1000;
+  int seen = 0;
+  int valued = 0;
+  int nested = 0;
+  for (LineReader lines(text); seen < kLinesToJudge && NextRecord(lines); ++seen) {
+    std::string_view line = lines.line();
+    if (!TakeValue(line) || line.find_first_not_of("0123456789.,- \t") == std::string_view::npos) {
+      continue;
+    }
+    ++valued;
+    if (line.contains(';')) ++nested;
+  }
+  return valued * 2 > seen || (nested > 0 && nested * 10 >= seen);
+}
+
+Result<> ReadFolded(std::string_view text, Importer& importer) {
+  const std::vector<std::uint32_t> types =
+      HasTwoColumns(text)
+          ? std::vector{importer.AddType("before", "count"), importer.AddType("after", "count")}
+          : std::vector{importer.AddType("samples", "count")};
+  StackParser stacks(importer);
+  for (LineReader lines(text); NextRecord(lines);) {
+    importer.At("line", lines.number());
+    std::string_view line = lines.line();
+    std::array<std::optional<Decimal>, 2> values;
+    for (std::size_t column = types.size(); column-- > 0;) values[column] = TakeValue(line);
+    if (!values[0] && lines.unfinished() && line.contains(';')) {
+      return Fail(ErrorCode::kBadData,
+                  "it is truncated in line {}; copy it again, or remove that line to read the rest",
+                  lines.number());
+    }
+    if (!values[0]) {
+      importer.Skip(values[1] ? "it has one value, not two" : "it does not end in a value");
+      continue;
+    }
+    const StackId stack = stacks.Parse(line);
+    for (std::size_t column = 0; column < types.size(); ++column) {
+      RETURN_IF_ERROR(importer.Add({.type = types[column], .stack = stack}, *values[column]));
+    }
+  }
+  for (const std::uint32_t type : types) importer.TakeAsCounts(type);
+  return {};
+}
+
+Result<> ReadStackLines(std::string_view text, Importer& importer) {
+  const std::uint32_t type = importer.AddType("samples", "count");
+  StackParser stacks(importer);
+  for (LineReader lines(text); NextRecord(lines);) {
+    importer.At("line", lines.number());
+    RETURN_IF_ERROR(importer.Add(
+        {.type = type, .stack = stacks.Parse(lines.line()), .value = Value::Ticks(1, 1)}));
+  }
+  return {};
+}
+
+}  // namespace pilotlight
