@@ -1,0 +1,76 @@
+#include "cli/server_flags.h"
+
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/credentials.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr std::size_t kMaxPemBytes = 1 << 20;
+
+Result<net::Endpoint> ParseListen(const std::string& text) {
+  if (const auto port = ParseNumber<std::uint16_t>(text)) return net::Endpoint{"127.0.0.1", *port};
+  return net::Endpoint::Parse(text);
+}
+
+Result<std::string> ExistingDirectory(const std::string& path) {
+  if (struct stat status{}; stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
+    return path;
+  }
+  return Fail(ErrorCode::kUsage, "{} is not a directory; give the top of the source tree", path);
+}
+
+Result<std::string> ReadPem(const std::string& path) {
+  ASSIGN_OR_RETURN(std::string pem, ReadFile(path, kMaxPemBytes));
+  if (pem.empty()) return Fail("{} is empty; give a file in PEM", path);
+  return pem;
+}
+
+}  // namespace
+
+void ServerFlags::Declare(Flags& flags) {
+  flags.AddParsed("--listen", "ADDR",
+                  "HOST:PORT; port 0 picks a free one (default: 127.0.0.1:4040)", listen,
+                  ParseListen);
+  flags.Add("--token-file", "FILE", "A token to read and write (default: $PILOTLIGHT_TOKEN)",
+            token_file);
+  flags.Add("--read-token-file", "FILE", "A token that may only read", read_token_file);
+  flags.Add("--write-token-file", "FILE", "A token that may only write", write_token_file);
+  flags.AddSwitch("--no-auth", "Let anyone who can connect do what no token guards", no_auth);
+  const auto allow_host = [this](const std::string& text) -> Result<> {
+    ASSIGN_OR_RETURN(const net::Endpoint name, net::Endpoint::Parse(text, 0));
+    hosts.push_back(name.host);
+    return {};
+  };
+  flags.Add("--allow-host", "NAME", "Another name of this server, such as a proxy's", allow_host)
+      .many = true;
+  flags.Add("--tls-cert", "FILE", "Serve https with this certificate chain (PEM)",
+            certificate_file);
+  flags.Add("--tls-key", "FILE", "The certificate's private key (PEM)", key_file);
+  flags.AddParsed("--source-root", "DIR", "Show source lines from below this directory",
+                  source_root, ExistingDirectory);
+}
+
+Result<AccessPolicy> ServerFlags::LoadPolicy() const {
+  AccessPolicy policy{.no_auth = no_auth, .hosts = hosts};
+  ASSIGN_OR_RETURN(policy.token, FindToken(token_file));
+  ASSIGN_OR_RETURN(policy.read_token, ReadTokenFile(read_token_file));
+  ASSIGN_OR_RETURN(policy.write_token, ReadTokenFile(write_token_file));
+  return policy;
+}
+
+Result<net::ServerOptions> ServerFlags::LoadOptions() const {
+  net::ServerOptions options{.endpoint = listen};
+  if (certificate_file.empty() != key_file.empty()) {
+    return Fail(ErrorCode::kUsage, "--tls-cert and --tls-key go together; give both");
+  }
+  if (certificate_file.empty()) return options;
+  ASSIGN_OR_RETURN(options.certificate, ReadPem(certificate_file));
+  ASSIGN_OR_RETURN(options.private_key, ReadPem(key_file));
+  return options;
+}
+
+}  // namespace pilotlight

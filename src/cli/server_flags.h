@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "net/server.h"
+#include "server/access.h"
+
+namespace pilotlight {
+
+// Where a server listens, and whom it lets in.
+struct ServerFlags {
+  net::Endpoint listen{"127.0.0.1", 4040};
+  std::string token_file;
+  std::string read_token_file;
+  std::string write_token_file;
+  bool no_auth = false;
+  std::vector<std::string> hosts;
+  std::string certificate_file;
+  std::string key_file;
+  std::string source_root;
+
+  void Declare(Flags& flags);
+
+  // These read the files that the flags name.
+  Result<AccessPolicy> LoadPolicy() const;
+  Result<net::ServerOptions> LoadOptions() const;
+};
+
+}  // namespace pilotlight

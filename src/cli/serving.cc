@@ -1,0 +1,149 @@
+#include "cli/serving.h"
+
+#include <malloc.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/server_flags.h"
+#include "cli/store_flags.h"
+#include "profile/wall_source.h"
+#include "server/all_routes.h"
+#include "server/application.h"
+
+namespace pilotlight {
+namespace {
+
+sigset_t StopSignalSet() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  return signals;
+}
+
+Error AdviseOnPort(const Error& error) {
+  switch (error.system_error) {
+    case 0:
+      return error;
+    case EADDRINUSE:
+      return error.Advise("stop what uses the port, or choose another with --listen");
+    case EACCES:
+      return error.Advise("choose a port from 1024 up with --listen");
+    default:
+      return error.Advise("give --listen an address of this machine");
+  }
+}
+
+// glibc keeps freed memory for each of up to eight arenas a core, and ever larger blocks of it.
+// With a thread for each connection that would hold several times what is in use.
+void LimitAllocatorSlack() {
+  mallopt(M_ARENA_MAX, static_cast<int>(2 * sysconf(_SC_NPROCESSORS_ONLN)));
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+}
+
+}  // namespace
+
+// Each member may refer to those before it.
+struct Serving::State {
+  ServerFlags server_flags;
+  StoreFlags store_flags;
+  AccessPolicy policy;
+  Metrics metrics;
+  std::shared_ptr<Store> store;
+  std::optional<MeteredSink> sink;
+  std::unique_ptr<Source> source;
+  std::optional<Application> application;
+  std::unique_ptr<net::Server> server;
+};
+
+Serving::Serving() : state_(std::make_unique<State>()) {}
+Serving::~Serving() = default;
+
+void Serving::DeclareServerFlags(Flags& flags) { state_->server_flags.Declare(flags); }
+void Serving::DeclareStoreFlags(Flags& flags) { state_->store_flags.Declare(flags); }
+
+Result<> Serving::Bind() {
+  const ServerFlags& flags = state_->server_flags;
+  ASSIGN_OR_RETURN(AccessPolicy policy, flags.LoadPolicy());
+  ASSIGN_OR_RETURN(const net::ServerOptions options, flags.LoadOptions());
+  auto server = net::Server::Bind(options);
+  if (!server) return Fail(AdviseOnPort(server.error()));
+
+  const net::Url& url = (*server)->url();
+  policy.loopback_only = url.endpoint.IsLoopback();
+  if (!policy.loopback_only && !policy.has_token() && !policy.no_auth) {
+    return Fail(ErrorCode::kUsage,
+                "listening on {} would let other machines in; set a token with --token-file or "
+                "PILOTLIGHT_TOKEN, or give --no-auth",
+                flags.listen.ToString());
+  }
+  if (policy.no_auth && !policy.token.empty()) {
+    LogWarning("--no-auth has no effect, since a token is set");
+  }
+  if (!policy.loopback_only) policy.hosts.push_back(url.endpoint.host);
+  policy.readers = {0, SudoUser().value_or(0)};
+  state_->policy = std::move(policy);
+  state_->server = *std::move(server);
+  return {};
+}
+
+Result<> Serving::OpenStore() {
+  LimitAllocatorSlack();
+  ASSIGN_OR_RETURN(state_->store, state_->store_flags.Open());
+  state_->sink.emplace(*state_->store, state_->metrics);
+  return {};
+}
+
+Sink& Serving::sink() { return *state_->sink; }
+
+void Serving::Start() {
+  state_->source = WithWallTime(state_->store);
+  Start(*state_->source, "");
+}
+
+void Serving::Start(Source& source, std::string title) {
+  State& state = *state_;
+  state.policy.readers.push_back(geteuid());
+  const Backend backend{.source = source,
+                        .sink = state.sink ? &*state.sink : nullptr,
+                        .metrics = state.metrics,
+                        .title = std::move(title),
+                        .source_root = state.server_flags.source_root};
+  state.application.emplace(AllRoutes(backend), state.policy, state.metrics);
+  state.server->Start(*state.application);
+  LogInfo("listening on {}", state.server->url().ToString());
+}
+
+void Serving::Stop() {
+  state_->server.reset();
+  state_->application.reset();
+  state_->source.reset();
+  state_->sink.reset();
+  state_->store.reset();
+}
+
+std::optional<uid_t> SudoUser() {
+  const char* text = std::getenv("SUDO_UID");
+  if (geteuid() != 0 || text == nullptr) return std::nullopt;
+  return ParseNumber<uid_t>(text);
+}
+
+StopSignals::StopSignals() {
+  const sigset_t signals = StopSignalSet();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);  // A log that nobody reads any more is no reason to stop.
+}
+
+void StopSignals::Wait() {
+  const sigset_t signals = StopSignalSet();
+  int received = 0;
+  sigwait(&signals, &received);
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+}
+
+}  // namespace pilotlight

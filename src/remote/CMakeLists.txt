@@ -1,0 +1,1 @@
+pilotlight_library(remote USES profile formats net)

@@ -1,0 +1,20 @@
+#include "server/all_routes.h"
+
+#include "server/wire_routes.h"
+
+namespace pilotlight {
+
+Router AllRoutes(const Backend& backend) {
+  Router router;
+  const auto intake = std::make_shared<Intake>(backend.sink);
+  AddWireRoutes(router, backend.source, intake);
+
+  router.Get("/healthz", Access::kOpen,
+             [](const net::Request&) { return net::Response::Of("text/plain", "ok\n"); });
+  router.Get("/metrics", Access::kRead, [&metrics = backend.metrics](const net::Request&) {
+    return net::Response::Of("text/plain; version=0.0.4; charset=utf-8", metrics.Format());
+  });
+  return router;
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "profile/sink.h"
+#include "profile/source.h"
+#include "server/metrics.h"
+#include "server/router.h"
+
+namespace pilotlight {
+
+// What the routes answer from. Its referents outlive the router.
+struct Backend {
+  Source& source;
+  Sink* sink = nullptr;  // None when a file or store is only viewed.
+  Metrics& metrics;
+  std::string title;  // Of what is viewed; empty for a live server.
+  std::string source_root;
+};
+
+Router AllRoutes(const Backend& backend);
+
+}  // namespace pilotlight

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "net/server.h"
+#include "server/access.h"
+#include "server/gate.h"
+#include "server/metrics.h"
+#include "server/router.h"
+
+namespace pilotlight {
+
+// Takes each request through the access rules to its route, and finishes the answer.
+class Application final : public net::Service {
+ public:
+  // `metrics` must outlive it.
+  Application(Router router, AccessPolicy policy, Metrics& metrics);
+
+  std::optional<net::Response> Screen(const net::Request& head) override;
+  net::Response Handle(net::Request request) override;
+  net::Response Refuse(const net::Request& head, const Error& error) override;
+
+ private:
+  Result<net::Response> Run(const Route& route, net::Request& request);
+  net::Response Refuse(const net::Request& head, net::Status status, std::string_view message);
+  void Count(const net::Request& request, int status, Duration taken = {});
+
+  const Router router_;
+  const AccessPolicy policy_;
+  Metrics& metrics_;
+  Gate readers_;
+};
+
+}  // namespace pilotlight
