@@ -1,236 +1,279 @@
 #include "analysis/call_tree.h"
 
 #include <algorithm>
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
-#include <functional>
+#include <queue>
+#include <set>
 
-#include "analysis/json_fields.h"
-#include "analysis/stack_reader.h"
-#include "analysis/statistics/intervals.h"
-#include "profile/profile_builder.h"
+#include "base/hash.h"
 
 namespace pilotlight {
 namespace {
 
-// Grows the whole tree under the options' path, then copies out what is not trimmed.
+using Entry = StackTable::Entry;
+
+constexpr std::uint32_t kNone = UINT32_MAX;
+constexpr double kNoiseLimit = 1.96;  // In standard errors.
+
+// Short enough for a URL, and long enough for millions of nodes.
+std::uint64_t ChildId(std::uint64_t parent, std::uint64_t name_hash) {
+  return MixHash(parent + 1, name_hash) >> 12;
+}
+
+// Grows the tree from its root, largest node first. Each node owns a run of the stacks; opening it
+// sorts that run by the next function. So what is trimmed is never built.
 class TreeBuilder {
  public:
-  TreeBuilder(const TreeOptions& options, int scale) : options_(options), scale_(scale) {
-    path_ = options.path;
-    if (path_.empty() && !options.function.empty()) path_.push_back(options.function);
-    branches_.push_back({.node = {.name = Intern(path_.empty() ? "all" : path_.back())}});
+  TreeBuilder(const StackTable& table, const TreeOptions& options)
+      : table_(table),
+        options_(options),
+        stride_(options.inverted ? -1 : 1),
+        child_of_(table.names.size(), kNone) {
+    const std::set<std::string_view> changed(table.changed.begin(), table.changed.end());
+    for (const std::string& name : table.names) {
+      hashes_.push_back(Hash64(name));
+      changed_.push_back(changed.contains(name));
+    }
+    PlantRoot();
   }
 
-  void Add(const Profile& profile, bool is_base) {
-    StackReader reader(profile.dictionary);
-    std::vector<std::uint32_t> names;  // By the reader's function.
-    std::vector<Call> calls;
-    const Int128 rescale = PowerOfTen(scale_ - profile.type.scale);
-    for (const Profile::Row& row : profile.rows) {
-      const std::span<const Call> read = reader.Read(row.stack);
-      while (names.size() < reader.function_count()) {
-        names.push_back(Intern(reader.Name(names.size())));
-      }
-      calls.assign(read.begin(), read.end());
-      if (options_.inverted) std::ranges::reverse(calls);
-      if (const auto below = BelowPath(calls))
-        Book(*below, names, row.value.Times(rescale), is_base);
-    }
-  }
-
-  void Finish(CallTree& tree) && {
-    const std::vector<std::vector<std::uint32_t>> children = KeptChildren();
-    std::vector<std::uint32_t> renamed(names_.size(), UINT32_MAX);
-    // Stacks can be far deeper than our own may grow, so this does not recurse.
-    for (std::vector<std::uint32_t> pending{0}; !pending.empty();) {
-      const std::uint32_t at = pending.back();
-      pending.pop_back();
-      CallTree::Node node = branches_[at].node;
-      if (renamed[node.name] == UINT32_MAX) {
-        renamed[node.name] = tree.names.size();
-        tree.names.push_back(names_[node.name]);
-      }
-      node.name = renamed[node.name];
-      tree.nodes.push_back(node);
-      pending.insert(pending.end(), children[at].rbegin(), children[at].rend());
-    }
+  CallTree Build() && {
+    CallTree tree{table_.type, table_.range, table_.total, table_.base_total, table_.base_factor};
+    tree.notes = table_.notes;
+    const std::optional<std::uint32_t> zoom = Descend();
+    if (!zoom) tree.notes.emplace_back("no stack leads to that node, so this is the whole tree");
+    Grow(zoom.value_or(0));
+    CopyKept(tree);
+    return tree;
   }
 
  private:
-  struct Branch {
-    CallTree::Node node;
-    std::uint32_t parent = 0;
+  // What is left of one stack.
+  struct Cursor {
+    std::size_t next = 0;  // Position in the table's entries.
+    std::uint32_t left = 0;
+    std::uint32_t row = 0;
   };
 
-  std::uint32_t Intern(std::string_view name) {
-    const auto [known, added] = name_numbers_.try_emplace(std::string(name), names_.size());
-    if (added) names_.emplace_back(name);
-    return known->second;
+  struct Branch {
+    CallTree::Node node;  // Its name is the table's.
+    double size = 0;
+    double change_variance = 0;
+    std::uint32_t first_cursor = 0;
+    std::uint32_t cursor_count = 0;
+    // Children are consecutive and largest first, and the kept ones come first.
+    std::uint32_t first_child = 0;
+    std::uint32_t child_count = 0;
+    std::uint32_t kept_children = 0;
+    bool opened = false;
+  };
+
+  Entry Take(Cursor& cursor) const {
+    --cursor.left;
+    return table_.entries[std::exchange(cursor.next, cursor.next + stride_)];
   }
 
-  // The calls after the path, or nothing if the stack does not take it.
-  std::optional<std::span<const Call>> BelowPath(std::span<const Call> calls) {
-    if (!options_.function.empty()) {
-      calls = {std::ranges::find(calls, options_.function, &Call::name), calls.end()};
+  void PlantRoot() {
+    const bool rooted = !options_.function.empty();
+    const auto function = std::ranges::find(table_.names, options_.function) - table_.names.begin();
+    Branch root{.node = {.name = kNone}};
+    for (std::uint32_t at = 0; at < table_.rows.size(); ++at) {
+      const StackTable::Row& row = table_.rows[at];
+      Cursor cursor{options_.inverted ? row.first + row.size - 1 : row.first, row.size, at};
+      bool found = !rooted;
+      while (!found && cursor.left > 0) found = Take(cursor).function == function;
+      if (!found) continue;
+      cursors_.push_back(cursor);
+      Book(root, cursor);
     }
-    if (calls.size() < path_.size() ||
-        !std::ranges::equal(calls.first(path_.size()), path_, {}, &Call::name)) {
-      return std::nullopt;
-    }
-    if (!path_.empty()) branches_.front().node.kind = calls[path_.size() - 1].kind;
-    return calls.subspan(path_.size());
+    branches_.push_back(root);
   }
 
-  void Book(std::span<const Call> calls, std::span<const std::uint32_t> names, const Value& value,
-            bool is_base) {
-    std::uint32_t at = 0;
-    for (std::uint32_t depth = 0;; ++depth) {
-      CallTree::Node& node = branches_[at].node;
-      if (is_base) {
-        node.base_total += value.sum;
-      } else {
-        node.total += value;
+  void Book(Branch& branch, const Cursor& cursor) const {
+    const StackTable::Row& row = table_.rows[cursor.row];
+    CallTree::Node& node = branch.node;
+    const double factor = row.is_base ? -table_.base_factor : 1;
+    // Nearly every sum fits, and converting the wide type is a call.
+    const auto narrow = static_cast<std::int64_t>(row.value.sum);
+    const double amount = factor * (narrow == row.value.sum ? static_cast<double>(narrow)
+                                                            : static_cast<double>(row.value.sum));
+    ++branch.cursor_count;
+    branch.size += std::abs(amount);
+    if (row.is_base) {
+      node.base_total += row.value.sum;
+    } else {
+      node.total += row.value;
+    }
+    if (cursor.left == 0) (row.is_base ? node.base_self : node.self) += row.value.sum;
+    if (!table_.changed.empty() && changed_[table_.StackOf(row).back().function]) {
+      node.change += amount;
+      branch.change_variance += row.value.variance * factor * factor;
+    }
+  }
+
+  // Sums the run's stacks by their next function, and moves each cursor past it.
+  std::vector<Branch> SumChildren(const CallTree::Node& parent, std::span<Cursor> run) {
+    std::vector<Branch> children;
+    scratch_.clear();
+    for (Cursor cursor : run) {
+      if (cursor.left == 0) continue;
+      const Entry entry = Take(cursor);
+      std::uint32_t& child = child_of_[entry.function];
+      if (child == kNone) {
+        child = children.size();
+        children.push_back({{ChildId(parent.id, hashes_[entry.function]), parent.depth + 1,
+                             entry.function, static_cast<FrameKind>(entry.kind), true, true}});
       }
-      if (depth == calls.size()) {
-        (is_base ? node.base_self : node.self) += value.sum;
-        return;
-      }
-      const Call& call = calls[depth];
-      const std::uint32_t name = names[call.function];
-      const auto [child, added] =
-          child_of_.try_emplace(std::uint64_t{at} << 32 | name, branches_.size());
-      if (added) branches_.push_back({{depth + 1, name, call.kind, call.inlined}, at});
-      at = child->second;
-      branches_[at].node.inlined &= call.inlined;
+      children[child].node.inlined &= entry.inlined;
+      children[child].node.library &= entry.library;
+      Book(children[child], cursor);
+      scratch_.emplace_back(child, cursor);
     }
-  }
-
-  // In a comparison, what was large on either side is worth showing.
-  double Size(const Branch& branch) const {
-    const auto share = [](Int128 part, Int128 whole) {
-      return whole == 0 ? 0 : std::abs(static_cast<double>(part) / static_cast<double>(whole));
-    };
-    const CallTree::Node& root = branches_.front().node;
-    return std::max(share(branch.node.total.sum, root.total.sum),
-                    share(branch.node.base_total, root.base_total));
-  }
-
-  std::vector<std::vector<std::uint32_t>> KeptChildren() {
-    // A parent is at least as large as its child and older, so it comes first in this order.
-    std::vector<std::pair<double, std::uint32_t>> candidates;
-    for (std::uint32_t at = 1; at < branches_.size(); ++at) {
-      const double size = Size(branches_[at]);
-      if (size >= options_.min_share) candidates.emplace_back(-size, at);
-    }
-    if (options_.max_nodes != 0 && candidates.size() >= options_.max_nodes) {
-      std::ranges::nth_element(candidates, candidates.begin() + (options_.max_nodes - 1));
-      candidates.resize(options_.max_nodes - 1);
-    }
-    std::vector<bool> kept(branches_.size());
-    for (const auto& [size, at] : candidates) kept[at] = true;
-
-    std::vector<std::vector<std::uint32_t>> children(branches_.size());
-    for (std::uint32_t at = 1; at < branches_.size(); ++at) {
-      const Branch& branch = branches_[at];
-      if (kept[at]) {
-        children[branch.parent].push_back(at);
-      } else {
-        branches_[branch.parent].node.trimmed += branch.node.total.sum;
-      }
-    }
-    for (std::vector<std::uint32_t>& siblings : children) {
-      std::ranges::sort(siblings, {}, [this](std::uint32_t at) -> const std::string& {
-        return names_[branches_[at].node.name];
-      });
-    }
+    for (const Branch& child : children) child_of_[child.node.name] = kNone;
     return children;
   }
 
-  const TreeOptions& options_;
-  int scale_;
-  std::vector<std::string> path_;
-  std::vector<Branch> branches_;
-  boost::unordered_flat_map<std::uint64_t, std::uint32_t> child_of_;  // By parent and name.
-  std::vector<std::string> names_;
-  boost::unordered_flat_map<std::string, std::uint32_t, std::hash<std::string>> name_numbers_;
-};
+  void Open(std::uint32_t at) {
+    Branch& parent = branches_[at];
+    if (std::exchange(parent.opened, true)) return;
+    std::vector<Branch> children = SumChildren(
+        parent.node, std::span(cursors_).subspan(parent.first_cursor, parent.cursor_count));
 
-CallTree Build(const Profile* base, const Profile& profile, const TreeOptions& options) {
-  CallTree tree{.type = profile.type, .range = profile.range, .notes = profile.notes};
-  if (base != nullptr) tree.type.scale = std::max(tree.type.scale, base->type.scale);
-  const auto total = [&tree](const Profile& side) {
-    return side.Total().Times(PowerOfTen(tree.type.scale - side.type.scale));
-  };
-  TreeBuilder builder(options, tree.type.scale);
-  builder.Add(profile, /*is_base=*/false);
-  tree.total = total(profile);
-  if (base != nullptr) {
-    builder.Add(*base, /*is_base=*/true);
-    tree.base_total = total(*base).sum;
+    std::vector<std::uint32_t> ends;
+    for (std::uint32_t first = parent.first_cursor; Branch & child : children) {
+      child.first_cursor = std::exchange(first, first + child.cursor_count);
+      ends.push_back(child.first_cursor);
+    }
+    for (const auto& [child, cursor] : scratch_) cursors_[ends[child]++] = cursor;
+
+    std::ranges::sort(children, {}, [this](const Branch& child) {
+      return std::pair(-child.size, NameOf(child));
+    });
+    parent.first_child = branches_.size();
+    parent.child_count = children.size();
+    branches_.insert(branches_.end(), children.begin(), children.end());
   }
-  std::move(builder).Finish(tree);
-  return tree;
-}
 
-void WriteColumns(JsonWriter& json, const CallTree& tree) {
-  using Node = CallTree::Node;
-  const auto column = [&](std::string_view name, auto cell) {
-    json.Key(name).BeginArray();
-    for (const Node& node : tree.nodes) json.Write(std::invoke(cell, node));
-    json.EndArray();
-  };
-  const auto sums = [&](std::string_view name, auto cell) {
-    json.Key(name).BeginArray();
-    for (const Node& node : tree.nodes) json.WriteDecimal(std::invoke(cell, node), tree.type.scale);
-    json.EndArray();
-  };
-  // More digits than anyone reads would double the size of the answer.
-  const auto rounded = [](double share) { return std::round(share * 1e6) / 1e6; };
-  column("depth", &Node::depth);
-  column("name", &Node::name);
-  column("kind", [](const Node& node) { return KindName(node.kind); });
-  column("inlined", &Node::inlined);
-  sums("self", &Node::self);
-  sums("total", [](const Node& node) { return node.total.sum; });
-  sums("trimmed", &Node::trimmed);
-  column("samples", [](const Node& node) { return SamplesOf(node.total); });
-  column("low", [&](const Node& node) { return rounded(ShareOf(tree, node).low); });
-  column("high", [&](const Node& node) { return rounded(ShareOf(tree, node).high); });
-  if (!tree.base_total) return;
-  sums("base_self", &Node::base_self);
-  sums("base_total", &Node::base_total);
-}
+  std::string_view NameOf(const Branch& branch) const {
+    if (branch.node.name != kNone) return table_.names[branch.node.name];
+    return options_.function.empty() ? std::string_view("all") : options_.function;
+  }
+
+  // The functions from the root to the node with this id.
+  std::optional<std::vector<std::uint32_t>> PathTo(std::uint64_t wanted) const {
+    std::vector<std::uint32_t> path;
+    if (wanted == 0) return path;
+    for (Cursor cursor : cursors_) {
+      path.clear();
+      for (std::uint64_t id = 0; cursor.left > 0;) {
+        path.push_back(Take(cursor).function);
+        id = ChildId(id, hashes_[path.back()]);
+        if (id == wanted) return path;
+      }
+    }
+    return std::nullopt;
+  }
+
+  // Keeps the way to the options' node, and gives its branch.
+  std::optional<std::uint32_t> Descend() {
+    const auto path = PathTo(options_.node.value_or(0));
+    if (!path) return std::nullopt;
+    std::uint32_t at = 0;
+    for (const std::uint32_t function : *path) {
+      Open(at);
+      Branch& parent = branches_[at];
+      for (at = parent.first_child; branches_[at].node.name != function;) ++at;
+      parent.kept_children = at - parent.first_child + 1;
+    }
+    return at;
+  }
+
+  // Keeps the options' page of the children, if there is one, and gives what is to be grown.
+  std::vector<std::uint32_t> ZoomedBranches(std::uint32_t zoom) {
+    if (options_.children == 0) return {zoom};
+    Open(zoom);
+    Branch& parent = branches_[zoom];
+    const std::size_t skip = std::min<std::size_t>(options_.skip, parent.child_count);
+    parent.kept_children = skip + std::min(options_.children, parent.child_count - skip);
+    std::vector<std::uint32_t> page;
+    for (std::size_t rank = skip; rank < parent.kept_children; ++rank) {
+      page.push_back(parent.first_child + rank);
+    }
+    return page;
+  }
+
+  void Grow(std::uint32_t zoom) {
+    // A kept node waits here under the size of its largest child that is not yet kept. Among
+    // equals the older comes first, so that a limit trims depth before breadth.
+    std::priority_queue<std::pair<double, std::int64_t>> waiting;
+    const auto offer = [&](std::uint32_t at) {
+      if (options_.max_depth != 0 && branches_[at].node.depth >= options_.max_depth) return;
+      Open(at);
+      const Branch& parent = branches_[at];
+      if (parent.kept_children == parent.child_count) return;
+      waiting.emplace(branches_[parent.first_child + parent.kept_children].size, -std::int64_t{at});
+    };
+    double least = 0;
+    for (const std::uint32_t at : ZoomedBranches(zoom)) {
+      least += branches_[at].size * options_.min_share;
+      offer(at);
+    }
+    for (std::size_t kept = 1; kept != options_.max_nodes; ++kept) {
+      if (waiting.empty() || waiting.top().first < least) break;
+      const auto parent = static_cast<std::uint32_t>(-waiting.top().second);
+      waiting.pop();
+      offer(branches_[parent].first_child + branches_[parent].kept_children++);
+      offer(parent);
+    }
+  }
+
+  // Stacks can be far deeper than our own may grow, so this does not recurse.
+  void CopyKept(CallTree& tree) const {
+    std::vector<std::uint32_t> renamed(table_.names.size() + 1, kNone);
+    for (std::vector<const Branch*> pending{&branches_.front()}; !pending.empty();) {
+      const Branch& branch = *pending.back();
+      pending.pop_back();
+      CallTree::Node& node = tree.nodes.emplace_back(branch.node);
+      std::uint32_t& name = renamed[std::min<std::size_t>(node.name, table_.names.size())];
+      if (name == kNone) {
+        name = tree.names.size();
+        tree.names.emplace_back(NameOf(branch));
+      }
+      node.name = name;
+      if (std::abs(node.change) < kNoiseLimit * std::sqrt(branch.change_variance)) node.change = 0;
+
+      node.trimmed = node.total.sum - node.self;
+      node.base_trimmed = node.base_total - node.base_self;
+      for (const Branch& child :
+           std::span(branches_).subspan(branch.first_child, branch.kept_children)) {
+        node.trimmed -= child.node.total.sum;
+        node.base_trimmed -= child.node.base_total;
+        pending.push_back(&child);
+      }
+      std::ranges::sort(pending.end() - branch.kept_children, pending.end(), std::greater(),
+                        [this](const Branch* child) { return NameOf(*child); });
+    }
+  }
+
+  const StackTable& table_;
+  const TreeOptions& options_;
+  std::ptrdiff_t stride_;
+  std::vector<std::uint64_t> hashes_;  // By function, like the next two.
+  std::vector<bool> changed_;
+  std::vector<std::uint32_t> child_of_;  // Only while a node is opened.
+  std::vector<Cursor> cursors_;
+  std::vector<std::pair<std::uint32_t, Cursor>> scratch_;  // With the child that each goes to.
+  std::vector<Branch> branches_;
+};
 
 }  // namespace
 
+CallTree BuildTree(const StackTable& table, const TreeOptions& options) {
+  return TreeBuilder(table, options).Build();
+}
+
 CallTree BuildTree(const Profile& profile, const TreeOptions& options) {
-  return Build(nullptr, profile, options);
-}
-
-CallTree CompareTrees(const Profile& base, const Profile& profile, const TreeOptions& options) {
-  return Build(&base, profile, options);
-}
-
-Result<CallTree> QueryTree(Source& source, const Selection& selection, const TreeOptions& options) {
-  ASSIGN_OR_RETURN(const Profile profile, ReadProfile(source, selection));
-  CallTree tree = BuildTree(profile, options);
-  if (profile.rows.empty()) tree.notes.push_back(ExplainEmpty(source, selection));
-  return tree;
-}
-
-Estimate ShareOf(const CallTree& tree, const CallTree::Node& node) {
-  return EstimateShare(node.total, tree.total);
-}
-
-void WriteJson(JsonWriter& json, const CallTree& tree) {
-  WriteTypeFields(json.BeginObject(), tree.type);
-  json.Key("total").WriteDecimal(tree.total.sum, tree.type.scale);
-  if (tree.base_total) json.Key("base_total").WriteDecimal(*tree.base_total, tree.type.scale);
-  WriteRangeFields(json.Field("samples", SamplesOf(tree.total)), tree.range);
-  json.Key("notes").WriteArray(tree.notes).Key("names").WriteArray(tree.names);
-  WriteColumns(json.Key("nodes").BeginObject(), tree);
-  json.EndObject().EndObject();
+  return BuildTree(StackTable::Of(profile), options);
 }
 
 }  // namespace pilotlight

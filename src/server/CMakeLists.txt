@@ -1,1 +1,2 @@
 pilotlight_library(server USES ${lower_layers})
+include(api/page.cmake)

@@ -1,0 +1,107 @@
+#include "analysis/stack_table.h"
+
+#include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "analysis/stack_reader.h"
+#include "base/text.h"
+#include "profile/profile_builder.h"
+
+namespace pilotlight {
+namespace {
+
+using Numbers = boost::unordered_flat_map<std::string, std::uint32_t, std::hash<std::string>>;
+
+std::vector<char> FindLibraries(const Dictionary& dictionary) {
+  std::vector<char> libraries;
+  for (std::uint32_t at = 0; at < dictionary.binary_count(); ++at) {
+    const std::string_view name = BaseName(dictionary[dictionary[BinaryId{at}].path]);
+    libraries.push_back(name.ends_with(".so") || name.contains(".so.") || name == "[vdso]");
+  }
+  return libraries;
+}
+
+// Gives the total of the rows that it added.
+Value AddSide(StackTable& table, Numbers& numbers, const Profile& profile, bool is_base) {
+  StackReader reader(profile.dictionary);
+  const std::vector<char> libraries = FindLibraries(profile.dictionary);
+  const Int128 rescale = PowerOfTen(table.type.scale - profile.type.scale);
+  std::size_t frames = table.entries.size();
+  for (const Profile::Row& row : profile.rows)
+    frames += profile.dictionary[row.stack].frames.size();
+  table.entries.reserve(frames);
+  table.rows.reserve(table.rows.size() + profile.rows.size());
+
+  Value total;
+  std::vector<std::uint32_t> functions;  // By the reader's numbers.
+  for (const Profile::Row& row : profile.rows) {
+    const std::span<const Call> calls = reader.Read(row.stack);
+    while (functions.size() < reader.function_count()) {
+      const std::string name(reader.Name(functions.size()));
+      const auto [known, added] = numbers.try_emplace(name, table.names.size());
+      if (added) table.names.push_back(name);
+      functions.push_back(known->second);
+    }
+    table.rows.push_back({row.value.Times(rescale), table.entries.size(),
+                          static_cast<std::uint32_t>(calls.size()), is_base});
+    total += table.rows.back().value;
+    for (const Call& call : calls) {
+      table.entries.push_back({functions[call.function], static_cast<std::uint32_t>(call.kind),
+                               call.inlined, libraries[Index(call.binary)] != 0});
+    }
+  }
+  return total;
+}
+
+}  // namespace
+
+StackTable StackTable::Of(const Profile& profile) {
+  StackTable table{.type = profile.type, .range = profile.range, .notes = profile.notes};
+  Numbers numbers;
+  table.total = AddSide(table, numbers, profile, /*is_base=*/false);
+  return table;
+}
+
+StackTable StackTable::Of(const Profile& base, const Profile& profile) {
+  StackTable table{.type = profile.type, .range = profile.range, .notes = profile.notes};
+  table.type.scale = std::max(profile.type.scale, base.type.scale);
+  Numbers numbers;
+  table.total = AddSide(table, numbers, profile, /*is_base=*/false);
+  table.base_total = AddSide(table, numbers, base, /*is_base=*/true).sum;
+  return table;
+}
+
+void StackTable::FoldRecursion() {
+  std::vector<std::uint32_t> depth_of(names.size());  // Stale unless the stack confirms it.
+  for (Row& row : rows) {
+    Entry* const stack = &entries[row.first];
+    std::uint32_t size = 0;
+    for (const Entry entry : StackOf(row)) {
+      std::uint32_t& depth = depth_of[entry.function];
+      if (depth >= size || stack[depth].function != entry.function) depth = size;
+      stack[depth] = entry;
+      size = depth + 1;
+    }
+    row.size = size;
+  }
+}
+
+Value StackTable::Matching(const Pattern& pattern) const {
+  std::vector<char> matches;
+  matches.reserve(names.size());
+  for (const std::string& name : names) matches.push_back(pattern.MatchesPart(name));
+  const auto is_match = [&matches](Entry entry) { return matches[entry.function] != 0; };
+  Value matched;
+  for (const Row& row : rows) {
+    if (!row.is_base && std::ranges::any_of(StackOf(row), is_match)) matched += row.value;
+  }
+  return matched;
+}
+
+std::size_t StackTable::MemoryBytes() const {
+  std::size_t bytes = entries.capacity() * sizeof(Entry) + rows.capacity() * sizeof(Row);
+  for (const std::string& name : names) bytes += sizeof(std::string) + name.size();
+  return bytes;
+}
+
+}  // namespace pilotlight

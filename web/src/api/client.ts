@@ -1,0 +1,76 @@
+// The server's API. Addresses are relative, so that the page works below a proxy's path too.
+
+import type { Answers, Backend, Params, Route } from "./types";
+
+const TOKEN_KEY = "pilotlight-token";
+
+export class ApiError extends Error {
+  constructor(
+    message: string,
+    readonly status = 0,
+  ) {
+    super(message);
+  }
+}
+
+export function toError(thrown: unknown): ApiError {
+  if (thrown instanceof ApiError) return thrown;
+  return new ApiError(thrown instanceof Error ? thrown.message : String(thrown));
+}
+
+export function toQuery(params: Params): URLSearchParams {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(params)) {
+    if (value !== undefined && value !== "" && value !== false) query.set(name, String(value));
+  }
+  return query;
+}
+
+/** The token lasts as long as the tab, and never enters a URL. */
+export const token = {
+  get: () => sessionStorage.getItem(TOKEN_KEY),
+  set: (value: string) => sessionStorage.setItem(TOKEN_KEY, value),
+  clear: () => sessionStorage.removeItem(TOKEN_KEY),
+};
+
+async function refusal(response: Response): Promise<ApiError> {
+  const body = (await response.json().catch(() => ({}))) as { message?: string };
+  return new ApiError(body.message ?? `the server answered ${response.status}`, response.status);
+}
+
+async function send(route: string, query: URLSearchParams, init: RequestInit): Promise<Response> {
+  const secret = token.get();
+  const headers = new Headers(init.headers);
+  if (secret) headers.set("authorization", `Bearer ${secret}`);
+  const address = `api/v1/${route}?${query.toString()}`;
+  const response = await fetch(address, { ...init, headers }).catch(() => {
+    throw new ApiError("the server does not answer; check that it is still running");
+  });
+  if (!response.ok) throw await refusal(response);
+  return response;
+}
+
+export const server: Backend = async <R extends Route>(
+  route: R,
+  query: URLSearchParams,
+  signal: AbortSignal,
+) => (await (await send(route, query, { signal })).json()) as Answers[R];
+
+/** Hands a file to the server, and gives the id under which it can be queried. */
+export async function openFile(file: File): Promise<string> {
+  const response = await send("files", toQuery({ name: file.name }), {
+    method: "POST",
+    headers: { "content-type": "application/octet-stream" },
+    body: file,
+  });
+  return ((await response.json()) as { file: string }).file;
+}
+
+export async function download(params: Params, name: string): Promise<void> {
+  const response = await send("export", toQuery(params), {});
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(await response.blob());
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}

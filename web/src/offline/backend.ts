@@ -1,0 +1,80 @@
+// Answers the viewer's questions from the profile inside a report.
+
+import type { Answers, Backend, Check, Route, Top, Tree } from "../api/types";
+import {
+  bareShare,
+  below,
+  foldRecursion,
+  holding,
+  mergeStacks,
+  type Stack,
+  stacksOf,
+  sumOf,
+  tally,
+} from "./stacks";
+
+export interface Report {
+  title: string;
+  tree: Tree & { type: string; from: string | null; to: string | null };
+  top: Top & Omit<Check, "warnings">;
+  warnings?: Check["warnings"];
+}
+
+function toRegExp(pattern: string): RegExp {
+  return pattern.startsWith("(?i)") ? new RegExp(pattern.slice(4), "i") : new RegExp(pattern);
+}
+
+const isFiltered = (query: URLSearchParams) => query.has("focus") || query.has("ignore");
+
+function select(tree: Tree, query: URLSearchParams): Stack[] {
+  const [focus, ignore] = [query.get("focus"), query.get("ignore")];
+  const isFocused = focus ? holding(tree, toRegExp(focus)) : () => true;
+  const isIgnored = ignore ? holding(tree, toRegExp(ignore)) : () => false;
+  return stacksOf(tree).filter((stack) => isFocused(stack) && !isIgnored(stack));
+}
+
+function answerTree({ tree }: Report, query: URLSearchParams): Tree {
+  if (!isFiltered(query) && !["fold", "inverted", "function"].some((name) => query.has(name)))
+    return tree;
+  let stacks = select(tree, query);
+  if (query.has("fold")) stacks = stacks.map((stack) => foldRecursion(tree, stack));
+  if (query.has("inverted")) for (const { frames } of stacks) frames.reverse();
+  const name = query.get("function");
+  return mergeStacks(tree, name ? below(tree, stacks, name) : stacks);
+}
+
+function answerTop({ tree, top }: Report, query: URLSearchParams): Top {
+  const match = toRegExp(query.get("match") ?? "");
+  const key = query.has("by_total") ? "total" : "self";
+  const rows = (isFiltered(query) ? tally(tree, select(tree, query)) : top.rows)
+    .filter(({ name }) => match.test(name))
+    .sort((left, right) => right[key] - left[key]);
+  return {
+    ...top,
+    row_count: rows.length,
+    rows: rows.slice(0, Number(query.get("n") ?? Infinity)),
+  };
+}
+
+function answerSearch({ tree }: Report, query: URLSearchParams): Answers["search"] {
+  const stacks = select(tree, query);
+  const matched = sumOf(stacks.filter(holding(tree, toRegExp(query.get("pattern") ?? ""))));
+  return { matched, share: bareShare(matched, sumOf(stacks)) };
+}
+
+const ROUTES: { [R in Route]?: (report: Report, query: URLSearchParams) => Answers[R] } = {
+  tree: answerTree,
+  top: answerTop,
+  search: answerSearch,
+  check: ({ top, warnings = [] }) => ({ ...top, warnings }),
+};
+
+export function reportBackend(report: Report): Backend {
+  return (route, query) =>
+    new Promise((resolve) => {
+      const answer = ROUTES[route];
+      if (!answer)
+        throw new Error("a report cannot tell that; open its source with 'pilotlight view'");
+      resolve(answer(report, query));
+    });
+}

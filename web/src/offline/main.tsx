@@ -1,0 +1,52 @@
+// The HTML report: the viewer over the one profile that the file holds.
+
+import { render } from "preact";
+import { BackendContext } from "../api/request";
+import { Logo } from "../components/Icon";
+import { formatRange, parseRange } from "../lib/time";
+import { FilterChips } from "../panels/FilterChips";
+import { ProfilePanels } from "../panels/ProfilePanels";
+import { Sheet } from "../panels/Sheet";
+import { Preferences } from "../shell/Preferences";
+import { useUrlState } from "../state/location";
+import { type Report, reportBackend } from "./backend";
+
+function ReportPage({ report: { title, tree } }: { report: Report }) {
+  const state = useUrlState();
+  const params = { focus: state.focus, ignore: state.ignore };
+  const range = tree.from && tree.to ? parseRange(tree.from, tree.to) : null;
+  return (
+    <>
+      <header class="top">
+        <span class="brand">
+          <Logo />
+          Pilotlight
+        </span>
+        <p class="clip">
+          <b>{title}</b>
+          <span class="muted">
+            {` · ${tree.type}`}
+            {range && range.to - range.from > 2 && ` · ${formatRange(range)}`}
+          </span>
+        </p>
+        <div class="tools">
+          <Preferences />
+        </div>
+      </header>
+      <main>
+        <FilterChips state={state} />
+        <ProfilePanels params={params} state={state} />
+      </main>
+      {state.function !== "" && <Sheet params={params} state={state} />}
+    </>
+  );
+}
+
+const report = JSON.parse(document.getElementById("profile")?.textContent ?? "") as Report;
+document.title = `${report.title} · Pilotlight`;
+render(
+  <BackendContext.Provider value={reportBackend(report)}>
+    <ReportPage report={report} />
+  </BackendContext.Provider>,
+  document.getElementById("app") ?? document.body,
+);

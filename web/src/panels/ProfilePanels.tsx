@@ -1,0 +1,28 @@
+import { useState } from "preact/hooks";
+import type { Params } from "../api/types";
+import { Card } from "../components/Panel";
+import { FlamePanel } from "../flame/FlamePanel";
+import { SearchBox, ShapeToggles } from "../flame/FlameTools";
+import type { State } from "../state/url";
+import { TopTable } from "./TopTable";
+import { Trust } from "./Trust";
+
+/** One profile: how good it is, its flame graph, and its table. */
+export function ProfilePanels({ params, state }: { params: Params; state: State }) {
+  const [pointedAt, setPointedAt] = useState("");
+  return (
+    <>
+      <Trust params={params} />
+      <div class="split">
+        <Card
+          title="Flame graph"
+          heading={<SearchBox state={state} params={params} />}
+          tools={<ShapeToggles state={state} />}
+        >
+          <FlamePanel label="Flame graph" params={params} state={state} pointedAt={pointedAt} />
+        </Card>
+        <TopTable params={params} state={state} onPoint={setPointedAt} />
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,64 @@
+import type { ComponentChildren } from "preact";
+import { useApi } from "../api/request";
+import type { Params } from "../api/types";
+import { IconButton } from "../components/Icon";
+import { FilterButtons } from "../flame/FlamePanel";
+import { exactPattern } from "../flame/names";
+import { formatInterval, formatShare, formatValue } from "../lib/format";
+import { navigate } from "../state/location";
+import type { State } from "../state/url";
+import { Calls } from "./Calls";
+
+function Shares({ params, name }: { params: Params; name: string }) {
+  const { data } = useApi("top", { ...params, match: exactPattern(name) });
+  const row = data?.rows[0];
+  if (!data || !row) return null;
+  return (
+    <>
+      {(["self", "total"] as const).map((key) => (
+        <span
+          class="stat"
+          key={key}
+          title={`95% interval ${formatInterval(row[`${key}_share`]) || "unknown"}`}
+        >
+          {key} <b>{formatShare(row[`${key}_share`].value)}</b> {formatValue(row[key], data.unit)}
+        </span>
+      ))}
+    </>
+  );
+}
+
+interface Props {
+  params: Params;
+  state: State;
+  /** More sections, after the callers and callees. */
+  children?: ComponentChildren;
+}
+
+/** The details of the chosen function, docked to the bottom of the window. */
+export function Sheet({ params, state, children }: Props) {
+  const name = state.function;
+  return (
+    <aside class="sheet" aria-label="Function details">
+      <header>
+        <h2 class="clip" title={name}>
+          {name}
+        </h2>
+        <Shares params={params} name={name} />
+        <div class="tools">
+          <FilterButtons name={name} state={state} />
+          <IconButton
+            name="close"
+            label="Close details"
+            onClick={() => navigate({ function: "" })}
+          />
+        </div>
+      </header>
+      <div class="sections" key={name}>
+        <Calls params={params} name={name} callers />
+        <Calls params={params} name={name} callers={false} />
+        {children}
+      </div>
+    </aside>
+  );
+}

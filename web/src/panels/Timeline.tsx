@@ -1,0 +1,149 @@
+import { useMemo } from "preact/hooks";
+import { useApi } from "../api/request";
+import type { Params } from "../api/types";
+import { lineColor } from "../charts/plot";
+import { isOneMoment, type Version, versionsOf } from "../charts/series";
+import { TimeChart } from "../charts/TimeChart";
+import { Chip, Select, Swatch } from "../components/controls";
+import { Card, Loaded } from "../components/Panel";
+import { shorten } from "../lib/format";
+import { labelValue, withLabel } from "../lib/selector";
+import {
+  chooseStep,
+  decodeRange,
+  encodeRange,
+  formatRange,
+  rangeParams,
+  SECOND,
+} from "../lib/time";
+import { SERVICE, useLabels } from "../shell/QueryBar";
+import { linkTo, navigate } from "../state/location";
+import type { Scope } from "../state/scope";
+import { usePalette } from "../state/theme";
+
+const MOST_SERIES = 7;
+export const VERSION_LABELS = ["version", "revision", "build_id"];
+
+const TITLES = new Map([
+  ["cpu", "CPU"],
+  ["offcpu", "Blocked"],
+  ["runqueue", "Waiting for a CPU"],
+  ["wall", "Wall time"],
+  ["lock", "Waiting for locks"],
+  ["lock_blame", "Waiting for locks"],
+  ["disk", "Disk traffic"],
+  ["alloc", "Allocation"],
+  ["heap", "Live heap"],
+  ["faults", "Page faults"],
+]);
+
+/** Asks for a history of the whole window. */
+export function windowParams({ params, window, type }: Scope, points = 240): Params {
+  // Finer steps would hold a few samples each, and show mostly noise.
+  const least = Math.min(type.gauge ? Infinity : SECOND, (window.to - window.from) / 60);
+  return { ...params, ...rangeParams(window), step: `${chooseStep(window, points, least)}ms` };
+}
+
+/** The builds of the selected service within the window, by the first label that tells any apart. */
+export function useVersions(scope: Scope, where: string) {
+  const labels = useLabels({ ...scope.origin, ...rangeParams(scope.window), where });
+  const oneService =
+    labelValue(where, SERVICE) !== undefined || (labels.get(SERVICE)?.length ?? 0) < 2;
+  const label = VERSION_LABELS.find((name) => oneService && (labels.get(name)?.length ?? 0) > 1);
+  const unfiltered = { ...windowParams(scope), where, focus: "", ignore: "" };
+  const { data } = useApi("history", label ? { ...unfiltered, by: `label:${label}`, n: 20 } : null);
+  const versions = useMemo<Version[]>(() => (data ? versionsOf(data) : []), [data]);
+  return { labels, label: label ?? "", versions };
+}
+
+export function SelectionChip({ text, onClear }: { text: string; onClear: () => void }) {
+  const range = decodeRange(text);
+  if (!range) return <span class="muted wide-only">Drag to select a time</span>;
+  return (
+    <Chip label="Selected" onRemove={onClear}>
+      {formatRange(range)}
+    </Chip>
+  );
+}
+
+function SeriesLinks({ names, group, where }: { names: string[]; group: string; where: string }) {
+  const palette = usePalette();
+  return (
+    <ul class="legend">
+      {names.map((name, at) => (
+        <li key={name}>
+          <Swatch color={lineColor(at, name, palette)} />
+          {name === "[other]" ? (
+            "others"
+          ) : (
+            <a
+              title="Show only this"
+              href={linkTo({ where: withLabel(where, group, name === "[none]" ? "" : name) })}
+            >
+              {shorten(name, 32)}
+            </a>
+          )}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function Timeline({ scope, group: usual = "" }: { scope: Scope; group?: string }) {
+  const { state, type, window, catalog } = scope;
+  const { labels, versions } = useVersions(scope, state.where);
+  const group = state.group === "-" ? "" : state.group || usual;
+  const by = group && `label:${group}`;
+  const history = useApi(
+    "history",
+    scope.timed ? { ...windowParams(scope), by, n: MOST_SERIES } : null,
+  );
+  const whole = !catalog.live && state.range === "" && state.where === "" && state.focus === "";
+  if (!scope.timed || (whole && history.data && isOneMoment(history.data))) return null;
+
+  const selection = decodeRange(state.selection);
+  const tools = (
+    <>
+      <SelectionChip text={state.selection} onClear={() => navigate({ selection: "" })} />
+      {selection && (
+        <button onClick={() => navigate({ range: state.selection, selection: "" })}>Zoom in</button>
+      )}
+      <Select
+        label="Group by"
+        value={group || "-"}
+        options={[["-", "nothing"], ...[...labels.keys()].map((name) => [name, name] as const)]}
+        onChange={(name) => navigate({ group: name })}
+      />
+    </>
+  );
+  return (
+    <Card
+      title="Timeline"
+      heading={<h2>{TITLES.get(type.name) ?? type.name}</h2>}
+      tools={tools}
+      class="timeline"
+    >
+      <Loaded request={history}>
+        {(answer) => (
+          <>
+            <TimeChart
+              label="Timeline"
+              history={answer}
+              window={window}
+              selection={selection}
+              versions={versions}
+              onSelect={(range) => navigate({ selection: range ? encodeRange(range) : "" })}
+            />
+            {group && answer.series.length > 0 && (
+              <SeriesLinks
+                names={answer.series.map(({ name }) => name)}
+                group={group}
+                where={state.where}
+              />
+            )}
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}

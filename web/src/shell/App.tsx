@@ -1,0 +1,104 @@
+// The page as a server shows it: finds out what the source holds, then shows the chosen view.
+
+import type { JSX } from "preact";
+import { useCallback, useEffect, useState } from "preact/hooks";
+import { type Request, useApi } from "../api/request";
+import type { Catalog } from "../api/types";
+import { Empty, Failure } from "../components/Panel";
+import { FunctionPanel } from "../panels/FunctionPanel";
+import { navigate, useUrlState } from "../state/location";
+import { resolveScope, type Scope } from "../state/scope";
+import type { State, View } from "../state/url";
+import { Explore } from "../views/Explore";
+import { HeatMapView } from "../views/HeatMapView";
+import { Home } from "../views/Home";
+import { Locks } from "../views/Locks";
+import { Memory } from "../views/Memory";
+import { ThreadsView } from "../views/ThreadsView";
+import { Welcome } from "../views/Welcome";
+import { Header, VIEW_NAMES } from "./Header";
+import { QueryBar } from "./QueryBar";
+import { SignIn } from "./SignIn";
+
+const VIEW_OF: Record<View, (props: { scope: Scope }) => JSX.Element> = {
+  home: Home,
+  flame: Explore,
+  heatmap: HeatMapView,
+  threads: ThreadsView,
+  locks: Locks,
+  memory: Memory,
+};
+
+const LIVE_MILLISECONDS = 10_000;
+const FIRST_DATA_MILLISECONDS = 2000;
+
+const newSnapshot = () => Math.random().toString(36).slice(2);
+
+/** Refreshes after a pause that begins when all has loaded, so a slow server is not flooded. */
+function useRefreshTimer(refresh: () => void, milliseconds: number | null): void {
+  useEffect(() => {
+    if (milliseconds === null) return undefined;
+    const timer = setInterval(() => {
+      if (!document.hidden && !document.querySelector("[aria-busy=true]")) refresh();
+    }, milliseconds);
+    return () => clearInterval(timer);
+  }, [refresh, milliseconds]);
+}
+
+function scopeOf(state: State, { data, key }: Request<Catalog>): Scope | null {
+  const asked = new URLSearchParams(key);
+  if (!data?.from || (asked.get("file") ?? "") !== state.file) return null;
+  return resolveScope(state, data, asked.get("snapshot") ?? "");
+}
+
+function Unavailable(props: { message: string; state: State; onRetry: () => void }) {
+  return (
+    <Empty title="Nothing could be loaded">
+      <Failure message={props.message} />
+      {props.state.file ? (
+        <button onClick={() => navigate({ file: "", view: "" })}>Close the file</button>
+      ) : (
+        <button onClick={props.onRetry}>Try again</button>
+      )}
+    </Empty>
+  );
+}
+
+export function App() {
+  const state = useUrlState();
+  const [snapshot, setSnapshot] = useState(newSnapshot);
+  const refresh = useCallback(() => setSnapshot(newSnapshot()), []);
+  const catalog = useApi("catalog", { file: state.file, snapshot });
+  const scope = scopeOf(state, catalog);
+  const { error } = catalog;
+  const needsToken = error?.status === 401;
+  const empty = catalog.data?.from === null ? catalog.data : null;
+  const pause = empty?.live ? FIRST_DATA_MILLISECONDS : state.live ? LIVE_MILLISECONDS : null;
+  useRefreshTimer(refresh, needsToken ? null : pause);
+
+  const title = [scope && VIEW_NAMES[scope.view], catalog.data?.title, "Pilotlight"];
+  document.title = title.filter(Boolean).join(" · ");
+  const Shown = scope && VIEW_OF[scope.view];
+  return (
+    <>
+      <Header scope={scope} state={state} signedOut={needsToken} onSignOut={refresh} />
+      <main>
+        {needsToken && <SignIn onToken={refresh} />}
+        {error && !needsToken && (
+          <Unavailable message={error.message} state={state} onRetry={refresh} />
+        )}
+        {empty && <Welcome catalog={empty} />}
+        {Shown && (
+          <>
+            <QueryBar scope={scope} onRefresh={refresh} />
+            <Shown scope={scope} />
+          </>
+        )}
+        {!Shown && !empty && catalog.loading && (
+          <div class="skeleton" role="status" aria-label="Loading" />
+        )}
+      </main>
+      {scope && state.function !== "" && <FunctionPanel scope={scope} />}
+    </>
+  );
+}

@@ -1,0 +1,79 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { openFile, toError } from "../api/client";
+import { Icon } from "../components/Icon";
+import { useLatest } from "../components/keys";
+import { navigate } from "../state/location";
+import { Toast } from "./Toast";
+
+/** Whether files are being dragged over the window. */
+function useFileDrop(onDrop: (files: File[]) => void): boolean {
+  const [over, setOver] = useState(false);
+  const latest = useLatest(onDrop);
+  useEffect(() => {
+    const follow = (event: DragEvent) => {
+      if (!event.dataTransfer?.types.includes("Files")) return;
+      event.preventDefault();
+      setOver(event.type === "dragover");
+      if (event.type === "drop") latest.current([...event.dataTransfer.files]);
+    };
+    const listening = new AbortController();
+    for (const type of ["dragover", "dragleave", "drop"] as const) {
+      addEventListener(type, follow, { signal: listening.signal });
+    }
+    return () => listening.abort();
+  }, [latest]);
+  return over;
+}
+
+/** Opens a chosen or dropped file. Two are compared, and so is one while `comparing`. */
+export function FileOpener({ comparing }: { comparing: boolean }) {
+  const input = useRef<HTMLInputElement>(null);
+  const [status, setStatus] = useState<{ text: string; failed?: boolean } | null>(null);
+  const open = async (files: File[]) => {
+    if (files.length > 2) throw new Error("open one file, or two to compare them");
+    setStatus({ text: `Opening ${files.map((file) => file.name).join(" and ")}…` });
+    const olderFirst = files.sort((left, right) => left.lastModified - right.lastModified);
+    const [first = "", second] = await Promise.all(olderFirst.map(openFile));
+    if (comparing) navigate({ base_file: first, base_where: "", base_selection: "" });
+    else navigate({ view: "flame", file: first });
+    setStatus(null);
+  };
+  const tryToOpen = (files: File[]) => {
+    if (files.length === 0) return;
+    open(files).catch((thrown: unknown) =>
+      setStatus({ text: toError(thrown).message, failed: true }),
+    );
+  };
+  const over = useFileDrop(tryToOpen);
+  return (
+    <>
+      <button
+        class="quiet collapsing"
+        aria-label="Open file"
+        onClick={() => input.current?.click()}
+      >
+        <Icon name="file" />
+        <span>Open file</span>
+      </button>
+      <input
+        ref={input}
+        id="file-input"
+        type="file"
+        multiple
+        hidden
+        onChange={({ currentTarget }) => {
+          tryToOpen([...(currentTarget.files ?? [])]);
+          currentTarget.value = "";
+        }}
+      />
+      {over && (
+        <div class="drop">
+          {comparing
+            ? "Drop a profile to use it as the base"
+            : "Drop a profile to open it, or two to compare them"}
+        </div>
+      )}
+      {status && <Toast {...status} onClose={() => setStatus(null)} />}
+    </>
+  );
+}

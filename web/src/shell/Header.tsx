@@ -1,0 +1,65 @@
+import { useState } from "preact/hooks";
+import { download, toError, token } from "../api/client";
+import { Menu } from "../components/controls";
+import { IconButton, Logo } from "../components/Icon";
+import { useShortcuts } from "../components/keys";
+import { linkTo, navigate } from "../state/location";
+import type { Scope } from "../state/scope";
+import { type State, type View, VIEWS } from "../state/url";
+import { FileOpener } from "./FileOpener";
+import { Preferences } from "./Preferences";
+import { Toast } from "./Toast";
+
+export const VIEW_NAMES: Record<View, string> = {
+  home: "Home",
+  flame: "Flame graph",
+  heatmap: "Heat map",
+  threads: "Threads",
+  locks: "Locks",
+  memory: "Memory",
+};
+
+interface Props {
+  scope: Scope | null;
+  state: State;
+  signedOut: boolean;
+  onSignOut: () => void;
+}
+
+export function Header({ scope, state, signedOut, onSignOut }: Props) {
+  // Home is about all services, so it starts afresh but for the time.
+  const open = (view: View) =>
+    view === "home" ? { view, where: "", focus: "", ignore: "", search: "" } : { view };
+  useShortcuts(Object.fromEntries(VIEWS.map((view, at) => [at + 1, () => navigate(open(view))])));
+  const signOut = () => {
+    token.clear();
+    onSignOut();
+  };
+  return (
+    <header class="top">
+      <a class="brand" href="#/">
+        <Logo />
+        Pilotlight
+      </a>
+      <nav aria-label="Views">
+        {scope &&
+          VIEWS.map((view) => (
+            <a
+              key={view}
+              href={linkTo(open(view))}
+              aria-current={view === scope.view ? "page" : undefined}
+            >
+              {VIEW_NAMES[view]}
+            </a>
+          ))}
+      </nav>
+      <div class="tools">
+        {!signedOut && <FileOpener comparing={false} />}
+        <Preferences />
+        {!signedOut && token.get() && (
+          <IconButton name="leave" label="Sign out" onClick={signOut} />
+        )}
+      </div>
+    </header>
+  );
+}

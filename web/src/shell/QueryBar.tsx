@@ -1,0 +1,95 @@
+// Chooses the samples: service, type, selector and time.
+
+import { useMemo } from "preact/hooks";
+import { useApi } from "../api/request";
+import type { Params } from "../api/types";
+import { Chip, Select, Toggle } from "../components/controls";
+import { IconButton } from "../components/Icon";
+import { SelectorInput } from "../components/SelectorInput";
+import { FilterChips } from "../panels/FilterChips";
+import { labelValue, type Labels, withLabel } from "../lib/selector";
+import { rangeParams } from "../lib/time";
+import { navigate } from "../state/location";
+import { hasIdleWaits, type Scope, typesOf } from "../state/scope";
+import { RangeMenu } from "./RangeMenu";
+
+export const SERVICE = "service_name";
+
+export function useLabels(params: Params | null): Labels {
+  const { data } = useApi("labels", params);
+  return useMemo(() => new Map(data?.labels.map(({ name, values }) => [name, values])), [data]);
+}
+
+function Pickers({ scope, services }: { scope: Scope; services: readonly string[] }) {
+  const { state, view, type, catalog } = scope;
+  const types = view === "locks" ? [] : typesOf(view, catalog);
+  return (
+    <>
+      {services.length > 0 && (
+        <Select
+          label="Service"
+          value={labelValue(state.where, SERVICE) ?? ""}
+          options={[["", "All"], ...services.map((name) => [name, name] as const)]}
+          onChange={(name) =>
+            navigate({ where: withLabel(state.where, SERVICE, name || null), base_where: "" })
+          }
+        />
+      )}
+      {types.length > 0 && (
+        <Select
+          label="Type"
+          value={type.name}
+          options={types.map(({ name }) => [name, name])}
+          onChange={(name) => navigate({ type: name })}
+        />
+      )}
+    </>
+  );
+}
+
+export function QueryBar({ scope, onRefresh }: { scope: Scope; onRefresh: () => void }) {
+  const { state, catalog, view, type } = scope;
+  const labels = useLabels({ ...scope.origin, ...rangeParams(scope.window) });
+  return (
+    <>
+      <div class="query">
+        {state.file !== "" && (
+          <Chip label="File" onRemove={() => navigate({ file: "", view: "" })}>
+            {catalog.title}
+          </Chip>
+        )}
+        {view !== "home" && <Pickers scope={scope} services={labels.get(SERVICE) ?? []} />}
+        <SelectorInput
+          label="Selector"
+          value={state.where}
+          labels={labels}
+          onApply={(where) => navigate({ where })}
+        />
+        {view !== "home" && hasIdleWaits(type.name) && (
+          <Toggle
+            on={state.idle}
+            hint="Include threads that only wait for work"
+            onChange={(idle) => navigate({ idle })}
+          >
+            Idle waits
+          </Toggle>
+        )}
+        {scope.timed && <RangeMenu scope={scope} />}
+        {catalog.live && (
+          <>
+            <Toggle
+              class="live"
+              on={state.live}
+              hint="Refresh every 10 seconds"
+              onChange={(live) => navigate({ live })}
+            >
+              Live
+            </Toggle>
+            <IconButton name="refresh" label="Refresh" onClick={onRefresh} />
+          </>
+        )}
+      </div>
+      <FilterChips state={state} />
+    </>
+  );
+}

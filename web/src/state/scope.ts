@@ -1,0 +1,87 @@
+// Which samples the page is about: the URL's state, resolved against what the source holds.
+
+import type { Catalog, Params, ProfileType } from "../api/types";
+import { mentions, withLabel } from "../lib/selector";
+import { decodeRange, HOUR, parseDuration, parseRange, type Range, rangeParams } from "../lib/time";
+import type { State, View } from "./url";
+
+export interface Scope {
+  state: State;
+  catalog: Catalog;
+  view: View;
+  type: ProfileType;
+  /** What the timeline spans. */
+  window: Range;
+  /** The selection if there is one, else the window. */
+  range: Range;
+  /** False for a file that does not say when its samples were taken. */
+  timed: boolean;
+  /** Names the source and the moment, so that all panels show the same samples. */
+  origin: Params;
+  /** Selects the samples within `range`. */
+  params: Params;
+}
+
+/** The types that a view can show, best first. The others show any. */
+const TYPES_OF_VIEW: Partial<Record<View, readonly string[]>> = {
+  threads: ["cpu", "wall", "offcpu", "runqueue"],
+  locks: ["lock", "lock_blame"],
+  memory: ["heap", "heap_objects", "inuse_space", "inuse_objects"],
+};
+
+export function hasType(catalog: Catalog, name: string): boolean {
+  return [...catalog.types, ...catalog.measures].some((type) => type.name === name);
+}
+
+export function typesOf(view: View, catalog: Catalog): ProfileType[] {
+  const wanted = TYPES_OF_VIEW[view];
+  if (wanted) return wanted.flatMap((name) => catalog.types.filter((type) => type.name === name));
+  // A snapshot of the heap has no moment within a second.
+  return view === "heatmap" ? catalog.types.filter((type) => !type.gauge) : catalog.types;
+}
+
+export function hasIdleWaits(type: string): boolean {
+  return type === "offcpu" || type === "wall";
+}
+
+/** Idle threads would fill a profile of waits, so they are left out until asked for. */
+export function selectorFor(type: string, where: string, idle: boolean): string {
+  const hide = hasIdleWaits(type) && !idle && !mentions(where, "wait");
+  return hide ? withLabel(where, "wait", "idle", "!=") : where;
+}
+
+/** A length such as "1h" counts back from the newest sample. */
+export function resolveWindow(text: string, catalog: Catalog): Range {
+  const now = Date.parse(catalog.now);
+  const data = parseRange(catalog.from ?? catalog.now, catalog.to ?? catalog.now);
+  const fixed = decodeRange(text);
+  if (fixed) return fixed;
+  const length = text === "" && catalog.live ? HOUR : parseDuration(text);
+  if (length === null) return data;
+  // One sender with a wrong clock must not push the window into the future.
+  const to = data.from < now && data.to > now + HOUR ? now : data.to;
+  return { from: Math.max(data.from, to - length), to };
+}
+
+export function resolveScope(state: State, catalog: Catalog, snapshot: string): Scope {
+  const view = state.view || (catalog.live ? "home" : "flame");
+  const types = typesOf(view, catalog);
+  const wanted = (view !== "home" && state.type) || "cpu";
+  const type = types.find(({ name }) => name === wanted) ??
+    types[0] ?? { name: "", unit: "count", gauge: false };
+  const window = resolveWindow(state.range, catalog);
+  const range = decodeRange(state.selection) ?? window;
+  const origin = { file: state.file, snapshot };
+  const where =
+    view === "threads" && state.thread ? withLabel(state.where, "tid", state.thread) : state.where;
+  const params = {
+    ...origin,
+    ...rangeParams(range),
+    type: type.name,
+    where: selectorFor(type.name, where, state.idle),
+    focus: state.focus,
+    ignore: state.ignore,
+  };
+  const timed = catalog.live || window.to - window.from > 2;
+  return { state, catalog, view, type, window, range, timed, origin, params };
+}

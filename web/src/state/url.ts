@@ -1,0 +1,79 @@
+// All that the page shows follows from this state, which lives in the URL's fragment.
+
+export const VIEWS = ["home", "flame", "heatmap", "threads", "locks", "memory"] as const;
+export type View = (typeof VIEWS)[number];
+
+const DEFAULTS = {
+  // Which samples.
+  file: "",
+  type: "",
+  where: "",
+  /** What the timeline spans: a length such as "1h", "all", or two times. */
+  range: "",
+  /** Two times, dragged out on a timeline or the heat map. */
+  selection: "",
+  focus: "",
+  ignore: "",
+  idle: false,
+  live: false,
+  // The other side of a comparison.
+  base_file: "",
+  base_where: "",
+  base_selection: "",
+  scale: "",
+  // How they are shown.
+  group: "",
+  inverted: false,
+  fold: false,
+  search: "",
+  zoom: "",
+  holder_zoom: "",
+  function: "",
+  sort: "",
+  lock: "",
+  thread: "",
+  /** The first second of the heat map. */
+  at: "",
+  cpu_price: "",
+  memory_price: "",
+};
+
+/** Without a view, the page picks the one that suits the source. */
+export type State = typeof DEFAULTS & { view: View | "" };
+export type Change = Partial<State>;
+
+export function parseState(fragment: string): State {
+  const [, path, query] = /^#?\/?([^?]*)\??(.*)$/s.exec(fragment) ?? [];
+  const params = new URLSearchParams(query);
+  const fields = Object.entries(DEFAULTS).map(([name, standard]) => [
+    name,
+    typeof standard === "boolean" ? params.get(name) === "1" : (params.get(name) ?? ""),
+  ]);
+  const view = VIEWS.find((each) => each === path) ?? "";
+  return { ...(Object.fromEntries(fields) as typeof DEFAULTS), view };
+}
+
+export function formatState({ view, ...fields }: State): string {
+  const params = new URLSearchParams();
+  for (const [name, value] of Object.entries(fields)) {
+    if (value) params.set(name, value === true ? "1" : value);
+  }
+  const query = params.toString().replaceAll("%3A", ":");
+  return `#/${view}${query && "?"}${query}`;
+}
+
+/** Applies a change, and drops what it makes meaningless unless the change sets that too. */
+export function applyChange(state: State, change: Change): State {
+  const changes = (...names: (keyof State)[]) =>
+    names.some((name) => name in change && change[name] !== state[name]);
+  const next = { ...state };
+  if (changes("file")) Object.assign(next, DEFAULTS);
+  if (changes("view", "type", "where", "inverted", "fold", "lock", "thread")) {
+    Object.assign(next, { zoom: "", holder_zoom: "" });
+  }
+  if (changes("view")) Object.assign(next, { sort: "", function: "" });
+  if (changes("where")) Object.assign(next, { lock: "", thread: "" });
+  if (changes("range")) Object.assign(next, { selection: "", base_selection: "" });
+  if (changes("range", "selection")) next.at = "";
+  return { ...next, ...change };
+}

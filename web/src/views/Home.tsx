@@ -1,0 +1,162 @@
+import { useApi } from "../api/request";
+import type { History } from "../api/types";
+import { Sparkline } from "../charts/Sparkline";
+import { Card, Empty, Loaded, Notes } from "../components/Panel";
+import { type Column, Table } from "../components/Table";
+import { formatMoney, formatRate, formatValue } from "../lib/format";
+import type { Palette } from "../lib/palette";
+import { withLabel } from "../lib/selector";
+import { Timeline } from "../panels/Timeline";
+import { Trust } from "../panels/Trust";
+import { SERVICE } from "../shell/QueryBar";
+import { amend, linkTo, navigate } from "../state/location";
+import { hasType, type Scope } from "../state/scope";
+import { usePalette } from "../state/theme";
+import type { Change } from "../state/url";
+import { chooseStep, rangeParams, SECOND } from "../lib/time";
+import { joinServices, type Service, type Usage } from "./services";
+
+/** Near the list prices of rented virtual machines, in dollars, until the user gives their own. */
+const USUAL_PRICES = { cpu_price: "0.04", memory_price: "0.005" };
+const MEMORY_TYPES = ["__resident", "heap", "inuse_space"];
+const MOST_SERVICES = 500;
+
+function PriceField(props: { name: keyof typeof USUAL_PRICES; label: string; value: string }) {
+  return (
+    <label class="field price" title="The cost column follows from these prices">
+      <span>{props.label}</span>
+      <input
+        inputMode="decimal"
+        placeholder={USUAL_PRICES[props.name]}
+        value={props.value}
+        onInput={(event) => amend({ [props.name]: event.currentTarget.value })}
+      />
+    </label>
+  );
+}
+
+function usageCell(usage: Usage | null, color: string, format: (value: number) => string) {
+  return (
+    <div class="usage">
+      <span>{usage ? format(usage.average) : "–"}</span>
+      {usage && <Sparkline values={usage.values} color={color} />}
+    </div>
+  );
+}
+
+function columnsOf(
+  cpu: History,
+  open: (service: Service) => Change,
+  palette: Palette,
+): Column<Service>[] {
+  const [blue = "", , green = ""] = palette.series;
+  const formatLoad = (value: number) =>
+    cpu.gauge ? formatValue(value, cpu.unit) : formatRate(value, cpu.type, cpu.unit);
+  return [
+    {
+      key: "name",
+      title: "Service",
+      class: "name",
+      order: ({ name }) => name,
+      cell: (service) => (
+        <a class="service clip" href={linkTo(open(service))}>
+          {service.name === "[none]" ? "(no service name)" : service.name}
+        </a>
+      ),
+    },
+    {
+      key: "cpu",
+      title: cpu.type === "cpu" ? "CPU" : cpu.type,
+      class: "trend",
+      order: (service) => service.cpu?.average ?? 0,
+      cell: (service) => usageCell(service.cpu, blue, formatLoad),
+    },
+    {
+      key: "memory",
+      title: "Memory",
+      class: "trend",
+      order: (service) => service.memory?.average ?? 0,
+      cell: (service) => usageCell(service.memory, green, (bytes) => formatValue(bytes, "bytes")),
+    },
+    {
+      key: "cost",
+      title: "A month",
+      hint: "The cost of 730 hours at this average use",
+      class: "number",
+      order: (service) => service.monthlyCost,
+      cell: (service) => `$${formatMoney(service.monthlyCost)}`,
+    },
+  ];
+}
+
+function Services({ scope }: { scope: Scope }) {
+  const { state, catalog, range } = scope;
+  const step = `${chooseStep(range, 48, SECOND)}ms`;
+  const params = {
+    ...scope.params,
+    ...rangeParams(range),
+    step,
+    by: `label:${SERVICE}`,
+    n: MOST_SERVICES,
+  };
+  const memoryType = MEMORY_TYPES.find((name) => hasType(catalog, name));
+  const cpu = useApi("history", params);
+  const memory = useApi(
+    "history",
+    memoryType ? { ...params, type: memoryType, focus: "", ignore: "" } : null,
+  );
+  const price = (name: keyof typeof USUAL_PRICES) =>
+    Math.max(Number(state[name] || USUAL_PRICES[name]) || 0, 0);
+  const services = joinServices(cpu.data, memory.data, {
+    coreHour: price("cpu_price"),
+    gibHour: price("memory_price"),
+  });
+  const open = ({ name }: Service): Change => ({
+    view: "flame",
+    type: scope.type.name,
+    where:
+      name === "[other]"
+        ? state.where
+        : withLabel(state.where, SERVICE, name === "[none]" ? "" : name),
+  });
+  const palette = usePalette();
+  const tools = (
+    <>
+      <PriceField name="cpu_price" label="$ / core-hour" value={state.cpu_price} />
+      <PriceField name="memory_price" label="$ / GiB-hour" value={state.memory_price} />
+    </>
+  );
+  return (
+    <Card title="Services" class="services" tools={tools}>
+      <Loaded request={cpu}>
+        {(history) =>
+          services.length === 0 ? (
+            <Empty title="No service ran in this time">
+              <Notes notes={history.notes} />
+            </Empty>
+          ) : (
+            <Table
+              rows={services}
+              columns={columnsOf(history, open, palette)}
+              sort={state.sort || "cpu"}
+              onSort={(sort) => amend({ sort })}
+              onChoose={(service) => navigate(open(service))}
+            />
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}
+
+export function Home({ scope }: { scope: Scope }) {
+  return (
+    <>
+      <Timeline scope={scope} group={SERVICE} />
+      <Trust params={scope.params} />
+      <div class="split home">
+        <Services scope={scope} />
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,81 @@
+// The rows of Home's table, and where a finding's evidence is.
+
+import type { Finding, History } from "../api/types";
+import { average, toLines } from "../charts/series";
+import { encodeRange, parseRange } from "../lib/time";
+import type { Change } from "../state/url";
+
+export interface Usage {
+  /** Cores, or bytes. */
+  average: number;
+  values: (number | null)[];
+}
+
+export interface Service {
+  name: string;
+  cpu: Usage | null;
+  memory: Usage | null;
+  monthlyCost: number;
+}
+
+export interface Prices {
+  coreHour: number;
+  gibHour: number;
+}
+
+const HOURS_A_MONTH = 730;
+
+function usageByName(history: History | null): Map<string, Usage> {
+  if (!history) return new Map();
+  const { lines } = toLines(history);
+  return new Map(
+    history.series.map(({ name, points }, at) => [
+      name,
+      { average: average(history, points), values: lines[at]?.values ?? [] },
+    ]),
+  );
+}
+
+/** From the histories of CPU time and of memory, by service. The costliest comes first. */
+export function joinServices(
+  cpu: History | null,
+  memory: History | null,
+  prices: Prices,
+): Service[] {
+  const [cpuOf, memoryOf] = [usageByName(cpu), usageByName(memory)];
+  const services = [...new Set([...cpuOf.keys(), ...memoryOf.keys()])].map((name) => {
+    const used = { cpu: cpuOf.get(name) ?? null, memory: memoryOf.get(name) ?? null };
+    const cores = cpu?.unit === "nanoseconds" ? (used.cpu?.average ?? 0) / 1e9 : 0;
+    const gib = (used.memory?.average ?? 0) / 2 ** 30;
+    return {
+      name,
+      ...used,
+      monthlyCost: (cores * prices.coreHour + gib * prices.gibHour) * HOURS_A_MONTH,
+    };
+  });
+  return services.sort((left, right) => right.monthlyCost - left.monthlyCost);
+}
+
+export function evidenceOf(finding: Finding): Change {
+  const common = { type: finding.type, where: finding.where, selection: "", focus: "", ignore: "" };
+  switch (finding.kind) {
+    case "regression":
+      return {
+        ...common,
+        view: "compare",
+        base_where: finding.base_where ?? "",
+        base_selection: "",
+        base_file: "",
+      };
+    case "spike":
+      return {
+        ...common,
+        view: "heatmap",
+        selection: encodeRange(parseRange(finding.from, finding.to)),
+      };
+    case "contention":
+      return { ...common, view: "locks", lock: finding.lock ?? "" };
+    case "leak":
+      return { ...common, view: "memory" };
+  }
+}
