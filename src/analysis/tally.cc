@@ -121,6 +121,9 @@ class Tallier {
     if (added) {
       const bool line = by_.kind == Grouping::Kind::kLine;
       tally_.entries.push_back({name, std::string(line ? call.name : ""), call.kind});
+      if (call.origin == Call::Origin::kAddress && name == call.name) {
+        tally_.entries.back().nameless_in = dictionary_[dictionary_[call.binary].file_id];
+      }
       last_visit_.push_back(0);
     }
     return known->second;
@@ -174,14 +177,13 @@ class Tallier {
 
 }  // namespace
 
-Noise Tally::ShareScatter(const Amount& part) const {
+Noise Tally::ShareScatter(const Amount& part, std::size_t fewest_blocks) const {
   const double share = static_cast<double>(part.value.sum) / static_cast<double>(all.value.sum);
   std::vector<double> residuals = part.by_block;
   for (std::size_t block = 0; block < residuals.size(); ++block) {
     residuals[block] -= share * all.by_block[block];
   }
-  // Two hosts that differ may just have different jobs.
-  if (residuals.size() < 3) return {};
+  if (residuals.size() < fewest_blocks) return {};
   return blocks_are_times ? ScatterOverTime(residuals) : ScatterBetween(residuals);
 }
 

@@ -23,6 +23,7 @@ struct Tally {
     std::string name;
     std::string function;  // Of a line.
     FrameKind kind = FrameKind::kNamed;
+    std::string nameless_in;  // For code without a name, its binary's file id.
     Amount self;
     Amount total;
   };
@@ -33,8 +34,9 @@ struct Tally {
   Amount all;
   std::vector<Entry> entries;
 
-  // The variance of `part - share × all` that the blocks show.
-  Noise ShareScatter(const Amount& part) const;
+  // The variance of `part - share × all` that the blocks show. By default two are too few:
+  // two hosts that differ may just have different jobs.
+  Noise ShareScatter(const Amount& part, std::size_t fewest_blocks = 3) const;
 };
 
 // A gauge must have no time blocks.

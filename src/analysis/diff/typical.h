@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "analysis/diff/pairing.h"
+
+namespace pilotlight {
+
+// A ratio of the new side to the base, with the variance of its logarithm.
+struct Ratio {
+  double value = 1;
+  double variance = 0;
+};
+
+// How much the typical function changed: what traffic and machine speed did to all alike. Each
+// function has a vote, whatever its size, on which of them moved together; those then give the
+// ratio by their precision.
+class TypicalRatio {
+ public:
+  // Nothing if there are too few functions to tell. `drift` is the least relative variance by
+  // which a function differs between the sides for no reason, beyond its sampling.
+  static std::optional<TypicalRatio> Find(const Pairing& pairing, double drift);
+
+  Ratio ratio() const { return Without(nullptr); }
+  // As the other functions give it, so that none is its own yardstick.
+  Ratio For(std::size_t function) const;
+  // At least the given one; more if the large functions scatter more than that explains.
+  double drift() const { return drift_; }
+
+ private:
+  // A function, or a bundle of those that are too small to vote alone.
+  struct Voter {
+    double log_ratio = 0;
+    double variance = 0;  // Without drift.
+    double amount = 0;    // On both sides.
+    bool agrees = false;
+  };
+
+  void Enrol(const Pairing& pairing);
+  bool HasQuorum(const Pairing& pairing) const;
+  void MeasureDrift(double centre);
+  void FindMajority(double centre);
+  void Count(Voter& voter, bool agrees);
+  double Precision(const Voter& voter) const { return 1 / (voter.variance + drift_); }
+  Ratio Without(const Voter* voter) const;
+
+  std::vector<Voter> voters_;
+  std::vector<std::optional<std::size_t>> voter_of_;  // By function; nothing for the bundled.
+  double drift_ = 0;
+  double precision_ = 0;  // Sums over the voters that agree.
+  double weighted_logs_ = 0;
+};
+
+}  // namespace pilotlight
