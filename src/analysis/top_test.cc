@@ -17,7 +17,8 @@ namespace {
 using Names = std::vector<std::string>;
 
 Top TopOf(Source& source, const SelectionText& text = {}, std::string_view by = "function") {
-  return Must(QueryTop(source, Must(ResolveSelection(source, text)), {.by = Must(Grouping::Parse(by))}));
+  return Must(
+      QueryTop(source, Must(ResolveSelection(source, text)), {.by = Must(Grouping::Parse(by))}));
 }
 
 double Width(const Estimate& estimate) { return estimate.high - estimate.low; }
@@ -28,14 +29,17 @@ TEST(StackReader, ExpandsInlinedCallsAndNamesWhatHasNoName) {
   Dictionary& names = data.dictionary();
   const std::array lines{Line{.function = names.AddString("outer")},
                          Line{.function = names.AddString("inner"), .inlined = true}};
-  const StackId stack = data.StackOf(
-      {data.Native("/lib/libfoo.so", "", 0x1a20), names.AddFrame({.kind = FrameKind::kNative, .lines = lines}),
-       names.AddNamedFrame("script", FrameKind::kManaged), names.AddNamedFrame("sys", FrameKind::kKernel)},
-      Cut::kTooDeep);
+  const StackId stack = data.StackOf({data.Native("/lib/libfoo.so", "", 0x1a20),
+                                      names.AddFrame({.kind = FrameKind::kNative, .lines = lines}),
+                                      names.AddNamedFrame("script", FrameKind::kManaged),
+                                      names.AddNamedFrame("sys", FrameKind::kKernel)},
+                                     Cut::kTooDeep);
   StackReader reader(names);
   Names folded;
-  for (const Call& call : reader.Read(stack)) folded.push_back(std::string(call.name).append(FoldedSuffix(call)));
-  EXPECT_EQ(folded, (Names{"[cut: too deep]", "libfoo.so+0x1a20", "outer", "inner_[i]", "script_[j]", "sys_[k]"}));
+  for (const Call& call : reader.Read(stack))
+    folded.push_back(std::string(call.name).append(FoldedSuffix(call)));
+  EXPECT_EQ(folded, (Names{"[cut: too deep]", "libfoo.so+0x1a20", "outer", "inner_[i]",
+                           "script_[j]", "sys_[k]"}));
   EXPECT_EQ(reader.ReadNames(StackId::kEmpty), Names{"[no stack]"});
 }
 
@@ -74,7 +78,8 @@ TEST(Top, WidensForHostsThatDifferWhereThereAreNoTimes) {
   Scenario data;
   for (int host = 0; host < 8; ++host) {
     const std::string name = std::to_string(host);
-    data.Cpu("a", 100 + 100 * host, 0s, {{"host", name}}).Cpu("b", 900 - 100 * host, 0s, {{"host", name}});
+    data.Cpu("a", 100 + 100 * host, 0s, {{"host", name}})
+        .Cpu("b", 900 - 100 * host, 0s, {{"host", name}});
   }
   EXPECT_GT(Width(TopOf(data.source()).rows[0].self_share), 0.2);
 }
@@ -88,7 +93,10 @@ TEST(Top, ShowsWhichRanksAreOpen) {
 }
 
 TEST(Top, InventsNoIntervalWithoutCounts) {
-  const Top top = TopOf(Scenario().Add("cpu", "a", Value::Uncounted(3)).Add("cpu", "b", Value::Uncounted(1)).source());
+  const Top top = TopOf(Scenario()
+                            .Add("cpu", "a", Value::Uncounted(3))
+                            .Add("cpu", "b", Value::Uncounted(1))
+                            .source());
   const std::string json = ToJson(top);
   EXPECT_TRUE(json.contains(R"("samples":null)")) << json;
   EXPECT_TRUE(json.contains(R"("self_share":{"value":0.75,"low":null,"high":null})")) << json;
@@ -113,8 +121,10 @@ TEST(Top, RepeatedSnapshotsOfAGaugeAddNoCertainty) {
 TEST(Top, PricesLibraries) {
   Scenario data(10s);
   const FrameId main = data.Native("/bin/app", "main");
-  data.Cpu(data.StackOf({main}), 1600).Cpu(data.StackOf({main, data.Native("/lib/libz.so.1", "deflate")}), 400);
-  const Top top = Must(QueryTop(data.source(), {}, {.by = {Grouping::Kind::kLibrary}, .cpu_price = 0.05}));
+  data.Cpu(data.StackOf({main}), 1600)
+      .Cpu(data.StackOf({main, data.Native("/lib/libz.so.1", "deflate")}), 400);
+  const Top top =
+      Must(QueryTop(data.source(), {}, {.by = {Grouping::Kind::kLibrary}, .cpu_price = 0.05}));
   EXPECT_DOUBLE_EQ(top.usage->amount, 2);
   EXPECT_DOUBLE_EQ(Named(top.rows, "libz.so.1").self_share.value * *top.usage->monthly_cost, 14.6);
   EXPECT_EQ(Named(top.rows, "app").total, Ticks(2000));
@@ -125,9 +135,12 @@ TEST(Top, GivesRoutinesAndTheKernelToTheirCallers) {
   const FrameId kernel = data.dictionary().AddNamedFrame("do_syscall", FrameKind::kKernel);
   const FrameId save = data.Native("/bin/app", "save");
   const FrameId qsort = data.Native("/lib/libc.so.6", "qsort");
-  data.Cpu("main;parse;operator new(unsigned long);arena_refill", 1).Cpu("main;parse;__memmove_avx_unaligned_erms", 2);
-  data.Cpu("main;parse;std::mutex::lock();pthread_mutex_lock@@GLIBC_2.2.5", 4).Cpu("main;memcpy_wrapper", 8);
-  data.Cpu(data.StackOf({save, data.Native("/lib/libc.so.6", ""), kernel}), 16).Cpu(data.StackOf({kernel}), 32);
+  data.Cpu("main;parse;operator new(unsigned long);arena_refill", 1)
+      .Cpu("main;parse;__memmove_avx_unaligned_erms", 2);
+  data.Cpu("main;parse;std::mutex::lock();pthread_mutex_lock@@GLIBC_2.2.5", 4)
+      .Cpu("main;memcpy_wrapper", 8);
+  data.Cpu(data.StackOf({save, data.Native("/lib/libc.so.6", ""), kernel}), 16)
+      .Cpu(data.StackOf({kernel}), 32);
   data.Cpu(data.StackOf({save, qsort, data.Native("/bin/app", "compare")}), 64);
   const Top top = TopOf(data.source(), {}, "caller");
   EXPECT_EQ(Named(top.rows, "parse").self, Ticks(7));
@@ -143,7 +156,9 @@ TEST(Top, CountsLostSamplesOfTheWholeCapture) {
   data.Add(measures::kLostSamples, "", Value::Exact(7), 0s, {{"host", "h1"}, {"type", "cpu"}});
   data.Add(measures::kLostSamples, "", Value::Exact(1), 0s, {{"host", "h1"}, {"type", "alloc"}});
   data.Add(measures::kLostSamples, "", Value::Exact(2), 0s, {{"host", "h2"}, {"type", "cpu"}});
-  EXPECT_EQ(TopOf(data.source(), {.where = R"({service_name="api", host="h1"})"}).quality.lost_samples, 7);
+  EXPECT_EQ(
+      TopOf(data.source(), {.where = R"({service_name="api", host="h1"})"}).quality.lost_samples,
+      7);
 }
 
 TEST(Selection, FiltersByFunctionAndTime) {
@@ -171,9 +186,13 @@ TEST(Selection, SaysWhyItIsEmpty) {
 
 TEST(History, HasEveryStepAndMergesTheSmallestSeries) {
   Scenario data(3500ms);
-  data.Cpu("f", 9, 0s, {{"host", "a"}}).Cpu("f", 2, 2s, {{"host", "b"}}).Cpu("f", 1, 2s).Cpu("g", 50, 1s);
+  data.Cpu("f", 9, 0s, {{"host", "a"}})
+      .Cpu("f", 2, 2s, {{"host", "b"}})
+      .Cpu("f", 1, 2s)
+      .Cpu("g", 50, 1s);
   const Selection selection = Must(ResolveSelection(data.source(), {.focus = "f"}));
-  const History history = Must(QueryHistory(data.source(), selection, {.step = 1s, .label = "host", .limit = 1}));
+  const History history =
+      Must(QueryHistory(data.source(), selection, {.step = 1s, .label = "host", .limit = 1}));
   ASSERT_EQ(history.series.size(), 2);
   EXPECT_EQ(Named(history.series, "a").values.size(), 4);
   EXPECT_EQ(Named(history.series, "[other]").values[2].count, 3);
@@ -194,13 +213,24 @@ TEST(WallTime, IsTheThreeStatesTogether) {
   const Catalog catalog = Must(source->Describe({.type = "wall"}, /*with_labels=*/true));
   EXPECT_EQ(catalog.types.size(), 4);
   EXPECT_TRUE(catalog.labels.at("state").contains("blocked"));
-  EXPECT_TRUE(FailsWith(WithWallTime(Scenario().Cpu("f", 1).shared_source())->Merge({.type = "wall"}, {}), "not collected"));
+  EXPECT_TRUE(
+      FailsWith(WithWallTime(Scenario().Cpu("f", 1).shared_source())->Merge({.type = "wall"}, {}),
+                "not collected"));
+}
+
+TEST(WallTime, IncludesWhatSdksPushUnderThatName) {
+  Scenario data;
+  data.Add("offcpu", "f", Value::Exact(1), 0s, {{"source", "capture"}});
+  data.Add("wall", "g", Value::Exact(2), 0s, {{"source", "push"}});
+  EXPECT_EQ(TopOf(*WithWallTime(WithWallTime(data.shared_source())), {.type = "wall"}).total, 3);
 }
 
 class CheckTest : public testing::Test {
  protected:
   void Captured(StackId stack, int count) { data_.Cpu(stack, count, 0s, {{"source", "capture"}}); }
-  void Measure(std::string_view name, Duration total) { data_.Add(name, "", Value::Exact(total.count())); }
+  void Measure(std::string_view name, Duration total) {
+    data_.Add(name, "", Value::Exact(total.count()));
+  }
   StackId Under(FrameId leaf) {
     return data_.StackOf({data_.Native("/bin/app", "_start"), data_.Native("/lib/libc.so.6", ""),
                           data_.Native("/bin/app", "main"), leaf});
@@ -243,7 +273,9 @@ TEST_F(CheckTest, MostlyAsleep) {
 
 TEST_F(CheckTest, StrippedBinaryThatOnlyCallsTheCLibrary) {
   Captured(Good(), 700);
-  Captured(data_.StackOf({data_.Native("/bin/bare", "", 0x10, "f00d"), data_.Native("/lib/libc.so.6", "memset")}), 300);
+  Captured(data_.StackOf({data_.Native("/bin/bare", "", 0x10, "f00d"),
+                          data_.Native("/lib/libc.so.6", "memset")}),
+           300);
   ExpectWarning("missing_symbols", "/bin/bare (build id f00d)");
 }
 

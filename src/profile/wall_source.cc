@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 
+#include "profile/labels.h"
 #include "profile/translator.h"
 
 namespace pilotlight {
@@ -25,15 +26,19 @@ bool HasTime(const Catalog& catalog, std::string_view name) {
   });
 }
 
+bool OffersWall(const Catalog& catalog) {
+  return std::ranges::count(catalog.types, kWall, &ProfileType::name) != 0;
+}
+
+// Another tool's `wall` in another unit cannot be added to, so it stays as it is.
 bool DerivesWall(const Catalog& catalog) {
-  return HasTime(catalog, "offcpu") &&
-         std::ranges::count(catalog.types, kWall, &ProfileType::name) == 0;
+  return HasTime(catalog, "offcpu") && (!OffersWall(catalog) || HasTime(catalog, kWall));
 }
 
 // A query for one of the stored types, and the state that its samples stand for.
 struct PartQuery {
   Query query;
-  std::string_view state;
+  std::string_view state;  // Empty for a stored `wall`.
 };
 
 std::vector<PartQuery> PartQueries(const Catalog& catalog, const Query& wall) {
@@ -49,7 +54,21 @@ std::vector<PartQuery> PartQueries(const Catalog& catalog, const Query& wall) {
     });
     if (selected) parts.push_back(std::move(asked));
   }
+  if (OffersWall(catalog)) {
+    // SDKs push a `wall` of their own. Dividing by origin counts nothing twice, even if the inner
+    // source derives the type too.
+    for (PartQuery& part : parts) {
+      part.query.selector.matchers.push_back(Matcher::Equal(labels::kSource, "capture"));
+    }
+    parts.push_back({wall});
+    parts.back().query.selector.matchers.push_back(
+        *Matcher::Make(labels::kSource, Matcher::Op::kNotEqual, "capture"));
+  }
   return parts;
+}
+
+LabelSetId WithState(Dictionary& dictionary, LabelSetId labels, std::string_view state) {
+  return state.empty() ? labels : dictionary.AddLabels({{kStateLabel, state}}, labels);
 }
 
 class WallSource final : public Source {
@@ -60,7 +79,7 @@ class WallSource final : public Source {
     ASSIGN_OR_RETURN(const auto parts, Plan(query));
     ASSIGN_OR_RETURN(Catalog catalog, parts ? DescribeWall(*parts, with_labels)
                                             : inner_->Describe(query, with_labels));
-    if (DerivesWall(catalog)) catalog.types.push_back(*KnownType(kWall));
+    if (DerivesWall(catalog) && !OffersWall(catalog)) catalog.types.push_back(*KnownType(kWall));
     return catalog;
   }
 
@@ -84,8 +103,7 @@ class WallSource final : public Source {
       if (!part.range.empty()) wall.range = wall.range.Hull(part.range);
       Translator translate(part.dictionary, wall.dictionary);
       for (const Sample& sample : part.samples) {
-        const LabelSetId labels =
-            wall.dictionary.AddLabels({{kStateLabel, state}}, translate(sample.labels));
+        const LabelSetId labels = WithState(wall.dictionary, translate(sample.labels), state);
         wall.samples.push_back(
             {sample.time, sample.span, 0, translate(sample.stack), labels, sample.value});
       }
@@ -108,7 +126,8 @@ class WallSource final : public Source {
     if (!with_labels) return catalog;
     for (const auto& [query, state] : parts) {
       ASSIGN_OR_RETURN(Catalog part, inner_->Describe(query, /*with_labels=*/true));
-      if (!part.labels.empty()) catalog.labels[std::string(kStateLabel)].emplace(state);
+      if (!part.labels.empty() && !state.empty())
+        catalog.labels[std::string(kStateLabel)].emplace(state);
       for (auto& [name, values] : part.labels) catalog.labels[name].merge(values);
     }
     return catalog;
@@ -130,7 +149,7 @@ class WallSource final : public Source {
       Translator translate(part.dictionary, wall.dictionary);
       for (const Profile::Row& row : part.rows) {
         LabelSetId labels = translate(row.labels);
-        if (by_state) labels = wall.dictionary.AddLabels({{kStateLabel, state}}, labels);
+        if (by_state) labels = WithState(wall.dictionary, labels, state);
         sums[{translate(row.stack), labels, row.block}] += row.value;
       }
     }

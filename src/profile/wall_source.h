@@ -11,8 +11,8 @@ namespace pilotlight {
 inline constexpr std::string_view kStateLabel = "state";
 
 // Adds the type `wall` to a source that has `offcpu`: cpu, runqueue and offcpu together. It is
-// derived on each query and never stored. A source that offers `wall` itself, such as a server or
-// a foreign file, answers for it, so wrapping twice does no harm.
+// derived on each query and never stored. What was pushed or imported as `wall` is added to it.
+// Wrapping twice does no harm.
 std::unique_ptr<Source> WithWallTime(std::shared_ptr<Source> source);
 
 }  // namespace pilotlight

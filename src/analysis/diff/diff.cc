@@ -13,9 +13,9 @@ namespace {
 
 // How far one run differs from the next for no reason that a single run can show, as relative
 // standard deviations. docs/statistics.md has the measurements.
-constexpr double kFunctionDrift = 0.005;       // One function against the others.
+constexpr double kFunctionDrift = 0.005;      // One function against the others.
 constexpr double kTimedFunctionDrift = 0.03;  // The same, where we know it ran on a real machine.
-constexpr double kMachineDrift = 0.04;         // All functions together.
+constexpr double kMachineDrift = 0.04;        // All functions together.
 
 // A function with fewer samples than this on both sides together can hardly get a verdict.
 constexpr double kFewestTestable = 8;
@@ -54,7 +54,8 @@ class Comparer {
     pairing_ = PairUp(base, next, diff_.scale);
     diff_.notes.insert(diff_.notes.end(), pairing_.notes.begin(), pairing_.notes.end());
 
-    const bool timed = std::ranges::any_of(base, &DiffRun::timed) || std::ranges::any_of(next, &DiffRun::timed);
+    const bool timed =
+        std::ranges::any_of(base, &DiffRun::timed) || std::ranges::any_of(next, &DiffRun::timed);
     const double per_run = 1.0 / base.size() + 1.0 / next.size();
     function_drift_ = std::pow(timed ? kTimedFunctionDrift : kFunctionDrift, 2) * per_run;
     machine_drift_ = timed ? std::pow(kMachineDrift, 2) * per_run : 0;
@@ -65,7 +66,8 @@ class Comparer {
     const Pair& total = pairing_.total;
     diff_.overall = Contrast(total, 1, TotalNoise()).Change();
     const auto testable = std::ranges::count_if(pairing_.functions, [](const Pair& function) {
-      return !function.counted() || function.base.count() + function.next.count() >= kFewestTestable;
+      return !function.counted() ||
+             function.base.count() + function.next.count() >= kFewestTestable;
     });
     for (std::size_t at = 0; at < pairing_.functions.size(); ++at) {
       // Half the rate of false alarms is spread evenly, and half by size: a large function matters
@@ -89,8 +91,10 @@ class Comparer {
 
  private:
   void FallBack(std::string_view reason) {
-    diff_.notes.push_back(fmt::format("{}, so the scale is 'none', not '{}': amounts are compared "
-                                      "as measured", reason, ScaleName(diff_.scale)));
+    diff_.notes.push_back(
+        fmt::format("{}, so the scale is 'none', not '{}': amounts are compared "
+                    "as measured",
+                    reason, ScaleName(diff_.scale)));
     diff_.scale = Scale::kNone;
   }
 
@@ -140,7 +144,8 @@ class Comparer {
       return {function, diff_.factor, ShareNoise(function, /*against_rest=*/false) + TotalNoise()};
     }
     const Ratio ratio = diff_.scale == Scale::kTypical ? typical_->For(at) : RestRatio(function);
-    return {function, ratio.value, ShareNoise(function, /*against_rest=*/true) + Noise{ratio.variance}};
+    return {function, ratio.value,
+            ShareNoise(function, /*against_rest=*/true) + Noise{ratio.variance}};
   }
 
   void AddRow(std::size_t at, double alpha) {
@@ -154,7 +159,8 @@ class Comparer {
                   .verdict = contrast.Judge(alpha)};
     const double share = row.base / diff_.base.total;
     if (diff_.scale == Scale::kShare) ToChangesOfShare(row, share);
-    row.impact = row.base > 0 ? row.change.value * share : row.next / diff_.factor / diff_.base.total;
+    row.impact =
+        row.base > 0 ? row.change.value * share : row.next / diff_.factor / diff_.base.total;
     if (row.verdict == Verdict::kUnclear) NoteHidden(row, share, contrast);
     diff_.rows.push_back(std::move(row));
   }
@@ -176,10 +182,15 @@ class Comparer {
   void NoteHidden(const Diff::Row& row, double share, const Contrast& contrast) {
     const double impact = row.detectable * share;
     if (!(impact > (diff_.hidden ? diff_.hidden->impact : 0))) return;
-    const double wanted =
-        options_.wanted_share > 0 && impact > options_.wanted_share ? options_.wanted_share : impact / 2;
+    const double wanted = options_.wanted_share > 0 && impact > options_.wanted_share
+                              ? options_.wanted_share
+                              : impact / 2;
     const double more_data = std::pow(impact / wanted, 2);
-    diff_.hidden = {row.name, row.detectable, impact, wanted, more_data,
+    diff_.hidden = {row.name,
+                    row.detectable,
+                    impact,
+                    wanted,
+                    more_data,
                     /*needs_more_runs=*/LastingDrift() * more_data > contrast.NullVariance()};
   }
 
@@ -193,7 +204,8 @@ class Comparer {
 
 }  // namespace
 
-Diff ComputeDiff(std::span<const DiffRun> base, std::span<const DiffRun> next, const DiffOptions& options) {
+Diff ComputeDiff(std::span<const DiffRun> base, std::span<const DiffRun> next,
+                 const DiffOptions& options) {
   return Comparer(base, next, options).Compare();
 }
 

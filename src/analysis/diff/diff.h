@@ -54,8 +54,8 @@ struct Diff {
     std::string name;
     double base = 0;  // Self, as measured.
     double next = 0;
-    Estimate change;    // After scaling; 0.1 is 10% more. Unknown for a new function.
-    double impact = 0;  // The change as a share of the base's total.
+    Estimate change;               // After scaling; 0.1 is 10% more. Unknown for a new function.
+    double impact = 0;             // The change as a share of the base's total.
     double detectable = kUnknown;  // The growth that would be found four times in five.
     Verdict verdict = Verdict::kUnclear;
   };
@@ -65,7 +65,7 @@ struct Diff {
     double change = 0;
     double impact = 0;
     double wanted_impact = 0;
-    double more_data = 1;  // The multiple of the data that would show `wanted_impact`.
+    double more_data = 1;          // The multiple of the data that would show `wanted_impact`.
     bool needs_more_runs = false;  // Longer ones would not do: the noise is between runs.
   };
 

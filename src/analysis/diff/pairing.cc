@@ -20,7 +20,8 @@ std::string BinaryOfNameless(std::string_view name) {
 }
 
 // Nameless code is known by its address, which means nothing in another build.
-std::set<std::string> RebuiltWithoutNames(std::span<const DiffRun> base, std::span<const DiffRun> next) {
+std::set<std::string> RebuiltWithoutNames(std::span<const DiffRun> base,
+                                          std::span<const DiffRun> next) {
   std::array<std::map<std::string, std::set<std::string>>, 2> builds;
   for (std::size_t side = 0; side < builds.size(); ++side) {
     for (const DiffRun& run : side == 0 ? base : next) {
@@ -41,14 +42,17 @@ std::set<std::string> RebuiltWithoutNames(std::span<const DiffRun> base, std::sp
 class SideTally {
  public:
   SideTally(std::span<const DiffRun> runs, const std::set<std::string>& rebuilt) : runs_(runs) {
-    for (const DiffRun& run : runs) sums_.type.scale = std::max(sums_.type.scale, run.tally.type.scale);
+    for (const DiffRun& run : runs)
+      sums_.type.scale = std::max(sums_.type.scale, run.tally.type.scale);
     sums_.blocks_are_times = runs.size() == 1 && runs.front().tally.blocks_are_times;
     for (std::size_t run = 0; run < runs.size(); ++run) {
       Add(sums_.all, runs[run].tally.all, run);
       for (const Tally::Entry& entry : runs[run].tally.entries) {
         if (entry.self.value.sum == 0) continue;
-        const bool merged = !entry.nameless_in.empty() && rebuilt.contains(BinaryOfNameless(entry.name));
-        Add(functions_[merged ? BinaryOfNameless(entry.name) + " [no symbols]" : StableName(entry.name)],
+        const bool merged =
+            !entry.nameless_in.empty() && rebuilt.contains(BinaryOfNameless(entry.name));
+        Add(functions_[merged ? BinaryOfNameless(entry.name) + " [no symbols]"
+                              : StableName(entry.name)],
             entry.self, run);
       }
     }
@@ -95,7 +99,8 @@ class SideTally {
 
   void EvenOutLengths(std::vector<double>& totals) const {
     double mean_seconds = 0;
-    for (const DiffRun& run : runs_) mean_seconds += ToSeconds(run.tally.range.length()) / runs_.size();
+    for (const DiffRun& run : runs_)
+      mean_seconds += ToSeconds(run.tally.range.length()) / runs_.size();
     for (std::size_t run = 0; run < totals.size(); ++run) {
       totals[run] *= mean_seconds / ToSeconds(runs_[run].tally.range.length());
     }
@@ -135,8 +140,10 @@ Pairing PairUp(std::span<const DiffRun> base, std::span<const DiffRun> next, Sca
   const bool per_second = scale == Scale::kSecond;
   Pairing pairing{.total = {"", base_tally.Total(per_second), next_tally.Total(per_second)}};
   std::map<std::string_view, Pair> pairs;
-  base_tally.ForEachFunction([&](std::string_view name, Observed seen) { pairs[name].base = seen; });
-  next_tally.ForEachFunction([&](std::string_view name, Observed seen) { pairs[name].next = seen; });
+  base_tally.ForEachFunction(
+      [&](std::string_view name, Observed seen) { pairs[name].base = seen; });
+  next_tally.ForEachFunction(
+      [&](std::string_view name, Observed seen) { pairs[name].next = seen; });
 
   const auto share_noise = [&](Pair& pair) {
     if (base.size() == 1 && next.size() > 1) BorrowExcess(pair.base, pair.next, next.size());
@@ -162,9 +169,10 @@ Pairing PairUp(std::span<const DiffRun> base, std::span<const DiffRun> next, Sca
 
 std::string StableName(std::string_view name) {
   static const RE2 kVolatile(
-      R"( \[clone [^\]]*\]|(\.(isra|constprop|part|lto_priv|llvm|__uniq)\.\d+)+(\.cold)?$)"  // GCC, LLVM
-      R"(|::h[0-9a-f]{16}$)"                                    // Rust
-      R"(|(\$\$Lambda)(\$\d+)?([/.](0x[0-9a-f]+|\d+))+)");  // Java
+      R"( \[clone [^\]]*\]|(\.(isra|constprop|part|lto_priv|llvm|__uniq)\.\d+)+(\.cold)?$)"  // GCC,
+                                                                                             // LLVM
+      R"(|::h[0-9a-f]{16}$)"                                                                 // Rust
+      R"(|(\$\$Lambda)(\$\d+)?([/.](0x[0-9a-f]+|\d+))+)");                                   // Java
   std::string stable(name);
   RE2::GlobalReplace(&stable, kVolatile, R"(\4)");
   return stable;

@@ -13,12 +13,14 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kScaleNames{"typical", "share", "second", "none"};
 
-Result<DiffRun> ReadRun(const DiffInput& input, const Grouping& by, std::vector<std::string>& notes) {
+Result<DiffRun> ReadRun(const DiffInput& input, const Grouping& by,
+                        std::vector<std::string>& notes) {
   Source& source = *input.source;
   const Query& query = input.selection.query;
   ASSIGN_OR_RETURN(Profile profile, ReadInBlocks(source, query, by));
   input.selection.filter.Apply(profile);
-  if (profile.Total().sum <= 0) return Fail(ErrorCode::kNotFound, "{}", ExplainEmpty(source, input.selection));
+  if (profile.Total().sum <= 0)
+    return Fail(ErrorCode::kNotFound, "{}", ExplainEmpty(source, input.selection));
   ASSIGN_OR_RETURN(const auto elapsed, ReadMeasure(source, query, measures::kElapsed));
   for (const std::string& note : profile.notes) {
     if (std::ranges::count(notes, note) == 0) notes.push_back(note);
@@ -73,7 +75,8 @@ void WriteRow(JsonWriter& json, const Diff::Row& row) {
 Result<Scale> ParseScale(std::string_view text) {
   const auto* name = std::ranges::find(kScaleNames, text);
   if (name != kScaleNames.end()) return static_cast<Scale>(name - kScaleNames.begin());
-  return Fail(ErrorCode::kUsage, "'{}' is not a scale; choose typical, share, second or none", text);
+  return Fail(ErrorCode::kUsage, "'{}' is not a scale; choose typical, share, second or none",
+              text);
 }
 
 std::string_view ScaleName(Scale scale) { return kScaleNames.at(static_cast<int>(scale)); }

@@ -61,7 +61,8 @@ void TypicalRatio::Enrol(const Pairing& pairing) {
   const auto enrol = [this](const Bundle& base, const Bundle& next) {
     if (base.RelativeSampling() + next.RelativeSampling() > 2 / kSamplesPerVoter) return false;
     voters_.push_back({std::log(next.amount / base.amount),
-                       base.RelativeVariance() + next.RelativeVariance(), base.amount + next.amount});
+                       base.RelativeVariance() + next.RelativeVariance(),
+                       base.amount + next.amount});
     return true;
   };
   Bundle small_base;
@@ -79,7 +80,8 @@ void TypicalRatio::Enrol(const Pairing& pairing) {
       continue;
     }
     // One that is large on one side only has plainly changed, and says nothing of the others.
-    const bool lopsided = std::min(base.RelativeSampling(), next.RelativeSampling()) < 0.25 / kSamplesPerVoter &&
+    const bool lopsided =
+        std::min(base.RelativeSampling(), next.RelativeSampling()) < 0.25 / kSamplesPerVoter &&
         std::abs(std::log(next.amount / total.next.amount / (base.amount / total.base.amount))) > 2;
     if (lopsided) continue;
     small_base.Add(function.base, total.base);
@@ -157,7 +159,8 @@ void TypicalRatio::FindMajority(double centre) {
                         : 0;
   };
   constexpr int kMostRounds = 50;
-  for (int round = 0; round < kMostRounds && 2 * (agreeing - 1) > voters_.size(); ++round, --agreeing) {
+  for (int round = 0; round < kMostRounds && 2 * (agreeing - 1) > voters_.size();
+       ++round, --agreeing) {
     Voter& worst = *std::ranges::max_element(voters_, {}, dissent);
     if (dissent(worst) < kOutlier) break;
     Count(worst, false);

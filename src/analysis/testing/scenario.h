@@ -35,15 +35,16 @@ class Scenario {
   // `count` clock ticks.
   template <class Stack>
   Scenario& Cpu(Stack stack, int count, Duration at = 0s, Labels labels = {}) {
-    return count == 0 ? *this : Add("cpu", stack, Value::Ticks(count * kTick.count(), count), at, labels);
+    return count == 0 ? *this
+                      : Add("cpu", stack, Value::Ticks(count * kTick.count(), count), at, labels);
   }
 
   // A frame of native code, with a name unless `function` is empty.
   FrameId Native(std::string_view path, std::string_view function, std::uint64_t address = 0x1000,
                  std::string_view build_id = "abcd") {
     const Line line{.function = dictionary().AddString(function)};
-    return dictionary().AddFrame({FrameKind::kNative, dictionary().AddBinary(build_id, path), address,
-                                  address, std::span(&line, function.empty() ? 0 : 1)});
+    return dictionary().AddFrame({FrameKind::kNative, dictionary().AddBinary(build_id, path),
+                                  address, address, std::span(&line, function.empty() ? 0 : 1)});
   }
   StackId StackOf(std::initializer_list<FrameId> frames, Cut cut = Cut::kWhole) {
     return dictionary().AddStack({{frames.begin(), frames.size()}, cut});

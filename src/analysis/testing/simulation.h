@@ -49,7 +49,8 @@ inline Profile MakeProfile(Samples kind, Random& random) {
       if (kind == Samples::kEqual || uniform(random) < 1.0 / 20) hot = uniform(random) < kTrueShare;
       values[hot] += Value::Sampled(1000);
     }
-    for (const int which : {0, 1}) profile.rows.push_back({stacks[which], {}, Time(block * 1s), values[which]});
+    for (const int which : {0, 1})
+      profile.rows.push_back({stacks[which], {}, Time(block * 1s), values[which]});
   }
   return profile;
 }
@@ -84,7 +85,8 @@ inline std::vector<DiffRun> MakeRuns(const Comparison& setup, bool is_new, Rando
   for (DiffRun& run : runs) {
     run.tally.type = *KnownType("cpu");
     for (int rank = 1; rank <= setup.functions; ++rank) {
-      const double share = rank == 1 ? setup.first_share : (1 - setup.first_share) / rank / harmonic;
+      const double share =
+          rank == 1 ? setup.first_share : (1 - setup.first_share) / rank / harmonic;
       const double change = is_new ? setup.traffic * (rank == 1 ? setup.slowdown : 1) : 1;
       const double mean = setup.samples * share * change * std::exp(setup.drift * normal(random));
       const auto count = std::poisson_distribution<std::int64_t>(mean)(random);

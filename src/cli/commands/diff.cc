@@ -33,15 +33,17 @@ class DiffCommand final : public Command {
     flags.Add("--base-where", "SELECTOR", "In place of --where, for the base", base_.where);
     flags.Add("--base-from", "TIME", "With --base-to, the base's time range", base_.from);
     flags.Add("--base-to", "TIME", "The end of the base's time range", base_.to);
-    flags.AddParsed("--scale", "WHAT", "What is held equal: typical (default), share, second or none",
-                    options_.scale, ParseScale);
+    flags.AddParsed("--scale", "WHAT",
+                    "What is held equal: typical (default), share, second or none", options_.scale,
+                    ParseScale);
     flags.AddParsed("--by", "KEY", "function (default), line, file, library, caller or label:NAME",
                     options_.by, Grouping::Parse);
     flags.AddParsed("--fail-above", "SHARE",
                     "Exit 3 if a row is 'more' by over this share of the base's total", fail_above_,
                     ParseShare);
-    flags.AddParsed("--fail-overall", "SHARE", "Exit 3 if the total grew by over this, beyond noise",
-                    fail_overall_, ParseShare);
+    flags.AddParsed("--fail-overall", "SHARE",
+                    "Exit 3 if the total grew by over this, beyond noise", fail_overall_,
+                    ParseShare);
     flags.AddNumber("-n,--rows", "ROWS", "At most this many rows; 0 for all, the unclear too (20)",
                     rows_, 0, INT_MAX);
     flags.AddSwitch("--markdown", "Print Markdown, for a pull request", markdown_);
@@ -53,9 +55,10 @@ class DiffCommand final : public Command {
     options_.wanted_share = fail_above_.value_or(options_.wanted_share);
     RETURN_IF_ERROR(OpenSides());
     ASSIGN_OR_RETURN(const Diff diff, QueryDiff(base_inputs_, next_inputs_, options_));
-    RETURN_IF_ERROR(PrintAnswer(diff, reading_.json, [this](Terminal& terminal, const Diff& answer) {
-      (markdown_ ? PrintDiffMarkdown : PrintDiff)(terminal, answer, rows_);
-    }));
+    RETURN_IF_ERROR(
+        PrintAnswer(diff, reading_.json, [this](Terminal& terminal, const Diff& answer) {
+          (markdown_ ? PrintDiffMarkdown : PrintDiff)(terminal, answer, rows_);
+        }));
     return ApplyGates(diff);
   }
 

@@ -78,10 +78,11 @@ std::string HiddenText(const Diff& diff, Quote quote) {
       hidden.needs_more_runs
           ? fmt::format("record {} runs a side and compare them with --vs", FormatNumber(runs))
           : fmt::format("record {} times longer", FormatNumber(std::ceil(hidden.more_data)));
-  return fmt::format("Growth of up to {} in {} ({} of the total) could still be hidden. To see {} "
-                     "of the total there, {}.",
-                     FormatChange(hidden.change), quote(Shorten(hidden.name, 60)),
-                     FormatShare(hidden.impact), FormatShare(hidden.wanted_impact), advice);
+  return fmt::format(
+      "Growth of up to {} in {} ({} of the total) could still be hidden. To see {} "
+      "of the total there, {}.",
+      FormatChange(hidden.change), quote(Shorten(hidden.name, 60)), FormatShare(hidden.impact),
+      FormatShare(hidden.wanted_impact), advice);
 }
 
 std::string ChangeText(const Diff::Row& row) {
