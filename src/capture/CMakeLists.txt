@@ -1,0 +1,29 @@
+pilotlight_library(capture USES base profile unwind symbols PACKAGES libbpf)
+
+find_program(BPF_CLANG NAMES clang-19 clang REQUIRED)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(bpf_arch arm64)
+else()
+  set(bpf_arch x86)
+endif()
+# The kernel's headers need asm/types.h, which is the same for both architectures.
+set(bpf_flags -target bpf -mcpu=v3 -std=gnu17 -D__TARGET_ARCH_${bpf_arch} -I${PROJECT_SOURCE_DIR}/src
+    -idirafter /usr/include/${CMAKE_HOST_SYSTEM_PROCESSOR}-linux-gnu)
+list(JOIN bpf_flags "\n" bpf_flag_lines)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/bpf_flags.txt CONTENT "${bpf_flag_lines}\n")
+
+set(bpf_object ${PROJECT_BINARY_DIR}/generated/profiler.bpf.o)
+add_custom_command(
+  OUTPUT ${bpf_object}
+  COMMAND ${BPF_CLANG} ${bpf_flags} -O2 -g -Wall -Wextra -Werror
+          -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -MD -MF ${bpf_object}.d
+          -c ${CMAKE_CURRENT_SOURCE_DIR}/bpf/profiler.bpf.c -o ${bpf_object}
+  DEPENDS bpf/profiler.bpf.c
+  DEPFILE ${bpf_object}.d
+  COMMENT "Building the BPF programs")
+
+# Outside ccache's sight, an included binary would go stale; assembly is not cached.
+enable_language(ASM)
+target_sources(pilotlight_capture PRIVATE bpf/embedded.S)
+set_source_files_properties(bpf/embedded.S PROPERTIES
+  OBJECT_DEPENDS ${bpf_object} COMPILE_DEFINITIONS BPF_OBJECT="${bpf_object}")

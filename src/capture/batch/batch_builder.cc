@@ -1,0 +1,194 @@
+#include "capture/batch/batch_builder.h"
+
+#include <sys/random.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "profile/labels.h"
+#include "profile/measures.h"
+
+namespace pilotlight {
+namespace {
+
+std::string HostName() {
+  utsname system{};
+  uname(&system);
+  return system.nodename;
+}
+
+// The walk starts from where the interrupt arrived. The event itself is used only if that was in
+// the same function, so that the callers are certain to be its own.
+RuntimeAddress Leaf(const WalkedSample& sample) {
+  const auto function_of = [&](RuntimeAddress address) -> std::optional<RuntimeAddress> {
+    const Space::Mapping* mapping = sample.space->Find(address);
+    if (mapping == nullptr || !mapping->file) return std::nullopt;
+    const auto elf = mapping->file->ToElfAddress(mapping->ToFileOffset(address));
+    const auto start = elf ? mapping->file->image->table.FunctionStart(*elf) : std::nullopt;
+    if (!start) return std::nullopt;
+    return RuntimeAddress{address.value - elf->value + start->value};
+  };
+  const RuntimeAddress interrupted = sample.raw.stack->user.front();
+  const auto function = function_of(sample.raw.precise_leaf);
+  return function && function == function_of(interrupted) ? sample.raw.precise_leaf : interrupted;
+}
+
+}  // namespace
+
+BatchBuilder::BatchBuilder(std::vector<ProfileType> types, Labels labels, Instant start)
+    : types_(std::move(types)), labels_(std::move(labels)), host_(HostName()) {
+  Begin(start);
+}
+
+void BatchBuilder::Begin(Instant start) {
+  // Batches join up exactly, until the wall clock is stepped or has drifted.
+  const Time measured = Now() - (Monotonic::now() - start);
+  const Time continued = wall_start_ + (start - start_);
+  wall_start_ = std::chrono::abs(measured - continued) < 5ms ? continued : measured;
+  start_ = start;
+  ++number_;
+  current_ = {};
+  current_.batch.types = types_;
+  current_.batch.AddType(*KnownType(measures::kLostSamples));  // So that none reads as zero.
+  std::ignore = getrandom(&current_.batch.id, sizeof current_.batch.id, 0);
+  gauges_.clear();
+  binaries_.clear();
+  process_labels_.clear();
+  thread_labels_.clear();
+}
+
+UnnamedBatch BatchBuilder::Take(Instant end) {
+  UnnamedBatch taken = std::move(current_);
+  taken.batch.range = {wall_start_, wall_start_ + (end - start_)};
+  for (const std::size_t gauge : gauges_) taken.batch.samples[gauge].span = end - start_;
+  Begin(end);
+  return taken;
+}
+
+void BatchBuilder::Add(const WalkedSample& sample) {
+  const RawSample& raw = sample.raw;
+  Batch& batch = current_.batch;
+  LabelSetId labels = ThreadLabels(sample);
+  for (const auto& [name, value] : raw.labels) {
+    labels = batch.dictionary.AddLabels({{name, value}}, labels);
+  }
+  const auto type = std::ranges::find(batch.types, raw.type, &ProfileType::name);
+  batch.samples.push_back({.time = wall_start_ + (raw.time - raw.earlier - start_),
+                           .span = raw.span,
+                           .type = static_cast<std::uint32_t>(type - batch.types.begin()),
+                           .stack = AddStack(sample),
+                           .labels = labels,
+                           .value = raw.value});
+}
+
+void BatchBuilder::AddMeasure(std::string_view type, std::int64_t amount,
+                              std::span<const LabelText> labels,
+                              const std::shared_ptr<Process>& process) {
+  Batch& batch = current_.batch;
+  const ProfileType known = *KnownType(type);
+  if (known.aggregation == Aggregation::kGauge) gauges_.push_back(batch.samples.size());
+  const LabelSetId base = process ? ProcessLabels(process) : WithOwnLabels({});
+  batch.samples.push_back({.time = wall_start_,
+                           .type = batch.AddType(known),
+                           .labels = batch.dictionary.AddLabels(labels, base),
+                           .value = Value::Exact(amount)});
+}
+
+std::vector<std::shared_ptr<Process>> BatchBuilder::processes() const {
+  std::vector<std::shared_ptr<Process>> all;
+  all.reserve(process_labels_.size());
+  for (const auto& [process, labels] : process_labels_) all.push_back(process);
+  return all;
+}
+
+StackId BatchBuilder::AddStack(const WalkedSample& sample) {
+  RawStack& stack = *sample.raw.stack;
+  const bool reusable = sample.raw.precise_leaf == RuntimeAddress{};
+  if (reusable && stack.resolved.batch == number_ &&
+      stack.resolved.space_version == sample.space_version) {
+    return stack.resolved.id;
+  }
+  Dictionary& dictionary = current_.batch.dictionary;
+  frames_.clear();
+  for (std::size_t depth = stack.user.size(); depth-- > 0;) {
+    const RuntimeAddress address = depth == 0 && !reusable ? Leaf(sample) : stack.user[depth];
+    frames_.push_back(AddFrame(*sample.space, address));
+  }
+  for (std::size_t depth = stack.kernel.size(); depth-- > 0;) {
+    const std::uint64_t address = stack.kernel[depth] - (depth == 0 ? 0 : 1);
+    frames_.push_back(dictionary.AddFrame({.kind = FrameKind::kKernel, .address = address}));
+  }
+  const StackId id = dictionary.AddStack({frames_, stack.cut});
+  if (reusable) stack.resolved = {number_, sample.space_version, id};
+  return id;
+}
+
+FrameId BatchBuilder::AddFrame(const Space& space, RuntimeAddress address) {
+  Dictionary& dictionary = current_.batch.dictionary;
+  const Space::Mapping* mapping = space.Find(address);
+  // Such addresses mean nothing outside their process, and would give away its layout.
+  if (mapping == nullptr) return dictionary.AddFrame({.kind = FrameKind::kNative});
+  if (!mapping->file) {
+    return dictionary.AddFrame({FrameKind::kManaged, dictionary.AddBinary("", "[anonymous code]")});
+  }
+  const CodeFile& file = *mapping->file;
+  Frame frame{FrameKind::kNative, AddBinary(mapping->file)};
+  if (const auto elf = file.ToElfAddress(mapping->ToFileOffset(address))) {
+    frame.address = elf->value;
+    frame.function_start = file.image->table.FunctionStart(*elf).value_or(ElfAddress{}).value;
+  }
+  return dictionary.AddFrame(frame);
+}
+
+BinaryId BatchBuilder::AddBinary(const std::shared_ptr<CodeFile>& file) {
+  Dictionary& dictionary = current_.batch.dictionary;
+  if (!file->image) return dictionary.AddBinary("", file->path);
+  const auto [entry, added] = binaries_.try_emplace(file);
+  if (added) {
+    entry->second = dictionary.AddBinary(file->image->file_id, file->path);
+    if (file->binary) current_.binaries[entry->second] = file->binary;
+  }
+  return entry->second;
+}
+
+LabelSetId BatchBuilder::WithOwnLabels(LabelSetId labels) {
+  std::vector<LabelText> own{{labels::kHost, host_}, {labels::kSource, "capture"}};
+  for (const auto& [name, value] : labels_) own.push_back({name, value});
+  return current_.batch.dictionary.AddLabels(own, labels);
+}
+
+LabelSetId BatchBuilder::ProcessLabels(const std::shared_ptr<Process>& process) {
+  const auto [entry, added] = process_labels_.try_emplace(process);
+  if (!added) return entry->second;
+  const Identity identity = process->identity.value_or(Identity{});
+  const CodeFile* exe = process->exe ? process->exe->file.get() : nullptr;
+  const Image* image = exe != nullptr ? exe->image.get() : nullptr;
+  const std::string_view exe_name = exe != nullptr ? BaseName(exe->path) : process->name.text();
+  const std::string_view service = identity.ServiceName(exe_name);
+  const LabelSetId found = current_.batch.dictionary.AddLabels({
+      {labels::kService, service.empty() ? "unknown_service" : service},
+      {labels::kExe, exe_name},
+      {labels::kContainer, identity.container},
+      {labels::kVersion, identity.version},
+      {labels::kRevision, image != nullptr ? std::string_view(image->revision) : ""},
+      {labels::kBuildId, image != nullptr ? std::string_view(image->file_id) : ""},
+      {labels::kPid, std::to_string(process->pid)},
+  });
+  return entry->second = WithOwnLabels(found);
+}
+
+LabelSetId BatchBuilder::ThreadLabels(const WalkedSample& sample) {
+  const RawSample& raw = sample.raw;
+  const LabelSetId process = ProcessLabels(sample.process);
+  const auto [entry, added] = thread_labels_.try_emplace({process, raw.tid, raw.thread_name.bytes});
+  if (added) {
+    entry->second = current_.batch.dictionary.AddLabels(
+        {{labels::kTid, raw.tid == 0 ? "" : std::to_string(raw.tid)},
+         {labels::kThread, raw.thread_name.text()}},
+        process);
+  }
+  return entry->second;
+}
+
+}  // namespace pilotlight

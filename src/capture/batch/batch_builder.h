@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "capture/events.h"
+#include "capture/process/process_table.h"
+#include "profile/batch.h"
+
+namespace pilotlight {
+
+// A batch whose frames have no names yet, and whose kernel frames still have addresses.
+struct UnnamedBatch {
+  Batch batch;
+  std::map<BinaryId, std::shared_ptr<const OpenBinary>> binaries;
+};
+
+// A sample whose walk is finished, with its process as it was then.
+struct WalkedSample {
+  RawSample raw;
+  std::shared_ptr<Process> process;
+  std::shared_ptr<const Space> space;
+  std::uint64_t space_version = 0;
+};
+
+// Turns runtime addresses into frames of binaries, and processes into labels.
+class BatchBuilder {
+ public:
+  using Labels = std::vector<std::pair<std::string, std::string>>;
+
+  // `labels` go on every sample, and override those that we work out.
+  BatchBuilder(std::vector<ProfileType> types, Labels labels, Instant start);
+
+  void Add(const WalkedSample& sample);
+
+  // A measure of the whole capture, or with `process`, of that process during this batch.
+  void AddMeasure(std::string_view type, std::int64_t amount,
+                  std::span<const LabelText> labels = {},
+                  const std::shared_ptr<Process>& process = nullptr);
+
+  // The processes that have samples in this batch.
+  std::vector<std::shared_ptr<Process>> processes() const;
+
+  // Ends this batch at `end`, and starts the next.
+  UnnamedBatch Take(Instant end);
+
+ private:
+  void Begin(Instant start);
+  StackId AddStack(const WalkedSample& sample);
+  FrameId AddFrame(const Space& space, RuntimeAddress address);
+  BinaryId AddBinary(const std::shared_ptr<CodeFile>& file);
+  LabelSetId ProcessLabels(const std::shared_ptr<Process>& process);
+  LabelSetId ThreadLabels(const WalkedSample& sample);
+  LabelSetId WithOwnLabels(LabelSetId labels);
+
+  std::vector<ProfileType> types_;
+  Labels labels_;
+  std::string host_;
+  std::uint64_t number_ = 0;
+  Instant start_;
+  Time wall_start_;
+  UnnamedBatch current_;
+  std::vector<std::size_t> gauges_;  // Positions of samples that hold for the whole batch.
+  std::unordered_map<std::shared_ptr<CodeFile>, BinaryId> binaries_;
+  std::unordered_map<std::shared_ptr<Process>, LabelSetId> process_labels_;
+  std::map<std::tuple<LabelSetId, int, std::array<char, 16>>, LabelSetId> thread_labels_;
+  std::vector<FrameId> frames_;
+};
+
+}  // namespace pilotlight

@@ -1,0 +1,66 @@
+#include "capture/batch/batch_writer.h"
+
+#include "base/log.h"
+#include "profile/measures.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr std::size_t kMostWaitingJobs = 48;
+// With the length of a batch, this keeps samples from taking over ten seconds to be stored.
+constexpr Duration kNamingPatience = 3s;
+constexpr Duration kLastNamingPatience = 2min;
+
+}  // namespace
+
+void BatchWriter::Run(std::function<Result<>()> job, std::shared_ptr<const UnnamedBatch> batch) {
+  const auto outcome = std::make_shared<Result<>>();
+  const auto conclude = [this, outcome, batch = std::move(batch)] {
+    if (!*outcome && batch) CountLost(batch->batch);
+    if (!outlive_errors_ && status_) status_ = *outcome;
+    if (!outlive_errors_ || !batch || failing_ == !*outcome) return;
+    failing_ = !*outcome;
+    if (failing_) LogWarning("samples are being lost: {}", outcome->error().message);
+    if (!failing_) LogInfo("samples are being stored again");
+  };
+  background_.Run([outcome, job = std::move(job)] { *outcome = job(); }, conclude);
+}
+
+void BatchWriter::CountLost(const Batch& batch) {
+  for (const Sample& sample : batch.samples) {
+    const ProfileType& type = batch.types[sample.type];
+    if (!type.is_measure()) lost_[type.name] += sample.value.count;
+    if (type.name == measures::kLostSamples) {
+      lost_[std::string(batch.dictionary.LabelValue(sample.labels, "type"))] += sample.value.sum;
+    }
+  }
+}
+
+void BatchWriter::Write(UnnamedBatch batch) {
+  background_.Collect();
+  if (background_.unfinished() >= kMostWaitingJobs) return CountLost(batch.batch);
+  const auto unnamed = std::make_shared<const UnnamedBatch>(std::move(batch));
+  const Instant deadline = Monotonic::now() + kNamingPatience;
+  Run([this, &named = *unnamed,
+       deadline] { return sink_.Write(namer_.Name(named, deadline - Monotonic::now())); },
+      unnamed);
+  Run([this] { return WriteLateNames({}); }, nullptr);
+}
+
+Result<> BatchWriter::WriteLateNames(Duration patience) {
+  for (const Names& names : namer_.TakeLateNames(patience)) RETURN_IF_ERROR(sink_.AddNames(names));
+  return {};
+}
+
+Result<> BatchWriter::Check() {
+  background_.Collect();
+  return status_;
+}
+
+Result<> BatchWriter::Finish() {
+  Run([this] { return WriteLateNames(kLastNamingPatience); }, nullptr);
+  while (background_.unfinished() != 0) background_.Collect(1s);
+  return status_;
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "capture/background.h"
+#include "capture/batch/frame_namer.h"
+#include "profile/sink.h"
+
+namespace pilotlight {
+
+// Names batches and writes them, on a thread of its own, so that neither holds up sampling.
+class BatchWriter {
+ public:
+  // With `outlive_errors`, a batch that the sink refuses counts as lost, and is no error.
+  BatchWriter(SymbolWorker& worker, Sink& sink, bool outlive_errors)
+      : sink_(sink), outlive_errors_(outlive_errors), namer_(worker) {}
+
+  // If the sink has fallen far behind, the batch is dropped and its samples count as lost.
+  void Write(UnnamedBatch batch);
+
+  // The sink's first error so far.
+  Result<> Check();
+
+  // Waits for every batch, and for the names that they went without.
+  Result<> Finish();
+
+  // Since the last call, by type.
+  std::map<std::string, std::uint64_t> TakeLost() { return std::exchange(lost_, {}); }
+
+ private:
+  // If `job` fails, the samples of `batch` are lost.
+  void Run(std::function<Result<>()> job, std::shared_ptr<const UnnamedBatch> batch);
+  void CountLost(const Batch& batch);
+  Result<> WriteLateNames(Duration patience);
+
+  Sink& sink_;
+  bool outlive_errors_;
+  bool failing_ = false;
+  FrameNamer namer_;  // Only the thread uses it.
+  Result<> status_;
+  std::map<std::string, std::uint64_t> lost_;
+  Background background_;
+};
+
+}  // namespace pilotlight

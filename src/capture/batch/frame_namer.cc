@@ -1,0 +1,173 @@
+#include "capture/batch/frame_namer.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "profile/translator.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr std::size_t kMostCacheBytes = 8 << 20;
+constexpr std::size_t kBytesPerAddress = 48;
+constexpr Duration kKernelReloadInterval = 10min;
+
+// A stack taken at a tracepoint ends in the frames that call our program. They say nothing about
+// the task, and their time is that of the function with the tracepoint.
+void DropTracingFrames(const Dictionary& dictionary, std::vector<FrameId>& stack) {
+  const auto enters_tracing = [&](FrameId id) {
+    const Frame frame = dictionary[id];
+    if (frame.kind != FrameKind::kKernel || frame.lines.empty()) return false;
+    const std::string_view function = dictionary[frame.lines.front().function];
+    return function.starts_with("__traceiter_") || function.starts_with("__bpf_trace_") ||
+           function.starts_with("bpf_trace_run") || function.starts_with("kprobe_");
+  };
+  stack.erase(std::ranges::find_if(stack, enters_tracing), stack.end());
+}
+
+}  // namespace
+
+Batch FrameNamer::Name(const UnnamedBatch& unnamed, Duration patience) {
+  const std::size_t cache_bytes = cache_.MemoryBytes() + cached_addresses_ * kBytesPerAddress;
+  if (cache_bytes > kMostCacheBytes && background_.unfinished() == 0) {
+    cache_ = {};
+    files_.clear();
+    cached_addresses_ = 0;
+  }
+  Ask(unnamed);
+  Wait(patience);
+
+  const Batch& from = unnamed.batch;
+  Batch named{.id = from.id, .range = from.range, .types = from.types, .samples = from.samples};
+  const std::vector<FrameId> frames = NameFrames(from.dictionary, named.dictionary);
+  Translator copy(from.dictionary, named.dictionary);
+  std::vector<std::optional<StackId>> stacks(from.dictionary.stack_count());
+  std::vector<FrameId> buffer;
+  for (Sample& sample : named.samples) {
+    std::optional<StackId>& stack = stacks[Index(sample.stack)];
+    if (!stack) {
+      const Stack source = from.dictionary[sample.stack];
+      buffer.clear();
+      for (const FrameId frame : source.frames) buffer.push_back(frames[Index(frame)]);
+      DropTracingFrames(named.dictionary, buffer);
+      stack = named.dictionary.AddStack({buffer, source.cut});
+    }
+    sample.stack = *stack;
+    sample.labels = copy(sample.labels);
+  }
+  return named;
+}
+
+std::vector<FrameId> FrameNamer::NameFrames(const Dictionary& from, Dictionary& to) {
+  Translator copy(from, to);
+  Translator copy_cached(cache_, to);
+  std::vector<FrameId> frames(from.frame_count());
+  std::vector<Line> lines;
+  for (std::uint32_t index = 1; index < frames.size(); ++index) {
+    Frame frame = from[FrameId{index}];
+    if (frame.kind == FrameKind::kKernel) {
+      frames[index] = KernelFrame(frame.address, to);
+      continue;
+    }
+    lines.clear();
+    for (Line line : NativeLines(from[from[frame.binary].file_id], frame.address)) {
+      line.function = copy_cached(line.function);
+      line.file = copy_cached(line.file);
+      lines.push_back(line);
+    }
+    frame.binary = copy(frame.binary);
+    frame.lines = lines;
+    frames[index] = to.AddFrame(frame);
+  }
+  return frames;
+}
+
+std::vector<Names> FrameNamer::TakeLateNames(Duration patience) {
+  Wait(patience);
+  return std::exchange(late_, {});
+}
+
+void FrameNamer::Ask(const UnnamedBatch& unnamed) {
+  const Dictionary& dictionary = unnamed.batch.dictionary;
+  std::map<BinaryId, std::vector<ElfAddress>> wanted;
+  for (std::uint32_t index = 1; index < dictionary.frame_count(); ++index) {
+    const Frame frame = dictionary[FrameId{index}];
+    if (frame.address == 0 || !unnamed.binaries.contains(frame.binary)) continue;
+    const std::string_view file_id = dictionary[dictionary[frame.binary].file_id];
+    auto file = files_.find(file_id);
+    if (file == files_.end()) file = files_.emplace(file_id, File{}).first;
+    if (!file->second.named.contains(frame.address) &&
+        file->second.asked.insert(frame.address).second) {
+      wanted[frame.binary].push_back({frame.address});
+    }
+  }
+  for (auto& [binary, addresses] : wanted) {
+    struct Job {
+      std::string file_id;
+      std::vector<ElfAddress> addresses;
+      Result<std::vector<NamedAddress>> answer;
+    };
+    const auto job = std::make_shared<Job>(std::string(dictionary[dictionary[binary].file_id]),
+                                           std::move(addresses));
+    background_.Run(
+        [this, job, open = unnamed.binaries.at(binary)] {
+          job->answer = worker_.Symbolize(open->file(), job->addresses);
+        },
+        [this, job] { Absorb(job->file_id, job->addresses, job->answer); });
+  }
+}
+
+void FrameNamer::Absorb(const std::string& file_id, std::span<const ElfAddress> addresses,
+                        const Result<std::vector<NamedAddress>>& answer) {
+  if (!answer) LogDebug("no names from {}: {}", file_id, answer.error().message);
+  File& file = files_[file_id];
+  Names late{file_id};
+  for (std::size_t index = 0; index < addresses.size(); ++index) {
+    const std::uint64_t address = addresses[index].value;
+    const bool has_name = answer && index < answer->size() && !(*answer)[index].lines.empty();
+    file.asked.erase(address);
+    file.named[address] = has_name
+                              ? cache_.AddFrame({.lines = AddLines(cache_, (*answer)[index].lines)})
+                              : FrameId::kNone;
+    if (file.written_unnamed.erase(address) != 0 && has_name)
+      late.addresses.push_back((*answer)[index]);
+  }
+  cached_addresses_ += addresses.size();
+  if (!late.addresses.empty()) late_.push_back(std::move(late));
+}
+
+void FrameNamer::Wait(Duration patience) {
+  const Instant deadline = Monotonic::now() + patience;
+  while (background_.Collect(deadline - Monotonic::now())) {
+  }
+}
+
+std::span<const Line> FrameNamer::NativeLines(std::string_view file_id, std::uint64_t address) {
+  const auto file = files_.find(file_id);
+  if (file == files_.end()) return {};
+  if (const auto named = file->second.named.find(address); named != file->second.named.end()) {
+    return cache_[named->second].lines;
+  }
+  if (file->second.asked.contains(address)) file->second.written_unnamed.insert(address);
+  return {};
+}
+
+FrameId FrameNamer::KernelFrame(std::uint64_t address, Dictionary& to) {
+  auto symbol = kernel_ ? kernel_->Find(address) : std::nullopt;
+  // Modules come and go, but reading the whole list is costly.
+  if (!symbol && Monotonic::now() >= next_kernel_load_) {
+    auto loaded = KernelSymbols::Load();
+    if (!loaded && next_kernel_load_ == Instant()) LogWarning("{}", loaded.error().message);
+    if (loaded) kernel_ = std::move(*loaded);
+    next_kernel_load_ = Monotonic::now() + kKernelReloadInterval;
+    symbol = kernel_ ? kernel_->Find(address) : std::nullopt;
+  }
+  const bool in_module = symbol && !symbol->module.empty();
+  const BinaryId binary =
+      to.AddBinary("", in_module ? fmt::format("[{}]", symbol->module) : "[kernel]");
+  if (!symbol) return to.AddFrame({FrameKind::kKernel, binary});
+  const Line line{.function = to.AddString(symbol->name)};
+  return to.AddFrame({.kind = FrameKind::kKernel, .binary = binary, .lines = {&line, 1}});
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "capture/background.h"
+#include "capture/batch/batch_builder.h"
+#include "profile/names.h"
+#include "symbols/kernel_symbols.h"
+#include "symbols/worker.h"
+
+namespace pilotlight {
+
+// Names the frames of batches, asking the worker only for addresses that are new.
+class FrameNamer {
+ public:
+  explicit FrameNamer(SymbolWorker& worker) : worker_(worker) {}
+
+  // Waits up to `patience` for the worker. What it has not named by then stays unnamed in the
+  // batch, and comes from TakeLateNames later. No kernel address is left in the result.
+  Batch Name(const UnnamedBatch& unnamed, Duration patience);
+
+  // Waits up to `patience` for the names that earlier batches went without.
+  std::vector<Names> TakeLateNames(Duration patience);
+
+ private:
+  struct File {
+    std::unordered_map<std::uint64_t, FrameId> named;  // In `cache_`; kNone if it has no name.
+    std::set<std::uint64_t> asked;
+    std::set<std::uint64_t> written_unnamed;
+  };
+
+  void Ask(const UnnamedBatch& unnamed);
+  void Absorb(const std::string& file_id, std::span<const ElfAddress> addresses,
+              const Result<std::vector<NamedAddress>>& answer);
+  void Wait(Duration patience);
+  // By their positions in `from`.
+  std::vector<FrameId> NameFrames(const Dictionary& from, Dictionary& to);
+  std::span<const Line> NativeLines(std::string_view file_id, std::uint64_t address);
+  FrameId KernelFrame(std::uint64_t address, Dictionary& to);
+
+  SymbolWorker& worker_;
+  Dictionary cache_;
+  std::map<std::string, File, std::less<>> files_;  // By file id.
+  std::size_t cached_addresses_ = 0;
+  std::vector<Names> late_;
+  std::optional<KernelSymbols> kernel_;
+  Instant next_kernel_load_;
+  Background background_;
+};
+
+}  // namespace pilotlight

@@ -1,0 +1,147 @@
+#include "capture/batch/sample_resolver.h"
+
+#include <algorithm>
+
+namespace pilotlight {
+namespace {
+
+// How often the files of a stack that keeps recurring are looked at again.
+constexpr Duration kRecheckInterval = 1s;
+
+Cut CutOf(WalkEnd end) {
+  switch (end) {
+    case WalkEnd::kRoot:
+      return Cut::kWhole;
+    case WalkEnd::kUnreadableStack:
+      return Cut::kUnreadableStack;
+    case WalkEnd::kTooDeep:
+      return Cut::kTooDeep;
+    case WalkEnd::kStackTooLarge:
+      return Cut::kStackTooLarge;
+    case WalkEnd::kNoUnwindInfo:
+    case WalkEnd::kPaused:
+      break;
+  }
+  return Cut::kNoUnwindInfo;
+}
+
+// The kernel walked by mappings that have changed since. Its steps hold up to the first frame in
+// code that displaced other code; from there it used the wrong table.
+std::shared_ptr<RawStack> TrustedPart(std::shared_ptr<RawStack> stack, const Space& space) {
+  const auto suspect = std::ranges::find_if(stack->user, [&](RuntimeAddress frame) {
+    const Space::Mapping* mapping = space.Find(frame);
+    return mapping != nullptr && mapping->displaced_at != 0;
+  });
+  if (suspect == stack->user.end()) return stack;
+  return std::make_shared<RawStack>(stack->kernel, std::vector(stack->user.begin(), suspect + 1),
+                                    Cut::kNoUnwindInfo);
+}
+
+}  // namespace
+
+SampleResolver::SampleResolver(ProcessTable& processes, CodeFiles& files, KernelTables* tables,
+                               BatchBuilder& batch, std::uint64_t waiting_budget)
+    : processes_(processes),
+      files_(files),
+      tables_(tables),
+      batch_(batch),
+      waiting_budget_(waiting_budget) {}
+
+void SampleResolver::Add(RawSample raw, Instant now) {
+  const std::shared_ptr<Process> process = processes_.Sampled(raw.pid, raw.tid);
+  if (raw.thread_name.text().empty() && raw.tid != 0) {
+    raw.thread_name = processes_.NameOfThread(*process, raw.tid);
+  }
+  if (process->name.text().empty()) process->name = raw.thread_name;
+  if (const auto& rest = raw.stack->rest) {
+    if (tables_ != nullptr && process->space_key != raw.space_key)
+      tables_->Retire(process->space_key);
+    process->space_key = raw.space_key;
+    // Code can move without a record, by mremap.
+    if (rest->state.origin == kFrameInterrupted && !process->space->Find({rest->state.pc})) {
+      processes_.Rescan(*process, raw.tid, now);
+    }
+  }
+  if (raw.stack->generation != 0 && !tables_->IsCurrent(raw.space_key, raw.stack->generation)) {
+    raw.stack = TrustedPart(std::move(raw.stack), *process->space);
+  }
+
+  WalkedSample sample{std::move(raw), process, process->space, process->space_version};
+  if (Finish(sample, now)) return;
+  const auto& rest = sample.raw.stack->rest;
+  const std::size_t bytes = sizeof(Waiting) + (rest ? sizeof *rest + rest->copy.size() : 0);
+  waiting_.push_back({std::move(sample), bytes});
+  waiting_bytes_ += bytes;
+  while (waiting_bytes_ > waiting_budget_) AbandonOldest();
+}
+
+void SampleResolver::Resume(Instant now) {
+  std::erase_if(waiting_, [&](Waiting& waiting) {
+    if (!Finish(waiting.sample, now)) return false;
+    waiting_bytes_ -= waiting.bytes;
+    return true;
+  });
+}
+
+void SampleResolver::Abandon() {
+  while (!waiting_.empty()) AbandonOldest();
+}
+
+void SampleResolver::AbandonOldest() {
+  const Waiting& oldest = waiting_.front();
+  RawStack& stack = *oldest.sample.raw.stack;
+  if (stack.rest) {
+    stack.user.push_back({FrameAddress(&stack.rest->state)});
+    stack.cut = Cut::kNoUnwindInfo;
+    stack.rest.reset();
+  }
+  batch_.Add(oldest.sample);
+  waiting_bytes_ -= oldest.bytes;
+  waiting_.pop_front();
+}
+
+bool SampleResolver::IsLoading(const Space::Mapping& mapping, const WalkedSample& sample,
+                               Instant now) {
+  if (!mapping.file) return false;
+  files_.Prepare(mapping, sample.process->Tasks(sample.raw.tid), now);
+  return mapping.file->state == CodeFile::State::kLoading;
+}
+
+// False if the sample has to wait.
+bool SampleResolver::Finish(WalkedSample& sample, Instant now) {
+  RawStack& stack = *sample.raw.stack;
+  // The executable's build id is a label.
+  bool loading = sample.process->exe && IsLoading(*sample.process->exe, sample, now);
+  if (stack.rest && !Walk(sample, now)) return false;
+  // The kernel may have walked by tables that we have unloaded since.
+  if (now - stack.files_checked >= kRecheckInterval) {
+    for (const RuntimeAddress frame : stack.user) {
+      const Space::Mapping* mapping = sample.space->Find(frame);
+      loading |= mapping != nullptr && IsLoading(*mapping, sample, now);
+    }
+  }
+  if (loading) return false;
+  if (now - stack.files_checked >= kRecheckInterval) stack.files_checked = now;
+  batch_.Add(sample);
+  return true;
+}
+
+bool SampleResolver::Walk(WalkedSample& sample, Instant now) {
+  const auto lookup = [&](RuntimeAddress address) -> RuleAnswer {
+    const Space::Mapping* mapping = sample.space->Find(address);
+    if (mapping == nullptr) return {RuleAnswer::Kind::kNotCode};
+    if (IsLoading(*mapping, sample, now)) return {RuleAnswer::Kind::kNotYet};
+    const CodeFile* file = mapping->file.get();
+    const auto elf = file ? file->ToElfAddress(mapping->ToFileOffset(address)) : std::nullopt;
+    return {RuleAnswer::Kind::kCode, elf ? file->image->table.RuleAt(*elf) : UnwindRule{}};
+  };
+  RawStack& stack = *sample.raw.stack;
+  const WalkEnd end = WalkStack(stack.rest->state, stack.rest->copy, lookup, stack.user);
+  if (end == WalkEnd::kPaused) return false;
+  stack.cut = CutOf(end);
+  stack.rest.reset();
+  if (tables_ != nullptr) tables_->Learn(*sample.process, stack.user, now);
+  return true;
+}
+
+}  // namespace pilotlight

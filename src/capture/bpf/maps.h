@@ -1,0 +1,59 @@
+#pragma once
+
+// The maps that every program shares. User space sizes those without a size here.
+
+#include "capture/bpf/kernel_types.h"
+#include "capture/bpf/shared.h"
+
+#define SHARED_ARRAY(name, element, count) \
+  struct {                                 \
+    __uint(type, BPF_MAP_TYPE_ARRAY);      \
+    __uint(map_flags, BPF_F_MMAPABLE);     \
+    __uint(max_entries, count);            \
+    __type(key, __u32);                    \
+    __type(value, element);                \
+  } name SEC(".maps")
+
+#define SPARSE_HASH(name, key_type, element, count) \
+  struct {                                          \
+    __uint(type, BPF_MAP_TYPE_HASH);                \
+    __uint(map_flags, BPF_F_NO_PREALLOC);           \
+    __uint(max_entries, count);                     \
+    __type(key, key_type);                          \
+    __type(value, element);                         \
+  } name SEC(".maps")
+
+// Array elements are padded to 8 bytes, so rows go in pairs.
+struct RowPair {
+  struct KernelRow rows[2];
+};
+
+const volatile struct Settings settings SEC(".rodata.settings");
+
+SHARED_ARRAY(tuning, struct Tuning, 1);
+SHARED_ARRAY(counters, struct Counters, 1);
+SHARED_ARRAY(target_pids, __u64, kMostPids / 64);  // A bit each.
+SHARED_ARRAY(sent_stacks, __u64, kSentStackSlots);
+SHARED_ARRAY(rules, struct UnwindRule, kMostKernelRules);
+SHARED_ARRAY(rows, struct RowPair, 1);
+SPARSE_HASH(code_pages, struct CodePageKey, struct CodePage, kMostCodePages);
+SPARSE_HASH(spaces, __u64, struct KernelSpace, 4096);
+
+struct {
+  __uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+  __uint(max_entries, 1);
+  __type(key, __u32);
+  __type(value, __u32);
+} target_cgroup SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+static __always_inline void* Element(void* array, __u32 index) {
+  return bpf_map_lookup_elem(array, &index);
+}
+
+static __always_inline __u32 ScratchIndex(enum ProgramContext context) {
+  return bpf_get_smp_processor_id() * kContextCount + context;
+}

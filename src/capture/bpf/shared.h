@@ -1,0 +1,132 @@
+#pragma once
+
+// What the BPF programs and user space both see: settings, tables and records. Plain C.
+
+#include <linux/types.h>
+
+#include "unwind/rule.h"
+#include "unwind/state.h"
+
+enum {
+  kMostKernelFrames = 127,
+  kMostFrames = 127 + kMostUserFrames,
+  kMostPids = 1 << 22,
+  kSentStackSlots = 1 << 15,
+  kMostKernelRules = 1 << 15,
+  kMostKernelMappings = 128,
+  kFaultStride = 7,  // The fault program runs at every seventh.
+  kCodePageBits = 16,
+  kMostCodePages = 1 << 14,
+  kMostCopiedPages = 130,  // 512 KiB wherever the stack pointer lies in its page.
+};
+
+// A program can interrupt one of a lower context, so each has its own scratch memory on every CPU.
+enum ProgramContext { kContextInterrupt, kContextTask, kContextCount };
+
+enum TargetFilter { kFilterNone, kFilterPids, kFilterCgroup };
+
+// Fixed before loading, so the verifier removes what is not needed.
+struct Settings {
+  __u32 filter;         // A TargetFilter.
+  __u32 pid_namespace;  // The inode of ours, whose ids are reported. Zero for the machine's first.
+  __u32 ring_bytes;
+  __u32 unused;
+};
+
+// Changed by user space while the programs run.
+struct Tuning {
+  __u64 clock_period;    // The mean, in nanoseconds.
+  __u64 fault_thinning;  // One in this many of the faults that the program sees is sampled.
+  __u64 hash_seed;       // Changing it makes every stack new again.
+};
+
+// One per CPU and context, a cache line apart.
+struct Counters {
+  __u64 nanos;     // Spent in our programs.
+  __u64 lost[15];  // By SampleKind.
+};
+
+// The rows of 64 KiB of one binary's code are loaded together, so a huge binary costs only its hot
+// parts.
+struct CodePageKey {
+  __u32 table;
+  __u32 page;  // ELF address >> kCodePageBits.
+};
+
+struct CodePage {
+  __u32 first_row;
+  __u32 row_count;
+};
+
+struct KernelRow {
+  __u16 offset;  // In the code page. Its first row starts at zero.
+  __u16 rule;
+};
+
+struct KernelMapping {
+  __u64 start;
+  __u64 bias;  // Runtime address minus ELF address.
+  __u32 size;
+  __u32 table;  // Zero for code that has no table.
+};
+
+// The mappings that a process's samples have passed through, in ascending order.
+struct KernelSpace {
+  // Names this view of the process, and keys the rule cache. Mappings are only ever added to it.
+  __u32 generation;
+  __u32 mapping_count;
+  struct KernelMapping mappings[kMostKernelMappings];
+};
+
+// The first byte of every record in the ring.
+enum RecordKind {
+  kRecordSample,    // A SampleRecord, whose stack was sent before.
+  kRecordNewStack,  // A StackRecord.
+  kRecordPage,      // A PageRecord.
+};
+
+enum SampleKind { kSampleClock, kSampleCounter, kSampleFault };
+
+enum StackEnd {
+  kEndRoot,
+  kEndNoUnwindInfo,
+  kEndUnreadable,
+  kEndTooDeep,
+  kEndCopied,        // User space must finish the walk; the stack's pages came before.
+  kEndCopiedPartly,  // Likewise, but they stop short of the stack's top.
+};
+
+struct SampleRecord {
+  __u8 record;       // A RecordKind.
+  __u8 kind;         // A SampleKind.
+  __u16 scratch;     // Which CPU and context sent it.
+  __u32 generation;  // Of the KernelSpace that the walk used; zero for none.
+  __u32 pid;
+  __u32 tid;
+  __u64 time;  // CLOCK_MONOTONIC.
+  __u64 weight;
+  __u64 stack_hash;
+  __u64 space_key;   // Differs between processes, and changes at exec.
+  __u64 details[3];  // Their meaning depends on `kind`.
+  char thread_name[16];
+};
+
+struct StackRecord {
+  struct SampleRecord sample;
+  __u32 end;  // A StackEnd.
+  __u32 kernel_frames;
+  __u32 user_frames;
+  __u32 unused;
+  struct UnwindState state;  // Where the walk stopped.
+  // Only those in use are sent: the kernel's, then the user's, each innermost first.
+  __u64 frames[kMostFrames];
+};
+
+struct PageRecord {
+  __u8 record;
+  __u8 unused[5];
+  __u16 scratch;
+  __u64 time;  // The sample's.
+  __u64 address;
+  char bytes[kStackPageSize];
+};

@@ -1,0 +1,207 @@
+#include "capture/capture.h"
+
+#include <malloc.h>
+#include <poll.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "capture/batch/batch_writer.h"
+#include "capture/batch/sample_resolver.h"
+#include "capture/capture_health.h"
+#include "capture/membership.h"
+#include "capture/open_sampler.h"
+#include "capture/perf/process_events.h"
+#include "capture/process/members.h"
+#include "capture/type_plan.h"
+#include "profile/measures.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr Duration kDrainInterval = 100ms;
+// A record is stamped a moment before it can be read, so the newest are held back for ordering.
+constexpr Duration kOrderingSlack = 1ms;
+// After a process event wakes us, further ones are left to gather for this long.
+constexpr Duration kEventGathering = 10ms;
+constexpr Duration kLastTablePatience = 60s;
+
+class RunningCapture final : public Capture {
+ public:
+  RunningCapture(const CaptureOptions& options, Sink& sink, std::unique_ptr<SymbolWorker> worker,
+                 OpenedSampler opened, PerfStream process_events,
+                 std::optional<EventCounters> counters, Instant start)
+      : options_(options),
+        worker_(std::move(worker)),
+        sampler_(std::move(opened.sampler)),
+        process_events_(std::move(process_events)),
+        files_(*worker_, options.memory_budget / 4),
+        processes_(files_,
+                   [tables = sampler_->tables()](const Process& process) {
+                     if (tables != nullptr) tables->Retire(process.space_key);
+                   }),
+        membership_(options.target, *sampler_, process_events_, processes_),
+        batch_(std::move(opened.types), options.labels, start),
+        resolver_(processes_, files_, sampler_->tables(), batch_, options.memory_budget / 4),
+        health_(options, *sampler_, *worker_, std::move(counters)),
+        writer_(*worker_, sink, options.outlive_sink_errors),
+        start_(start),
+        batch_start_(start) {}
+
+  Result<> FindMembers() { return membership_.Start(); }
+
+  Result<std::optional<int>> Run(std::span<const int> descriptors,
+                                 std::optional<Duration> limit) override {
+    const Instant end = limit ? Monotonic::now() + *limit : Instant::max();
+    for (;;) {
+      const Instant now = Monotonic::now();
+      if (now >= end) return std::nullopt;
+      if (now >= batch_start_ + options_.batch_length) {
+        EndBatch(now);
+        RETURN_IF_ERROR(writer_.Check());
+      } else if (now >= next_drain_) {
+        Drain(now, now - kOrderingSlack);
+      }
+      const Instant due = std::min({end, next_drain_, batch_start_ + options_.batch_length,
+                                    sampler_->Maintain(now), membership_.Refresh(now)});
+      if (const auto ready = Wait(descriptors, due)) return ready;
+    }
+  }
+
+  Result<> Finish() override {
+    const Instant end = Monotonic::now();
+    sampler_->Flush(end, samples_);
+    sampler_->Stop();
+    Drain(end, Instant::max());
+    process_events_.Stop();
+    while (!resolver_.idle() && Monotonic::now() < end + kLastTablePatience) {
+      if (files_.Collect(1s)) resolver_.Resume(Monotonic::now());
+    }
+    resolver_.Abandon();
+    if (options_.target.kind == Target::Kind::kCommand) {
+      batch_.AddMeasure(measures::kElapsed, (end - start_).count());
+    }
+    WriteBatch(end);
+    return writer_.Finish();
+  }
+
+ private:
+  // Returns the caller's descriptor that is readable, if one is.
+  std::optional<int> Wait(std::span<const int> descriptors, Instant due) {
+    std::vector<pollfd> watched;
+    const auto watch = [&watched](std::span<const int> fds) {
+      for (const int fd : fds) watched.push_back({.fd = fd, .events = POLLIN});
+    };
+    watch(descriptors);
+    watch(sampler_->descriptors());
+    watch(std::array{files_.descriptor()});
+    if (!gathering_) watch(process_events_.descriptors());
+
+    const Duration wait = std::max(due - Monotonic::now(), Duration::zero());
+    const timespec timeout{wait / 1s, (wait % 1s).count()};
+    if (ppoll(watched.data(), watched.size(), &timeout, nullptr) <= 0) return std::nullopt;
+    for (const pollfd& entry : std::span(watched).first(descriptors.size())) {
+      if (entry.revents != 0) return entry.fd;
+    }
+    next_drain_ = {};
+    return std::nullopt;
+  }
+
+  // Applies samples and process events up to `horizon`, merged in time order. The samples are
+  // fetched first: whatever preceded one of them can be read by then.
+  void Drain(Instant now, Instant horizon) {
+    sampler_->Drain(samples_);
+    DrainProcessEvents(process_events_, events_);
+    gathering_ = !events_.empty();
+    std::ranges::stable_sort(samples_, {}, &RawSample::time);
+    std::ranges::stable_sort(events_, {}, &ProcessEvent::time);
+
+    auto event = events_.begin();
+    const auto apply_events_until = [&](Instant time) {
+      for (; event != events_.end() && event->time <= time; ++event) processes_.Apply(*event);
+    };
+    auto sample = samples_.begin();
+    for (; sample != samples_.end() && sample->time <= horizon; ++sample) {
+      apply_events_until(sample->time);
+      if (membership_.Includes(sample->pid)) resolver_.Add(std::move(*sample), now);
+    }
+    apply_events_until(horizon);
+    const bool applied_any = event != events_.begin();
+    samples_.erase(samples_.begin(), sample);
+    events_.erase(events_.begin(), event);
+
+    if (files_.Collect()) resolver_.Resume(now);
+    next_drain_ = now + (!gathering_   ? kDrainInterval
+                         : applied_any ? kEventGathering
+                                       : 2 * kOrderingSlack);
+  }
+
+  void EndBatch(Instant now) {
+    sampler_->Flush(now, samples_);
+    Drain(now, now);
+    WriteBatch(now);
+    processes_.Sweep(now);
+    process_events_.Sweep();
+    files_.Sweep(now);
+    malloc_trim(0);  // A burst of stack copies should not stay on our account.
+  }
+
+  void WriteBatch(Instant end) {
+    auto lost = sampler_->TakeLost();
+    for (const auto& [type, count] : writer_.TakeLost()) lost[type] += count;
+    health_.Report(end - batch_start_, lost, batch_);
+    writer_.Write(batch_.Take(end));
+    batch_start_ = end;
+  }
+
+  CaptureOptions options_;
+  std::unique_ptr<SymbolWorker> worker_;
+  std::unique_ptr<Sampler> sampler_;
+  PerfStream process_events_;
+  CodeFiles files_;
+  ProcessTable processes_;
+  Membership membership_;
+  BatchBuilder batch_;
+  SampleResolver resolver_;
+  CaptureHealth health_;
+  BatchWriter writer_;
+
+  std::vector<RawSample> samples_;
+  std::vector<ProcessEvent> events_;
+  Instant start_;
+  Instant batch_start_;
+  Instant next_drain_;
+  bool gathering_ = false;
+};
+
+}  // namespace
+
+Result<> Capture::Check(const CaptureOptions& options) {
+  RETURN_IF_ERROR(TypePlan::For(options));
+  RETURN_IF_ERROR(CheckTarget(options.target));
+  if (ProbePerfRights() != PerfRights::kNone) return {};
+  return Fail(ErrorCode::kDenied, "the kernel does not let this user sample; {}", PerfRemedy());
+}
+
+Result<std::unique_ptr<Capture>> Capture::Start(const CaptureOptions& options, Sink& sink) {
+  RETURN_IF_ERROR(Check(options));
+  RaiseDescriptorLimit();
+  mallopt(M_ARENA_MAX, 1);  // Our threads rarely run together, and each arena keeps its own slack.
+  ASSIGN_OR_RETURN(auto worker, SymbolWorker::Start({.cache_dir = options.cache_dir}));
+  ASSIGN_OR_RETURN(OpenedSampler opened, OpenSampler(options));
+  ASSIGN_OR_RETURN(PerfStream process_events, OpenProcessEvents(opened.scope));
+  std::optional<EventCounters> counters;
+  if (options.count_events) {
+    if (auto counting = EventCounters::Open(options.target)) counters = std::move(*counting);
+  }
+
+  const std::string notice = opened.notice;
+  auto capture = std::make_unique<RunningCapture>(options, sink, std::move(worker),
+                                                  std::move(opened), std::move(process_events),
+                                                  std::move(counters), Monotonic::now());
+  RETURN_IF_ERROR(capture->FindMembers());
+  if (!notice.empty()) LogInfo("note: {}", notice);
+  return capture;
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,79 @@
+#include "capture/capture_health.h"
+
+#include <ctime>
+
+#include "base/log.h"
+#include "capture/process/proc_fs.h"
+#include "profile/measures.h"
+
+namespace pilotlight {
+namespace {
+
+Duration CpuTimeOf(int pid) {
+  clockid_t clock{};
+  timespec time{};
+  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0) return {};
+  return 1s * time.tv_sec + 1ns * time.tv_nsec;
+}
+
+}  // namespace
+
+CaptureHealth::CaptureHealth(const CaptureOptions& options, Sampler& sampler,
+                             const SymbolWorker& worker, std::optional<EventCounters> counters)
+    : sampler_(sampler),
+      worker_(worker),
+      companion_pids_(options.companion_pids),
+      counters_(std::move(counters)),
+      cpus_(std::ssize(OnlineCpus())),
+      reported_cpu_time_(OwnCpuTime()) {
+  if (options.overhead_budget) governor_.emplace(*options.overhead_budget);
+}
+
+Duration CaptureHealth::OwnCpuTime() const {
+  Duration total =
+      CpuTimeOf(getpid()) + Duration(worker_.usage().cpu_nanos) + sampler_.kernel_time();
+  for (const int pid : companion_pids_) total += CpuTimeOf(pid);
+  return total;
+}
+
+void CaptureHealth::Report(Duration elapsed, const std::map<std::string, std::uint64_t>& lost,
+                           BatchBuilder& batch) {
+  const Duration cpu_time = std::max(OwnCpuTime(), reported_cpu_time_);
+  const Duration spent = cpu_time - std::exchange(reported_cpu_time_, cpu_time);
+  batch.AddMeasure(measures::kOverhead, spent.count());
+  batch.AddMeasure(measures::kMachineTime, elapsed.count() * cpus_);
+  for (const auto& [type, count] : lost) {
+    const LabelText label{"type", type};
+    batch.AddMeasure(measures::kLostSamples, count, {&label, 1});
+  }
+  if (counters_) ReportCounters(batch);
+  for (const auto& process : batch.processes()) {
+    if (process->ended || process->exited || process->is_kernel_thread) continue;
+    if (const std::uint64_t bytes = ResidentBytes(process->pid)) {
+      batch.AddMeasure(measures::kResident, bytes, {}, process);
+    }
+  }
+
+  if (!governor_) return;
+  const double before = governor_->share();
+  if (before < 1) batch.AddMeasure(measures::kThinnedTime, elapsed.count());
+  const double after = governor_->Update(spent, elapsed * cpus_, elapsed);
+  if (after != before) sampler_.SetRate(after);
+  if (before == 1 && after < 1) LogInfo("sampling less, to keep to the overhead budget");
+  if (before < 1 && after == 1) LogInfo("sampling at the full rate again");
+}
+
+void CaptureHealth::ReportCounters(BatchBuilder& batch) {
+  for (const Count& count : counters_->Read()) {
+    if (!count.value) continue;
+    std::uint64_t& reported = reported_counts_[count.event];
+    // A count that is scaled for multiplexing can step back.
+    const std::uint64_t added = std::max(*count.value, reported) - reported;
+    reported += added;
+    const LabelText label{"event", count.event};
+    batch.AddMeasure(measures::kCounter, added, {&label, 1});
+    if (count.event == kTaskClock.name) batch.AddMeasure(measures::kKernelCpu, added);
+  }
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/batch/batch_builder.h"
+#include "capture/governor.h"
+#include "capture/options.h"
+#include "capture/perf/event_counters.h"
+#include "capture/sampler.h"
+#include "symbols/worker.h"
+
+namespace pilotlight {
+
+// Measures the capture itself (profile/measures.h), and slows the sampler to keep to the budget.
+class CaptureHealth {
+ public:
+  CaptureHealth(const CaptureOptions& options, Sampler& sampler, const SymbolWorker& worker,
+                std::optional<EventCounters> counters);
+
+  // Adds the measures for the `elapsed` time since the last call.
+  void Report(Duration elapsed, const std::map<std::string, std::uint64_t>& lost,
+              BatchBuilder& batch);
+
+ private:
+  Duration OwnCpuTime() const;
+  void ReportCounters(BatchBuilder& batch);
+
+  Sampler& sampler_;
+  const SymbolWorker& worker_;
+  std::vector<int> companion_pids_;
+  std::optional<Governor> governor_;
+  std::optional<EventCounters> counters_;
+  std::map<std::string_view, std::uint64_t> reported_counts_;
+  std::int64_t cpus_;
+  Duration reported_cpu_time_;
+};
+
+}  // namespace pilotlight

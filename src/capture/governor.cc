@@ -1,0 +1,30 @@
+#include "capture/governor.h"
+
+#include <algorithm>
+
+namespace pilotlight {
+namespace {
+
+constexpr double kAllowedDebtSeconds = 60;
+constexpr double kSmallestShare = 1.0 / 256;
+constexpr double kHeadroom = 0.8;
+constexpr double kLargestRise = 1.5;
+constexpr double kLargestFall = 8;
+
+}  // namespace
+
+double Governor::Update(Duration spent, Duration available, Duration elapsed) {
+  if (available <= Duration::zero()) return share_;
+  const double load = ToSeconds(spent) / (ToSeconds(available) * budget_);  // 1 is the budget.
+  debt_seconds_ =
+      std::clamp(debt_seconds_ + (load - 1) * ToSeconds(elapsed), 0.0, 2 * kAllowedDebtSeconds);
+  const double fitting = kHeadroom / std::max(load, 1e-9);
+  if (load > 1 && (debt_seconds_ > kAllowedDebtSeconds || share_ < 1)) {
+    share_ *= std::max(fitting, 1 / kLargestFall);
+  } else if (fitting > 1) {
+    share_ *= std::min(fitting, kLargestRise);
+  }
+  return share_ = std::clamp(share_, kSmallestShare, 1.0);
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "base/time.h"
+
+namespace pilotlight {
+
+// Decides how much to sample so that the profiler keeps to its share of the machine.
+//
+// Reading a new program's tables is a burst that sampling less would not shorten, so the budget
+// is kept over about a minute, not in every second.
+class Governor {
+ public:
+  explicit Governor(double budget) : budget_(budget) {}
+
+  // Takes what the profiler `spent` while the machine's CPUs had `available`, over `elapsed`.
+  // Returns the share of the asked rate at which to sample from now on.
+  double Update(Duration spent, Duration available, Duration elapsed);
+
+  double share() const { return share_; }
+
+ private:
+  double budget_;
+  double share_ = 1;
+  double debt_seconds_ = 0;  // For how long the budget's whole income is already spent.
+};
+
+}  // namespace pilotlight

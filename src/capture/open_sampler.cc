@@ -1,0 +1,44 @@
+#include "capture/open_sampler.h"
+
+#include "capture/perf/perf_sampler.h"
+#include "capture/probes/bpf_sampler.h"
+
+namespace pilotlight {
+
+Result<OpenedSampler> OpenSampler(const CaptureOptions& options) {
+  ASSIGN_OR_RETURN(TypePlan plan, TypePlan::For(options));
+  const PerfRights rights = ProbePerfRights();
+  OpenedSampler opened{.scope = rights == PerfRights::kEverything ? PerfStream::Scope::kMachine
+                                                                  : PerfStream::Scope::kTasks};
+
+  Error without_bpf{ErrorCode::kDenied, "BPF is turned off; leave out --no-bpf"};
+  if (options.allow_bpf && rights != PerfRights::kEverything) {
+    without_bpf.message = "BPF needs root; run it with sudo";
+  } else if (options.allow_bpf) {
+    TypePlan attempt = plan;
+    auto sampler = OpenBpfSampler(options, attempt);
+    if (sampler) {
+      opened.sampler = std::move(*sampler);
+      plan = std::move(attempt);
+    } else if (sampler.error().code == ErrorCode::kNotFound && sampler.error().system_error == 0) {
+      return Fail(sampler.error());
+    } else {
+      without_bpf = sampler.error();
+    }
+  }
+
+  const bool falling_back = !opened.sampler;
+  if (falling_back) {
+    ASSIGN_OR_RETURN(opened.sampler, OpenPerfSampler(options, rights, plan));
+  }
+  opened.types = opened.sampler->types();
+  RETURN_IF_ERROR(plan.Settle(opened.types, without_bpf));
+  if (falling_back && options.allow_bpf) {
+    opened.notice = fmt::format("sampling through plain perf events, at a higher cost{}: {}",
+                                rights == PerfRights::kOwnUserCode ? " and in user mode only" : "",
+                                without_bpf.message);
+  }
+  return opened;
+}
+
+}  // namespace pilotlight

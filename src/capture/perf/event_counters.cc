@@ -1,0 +1,121 @@
+#include "capture/perf/event_counters.h"
+
+#include <fcntl.h>
+
+#include <cerrno>
+#include <cmath>
+
+#include "base/file.h"
+#include "capture/process/members.h"
+#include "capture/process/proc_fs.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr EventKind kSwitches{"context-switches", PERF_TYPE_SOFTWARE,
+                              PERF_COUNT_SW_CONTEXT_SWITCHES};
+constexpr EventKind kMigrations{"cpu-migrations", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS};
+
+std::vector<EventKind> CountedEvents() {
+  std::vector<EventKind> kinds{kTaskClock, kSwitches, kMigrations, kPageFaults};
+  for (const std::string_view name : {"cycles", "instructions", "cache-references", "cache-misses",
+                                      "branches", "branch-misses"}) {
+    kinds.push_back(*FindHardwareEvent(name));
+  }
+  return kinds;
+}
+
+// Where to count: arguments of perf_event_open.
+struct Place {
+  int task;
+  int cpu;
+  unsigned long flags = 0;
+};
+
+// An event per CPU would count idle time as the task clock, and see beyond our PID namespace. So
+// tasks are counted one by one, except in a cgroup, which processes can join later.
+std::vector<Place> Places(const Target& target, const UniqueFd& cgroup) {
+  std::vector<Place> places;
+  if (cgroup) {
+    for (const int cpu : OnlineCpus()) places.push_back({cgroup.get(), cpu, PERF_FLAG_PID_CGROUP});
+    return places;
+  }
+  for (const int pid : ListMembers(target)) {
+    for (const int tid : ListThreads(pid)) places.push_back({tid, kAnyCpu});
+  }
+  return places;
+}
+
+UniqueFd CountableCgroup(const Target& target) {
+  if (target.kind != Target::Kind::kCgroup) return {};
+  UniqueFd cgroup = OpenFile(target.cgroup, O_RDONLY).value_or(UniqueFd());
+  const bool countable = cgroup && OpenPerfEvent(kTaskClock.Attributes(), cgroup.get(),
+                                                 OnlineCpus().front(), PERF_FLAG_PID_CGROUP);
+  return countable ? std::move(cgroup) : UniqueFd();
+}
+
+}  // namespace
+
+Result<EventCounters> EventCounters::Open(const Target& target) {
+  RaiseDescriptorLimit();
+  const bool user_code_only = ProbePerfRights() <= PerfRights::kOwnUserCode;
+  const UniqueFd cgroup = CountableCgroup(target);
+  const std::vector<Place> places = Places(target, cgroup);
+  EventCounters counters;
+  for (const EventKind& kind : CountedEvents()) {
+    Event& event = counters.events_.emplace_back(kind);
+    if (user_code_only && (kind.name == kSwitches.name || kind.name == kMigrations.name)) {
+      event.absence = "needs root";  // They happen in the kernel, so we would read zero.
+      continue;
+    }
+    perf_event_attr attributes = kind.Attributes();
+    attributes.inherit = !cgroup;
+    attributes.exclude_kernel = user_code_only;
+    attributes.disabled = attributes.enable_on_exec = target.kind == Target::Kind::kCommand;
+    attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    std::optional<Error> refusal;
+    for (const Place& place : places) {
+      auto fd = OpenPerfEvent(attributes, place.task, place.cpu, place.flags);
+      if (fd) {
+        event.fds.push_back(std::move(*fd));
+      } else if (fd.error().system_error == EMFILE) {
+        return Fail(fd.error());
+      } else if (fd.error().system_error != ESRCH) {
+        refusal = fd.error();
+      }
+    }
+    if (!event.fds.empty() || !refusal) continue;
+    if (!kind.is_hardware()) return Fail(*refusal);
+    event.absence = "this machine has no such counter";
+  }
+  return counters;
+}
+
+std::vector<Count> EventCounters::Read() const {
+  std::vector<Count> counts;
+  for (const Event& event : events_) {
+    Count& count = counts.emplace_back(Count{.event = event.kind.name, .absence = event.absence});
+    if (!event.absence.empty()) continue;
+    double value = 0;
+    double enabled = 0;
+    double running = 0;
+    for (const UniqueFd& fd : event.fds) {
+      struct {
+        std::uint64_t value, enabled, running;
+      } reading{};
+      if (read(fd.get(), &reading, sizeof reading) != sizeof reading) continue;
+      value += static_cast<double>(reading.value);
+      enabled += static_cast<double>(reading.enabled);
+      running += static_cast<double>(reading.running);
+    }
+    if (enabled > 0) count.counted_share = running / enabled;
+    if (count.counted_share > 0) {
+      count.value = std::llround(value / count.counted_share);
+    } else {
+      count.absence = "the CPU's counters were all in use";
+    }
+  }
+  return counts;
+}
+
+}  // namespace pilotlight

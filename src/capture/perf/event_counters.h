@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "capture/options.h"
+#include "capture/perf/perf_event.h"
+
+namespace pilotlight {
+
+struct Count {
+  std::string_view event;
+  std::optional<std::uint64_t> value;  // Scaled up to the whole time if the counter was shared.
+  double counted_share = 1;            // Of the time, when events outnumber the CPU's counters.
+  std::string_view absence;            // Why there is no value.
+};
+
+// Totals of the target's events, without sampling. A command is counted from its exec.
+class EventCounters {
+ public:
+  static Result<EventCounters> Open(const Target& target);
+
+  // Since Open, for every event, in the order that `stat` shows them.
+  std::vector<Count> Read() const;
+
+ private:
+  struct Event {
+    EventKind kind;
+    std::vector<UniqueFd> fds;
+    std::string_view absence;
+  };
+  std::vector<Event> events_;
+};
+
+}  // namespace pilotlight

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+
+#include "capture/options.h"
+#include "capture/perf/perf_event.h"
+#include "capture/sampler.h"
+#include "capture/type_plan.h"
+
+namespace pilotlight {
+
+// Samples without BPF: the kernel copies registers and up to 60 KiB of stack, and every walk is
+// done in user space. With all rights it has an event per CPU, and reports tasks that are no
+// targets too; otherwise events are inherited from the tasks given to Follow.
+Result<std::unique_ptr<Sampler>> OpenPerfSampler(const CaptureOptions& options, PerfRights rights,
+                                                 TypePlan& plan);
+
+}  // namespace pilotlight

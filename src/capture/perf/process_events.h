@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "capture/events.h"
+#include "capture/perf/perf_stream.h"
+
+namespace pilotlight {
+
+// A stream of the kernel's records of fork, exec, exit and executable mappings.
+Result<PerfStream> OpenProcessEvents(PerfStream::Scope scope);
+
+// Adds the stream's new records, in no particular order.
+void DrainProcessEvents(PerfStream& stream, std::vector<ProcessEvent>& events);
+
+}  // namespace pilotlight

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "capture/bpf/shared.h"
+
+struct bpf_link;
+struct bpf_object;
+
+namespace pilotlight {
+
+// Keeps a program attached. The kernel also detaches it if we die.
+struct LinkCloser {
+  void operator()(bpf_link* link) const;
+};
+using BpfLink = std::unique_ptr<bpf_link, LinkCloser>;
+
+// Our BPF programs and their maps. Open it, adjust it, load it, then attach programs.
+class BpfObject {
+ public:
+  static Result<std::unique_ptr<BpfObject>> Open();
+  BpfObject(const BpfObject&) = delete;
+  BpfObject& operator=(const BpfObject&) = delete;
+  ~BpfObject();
+
+  // Before Load. No program is loaded unless it is enabled.
+  void Enable(const char* program);
+  void Resize(const char* map, std::uint32_t entries);
+  Result<> Load(const Settings& settings);
+
+  // Where the program's section says.
+  Result<BpfLink> Attach(const char* program);
+  // The link takes over the event's descriptor.
+  Result<BpfLink> AttachToEvent(const char* program, int event_fd, std::uint64_t cookie = 0);
+  Result<BpfLink> AttachToKernelFunction(const char* program, const std::string& function);
+
+  int MapFd(const char* map) const;
+  int ProgramFd(const char* program) const;
+
+  // An array map's elements, shared with the kernel for the life of this object.
+  template <class T>
+  Result<std::span<T>> Share(const char* map) {
+    ASSIGN_OR_RETURN(const std::span<char> bytes, ShareBytes(map));
+    return std::span(reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T));
+  }
+
+ private:
+  explicit BpfObject(bpf_object* object) : object_(object) {}
+  Result<std::span<char>> ShareBytes(const char* map);
+
+  bpf_object* object_;
+  std::vector<std::span<char>> shared_;
+};
+
+// Whether the running kernel has the tracepoint.
+bool HasTracepoint(std::string_view name);
+
+}  // namespace pilotlight

@@ -1,0 +1,81 @@
+// Hardware events. The kernel adjusts each one's period to keep to the frequency, and a sample
+// weighs the period that led to it.
+
+#include <cmath>
+
+#include "capture/probes/cpu_events.h"
+#include "capture/probes/probe.h"
+#include "capture/process/proc_fs.h"
+
+namespace pilotlight {
+namespace {
+
+class CounterProbe final : public Probe {
+ public:
+  CounterProbe(std::span<const EventKind> kinds, int frequency)
+      : kinds_(kinds.begin(), kinds.end()), frequency_(frequency) {}
+
+  std::vector<ProfileType> types() const override {
+    std::vector<ProfileType> all;
+    all.reserve(kinds_.size());
+    for (const EventKind& kind : kinds_) all.push_back({std::string(kind.name), "count"});
+    return all;
+  }
+  std::vector<std::pair<SampleKind, std::string_view>> kinds() const override {
+    return {{kSampleCounter, kinds_.front().name}};
+  }
+
+  Result<> Prepare(BpfObject& object, Settings&) override {
+    object.Enable("on_counter");
+    return {};
+  }
+
+  Result<> Attach(BpfObject& object, Tuning&) override {
+    for (const EventKind& kind : kinds_) {
+      perf_event_attr attributes = kind.Attributes();
+      attributes.freq = 1;
+      attributes.sample_freq = frequency_;
+      attributes.disabled = 1;
+      // For a precise event, BPF can read the kernel stack only if perf has taken it already.
+      attributes.sample_type = PERF_SAMPLE_CALLCHAIN;
+      RETURN_IF_ERROR(ChoosePrecision(kind, attributes, kAnyTask, OnlineCpus().front()));
+      if (attributes.precise_ip == 0) attributes.sample_type = 0;
+      ASSIGN_OR_RETURN(CpuEvents events,
+                       CpuEvents::Open(object, "on_counter", attributes, events_.size()));
+      events_.push_back(std::move(events));
+    }
+    return {};
+  }
+
+  void Detach() override { events_.clear(); }
+
+  void Accept(const SampleRecord& record, RawSample sample,
+              std::vector<RawSample>& samples) override {
+    sample.type = kinds_.at(record.details[0]).name;
+    sample.value = Value::Sampled(record.weight);
+    sample.precise_leaf = {record.details[1]};
+    samples.push_back(std::move(sample));
+  }
+
+  void SetRate(double share) override {
+    for (const CpuEvents& events : events_) {
+      for (std::size_t cpu = 0; cpu < events.size(); ++cpu) {
+        events.SetPeriod(cpu, std::llround(std::max(frequency_ * share, 1.0)));
+      }
+    }
+  }
+
+ private:
+  std::vector<EventKind> kinds_;
+  int frequency_;
+  std::vector<CpuEvents> events_;
+};
+
+}  // namespace
+
+std::unique_ptr<Probe> MakeCounterProbe(const CaptureOptions& options, const TypePlan& plan) {
+  if (plan.hardware_events().empty()) return nullptr;
+  return std::make_unique<CounterProbe>(plan.hardware_events(), options.frequency);
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,66 @@
+// `faults`: every so many page faults on each CPU.
+
+#include <cmath>
+
+#include "capture/probes/cpu_events.h"
+#include "capture/probes/probe.h"
+
+namespace pilotlight {
+namespace {
+
+// At the default frequency. A fault costs about a microsecond, and a sample a few.
+constexpr double kFaultsPerSample = 128;
+constexpr double kDefaultFrequency = 99;
+
+class FaultProbe final : public Probe {
+ public:
+  explicit FaultProbe(int frequency)
+      : asked_period_(std::max(kFaultsPerSample * kDefaultFrequency / frequency, 16.0)) {}
+
+  std::vector<ProfileType> types() const override { return {*KnownType("faults")}; }
+  std::vector<std::pair<SampleKind, std::string_view>> kinds() const override {
+    return {{kSampleFault, "faults"}};
+  }
+
+  Result<> Prepare(BpfObject& object, Settings&) override {
+    object.Enable("on_fault");
+    return {};
+  }
+
+  // The program sees every few faults and keeps a random part of those, since a fixed period
+  // would fall in step with a loop.
+  Result<> Attach(BpfObject& object, Tuning& tuning) override {
+    tuning_ = &tuning;
+    SetRate(1);
+    perf_event_attr attributes = kPageFaults.Attributes();
+    attributes.sample_period = kFaultStride;
+    ASSIGN_OR_RETURN(events_, CpuEvents::Open(object, "on_fault", attributes));
+    return {};
+  }
+
+  void Detach() override { events_ = {}; }
+
+  void Accept(const SampleRecord& record, RawSample sample,
+              std::vector<RawSample>& samples) override {
+    sample.type = "faults";
+    sample.value = Value::Sampled(record.weight, 1.0 / record.weight);
+    samples.push_back(std::move(sample));
+  }
+
+  void SetRate(double share) override {
+    tuning_->fault_thinning = std::llround(asked_period_ / share / +kFaultStride);
+  }
+
+ private:
+  double asked_period_;
+  Tuning* tuning_ = nullptr;
+  CpuEvents events_;
+};
+
+}  // namespace
+
+std::unique_ptr<Probe> MakeFaultProbe(const CaptureOptions& options, const TypePlan& plan) {
+  return plan.Wants("faults") ? std::make_unique<FaultProbe>(options.frequency) : nullptr;
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,70 @@
+#include "capture/probes/stack_records.h"
+
+#include <cstddef>
+
+namespace pilotlight {
+namespace {
+
+constexpr std::size_t kMostKnownBytes = 2 << 20;
+constexpr std::size_t kBytesPerEntry = 200;
+constexpr Duration kRetirement = 500ms;
+
+Cut CutOf(std::uint32_t end) {
+  return end == kEndNoUnwindInfo ? Cut::kNoUnwindInfo
+         : end == kEndUnreadable ? Cut::kUnreadableStack
+         : end == kEndTooDeep    ? Cut::kTooDeep
+                                 : Cut::kWhole;
+}
+
+}  // namespace
+
+void StackRecords::AddPage(const PageRecord& page) {
+  Pages& pages = pages_[page.scratch];
+  if (pages.time != page.time) pages = {page.time};  // The sample before was lost.
+  pages.copy.Append({page.address}, {page.bytes, sizeof page.bytes});
+}
+
+std::shared_ptr<RawStack> StackRecords::StackOf(std::string_view bytes) {
+  const auto& sample = *reinterpret_cast<const SampleRecord*>(bytes.data());
+  if (sample.record == kRecordSample) {
+    for (const Known* stacks : {&known_, &retiring_}) {
+      if (const auto found = stacks->find(sample.stack_hash); found != stacks->end()) {
+        return found->second;
+      }
+    }
+    return nullptr;
+  }
+
+  const auto& record = *reinterpret_cast<const StackRecord*>(bytes.data());
+  auto stack = std::make_shared<RawStack>();
+  stack->generation = sample.generation;
+  stack->cut = CutOf(record.end);
+  stack->kernel.assign(record.frames, record.frames + record.kernel_frames);
+  stack->user.reserve(record.user_frames);
+  for (const std::uint64_t address :
+       std::span(record.frames + record.kernel_frames, record.user_frames)) {
+    stack->user.push_back({address});
+  }
+  if (record.end < kEndCopied) {
+    known_bytes_ += kBytesPerEntry + bytes.size() - offsetof(StackRecord, frames);
+    return known_[sample.stack_hash] = stack;
+  }
+
+  Pages pages = std::exchange(pages_[sample.scratch], {});
+  stack->rest = std::make_unique<RawStack::Unfinished>(record.state);
+  if (pages.time == sample.time) stack->rest->copy = std::move(pages.copy);
+  stack->rest->copy.truncated = record.end == kEndCopiedPartly;
+  return stack;
+}
+
+bool StackRecords::Rotate(Instant now) {
+  if (now - rotated_ < kRetirement) return false;
+  retiring_ = {};
+  if (known_bytes_ < kMostKnownBytes) return false;
+  retiring_ = std::exchange(known_, {});
+  known_bytes_ = 0;
+  rotated_ = now;
+  return true;
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace pilotlight {
+
+// What a process's surroundings say it is. Command lines and environments hold secrets, so nothing
+// else of them is kept.
+struct Identity {
+  std::string declared_service;  // From the OpenTelemetry variables.
+  std::string systemd_service;
+  std::string script;  // Or main class, when the executable is an interpreter.
+  std::string container;
+  std::string version;
+
+  // From the bytes of /proc/PID/environ and /proc/PID/cgroup.
+  static Identity Parse(std::string_view environment, std::string_view cgroups);
+
+  std::string_view ServiceName(std::string_view exe) const;
+};
+
+// Whether the executable with this base name runs scripts or classes.
+bool IsInterpreter(std::string_view exe);
+
+// What an interpreter was told to run, from the bytes of /proc/PID/cmdline. Empty if that is no
+// file, module or class, or if an option that we do not know makes it uncertain.
+std::string ScriptName(std::string_view exe, std::string_view command_line);
+
+}  // namespace pilotlight

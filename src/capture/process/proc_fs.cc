@@ -1,0 +1,125 @@
+#include "capture/process/proc_fs.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <memory>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace pilotlight {
+namespace {
+
+std::vector<int> NumberedEntries(const std::string& path) {
+  std::vector<int> numbers;
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
+  if (!directory) return numbers;
+  while (const dirent* entry = readdir(directory.get())) {
+    if (const auto number = ParseNumber<int>(entry->d_name)) numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+std::string ReadLink(const std::string& path) {
+  std::array<char, PATH_MAX> target;
+  const ssize_t size = readlink(path.c_str(), target.data(), target.size());
+  return size > 0 ? std::string(target.data(), size) : std::string();
+}
+
+std::uint64_t Hex(std::string_view text) {
+  return ParseNumber<std::uint64_t>(text, 16).value_or(0);
+}
+
+}  // namespace
+
+Result<> CheckProcIsOurs() {
+  if (ReadLink("/proc/self") == std::to_string(getpid())) return {};
+  return Fail(
+      "/proc is missing or belongs to another PID namespace; mount it anew, as "
+      "'unshare --pid --fork --mount-proc' does");
+}
+
+std::uint32_t OwnPidNamespace() {
+  constexpr ino_t kFirstNamespace = 0xeffffffc;  // PROC_PID_INIT_INO
+  struct stat status{};
+  return stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == kFirstNamespace
+             ? 0
+             : status.st_ino;
+}
+
+std::vector<int> ListProcesses() { return NumberedEntries("/proc"); }
+
+std::vector<int> ListThreads(int pid) { return NumberedEntries(fmt::format("/proc/{}/task", pid)); }
+
+bool ProcessExists(int pid) { return pid > 0 && (kill(pid, 0) == 0 || errno == EPERM); }
+
+std::string ReadProcFile(int id, std::string_view name) {
+  return ReadFile(fmt::format("/proc/{}/{}", id, name)).value_or("");
+}
+
+std::string ReadProcLink(int id, std::string_view name) {
+  return ReadLink(fmt::format("/proc/{}/{}", id, name));
+}
+
+std::optional<std::uint64_t> ReadStatusNumber(int id, std::string_view field) {
+  const std::string status = ReadProcFile(id, "status");
+  for (std::string_view line : SplitText(status, '\n')) {
+    if (TakeUntil(line, ':') != field) continue;
+    line = Trim(line);
+    return ParseNumber<std::uint64_t>(line.substr(0, line.find_first_of(" \t")));
+  }
+  return std::nullopt;
+}
+
+std::uint64_t ResidentBytes(int pid) {
+  const std::string sizes = ReadProcFile(pid, "statm");
+  const auto fields = SplitText(sizes, ' ');
+  return fields.size() < 2 ? 0 : ParseNumber<std::uint64_t>(fields[1]).value_or(0) * getpagesize();
+}
+
+std::vector<CodeMapping> ParseCodeMappings(std::string_view maps) {
+  std::vector<CodeMapping> mappings;
+  while (!maps.empty()) {
+    // 7f0c1e428000-7f0c1e57d000 r-xp 00026000 fe:00 3117   /usr/lib/libc.so.6
+    std::string_view line = TakeUntil(maps, '\n');
+    const std::string_view start = TakeUntil(line, '-');
+    const std::string_view end = TakeUntil(line, ' ');
+    if (!TakeUntil(line, ' ').contains('x')) continue;
+    CodeMapping mapping{{Hex(start)}, {Hex(end)}, {Hex(TakeUntil(line, ' '))}};
+    const std::uint64_t major = Hex(TakeUntil(line, ':'));
+    mapping.inode.device = makedev(major, Hex(TakeUntil(line, ' ')));
+    mapping.inode.number = ParseNumber<std::uint64_t>(TakeUntil(line, ' ')).value_or(0);
+    mapping.path = WithoutDeletedMark(Trim(line));
+    mappings.push_back(std::move(mapping));
+  }
+  return mappings;
+}
+
+std::string_view WithoutDeletedMark(std::string_view path) {
+  constexpr std::string_view kMark = " (deleted)";
+  if (path.ends_with(kMark)) path.remove_suffix(kMark.size());
+  return path;
+}
+
+std::vector<int> ParseCpuList(std::string_view list) {
+  std::vector<int> cpus;
+  for (std::string_view range : SplitText(Trim(list), ',')) {
+    const int first = ParseNumber<int>(TakeUntil(range, '-')).value_or(0);
+    const int last = ParseNumber<int>(range).value_or(first);
+    for (int cpu = first; cpu <= last; ++cpu) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+std::vector<int> OnlineCpus() {
+  const auto online = ReadFile("/sys/devices/system/cpu/online");
+  return ParseCpuList(online ? *online : fmt::format("0-{}", sysconf(_SC_NPROCESSORS_ONLN) - 1));
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,193 @@
+#include "capture/process/process_table.h"
+
+#include "base/text.h"
+#include "capture/process/proc_fs.h"
+
+namespace pilotlight {
+namespace {
+
+// A process is still sampled after its exit record, while the kernel tears it down.
+constexpr Duration kKeepAfterExit = 2s;
+constexpr Duration kRescanInterval = 1s;
+constexpr Duration kFullSweepInterval = 60s;
+
+bool IsKernelThread(int pid) {
+  constexpr std::uint64_t kKernelThreadFlag = 0x200000;
+  const std::string stat = ReadProcFile(pid, "stat");
+  const auto fields = SplitText(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+  return fields.size() > 6 &&
+         (ParseNumber<std::uint64_t>(fields[6]).value_or(0) & kKernelThreadFlag) != 0;
+}
+
+}  // namespace
+
+ProcessTable::ProcessTable(CodeFiles& files, Invalidate invalidate)
+    : files_(files), invalidate_(std::move(invalidate)) {}
+
+bool ProcessTable::Add(int pid) {
+  if (processes_.contains(pid)) return false;
+  Scan(Replace(pid), pid);
+  return true;
+}
+
+Process& ProcessTable::Replace(int pid) {
+  std::shared_ptr<Process>& process = processes_[pid];
+  if (process) {
+    process->ended = true;
+    invalidate_(*process);
+  }
+  process = std::make_shared<Process>(pid);
+  process->space_version = ++last_space_version_;
+  return *process;
+}
+
+void ProcessTable::Apply(const ProcessEvent& event) {
+  using Kind = ProcessEvent::Kind;
+  if (event.kind == Kind::kRecordsLost) {
+    for (const auto& [pid, process] : processes_) {
+      process->needs_scan = true;
+      invalidate_(*process);
+    }
+    return;
+  }
+  const auto found = processes_.find(event.kind == Kind::kFork ? event.parent_pid : event.pid);
+  if (found == processes_.end()) {
+    // Not ours, but it may have taken over the id of one that was.
+    if (event.kind == Kind::kFork && event.pid == event.tid) processes_.erase(event.pid);
+    return;
+  }
+  const std::shared_ptr<Process> process = found->second;
+  switch (event.kind) {
+    case Kind::kFork:
+      return Fork(*process, event);
+    case Kind::kExec:
+      return Exec(*process, event);
+    case Kind::kMap:
+      return Map(*process, event.mapping, event.tid, event.time, /*is_news=*/true);
+    case Kind::kRename:
+      process->thread_names[event.tid] = event.name;
+      return;
+    case Kind::kExit:
+      if (event.tid == event.pid) process->exited = event.time;
+      if (event.tid != event.pid) process->thread_names.erase(event.tid);
+      return;
+    case Kind::kRecordsLost:
+      return;
+  }
+}
+
+void ProcessTable::Fork(const Process& parent, const ProcessEvent& event) {
+  const auto named = parent.thread_names.find(event.parent_tid);
+  const ThreadName name = named == parent.thread_names.end() ? parent.name : named->second;
+  if (event.pid != event.parent_pid) {
+    Process& child = Replace(event.pid);
+    child.ancestors = {parent.pid, parent.ancestors[0], parent.ancestors[1]};
+    child.space = parent.space;
+    child.exe = parent.exe;
+    child.name = name;
+    child.is_kernel_thread = parent.is_kernel_thread;
+    child.needs_scan = parent.needs_scan;
+  }
+  processes_[event.pid]->thread_names[event.tid] = name;
+}
+
+void ProcessTable::Exec(const Process& before, const ProcessEvent& event) {
+  Process& after = Replace(event.pid);
+  after.ancestors = before.ancestors;
+  after.name = after.thread_names[event.pid] = event.name;
+}
+
+void ProcessTable::Map(Process& process, const CodeMapping& mapping, int tid, Instant time,
+                       bool is_news) {
+  Space::Mapping added{mapping.start, mapping.end, mapping.offset,
+                       files_.Find(mapping, process.Tasks(tid), /*open_now=*/is_news)};
+  // Exec maps the executable first. A short script may be over before its first sample is read.
+  if (is_news && !process.exe && added.file) {
+    process.exe = added;
+    if (IsInterpreter(BaseName(mapping.path))) ReadIdentity(process, tid);
+    if (process.identity && process.identity->script.empty()) process.identity.reset();
+  }
+  if (process.space.use_count() > 1) process.space = std::make_shared<Space>(*process.space);
+  process.space_version = ++last_space_version_;
+  if (process.space->Map(std::move(added), time.time_since_epoch().count())) invalidate_(process);
+}
+
+void ProcessTable::Scan(Process& process, int tid) {
+  process.needs_scan = false;
+  process.last_scan = Monotonic::now();
+  std::string maps = ReadProcFile(tid, "maps");
+  if (maps.empty()) {  // The thread has exited; another may still run.
+    const std::vector<int> threads = ListThreads(process.pid);
+    if (!threads.empty()) maps = ReadProcFile(tid = threads.back(), "maps");
+  }
+  process.name = ThreadName::Of(Trim(ReadProcFile(process.pid, "comm")));
+  process.is_kernel_thread = maps.empty() && IsKernelThread(process.pid);
+  const std::string exe_link = ReadProcLink(tid, "exe");
+  for (const CodeMapping& mapping : ParseCodeMappings(maps)) {
+    Map(process, mapping, tid, process.last_scan, /*is_news=*/false);
+    if (mapping.path != WithoutDeletedMark(exe_link)) continue;
+    const Space::Mapping& exe = *process.space->Find(mapping.start);
+    if (process.exe && process.exe->file != exe.file) process.identity.reset();  // A missed exec.
+    if (exe.file) process.exe = exe;
+  }
+}
+
+void ProcessTable::Rescan(Process& process, int tid, Instant now) {
+  if (process.ended || process.exited || now - process.last_scan < kRescanInterval) return;
+  Scan(process, tid);
+}
+
+void ProcessTable::ReadIdentity(Process& process, int tid) {
+  process.identity.emplace();
+  if (process.is_kernel_thread) {
+    process.identity->declared_service = "kernel";
+    return;
+  }
+  // If it has ended, it most likely had its parent's environment and cgroup.
+  for (const int task : process.Tasks(tid)) {
+    const std::string exe_link = task == 0 ? "" : ReadProcLink(task, "exe");
+    if (exe_link.empty()) continue;
+    process.identity = Identity::Parse(ReadProcFile(task, "environ"), ReadProcFile(task, "cgroup"));
+    const bool is_itself = task == tid || task == process.pid;
+    if (is_itself && process.exe && WithoutDeletedMark(exe_link) == process.exe->file->path) {
+      const std::string_view exe = BaseName(process.exe->file->path);
+      if (IsInterpreter(exe))
+        process.identity->script = ScriptName(exe, ReadProcFile(task, "cmdline"));
+    }
+    return;
+  }
+}
+
+const std::shared_ptr<Process>& ProcessTable::Sampled(int pid, int tid) {
+  auto found = processes_.find(pid);
+  if (found == processes_.end()) {
+    Replace(pid).needs_scan = true;
+    found = processes_.find(pid);
+  }
+  Process& process = *found->second;
+  if (process.needs_scan) Scan(process, tid);
+  if (!process.identity) ReadIdentity(process, tid);
+  return found->second;
+}
+
+ThreadName ProcessTable::NameOfThread(Process& process, int tid) {
+  const auto [entry, added] = process.thread_names.try_emplace(tid);
+  if (added) entry->second = ThreadName::Of(Trim(ReadProcFile(tid, "comm")));
+  return entry->second;
+}
+
+void ProcessTable::Sweep(Instant now) {
+  const bool check_all = now >= next_full_sweep_;  // Exit records can be lost.
+  if (check_all) next_full_sweep_ = now + kFullSweepInterval;
+  std::erase_if(processes_, [&](const auto& entry) {
+    Process& process = *entry.second;
+    if (check_all && !process.exited && !ProcessExists(process.pid)) process.exited = now;
+    if (!process.exited || now - *process.exited < kKeepAfterExit) return false;
+    if (ProcessExists(process.pid)) return false;
+    process.ended = true;
+    invalidate_(process);
+    return true;
+  });
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "capture/events.h"
+#include "profile/type.h"
+
+namespace pilotlight {
+
+class KernelTables;
+
+// One way to get samples from the kernel: BPF programs, or plain perf events.
+class Sampler {
+ public:
+  virtual ~Sampler() = default;
+
+  // What it collects, the readers' default first.
+  virtual std::vector<ProfileType> types() const = 0;
+
+  // These become readable when Drain should not wait for its usual turn.
+  virtual std::vector<int> descriptors() const = 0;
+
+  // Adds the samples taken since the last call, in no particular order.
+  virtual void Drain(std::vector<RawSample>& samples) = 0;
+
+  // Adds what is under way and has not been reported up to `now`, such as a long wait.
+  virtual void Flush(Instant now, std::vector<RawSample>& samples) = 0;
+
+  // Does what has to be done on a schedule, and returns when it is next due.
+  virtual Instant Maintain(Instant now) = 0;
+
+  // Starts to sample a process that joined the target by other means than fork.
+  virtual Result<> Follow(int pid) = 0;
+
+  // BPF filters by target in the kernel. Without it, the caller drops what is not the target's.
+  virtual bool uses_bpf() const = 0;
+
+  // Samples at this share of the rate asked for, with weights that keep totals right.
+  virtual void SetRate(double share) = 0;
+
+  // Takes no more samples. Those taken can still be drained.
+  virtual void Stop() = 0;
+
+  // Since the last call, by type.
+  virtual std::map<std::string, std::uint64_t> TakeLost() = 0;
+
+  // Time spent in our BPF programs so far.
+  virtual Duration kernel_time() const = 0;
+
+  // Null if no stack is walked in the kernel.
+  virtual KernelTables* tables() = 0;
+};
+
+}  // namespace pilotlight
