@@ -155,9 +155,11 @@ Result<> ReadSamples(ByteReader& in, std::size_t type_count, std::size_t memory_
 
 }  // namespace
 
-std::string EncodeBatch(const Batch& batch) {
+std::string EncodeBatch(const Batch& batch) { return EncodeBatch(batch, batch.id); }
+
+std::string EncodeBatch(const Batch& batch, Hash128 id) {
   ByteWriter out = Begin(kBatch);
-  out.Fixed(batch.id);
+  out.Fixed(id);
   WriteRange(batch.range, out);
   WriteTypes(batch.types, out);
   WriteSamples(batch.dictionary, batch.samples, std::identity(), out);

@@ -19,6 +19,8 @@ inline constexpr std::size_t kDecodeMemoryLimit = std::size_t{1} << 30;
 
 // Writes the batch's whole dictionary. Ids may differ after decoding; the samples' order does not.
 std::string EncodeBatch(const Batch& batch);
+// The same, under another id.
+std::string EncodeBatch(const Batch& batch, Hash128 id);
 Result<Batch> DecodeBatch(std::string_view bytes, std::size_t memory_limit = kDecodeMemoryLimit);
 
 std::string EncodeNames(const Names& names);

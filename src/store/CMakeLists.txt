@@ -1,0 +1,1 @@
+pilotlight_library(store USES profile PACKAGES sqlite3 libzstd)

@@ -1,0 +1,33 @@
+#pragma once
+
+// What every durable store asks of a batch, and how it rounds it.
+
+#include <string_view>
+
+#include "base/result.h"
+#include "profile/batch.h"
+
+namespace pilotlight::store {
+
+// A gauge is rolled up into every minute that it holds for, so its span has a limit.
+inline constexpr Duration kLongestGauge = 24h;
+// Some 126 years either side of 1970. Within it no sum of a time and a span overflows.
+inline constexpr TimeRange kStorableTime{TimeFromNanos(-4'000'000'000'000'000'000),
+                                         TimeFromNanos(4'000'000'000'000'000'000)};
+
+// The time that the batch watched, with all its samples. Fails if it cannot be stored.
+Result<TimeRange> CheckBatch(const Batch& batch);
+
+// Refuses a batch that the store would drop at once, or keep far beyond its retention.
+Result<> CheckAge(const Batch& batch, TimeRange extent, Time now, Duration retention);
+
+// Where a retention ends: at the start of a minute, so that no rollup is cut.
+Time Horizon(Time now, Duration retention);
+
+// The sample with its time rounded down to a millisecond, and a gauge's end too.
+Sample AsStored(Sample sample, Aggregation aggregation);
+
+// Whether the label names a process, thread or request. Only single samples keep such labels.
+bool IsShortLived(std::string_view label_name);
+
+}  // namespace pilotlight::store

@@ -1,0 +1,104 @@
+#include "store/answer.h"
+
+#include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <map>
+#include <tuple>
+
+#include "base/hash.h"
+#include "base/text.h"
+
+namespace pilotlight::store {
+namespace {
+
+constexpr std::size_t kMemoryLimit = std::size_t{512} << 20;
+
+using RowKey = std::tuple<StackId, LabelSetId, Time>;
+
+struct HashRowKey {
+  std::size_t operator()(const RowKey& key) const {
+    const auto& [stack, labels, block] = key;
+    return MixHash(MixHash(Index(stack), std::uint64_t{Index(labels)} << 32), ToNanos(block));
+  }
+};
+
+}  // namespace
+
+struct Answer::State {
+  Profile profile;
+  boost::unordered_flat_map<RowKey, std::uint32_t, HashRowKey> row_of;
+  std::map<Time, TimeSet> coverage;  // By block.
+};
+
+Answer::Answer(ProfileType type, Duration step) : state_(std::make_unique<State>()) {
+  state_->profile.type = std::move(type);
+  state_->profile.step = step;
+}
+
+Answer::~Answer() = default;
+
+Profile& Answer::profile() { return state_->profile; }
+
+void Answer::Book(StackId stack, LabelSetId labels, Time block, const Value& value) {
+  std::vector<Profile::Row>& rows = state_->profile.rows;
+  const auto [at, added] = state_->row_of.try_emplace({stack, labels, block}, rows.size());
+  if (added) {
+    rows.push_back({stack, labels, block, value});
+  } else {
+    rows[at->second].value += value;
+  }
+}
+
+void Answer::Cover(Time block, TimeRange held) { state_->coverage[block].Add(held); }
+
+Result<> Answer::CheckSize() const {
+  const std::size_t bytes = state_->profile.rows.size() * (sizeof(Profile::Row) + sizeof(RowKey)) +
+                            state_->coverage.size() * 128 +
+                            state_->profile.dictionary.MemoryBytes();
+  if (bytes <= kMemoryLimit) return {};
+  return Fail(ErrorCode::kTooLarge,
+              "the answer would take more than {}; narrow the time range or the selector, or "
+              "take a longer step",
+              FormatBytes(kMemoryLimit));
+}
+
+Profile Answer::Finish() && {
+  Profile& profile = state_->profile;
+  if (profile.type.aggregation != Aggregation::kGauge) return std::move(profile);
+  std::map<Time, Duration> covered;
+  for (auto& [block, moments] : state_->coverage) {
+    for (const TimeRange range : moments.Ranges()) covered[block] += range.length();
+  }
+  for (auto& [stack, labels, block, value] : profile.rows) {
+    const std::int64_t nanos = std::max(covered[block], 1ns).count();
+    value.sum = (value.sum + (value.sum < 0 ? -nanos : nanos) / 2) / nanos;
+    value.variance /= static_cast<double>(nanos);
+  }
+  return std::move(profile);
+}
+
+void TimeSet::Add(TimeRange range) {
+  if (range.empty()) return;
+  if (!ranges_.empty() && range.from <= ranges_.back().to && range.to >= ranges_.back().from) {
+    ranges_.back() = ranges_.back().Hull(range);
+    return;
+  }
+  ranges_.push_back(range);
+  if (ranges_.size() > tidy_size_ * 2 + 64) Ranges();
+}
+
+const std::vector<TimeRange>& TimeSet::Ranges() {
+  std::ranges::sort(ranges_, {}, &TimeRange::from);
+  std::size_t kept = 0;
+  for (const TimeRange range : ranges_) {
+    if (kept > 0 && range.from <= ranges_[kept - 1].to) {
+      ranges_[kept - 1] = ranges_[kept - 1].Hull(range);
+    } else {
+      ranges_[kept++] = range;
+    }
+  }
+  ranges_.resize(tidy_size_ = kept);
+  return ranges_;
+}
+
+}  // namespace pilotlight::store

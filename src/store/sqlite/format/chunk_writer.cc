@@ -1,0 +1,31 @@
+#include "store/sqlite/format/chunk_writer.h"
+
+namespace pilotlight::store {
+
+void ChunkWriter::Add(Time time, std::string_view labels, std::uint32_t stack,
+                      const Amount& amount) {
+  const Duration length = std::max(StepOf(ref_.tier), gauge_ ? amount.span : 0ns);
+  ref_.range = ref_.range.Hull(ref_.layer == Layer::kCoverage ? CellOf(ref_.tier, time)
+                                                              : TimeRange{time, time + length});
+  builder_.Add(time, labels, stack, amount);
+  if (builder_.size() == kMostChunkRows) Cut();
+}
+
+void ChunkWriter::MayCut() {
+  // Larger chunks compress a little better, but are decoded whole for any part of their time.
+  constexpr std::size_t kUsualRows = 4096;
+  if (builder_.size() >= kUsualRows) Cut();
+}
+
+Result<> ChunkWriter::Finish() {
+  if (builder_.size() > 0) Cut();
+  return status_;
+}
+
+void ChunkWriter::Cut() {
+  const EncodedChunk chunk = builder_.Take();
+  if (status_) status_ = partition_.AddChunk(ref_, chunk);
+  ref_.range = TimeRange::None();
+}
+
+}  // namespace pilotlight::store

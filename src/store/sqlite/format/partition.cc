@@ -1,0 +1,285 @@
+#include "store/sqlite/format/partition.h"
+
+#include "profile/batch_codec.h"
+#include "profile/memory_store.h"
+#include "store/sqlite/format/compression.h"
+
+namespace pilotlight::store {
+namespace {
+
+using Blob = Database::Blob;
+using Row = Database::Row;
+
+// Times are nanoseconds since 1970, and ranges half-open.
+constexpr std::string_view kSchema = R"(
+CREATE TABLE types (id INTEGER PRIMARY KEY, name TEXT, unit TEXT, aggregation INT, scale INT);
+CREATE TABLE watched (id INTEGER PRIMARY KEY, type INT, start INT, stop INT);
+CREATE TABLE dictionaries (id INTEGER PRIMARY KEY, service TEXT);
+CREATE TABLE instalments (id INTEGER PRIMARY KEY, dictionary INT, data BLOB);
+CREATE INDEX instalments_by_dictionary ON instalments (dictionary);
+CREATE TABLE series (id INTEGER PRIMARY KEY, dictionary INT, type INT, labels BLOB);
+CREATE TABLE chunks (id INTEGER PRIMARY KEY, series INT, tier INT, layer INT, start INT, stop INT,
+                     labels BLOB, data BLOB);
+CREATE TABLE dropped_labels (name TEXT);
+CREATE TABLE batches (id BLOB PRIMARY KEY, time INT) WITHOUT ROWID;
+CREATE TABLE names (id INTEGER PRIMARY KEY, file_id TEXT, added INT, data BLOB);
+)";
+
+constexpr std::size_t kMostBlobBytes = std::size_t{1} << 30;
+
+Blob AsBlob(const Hash128& id) { return {{reinterpret_cast<const char*>(&id), sizeof id}}; }
+
+}  // namespace
+
+Result<Partition> Partition::Create(const std::string& path, Database::Mode mode,
+                                    std::int64_t magic) {
+  ASSIGN_OR_RETURN(Database database, Database::Open(path, mode));
+  RETURN_IF_ERROR(database.Transaction([&] {
+    return database.RunScript(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};{}",
+                                          magic, kFormatVersion, kSchema));
+  }));
+  return Partition(std::move(database));
+}
+
+Result<Partition> Partition::Open(const std::string& path, Database::Mode mode,
+                                  std::int64_t magic) {
+  ASSIGN_OR_RETURN(Database database, Database::Open(path, mode));
+  ASSIGN_OR_RETURN(const std::int64_t found, database.Integer("PRAGMA application_id"));
+  ASSIGN_OR_RETURN(const std::int64_t version, database.Integer("PRAGMA user_version"));
+  if (found != magic || version < 1) return database.Damaged("its header is not Pilotlight's");
+  if (version > kFormatVersion) {
+    return Fail("{} has format {}, but this release reads up to format {}; upgrade Pilotlight",
+                path, version, kFormatVersion);
+  }
+  return Partition(std::move(database));
+}
+
+Result<std::map<std::int64_t, ProfileType>> Partition::ReadTypes() {
+  constexpr std::uint64_t kLargestScale = 38;
+  std::map<std::int64_t, ProfileType> types;
+  bool sound = true;
+  RETURN_IF_ERROR(
+      database_.Each("SELECT id, name, unit, aggregation, scale FROM types", {}, [&](Row row) {
+        const std::uint64_t aggregation = row.Integer(3);
+        const std::uint64_t scale = row.Integer(4);
+        sound = sound && aggregation <= Index(Aggregation::kGauge) && scale <= kLargestScale;
+        types[row.Integer(0)] = {std::string(row.Bytes(1)), std::string(row.Bytes(2)),
+                                 Aggregation(aggregation), static_cast<int>(scale)};
+      }));
+  if (!sound) return database_.Damaged("a type is malformed");
+  return types;
+}
+
+Result<> Partition::CollectTypes(std::vector<ProfileType>& known) {
+  ASSIGN_OR_RETURN(const auto types, ReadTypes());
+  for (const auto& [id, type] : types) {
+    if (!MergeType(known, type)) return database_.Damaged("a type has two units");
+  }
+  return {};
+}
+
+Result<std::vector<Watched>> Partition::ReadWatched(TimeRange range) {
+  ASSIGN_OR_RETURN(auto types, ReadTypes());
+  std::vector<Watched> watched;
+  range = range.Intersect(kStorableTime);
+  RETURN_IF_ERROR(database_.Each(
+      "SELECT type, start, stop FROM watched WHERE stop > ? AND start < ?", {range.from, range.to},
+      [&](Row row) { watched.push_back({types[row.Integer(0)], row.Range(1).Intersect(range)}); }));
+  return watched;
+}
+
+Result<TimeRange> Partition::WatchedHull(std::string_view type, TimeRange range) {
+  TimeRange hull;
+  RETURN_IF_ERROR(database_.Each(
+      "SELECT min(start), max(stop) FROM watched WHERE stop > ?2 AND start < ?3"
+      " AND type IN (SELECT id FROM types WHERE ?1 IN ('', name))",
+      {type, range.from, range.to},
+      [&](Row row) { hull = row.Range(0).Intersect(range).Intersect(kStorableTime); }));
+  return hull.empty() ? TimeRange::None() : hull;
+}
+
+Result<std::map<std::int64_t, Series>> Partition::ReadSeries() {
+  std::map<std::int64_t, Series> series;
+  RETURN_IF_ERROR(database_.Transaction([&]() -> Result<> {
+    ASSIGN_OR_RETURN(auto types, ReadTypes());
+    return database_.Each(
+        "SELECT series.id, dictionary, service, type, labels"
+        " FROM series JOIN dictionaries ON dictionaries.id = dictionary",
+        {}, [&](Row row) {
+          series[row.Integer(0)] = {row.Integer(1), std::string(row.Bytes(2)),
+                                    types[row.Integer(3)], std::string(row.Bytes(4))};
+        });
+  }));
+  return series;
+}
+
+Result<> Partition::ListChunks(Tier tier, Layer layer, TimeRange range,
+                               const std::function<void(const ChunkRef&)>& visit) {
+  return database_.Each(
+      "SELECT id, series, start, stop FROM chunks"
+      " WHERE tier = ? AND layer = ? AND stop > ? AND start < ?",
+      {Index(tier), Index(layer), range.from, range.to}, [&](Row row) {
+        visit({row.Integer(0), row.Integer(1), tier, layer, row.Range(2).Intersect(kStorableTime)});
+      });
+}
+
+Result<> Partition::ReadChunks(std::span<const ChunkRef> refs, bool with_rows,
+                               const std::function<Result<>(const ChunkRef&, Chunk&)>& visit) {
+  // Enough to spread the cost of locking, and too few to keep a writer waiting.
+  constexpr std::size_t kChunksPerLock = 64;
+  std::vector<EncodedChunk> encoded;
+  Chunk chunk;
+  for (; !refs.empty(); refs = refs.subspan(encoded.size())) {
+    encoded.assign(std::min(refs.size(), kChunksPerLock), {});
+    const auto fetch = [&]() -> Result<> {
+      for (std::size_t at = 0; at < encoded.size(); ++at) {
+        RETURN_IF_ERROR(database_.Each(with_rows ? "SELECT labels, data FROM chunks WHERE id = ?"
+                                                 : "SELECT labels, '' FROM chunks WHERE id = ?",
+                                       {refs[at].id}, [&](Row row) {
+                                         encoded[at] = {std::string(row.Bytes(0)),
+                                                        std::string(row.Bytes(1))};
+                                       }));
+      }
+      return {};
+    };
+    RETURN_IF_ERROR(database_.Transaction(fetch));
+    for (std::size_t at = 0; at < encoded.size(); ++at) {
+      if (!chunk.DecodeLabels(encoded[at].labels) ||
+          (with_rows && !chunk.DecodeRows(encoded[at].rows))) {
+        return database_.Damaged(fmt::format("chunk {} fails its check", refs[at].id));
+      }
+      RETURN_IF_ERROR(visit(refs[at], chunk));
+    }
+  }
+  return {};
+}
+
+Result<DecodedDictionary> Partition::ReadDictionary(std::int64_t id) {
+  std::vector<std::string> instalments;
+  RETURN_IF_ERROR(database_.Each("SELECT data FROM instalments WHERE dictionary = ? ORDER BY id",
+                                 {id}, [&](Row row) { instalments.emplace_back(row.Bytes(0)); }));
+  DecodedDictionary dictionary;
+  std::string plain;
+  for (const std::string& instalment : instalments) {
+    const bool whole = Decompress(instalment, kMostBlobBytes, plain);
+    if (ByteReader in(plain); !whole || !dictionary.Append(in, 4 * kMostBlobBytes)) {
+      return database_.Damaged(fmt::format("dictionary {} fails its check", id));
+    }
+  }
+  return dictionary;
+}
+
+Result<> Partition::ReadNames(std::string_view file_id, NameTable& table) {
+  bool sound = true;
+  std::string plain;
+  RETURN_IF_ERROR(database_.Each("SELECT data FROM names WHERE file_id = ? ORDER BY id", {file_id},
+                                 [&](Row row) {
+                                   if (!Decompress(row.Bytes(0), kMostBlobBytes, plain))
+                                     plain.clear();
+                                   const Result<Names> names = DecodeNames(plain);
+                                   if (names) table.Add(*names);
+                                   sound = sound && names;
+                                 }));
+  return sound ? Result<>() : database_.Damaged("a list of names fails its check");
+}
+
+Result<std::set<std::string>> Partition::ReadDroppedLabels() {
+  std::set<std::string> names;
+  RETURN_IF_ERROR(database_.Each("SELECT name FROM dropped_labels", {},
+                                 [&](Row row) { names.emplace(row.Bytes(0)); }));
+  return names;
+}
+
+Result<bool> Partition::HasBatch(Hash128 id) {
+  ASSIGN_OR_RETURN(const std::int64_t found,
+                   database_.Integer("SELECT 1 FROM batches WHERE id = ?", {AsBlob(id)}));
+  return found != 0;
+}
+
+Result<std::int64_t> Partition::AddType(const ProfileType& type) {
+  ASSIGN_OR_RETURN(const std::int64_t id,
+                   database_.Integer("SELECT id FROM types WHERE name = ? AND scale = ?",
+                                     {type.name, type.scale}));
+  if (id != 0) return id;
+  return database_.Insert("INSERT INTO types VALUES (NULL, ?, ?, ?, ?)",
+                          {type.name, type.unit, Index(type.aggregation), type.scale});
+}
+
+Result<> Partition::AddWatched(std::int64_t type, TimeRange range) {
+  // Batches mostly follow each other, so a recent row can be stretched.
+  ASSIGN_OR_RETURN(const std::int64_t id,
+                   database_.Integer("SELECT id FROM watched WHERE type = ? AND stop >= ? AND"
+                                     " start <= ? AND id > (SELECT max(id) - 64 FROM watched)",
+                                     {type, range.from, range.to}));
+  if (id == 0) {
+    return database_.Run("INSERT INTO watched VALUES (NULL, ?, ?, ?)",
+                         {type, range.from, range.to});
+  }
+  return database_.Run("UPDATE watched SET start = min(start, ?), stop = max(stop, ?) WHERE id = ?",
+                       {range.from, range.to, id});
+}
+
+Result<std::int64_t> Partition::AddDictionary(std::string_view service) {
+  return database_.Insert("INSERT INTO dictionaries VALUES (NULL, ?)", {service});
+}
+
+Result<> Partition::AddInstalment(std::int64_t id, const Dictionary& dictionary,
+                                  DictionaryMark since, bool thorough) {
+  if (since == DictionaryMark::EndOf(dictionary)) return {};
+  ByteWriter out;
+  EncodeDictionary(dictionary, since, out);
+  return database_.Run("INSERT INTO instalments VALUES (NULL, ?, ?)",
+                       {id, Blob{CompressText(out.bytes(), thorough)}});
+}
+
+Result<std::int64_t> Partition::AddSeries(std::int64_t dictionary, std::int64_t type,
+                                          std::string_view labels) {
+  return database_.Insert("INSERT INTO series VALUES (NULL, ?, ?, ?)",
+                          {dictionary, type, Blob{labels}});
+}
+
+Result<> Partition::AddChunk(const ChunkRef& ref, const EncodedChunk& chunk) {
+  return database_.Run("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                       {ref.series, Index(ref.tier), Index(ref.layer), ref.range.from, ref.range.to,
+                        Blob{chunk.labels}, Blob{chunk.rows}});
+}
+
+Result<> Partition::AddNames(const Names& names, Time now) {
+  if (names.file_id.empty() || names.addresses.empty()) return {};
+  return database_.Transaction([&]() -> Result<> {
+    RETURN_IF_ERROR(database_.Run("CREATE INDEX IF NOT EXISTS names_by_file ON names (file_id)"));
+    return database_.Run("INSERT INTO names VALUES (NULL, ?, ?, ?)",
+                         {names.file_id, now, Blob{CompressText(EncodeNames(names))}});
+  });
+}
+
+Result<> Partition::AddDroppedLabel(std::string_view name) {
+  return database_.Run("INSERT INTO dropped_labels VALUES (?)", {name});
+}
+
+Result<> Partition::AddBatch(Hash128 id, Time time) {
+  return database_.Run("INSERT INTO batches VALUES (?, ?)", {AsBlob(id), time});
+}
+
+Result<> Partition::CopyNamesAndBatches(Partition& from, TimeRange range) {
+  Result<> copied;
+  RETURN_IF_ERROR(from.database_.Each("SELECT file_id, added, data FROM names", {}, [&](Row row) {
+    if (!copied) return;
+    copied = database_.Run("INSERT INTO names VALUES (NULL, ?, ?, ?)",
+                           {row.Bytes(0), row.Integer(1), Blob{row.Bytes(2)}});
+  }));
+  RETURN_IF_ERROR(from.database_.Each("SELECT id, time FROM batches WHERE time >= ? AND time < ?",
+                                      {range.from, range.to}, [&](Row row) {
+                                        if (!copied) return;
+                                        copied = database_.Run(
+                                            "INSERT OR IGNORE INTO batches VALUES (?, ?)",
+                                            {Blob{row.Bytes(0)}, row.Integer(1)});
+                                      }));
+  return copied;
+}
+
+Result<> Partition::IndexChunks() {
+  return database_.Run("CREATE INDEX chunks_by_time ON chunks (tier, layer, start, stop, series)");
+}
+
+}  // namespace pilotlight::store

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "profile/batch.h"
+#include "profile/dictionary_codec.h"
+#include "store/sqlite/format/chunk.h"
+#include "store/sqlite/format/database.h"
+#include "store/tier_plan.h"
+
+namespace pilotlight::store {
+
+inline constexpr std::int64_t kFormatVersion = 1;
+// SQLite's application id, "PLT" and a letter: a partition or recording, and a store's manifest.
+inline constexpr std::int64_t kPartitionMagic = 0x504c5470;
+inline constexpr std::int64_t kManifestMagic = 0x504c546d;
+
+// What a chunk's rows are. Single samples have only the first. The numbers are stored.
+enum class Layer : std::uint8_t {
+  kStacks = 0,
+  kTotals = 1,    // The same, summed over stacks.
+  kCoverage = 2,  // When a gauge had snapshots: times and spans alone.
+};
+
+// The rows of one type and service that share some labels.
+struct Series {
+  std::int64_t dictionary = 0;
+  std::string service;
+  ProfileType type;
+  std::string labels;  // Packed.
+};
+
+struct ChunkRef {
+  std::int64_t id = 0;
+  std::int64_t series = 0;
+  Tier tier = Tier::kSamples;
+  Layer layer = Layer::kStacks;
+  TimeRange range;  // Holds every moment that its rows are booked to.
+};
+
+struct Watched {
+  ProfileType type;
+  TimeRange range;
+};
+
+// The tables of one file: a recording, or a part of a store. Nothing that a reader depends on is
+// ever changed, only added to, so it needs no long transaction. For one thread at a time.
+class Partition {
+ public:
+  // Lays out the tables in an empty file.
+  static Result<Partition> Create(const std::string& path, Database::Mode mode,
+                                  std::int64_t magic = kPartitionMagic);
+  // A newer format is kFailed, since nothing is wrong with the file.
+  static Result<Partition> Open(const std::string& path, Database::Mode mode,
+                                std::int64_t magic = kPartitionMagic);
+
+  Database& database() { return database_; }
+
+  // By id. A name comes once for each of its scales.
+  Result<std::map<std::int64_t, ProfileType>> ReadTypes();
+  // Merges them into `known`.
+  Result<> CollectTypes(std::vector<ProfileType>& known);
+  Result<std::vector<Watched>> ReadWatched(TimeRange range);
+  // From the first to the last moment of `range` at which `type`, or if empty any, was watched.
+  Result<TimeRange> WatchedHull(std::string_view type, TimeRange range);
+  Result<std::map<std::int64_t, Series>> ReadSeries();
+  Result<> ListChunks(Tier tier, Layer layer, TimeRange range,
+                      const std::function<void(const ChunkRef&)>& visit);
+  // Decodes the labels of each chunk, and if asked its rows. `visit` runs with no lock held.
+  Result<> ReadChunks(std::span<const ChunkRef> refs, bool with_rows,
+                      const std::function<Result<>(const ChunkRef&, Chunk&)>& visit);
+  Result<DecodedDictionary> ReadDictionary(std::int64_t id);
+  Result<> ReadNames(std::string_view file_id, NameTable& table);
+  // The labels that this rollup's samples had, and it has not.
+  Result<std::set<std::string>> ReadDroppedLabels();
+  Result<bool> HasBatch(Hash128 id);
+
+  // Gives the id that the type has, or gets.
+  Result<std::int64_t> AddType(const ProfileType& type);
+  Result<> AddWatched(std::int64_t type, TimeRange range);
+  Result<std::int64_t> AddDictionary(std::string_view service);
+  Result<> AddInstalment(std::int64_t id, const Dictionary& dictionary, DictionaryMark since,
+                         bool thorough);
+  Result<std::int64_t> AddSeries(std::int64_t dictionary, std::int64_t type,
+                                 std::string_view labels);
+  Result<> AddChunk(const ChunkRef& ref, const EncodedChunk& chunk);
+  Result<> AddNames(const Names& names, Time now);
+  Result<> AddDroppedLabel(std::string_view name);
+  Result<> AddBatch(Hash128 id, Time time);
+  // Copies the names, and the ids of the batches that ended in `range`.
+  Result<> CopyNamesAndBatches(Partition& from, TimeRange range);
+  // For a file that is complete. One that still grows is scanned, which keeps commits small.
+  Result<> IndexChunks();
+
+ private:
+  explicit Partition(Database database) : database_(std::move(database)) {}
+
+  Database database_;
+};
+
+}  // namespace pilotlight::store

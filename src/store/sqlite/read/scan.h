@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+
+#include "store/sqlite/read/snapshot.h"
+
+namespace pilotlight::store {
+
+// Walks the chunks of one snapshot that a query needs.
+class Scan {
+ public:
+  // The chunks of one partition that share a dictionary.
+  struct Group {
+    Partition& partition;
+    bool is_head;  // Then no rollup has its samples, and the plan does not apply.
+    std::int64_t dictionary;
+    const std::map<std::int64_t, Series>& series;
+    std::span<const ChunkRef> chunks;
+  };
+
+  // An empty `type` is every type. Single samples are preferred if `wants_samples`, or if the query
+  // or the split asks for a label that rollups lack.
+  Scan(Snapshot& snapshot, std::string type, const Query& query, const Split& split,
+       bool wants_samples = false);
+
+  // `layers` are those to take from rollups.
+  Result<> ForEachGroup(std::span<const Layer> layers,
+                        const std::function<Result<>(const Group&)>& visit);
+
+  // Reads the group's dictionary, and the late names for its binaries into names().
+  Result<DecodedDictionary> ReadDictionary(const Group& group);
+  const NameTable& names() const { return names_; }
+
+  // All labels of a row, if the selector takes them.
+  std::optional<std::span<const LabelText>> Select(const Series& series, std::string_view of_row);
+
+  // Whether the group's single samples answer for `time`.
+  bool TakesSample(const Group& group, Time time) const {
+    return plan_.range().Contains(time) && (group.is_head || plan_.TierAt(time) == Tier::kSamples);
+  }
+  // Whether the tier's cell that holds `time` is part of the answer.
+  bool TakesCell(Tier tier, Time time);
+
+  const TierPlan& plan() const { return plan_; }
+  // These two are complete after ForEachGroup.
+  TimeRange watched() const { return watched_; }
+  std::vector<std::string> Notes() const;
+  // After a failure: the part that caused it, if one did.
+  const Part* failed_part() const { return failed_part_; }
+
+ private:
+  Result<> ScanPart(const Part& part, std::span<const Layer> layers,
+                    const std::function<Result<>(const Group&)>& visit);
+  Result<std::vector<ChunkRef>> ListChunks(const Part& part, Partition& partition,
+                                           std::span<const Layer> layers,
+                                           const std::map<std::int64_t, Series>& series);
+  bool MayMatch(const Series& series) const;
+
+  Snapshot& snapshot_;
+  std::string type_;
+  const Query& query_;
+  std::set<std::string> missed_labels_;  // Asked for, and dropped by some rollup in the range.
+  TierPlan plan_;
+  NameTable names_;
+  std::set<std::string, std::less<>> named_files_;
+  std::vector<LabelText> label_buffer_;
+  TimeRange watched_ = TimeRange::None();
+  TimeRange blurred_ = TimeRange::None();     // Minutes that were taken though they do not fit.
+  TimeRange unlabelled_ = TimeRange::None();  // Cells that were taken without `missed_labels_`.
+  const Part* failed_part_ = nullptr;
+};
+
+}  // namespace pilotlight::store

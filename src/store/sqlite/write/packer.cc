@@ -1,0 +1,235 @@
+#include "store/sqlite/write/packer.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "profile/translator.h"
+#include "store/answer.h"
+#include "store/packed_labels.h"
+#include "store/sqlite/format/chunk_writer.h"
+#include "store/sqlite/write/rollup.h"
+
+namespace pilotlight::store {
+namespace {
+
+// Past this, a service's remaining dictionaries go into another.
+constexpr std::size_t kDictionaryMemory = std::size_t{24} << 20;
+// A label with more values than this within one series is left out of its rollups.
+constexpr std::size_t kMostLabelValues = 1000;
+
+using SeriesKey = std::pair<std::int64_t, std::string>;  // The output's type id, and labels.
+
+struct InputDictionary {
+  Partition* partition = nullptr;
+  std::int64_t id = 0;
+  std::map<SeriesKey, std::vector<ChunkRef>> chunks;
+  std::vector<StackId> merged_stacks;  // By its own ids.
+};
+
+struct InputChunk {
+  const InputDictionary* dictionary;
+  ChunkRef ref;
+};
+
+class Packer {
+ public:
+  Packer(Partition& out, const PackJob& job) : out_(out), job_(job) {}
+
+  Result<> Run(std::span<Partition> inputs) {
+    for (Partition& input : inputs) RETURN_IF_ERROR(Survey(input));
+    for (auto& [type, moments] : watched_) {
+      for (const TimeRange range : moments.Ranges()) RETURN_IF_ERROR(out_.AddWatched(type, range));
+    }
+    for (auto& [service, dictionaries] : services_) {
+      for (std::span rest(dictionaries); !rest.empty();) {
+        ASSIGN_OR_RETURN(const std::size_t taken, PackDictionary(service, rest));
+        rest = rest.subspan(taken);
+      }
+    }
+    for (const std::string& name : dropped_) RETURN_IF_ERROR(out_.AddDroppedLabel(name));
+    return out_.IndexChunks();
+  }
+
+ private:
+  using Visit = std::function<void(const InputChunk&, const Chunk&)>;
+
+  // Copies what is small, and sorts the input's chunks by service, dictionary and series.
+  Result<> Survey(Partition& input) {
+    ASSIGN_OR_RETURN(const auto types, input.ReadTypes());
+    for (const auto& [id, type] : types) {
+      ASSIGN_OR_RETURN(const std::int64_t new_id, out_.AddType(type));
+      is_gauge_[new_id] = type.aggregation == Aggregation::kGauge;
+    }
+    ASSIGN_OR_RETURN(const auto watched, input.ReadWatched(job_.range));
+    for (const auto& [type, range] : watched) {
+      ASSIGN_OR_RETURN(const std::int64_t id, out_.AddType(type));
+      watched_[id].Add(range);
+    }
+    RETURN_IF_ERROR(out_.CopyNamesAndBatches(input, job_.range));
+    ASSIGN_OR_RETURN(auto dropped, input.ReadDroppedLabels());
+    dropped_.merge(dropped);
+
+    std::map<std::int64_t, std::vector<ChunkRef>> by_series;
+    const Tier tier = job_.kind == PackJob::Kind::kMergeRollups ? Tier::kMinute : Tier::kSamples;
+    for (const Layer layer : {Layer::kStacks, Layer::kCoverage}) {
+      RETURN_IF_ERROR(input.ListChunks(tier, layer, job_.range, [&](const ChunkRef& ref) {
+        by_series[ref.series].push_back(ref);
+      }));
+    }
+    ASSIGN_OR_RETURN(const auto all_series, input.ReadSeries());
+    std::map<std::int64_t, std::size_t> positions;  // Of its dictionaries among their service's.
+    for (auto& [id, refs] : by_series) {
+      if (!all_series.contains(id)) return input.database().Damaged("a series is missing");
+      const Series& series = all_series.at(id);
+      std::vector<InputDictionary>& dictionaries = services_[series.service];
+      const auto [position, is_new] = positions.emplace(series.dictionary, dictionaries.size());
+      if (is_new) dictionaries.push_back({&input, series.dictionary});
+      ASSIGN_OR_RETURN(const std::int64_t type, out_.AddType(series.type));
+      std::vector<ChunkRef>& chunks = dictionaries[position->second].chunks[{type, series.labels}];
+      chunks.insert(chunks.end(), refs.begin(), refs.end());
+    }
+    return {};
+  }
+
+  // Packs as many of the dictionaries, with their series, as fit into one. Gives how many.
+  Result<std::size_t> PackDictionary(std::string_view service, std::span<InputDictionary> inputs) {
+    Dictionary merged;
+    std::map<SeriesKey, std::vector<InputChunk>> by_series;
+    std::size_t taken = 0;
+    for (std::size_t id_bytes = 0;
+         taken < inputs.size() && merged.MemoryBytes() + id_bytes < kDictionaryMemory; ++taken) {
+      InputDictionary& input = inputs[taken];
+      ASSIGN_OR_RETURN(const DecodedDictionary decoded, input.partition->ReadDictionary(input.id));
+      DecodedDictionary::Copier copy(decoded, merged);
+      for (std::uint32_t id = 0; id < decoded.stack_count(); ++id) {
+        input.merged_stacks.push_back(copy.Stack(id));
+      }
+      id_bytes += decoded.stack_count() * sizeof(StackId);
+      for (const auto& [key, refs] : input.chunks) {
+        for (const ChunkRef& ref : refs) by_series[key].push_back({&input, ref});
+      }
+    }
+
+    // Numbering stacks by first use gives the common ones small ids, and drops the unused.
+    Dictionary used;
+    Translator renumber(merged, used);
+    ASSIGN_OR_RETURN(const std::int64_t dictionary, out_.AddDictionary(service));
+    for (auto& [key, chunks] : by_series) {
+      std::ranges::stable_sort(chunks, {}, [](const auto& chunk) { return chunk.ref.range.from; });
+      ASSIGN_OR_RETURN(const std::int64_t series,
+                       out_.AddSeries(dictionary, key.first, key.second));
+      const bool gauge = is_gauge_[key.first];
+      RETURN_IF_ERROR(job_.kind == PackJob::Kind::kSamples
+                          ? CopySamples(chunks, series, gauge, renumber)
+                          : RollUp(chunks, series, gauge, renumber));
+    }
+    RETURN_IF_ERROR(out_.AddInstalment(dictionary, used, {}, /*thorough=*/true));
+    for (InputDictionary& input : inputs.first(taken)) input = {};
+    return taken;
+  }
+
+  Result<> Read(std::span<const InputChunk> chunks, bool with_rows, const Visit& visit) const {
+    for (std::vector<ChunkRef> refs; !chunks.empty(); refs.clear()) {
+      Partition& partition = *chunks.front().dictionary->partition;
+      for (const InputChunk& chunk : chunks) {
+        if (chunk.dictionary->partition != &partition) break;
+        refs.push_back(chunk.ref);
+      }
+      const auto take = [&](const ChunkRef&, const Chunk& chunk) -> Result<> {
+        if (job_.cancel.stop_requested()) return Cancelled();
+        if (chunk.largest_stack >= chunks.front().dictionary->merged_stacks.size()) {
+          return partition.database().Damaged("a stack is missing");
+        }
+        visit(chunks.front(), chunk);
+        chunks = chunks.subspan(1);
+        return {};
+      };
+      RETURN_IF_ERROR(partition.ReadChunks(refs, with_rows, take));
+    }
+    return {};
+  }
+
+  Result<> CopySamples(std::span<const InputChunk> chunks, std::int64_t series, bool gauge,
+                       Translator& renumber) {
+    ChunkWriter rows(out_, series, Tier::kSamples, Layer::kStacks, gauge);
+    RETURN_IF_ERROR(Read(chunks, true, [&](const InputChunk& input, const Chunk& chunk) {
+      for (const Chunk::Run& run : chunk.runs) {
+        if (!job_.range.Contains(run.time)) continue;
+        for (std::uint32_t row = run.start; row < run.end; ++row) {
+          const Amount& amount = chunk.amounts[chunk.amount_ids[row]];
+          const StackId stack = renumber(input.dictionary->merged_stacks[chunk.stacks[row]]);
+          rows.Add(run.time, chunk.label_sets[run.labels], Index(stack), amount);
+        }
+        rows.MayCut();
+      }
+    }));
+    return rows.Finish();
+  }
+
+  Result<std::set<std::string, std::less<>>> LabelsToDrop(std::span<const InputChunk> chunks) {
+    std::map<std::string, std::set<std::uint64_t>, std::less<>> values;
+    RETURN_IF_ERROR(Read(chunks, false, [&](const InputChunk&, const Chunk& chunk) {
+      for (const std::string& set : chunk.label_sets) {
+        for (const auto& [name, value] : UnpackLabels(set)) {
+          std::set<std::uint64_t>& seen = values[std::string(name)];
+          if (seen.size() <= kMostLabelValues) seen.insert(Hash64(value));
+        }
+      }
+    }));
+    std::set<std::string, std::less<>> names;
+    for (const auto& [name, seen] : values) {
+      if (IsShortLived(name) || seen.size() > kMostLabelValues) names.insert(name);
+    }
+    dropped_.insert(names.begin(), names.end());
+    return names;
+  }
+
+  Result<> RollUp(std::span<const InputChunk> chunks, std::int64_t series, bool gauge,
+                  Translator& renumber) {
+    ASSIGN_OR_RETURN(const auto dropped, LabelsToDrop(chunks));
+    Rollup rollup(out_, series, gauge, job_.range);
+    RETURN_IF_ERROR(Read(chunks, true, [&](const InputChunk& input, const Chunk& chunk) {
+      rollup.Advance(input.ref.range.from);
+      std::vector<std::uint32_t> label_ids;
+      for (const std::string& set : chunk.label_sets) {
+        ByteWriter kept;
+        for (const LabelText label : UnpackLabels(set)) {
+          if (!dropped.contains(label.name)) PackLabel(label, kept);
+        }
+        label_ids.push_back(rollup.LabelsId(kept.bytes()));
+      }
+      for (const auto& [time, labels, start, end] : chunk.runs) {
+        if (!gauge && !job_.range.Contains(time)) continue;
+        for (std::uint32_t row = start; row < end; ++row) {
+          const Amount& amount = chunk.amounts[chunk.amount_ids[row]];
+          const auto stack = Index(renumber(input.dictionary->merged_stacks[chunk.stacks[row]]));
+          if (input.ref.tier == Tier::kSamples) {
+            rollup.AddSample(time, label_ids[labels], stack, amount);
+          } else if (input.ref.layer == Layer::kStacks) {
+            rollup.AddMinute(time, label_ids[labels], stack, amount);
+          } else {
+            rollup.AddCoverage(label_ids[labels], {time, time + amount.span});
+          }
+        }
+      }
+    }));
+    return rollup.Finish();
+  }
+
+  Partition& out_;
+  const PackJob& job_;
+  std::map<std::string, std::vector<InputDictionary>> services_;
+  // By the output's type id.
+  std::map<std::int64_t, bool> is_gauge_;
+  std::map<std::int64_t, TimeSet> watched_;
+  std::set<std::string> dropped_;
+};
+
+}  // namespace
+
+Result<> Pack(std::span<Partition> inputs, const std::string& path, const PackJob& job) {
+  ASSIGN_OR_RETURN(Partition out, Partition::Create(path, Database::Mode::kScratch));
+  return out.database().Transaction([&] { return Packer(out, job).Run(inputs); });
+}
+
+}  // namespace pilotlight::store
