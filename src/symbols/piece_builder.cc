@@ -2,13 +2,12 @@
 
 #include "symbols/frames/compile_table.h"
 #include "symbols/identity.h"
+#include "symbols/index/symbol_names.h"
 
 namespace pilotlight::symbols {
 
 PieceBuilder::PieceBuilder(std::unique_ptr<ElfFile> file, FileOpener open)
     : binary_(std::move(file), std::move(open)) {}
-
-PieceBuilder::~PieceBuilder() = default;
 
 std::string PieceBuilder::Build(PieceId piece) {
   switch (piece.kind) {
@@ -16,9 +15,14 @@ std::string PieceBuilder::Build(PieceId piece) {
       return BuildIdentity();
     case PieceId::Kind::kImage:
       return BuildIdentity() + CompileUnwindTable(binary_);
-    default:
-      return {};
+    case PieceId::Kind::kSymbols:
+      return BuildSymbols();
+    case PieceId::Kind::kUnitMap:
+      return Units().BuildMap();
+    case PieceId::Kind::kUnits:
+      return Units().BuildIndex(piece.group);
   }
+  return {};
 }
 
 std::string PieceBuilder::BuildIdentity() {
@@ -33,5 +37,13 @@ std::string PieceBuilder::BuildIdentity() {
   WriteIdentity(image, writer);
   return writer.Take();
 }
+
+std::string PieceBuilder::BuildSymbols() {
+  NameIndexBuilder index;
+  AddSymbolNames(binary_, index);
+  return std::move(index).Finish();
+}
+
+UnitGroups& PieceBuilder::Units() { return units_ ? *units_ : units_.emplace(binary_); }
 
 }  // namespace pilotlight::symbols

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "symbols/dwarf/unit_groups.h"
 #include "symbols/elf/binary_parts.h"
 #include "symbols/piece_id.h"
 
@@ -12,14 +14,16 @@ namespace pilotlight::symbols {
 class PieceBuilder {
  public:
   PieceBuilder(std::unique_ptr<ElfFile> file, FileOpener open);
-  ~PieceBuilder();
 
   std::string Build(PieceId piece);
 
  private:
   std::string BuildIdentity();
+  std::string BuildSymbols();
+  UnitGroups& Units();
 
   BinaryParts binary_;
+  std::optional<UnitGroups> units_;
 };
 
 }  // namespace pilotlight::symbols

@@ -1,45 +1,82 @@
 #include "symbols/worker.h"
 
-#include "symbols/identity.h"
-#include "symbols/sandbox/worker_process.h"
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <mutex>
 
-namespace pilotlight {
+#include "symbols/client/binary_names.h"
+#include "symbols/identity.h"
+
+namespace pilotlight::symbols {
 namespace {
 
-using namespace symbols;
+constexpr std::size_t kMostBinaries = 256;
+constexpr std::uint64_t kMostBytesNotOnDisk = 24 << 20;
 
 class SandboxedWorker final : public SymbolWorker {
  public:
+  explicit SandboxedWorker(const WorkerOptions& options) : workshop_(options) {}
+
   Result<Image> LoadImage(const BinaryFile& file) override {
-    WorkerProcess process(file.fd, {60s, std::uint64_t{2} << 30, 5}, cpu_nanos_);
-    ASSIGN_OR_RETURN(
-        const UniqueFd built,
-        process.Build({PieceId::Kind::kImage}, [](const FileRequest&) { return UniqueFd(); }));
-    ASSIGN_OR_RETURN(MappedFile bytes, MappedFile::Map(built.get()));
-    ByteReader reader(bytes.bytes());
+    // Samples wait for the table, so it never waits for a download.
+    ASSIGN_OR_RETURN(Piece piece,
+                     PieceSupplier(workshop_, file, false).Get({PieceId::Kind::kImage}));
+    ByteReader reader(piece.bytes);
     ASSIGN_OR_RETURN(Image image, ReadIdentity(reader));
     ASSIGN_OR_RETURN(image.table, UnwindTable::View(reader.rest()));
-    image.table_bytes = std::move(bytes);
+    piece.Unload();
+    image.table_bytes = std::move(piece.file);
     return image;
   }
 
-  Result<std::vector<NamedAddress>> Symbolize(const BinaryFile& /*file*/,
+  Result<std::vector<NamedAddress>> Symbolize(const BinaryFile& file,
                                               std::span<const ElfAddress> addresses) override {
-    std::vector<NamedAddress> named;
-    for (const ElfAddress address : addresses) named.push_back({address.value});
+    const std::scoped_lock lock(names_mutex_);
+    PieceSupplier supplier(workshop_, file, true);
+    auto named = names_[supplier.stamp()].Find(supplier, addresses);
+    ForgetLeastRecentlyUsed();
     return named;
   }
 
-  Usage usage() const override { return {cpu_nanos_}; }
+  Usage usage() const override { return {workshop_.cpu_nanos, bytes_not_on_disk_}; }
 
  private:
-  std::atomic<std::int64_t> cpu_nanos_ = 0;
+  void ForgetLeastRecentlyUsed() {
+    std::uint64_t bytes = 0;
+    for (const auto& [stamp, names] : names_) bytes += names.BytesNotOnDisk();
+    while (names_.size() > kMostBinaries || (names_.size() > 1 && bytes > kMostBytesNotOnDisk)) {
+      const auto oldest = std::ranges::min_element(
+          names_, {}, [](const auto& entry) { return entry.second.last_used(); });
+      bytes -= oldest->second.BytesNotOnDisk();
+      names_.erase(oldest);
+    }
+    bytes_not_on_disk_ = bytes;
+  }
+
+  Workshop workshop_;
+  std::mutex names_mutex_;
+  std::map<std::uint64_t, BinaryNames> names_;  // By the binary's stamp.
+  std::atomic<std::uint64_t> bytes_not_on_disk_ = 0;
 };
 
 }  // namespace
+}  // namespace pilotlight::symbols
 
-Result<std::unique_ptr<SymbolWorker>> SymbolWorker::Start(const WorkerOptions& /*options*/) {
-  return std::make_unique<SandboxedWorker>();
+namespace pilotlight {
+
+Result<std::unique_ptr<SymbolWorker>> SymbolWorker::Start(const WorkerOptions& options) {
+  return std::make_unique<symbols::SandboxedWorker>(options);
+}
+
+std::string DefaultCacheDir() {
+  if (const char* chosen = std::getenv("PILOTLIGHT_CACHE_DIR")) return chosen;
+  if (geteuid() == 0) return "/var/cache/pilotlight";
+  if (const char* xdg = std::getenv("XDG_CACHE_HOME"); xdg != nullptr && *xdg == '/') {
+    return fmt::format("{}/pilotlight", xdg);
+  }
+  const char* home = std::getenv("HOME");
+  return home != nullptr && *home == '/' ? fmt::format("{}/.cache/pilotlight", home) : "";
 }
 
 }  // namespace pilotlight

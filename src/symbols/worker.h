@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/result.h"
+#include "base/time.h"
 #include "profile/names.h"
 #include "unwind/address.h"
 #include "unwind/table.h"
@@ -44,15 +45,26 @@ struct Image {
 struct WorkerOptions {
   // Keeps tables and name indexes between runs, within a size cap. Empty for none.
   std::string cache_dir;
+  std::uint64_t cache_bytes = std::uint64_t{512} << 20;
+  // Directories that `symbols add` keeps files in: see added_files.h.
+  std::vector<std::string> added_dirs;
+  // For one step of reading a binary. A file that needs more loses that step's names.
+  Duration cpu_limit = 60s;
+  std::uint64_t memory_limit = std::uint64_t{1} << 30;
+  int niceness = 5;  // Added to ours.
 };
 
-// Reads binaries in a sandboxed, low-priority child process, under limits of time and memory: a
-// hostile or corrupt file costs only its own answer, and the child is started again. Calls block.
+// /var/cache/pilotlight for root, else XDG's. PILOTLIGHT_CACHE_DIR overrides it, and turns the
+// cache off if it is empty.
+std::string DefaultCacheDir();
+
+// Reads binaries in sandboxed, low-priority child processes, under limits of time and memory: a
+// hostile or corrupt file costs only its own answer. A child lives no longer than the call that
+// needs it, so the caller must not reap children other than its own. Calls block.
 // Safe to call from several threads; LoadImage never waits for another thread's Symbolize.
 class SymbolWorker {
  public:
-  // The child is this executable again, whose main() must begin with RunWorkerIfAsked. It ends
-  // when this process does.
+  // A child is this executable again, whose main() must begin with RunWorkerIfAsked.
   static Result<std::unique_ptr<SymbolWorker>> Start(const WorkerOptions& options);
   virtual ~SymbolWorker() = default;
 
@@ -62,7 +74,8 @@ class SymbolWorker {
   virtual Result<std::vector<NamedAddress>> Symbolize(const BinaryFile& file,
                                                       std::span<const ElfAddress> addresses) = 0;
 
-  // The child's CPU time so far, restarts included, and its resident memory now.
+  // The CPU time of the children that have ended, and the memory of the indexes that are not on
+  // disk.
   struct Usage {
     std::int64_t cpu_nanos = 0;
     std::uint64_t resident_bytes = 0;
@@ -70,7 +83,7 @@ class SymbolWorker {
   virtual Usage usage() const = 0;
 };
 
-// Becomes the worker, and never returns, if SymbolWorker::Start started this process.
+// Becomes the worker, and never returns, if a SymbolWorker started this process.
 void RunWorkerIfAsked(int argc, char** argv);
 
 }  // namespace pilotlight

@@ -1,0 +1,99 @@
+#include "symbols/client/binary_names.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "symbols/index/name_index.h"
+#include "symbols/index/unit_map.h"
+
+namespace pilotlight::symbols {
+namespace {
+
+using Kind = PieceId::Kind;
+
+constexpr Duration kCheckForDebugFilesEvery = 1min;
+
+// The symbol names the real function, as it does without DWARF, which knows only internal aliases.
+void MergeLines(std::vector<LineText> from_dwarf, std::vector<LineText>& lines) {
+  if (from_dwarf.empty()) return;
+  if (!lines.empty()) from_dwarf.front().function = std::move(lines.front().function);
+  if (from_dwarf.front().function.empty()) return;
+  // A name is missing if the file that dwz moved it to is.
+  std::erase_if(from_dwarf, [](const LineText& line) { return line.function.empty(); });
+  lines = std::move(from_dwarf);
+}
+
+}  // namespace
+
+Result<std::vector<NamedAddress>> BinaryNames::Find(PieceSupplier& supplier,
+                                                    std::span<const ElfAddress> addresses) {
+  last_used_ = Clock::now();
+  ForgetIfStale(supplier);
+  ASSIGN_OR_RETURN(const std::string_view symbol_bytes, Get(supplier, {Kind::kSymbols}));
+  std::vector<NamedAddress> named(addresses.size());
+  std::vector<NamedAddress*> ascending;
+  for (std::size_t index = 0; index < named.size(); ++index) {
+    named[index].address = addresses[index].value;
+    ascending.push_back(&named[index]);
+  }
+  std::ranges::sort(ascending, {}, &NamedAddress::address);
+  NameIndex symbols(symbol_bytes);
+  for (NamedAddress* one : ascending) one->lines = symbols.Find(one->address);
+  // Go's own table has said all there is.
+  std::erase_if(ascending, [](const NamedAddress* one) {
+    return !one->lines.empty() && !one->lines[0].file.empty();
+  });
+  if (!ascending.empty()) AddDwarfLines(supplier, ascending);
+  for (const auto& [id, piece] : pieces_) {
+    if (piece) piece->Unload();
+  }
+  return named;
+}
+
+void BinaryNames::AddDwarfLines(PieceSupplier& supplier, std::span<NamedAddress* const> ascending) {
+  const auto get_or_warn = [&](PieceId id) {
+    const Result<std::string_view> bytes = Get(supplier, id);
+    if (!bytes && !std::exchange(has_warned_, true)) {
+      LogWarning("{}; some of its functions will lack lines and inlined calls",
+                 bytes.error().message);
+    }
+    return bytes.value_or("");
+  };
+  const std::string_view unit_map = get_or_warn({Kind::kUnitMap});
+  std::map<std::uint32_t, std::vector<NamedAddress*>> groups;
+  for (NamedAddress* one : ascending) {
+    if (const auto group = FindUnitGroup(unit_map, one->address)) groups[*group].push_back(one);
+  }
+  for (const auto& [group, members] : groups) {
+    NameIndex index(get_or_warn({Kind::kUnits, group}));
+    for (NamedAddress* one : members) MergeLines(index.Find(one->address), one->lines);
+  }
+}
+
+Result<std::string_view> BinaryNames::Get(PieceSupplier& supplier, PieceId id) {
+  auto known = pieces_.find(id);
+  if (known == pieces_.end()) known = pieces_.emplace(id, supplier.Get(id)).first;
+  if (!known->second) return Fail(known->second.error());
+  return known->second->bytes;
+}
+
+void BinaryNames::ForgetIfStale(const PieceSupplier& supplier) {
+  if (!pieces_.empty() && last_used_ - last_checked_ < kCheckForDebugFilesEvery) return;
+  last_checked_ = last_used_;
+  const bool is_current = std::ranges::all_of(pieces_, [&](const auto& entry) {
+    const Result<Piece>& piece = entry.second;
+    if (piece) return supplier.IsCurrent(*piece);
+    return piece.error().code == ErrorCode::kBadData || piece.error().code == ErrorCode::kTooLarge;
+  });
+  if (!is_current) pieces_.clear();
+}
+
+std::uint64_t BinaryNames::BytesNotOnDisk() const {
+  std::uint64_t bytes = 0;
+  for (const auto& [id, piece] : pieces_) {
+    if (piece && !piece->is_on_disk) bytes += piece->bytes.size();
+  }
+  return bytes;
+}
+
+}  // namespace pilotlight::symbols

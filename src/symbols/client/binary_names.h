@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "symbols/client/piece_supplier.h"
+
+namespace pilotlight::symbols {
+
+// The name indexes of one binary that have been needed so far. Between calls none is resident.
+class BinaryNames {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // Fails only if not even the symbol tables can be read.
+  Result<std::vector<NamedAddress>> Find(PieceSupplier& supplier,
+                                         std::span<const ElfAddress> addresses);
+
+  Clock::time_point last_used() const { return last_used_; }
+  std::uint64_t BytesNotOnDisk() const;
+
+ private:
+  void ForgetIfStale(const PieceSupplier& supplier);
+  Result<std::string_view> Get(PieceSupplier& supplier, PieceId id);
+  void AddDwarfLines(PieceSupplier& supplier, std::span<NamedAddress* const> ascending);
+
+  // A failure is kept too, so that a bad file is not read again and again.
+  std::map<PieceId, Result<Piece>> pieces_;
+  Clock::time_point last_used_;
+  Clock::time_point last_checked_;
+  bool has_warned_ = false;
+};
+
+}  // namespace pilotlight::symbols

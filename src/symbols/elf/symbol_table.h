@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "symbols/elf/binary_parts.h"
+
+namespace pilotlight::symbols {
+
+struct CodeSymbol {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;  // The same as `start` if its size is not stated.
+  std::string_view name;
+  bool is_function = false;  // Else a mere label.
+};
+
+// The symbols in the code of a binary, from all its symbol tables: ascending, and for each address
+// the one that a caller would know it by, such as "free" and not "__libc_free" or "cfree".
+std::vector<CodeSymbol> ReadCodeSymbols(BinaryParts& binary);
+
+// Whether its local functions are listed too, so that code belongs to the symbol before it.
+bool ListsEveryFunction(BinaryParts& binary);
+
+// What the dynamic linker puts in a slot of the global offset table.
+struct GotSlot {
+  std::uint64_t address = 0;
+  std::string_view symbol;
+  std::uint64_t resolver = 0;  // Instead of a symbol: the function that picks an implementation.
+};
+// Ascending.
+std::vector<GotSlot> ReadGotSlots(const ElfFile& file);
+
+}  // namespace pilotlight::symbols

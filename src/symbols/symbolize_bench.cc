@@ -1,0 +1,55 @@
+// Names the addresses on standard input, one a line in hex, as llvm-symbolizer would.
+// Each answer is a line: the address, then from the real function inwards the function, file, line
+// and start line of each, all separated by tabs.
+
+#include <fcntl.h>
+
+#include <cstdio>
+#include <iterator>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "symbols/worker.h"
+
+namespace pilotlight {
+namespace {
+
+Result<> Run(const std::string& path, const std::string& cache_dir) {
+  ASSIGN_OR_RETURN(const std::string input, ReadAll(STDIN_FILENO));
+  std::vector<ElfAddress> addresses;
+  for (std::string_view line : SplitText(input, '\n')) {
+    if (line.starts_with("0x")) line.remove_prefix(2);
+    addresses.push_back({ParseNumber<std::uint64_t>(line, 16).value_or(0)});
+  }
+  ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(path, O_RDONLY));
+  ASSIGN_OR_RETURN(const auto worker, SymbolWorker::Start({.cache_dir = cache_dir}));
+  ASSIGN_OR_RETURN(const auto answers,
+                   worker->Symbolize({.fd = fd.get(), .path = path}, addresses));
+  std::string output;
+  for (const auto& [address, lines] : answers) {
+    output.clear();
+    fmt::format_to(std::back_inserter(output), "{:#x}", address);
+    for (const auto& [function, file, line, start_line] : lines) {
+      for (const std::string& field : {std::cref(function), std::cref(file)})
+        output.append("\t").append(field);
+      for (const std::uint32_t field : {line, start_line})
+        output.append("\t").append(std::to_string(field));
+    }
+    std::puts(output.c_str());
+  }
+  return {};
+}
+
+}  // namespace
+}  // namespace pilotlight
+
+int main(int argc, char** argv) {
+  pilotlight::RunWorkerIfAsked(argc, argv);
+  if (argc != 2 && argc != 3) {
+    pilotlight::LogError("usage: symbolize_bench BINARY [CACHE_DIR] < ADDRESSES");
+    return 2;
+  }
+  const pilotlight::Result<> done = pilotlight::Run(argv[1], argc == 3 ? argv[2] : "");
+  if (!done) pilotlight::LogError("{}", done.error().message);
+  return done ? 0 : 1;
+}
