@@ -1,0 +1,86 @@
+"""Records programs, and reads the stacks back."""
+
+import contextlib
+import functools
+import os
+import re
+import subprocess
+from collections import Counter
+
+import pytest
+
+from support.cli import pilotlight, pilotlight_json
+
+NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--mount-proc", "--kill-child")
+
+
+@functools.cache
+def permitted():
+    """What `doctor` says that this machine permits, by name."""
+    report = pilotlight_json("doctor", status=None)
+    return {check["name"]: check["ok"] for check in report["checks"]}
+
+
+def require(feature):
+    if not permitted()[feature]:
+        pytest.skip(f"this machine or user lacks {feature}; see `pilotlight doctor`")
+
+
+def record(folder, *command, flags=("-F", 999), **options):
+    """The path of a new recording of `command`."""
+    require("bpf")
+    path = folder / f"{len(list(folder.glob('*.pilot')))}.pilot"
+    pilotlight("record", "-o", path, *flags, "--", *command, **options)
+    return path
+
+
+def folded(source, *flags):
+    """Each stack's value, by its folded text."""
+    text = pilotlight("export", source, "--format", "folded", "-o", "-", *flags).stdout
+    stacks = Counter()
+    for line in text.splitlines():
+        stack, value = line.rsplit(" ", 1)
+        stacks[stack] += float(value)
+    return stacks
+
+
+def share(stacks, pattern):
+    """The share of the total whose stacks have a match of `pattern`."""
+    matching = sum(value for stack, value in stacks.items() if re.search(pattern, stack))
+    return matching / sum(stacks.values())
+
+
+def describe(stacks):
+    total = sum(stacks.values())
+    return "\n".join(f"{value / total:.1%} {stack[:900]}" for stack, value in stacks.most_common(12))
+
+
+def assert_share(stacks, pattern, at_least=0.95):
+    assert share(stacks, pattern) >= at_least, describe(stacks)
+
+
+def total(source, *flags):
+    return pilotlight_json("top", source, *flags)["total"]
+
+
+def by_label(source, label, *flags):
+    rows = pilotlight_json("top", source, "--by", f"label:{label}", "-n", 0, *flags)["rows"]
+    return {row["name"]: row["self"] for row in rows}
+
+
+@contextlib.contextmanager
+def running(*command, **options):
+    """A process of ours, which is killed at the end of the `with`."""
+    process = subprocess.Popen([str(word) for word in command], **options)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+def cpu_seconds(pid):
+    with open(f"/proc/{pid}/stat") as stat:
+        fields = stat.read().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
