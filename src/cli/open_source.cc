@@ -11,6 +11,8 @@
 #include "profile/labels.h"
 #include "profile/memory_store.h"
 #include "profile/wall_source.h"
+#include "store/sqlite/recording.h"
+#include "store/sqlite/store.h"
 
 namespace pilotlight {
 namespace {
@@ -67,6 +69,8 @@ Result<std::shared_ptr<Source>> OpenPlainSource(const std::string& location) {
     if (error.system_error != ENOENT) return Fail(error);
     return Fail(error.Advise("check the path, or make a recording with `pilotlight record`"));
   }
+  if (S_ISDIR(status.st_mode)) return OpenStoreSource(location);
+  if (IsRecording(location)) return OpenRecording(location);
   return OpenForeignFile(location, Time(std::chrono::seconds(status.st_mtime)));
 }
 
@@ -75,6 +79,12 @@ Result<std::shared_ptr<Source>> OpenPlainSource(const std::string& location) {
 Result<std::shared_ptr<Source>> OpenSource(const std::string& location) {
   ASSIGN_OR_RETURN(auto source, OpenPlainSource(location));
   return WithWallTime(std::move(source));
+}
+
+Result<std::shared_ptr<Sink>> OpenSink(const std::string& location) {
+  struct stat status{};
+  const bool is_file = stat(location.c_str(), &status) == 0 && !S_ISDIR(status.st_mode);
+  return is_file ? OpenRecordingSink(location) : OpenStoreSink(location);
 }
 
 Result<Imported> ImportFile(const std::string& path, ReadOptions options) {
