@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/grouping.h"
 #include "analysis/selection.h"
 #include "analysis/stack_table.h"
 #include "net/message.h"
@@ -57,6 +58,7 @@ struct Call {
   Result<Duration> Step() const;                                      // Zero if absent.
   Result<std::string> Required(std::string_view name) const;
   Result<Pattern> Regex(std::string_view name) const;
+  Result<Grouping> By() const;
 
   // From `file`, `type`, `where`, `from`, `to`, `focus` and `ignore`.
   Result<Subject> Select() const;
@@ -75,6 +77,8 @@ Answer HeatMapRoute(const Call& call);
 Answer ThreadsRoute(const Call& call);
 Answer GrowthRoute(const Call& call);
 Answer TreeRoute(const Call& call);
+Answer DiffRoute(const Call& call);
+Answer DiffTreeRoute(const Call& call);
 Answer SearchRoute(const Call& call);
 Answer FilesRoute(const Call& call);
 

@@ -68,6 +68,13 @@ Result<Pattern> Call::Regex(std::string_view name) const {
   return pattern;
 }
 
+Result<Grouping> Call::By() const {
+  if (Text("by").empty()) return Grouping{};
+  Result<Grouping> grouping = Grouping::Parse(Text("by"));
+  if (!grouping) return Fail(grouping.error().While("by"));
+  return grouping;
+}
+
 Result<Subject> Call::Select() const {
   return SelectIn(*this, Text("file"), SelectionTextOf(*this), "");
 }

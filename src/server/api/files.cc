@@ -1,15 +1,69 @@
-// Files that are dropped on the page. They are held in memory for looking at, and never stored.
+// Files that are dropped on the page. They are held for looking at, and never enter the store.
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
 #include <random>
 
+#include "base/file.h"
 #include "base/json_writer.h"
 #include "formats/read.h"
 #include "profile/memory_store.h"
 #include "profile/wall_source.h"
 #include "server/api/api.h"
+#include "store/sqlite/recording.h"
 
 namespace pilotlight::api {
 namespace {
+
+struct Opened {
+  std::shared_ptr<Source> source;
+  std::size_t bytes = 0;
+  std::vector<std::string> warnings;
+};
+
+// SQLite reads only from a path, so a recording lies in a private file while it is open.
+class RecordingCopy {
+ public:
+  RecordingCopy() = default;
+  RecordingCopy(const RecordingCopy&) = delete;
+  RecordingCopy& operator=(const RecordingCopy&) = delete;
+  ~RecordingCopy() {
+    if (!path_.empty()) unlink(path_.c_str());
+  }
+
+  Result<Source*> Open(std::string_view bytes) {
+    const char* folder = std::getenv("TMPDIR");
+    std::string path = fmt::format("{}/pilotlight-XXXXXX", folder != nullptr ? folder : "/tmp");
+    const UniqueFd file(mkostemp(path.data(), O_CLOEXEC));
+    if (!file) return FailErrno(errno, "cannot make a temporary copy");
+    path_ = std::move(path);
+    RETURN_IF_ERROR(WriteAll(file.get(), bytes));
+    if (!IsRecording(path_)) return Fail(ErrorCode::kBadData, "it is a database, but no recording");
+    ASSIGN_OR_RETURN(source_, OpenRecording(path_));
+    return source_.get();
+  }
+
+ private:
+  std::string path_;
+  std::unique_ptr<Source> source_;
+};
+
+Result<Opened> Open(std::string_view bytes) {
+  if (bytes.starts_with("SQLite format 3")) {
+    const auto copy = std::make_shared<RecordingCopy>();
+    ASSIGN_OR_RETURN(Source* const source, copy->Open(bytes));
+    return Opened{{copy, source}, bytes.size()};
+  }
+  ASSIGN_OR_RETURN(Imported imported, ImportProfile(bytes, {.limits = ReadLimits::ForServer()}));
+  Batch& batch = imported.batch;
+  const std::size_t held = batch.dictionary.MemoryBytes() + batch.samples.size() * sizeof(Sample);
+  const auto store = std::make_shared<MemoryStore>();
+  RETURN_IF_ERROR(store->Adopt(std::move(batch)));
+  return Opened{store, held, imported.report.Warnings()};
+}
 
 // Only who was given the id can read the file.
 std::string UnguessableId() {
@@ -20,18 +74,15 @@ std::string UnguessableId() {
 }  // namespace
 
 Answer FilesRoute(const Call& call) {
-  const std::string title = call.Text("name").empty() ? "the opened file" : call.Text("name");
-  Result<Imported> imported = ImportProfile(call.request.body, {.limits = ReadLimits::ForServer()});
-  if (!imported) return Fail(imported.error().While(fmt::format("cannot open {}", title)));
-  const Batch& batch = imported->batch;
-  const std::size_t bytes = batch.dictionary.MemoryBytes() + batch.samples.size() * sizeof(Sample);
-  const auto store = std::make_shared<MemoryStore>();
-  RETURN_IF_ERROR(store->Adopt(std::move(imported->batch)));
+  const std::string title = call.Text("name").empty() ? "the file" : call.Text("name");
+  const Result<Opened> opened = Open(call.request.body);
+  if (!opened) return Fail(opened.error().While(fmt::format("cannot open {}", title)));
 
   const std::string id = UnguessableId();
-  call.context.files.Keep(id, std::make_shared<Origin>(title, WithWallTime(store)), bytes);
+  const auto origin = std::make_shared<Origin>(title, WithWallTime(opened->source));
+  call.context.files.Keep(id, origin, opened->bytes);
   JsonWriter json;
-  json.BeginObject().Field("file", id).Key("warnings").WriteArray(imported->report.Warnings());
+  json.BeginObject().Field("file", id).Key("warnings").WriteArray(opened->warnings);
   return net::Response::Json(json.EndObject().Take());
 }
 

@@ -1,6 +1,7 @@
 #include "server/api/html_report.h"
 
 #include "analysis/call_tree.h"
+#include "analysis/check/check.h"
 #include "analysis/top.h"
 #include "base/text.h"
 #include "server/api/assets.h"
@@ -20,6 +21,7 @@ Result<std::string> HtmlReport(const Profile& profile, std::string_view title) {
   json.BeginObject().Field("title", title);
   WriteJson(json.Key("tree"), tree);
   WriteJson(json.Key("top"), ComputeTop(profile));
+  WriteJson(json.Key("check"), CheckProfile(profile));
   // The head ends inside a script element. The writer escapes '<', so no name can close it.
   return pilotlight_report_head_html + json.EndObject().Take() + "</script>\n";
 }

@@ -20,13 +20,6 @@ Answer Reply(const Result<T>& result) {
   return net::Response::Json(ToJson(*result));
 }
 
-Result<Grouping> GroupingOf(const Call& call) {
-  if (call.Text("by").empty()) return Grouping{};
-  Result<Grouping> grouping = Grouping::Parse(call.Text("by"));
-  if (!grouping) return Fail(grouping.error().While("by"));
-  return grouping;
-}
-
 void WriteTypes(JsonWriter& json, const Catalog& catalog, bool measures) {
   json.BeginArray();
   for (const ProfileType& type : catalog.types) {
@@ -73,7 +66,7 @@ Answer LabelsRoute(const Call& call) {
 Answer TopRoute(const Call& call) {
   ASSIGN_OR_RETURN(const Subject subject, call.Select());
   TopOptions options;
-  ASSIGN_OR_RETURN(options.by, GroupingOf(call));
+  ASSIGN_OR_RETURN(options.by, call.By());
   ASSIGN_OR_RETURN(options.by_total, call.Flag("by_total"));
   ASSIGN_OR_RETURN(options.cpu_price, call.Number("cpu_price"));
   ASSIGN_OR_RETURN(options.memory_price, call.Number("memory_price"));
@@ -92,7 +85,7 @@ Answer TopRoute(const Call& call) {
 
 Answer HistoryRoute(const Call& call) {
   ASSIGN_OR_RETURN(const Subject subject, call.Select());
-  ASSIGN_OR_RETURN(const Grouping by, GroupingOf(call));
+  ASSIGN_OR_RETURN(const Grouping by, call.By());
   if (!call.Text("by").empty() && by.kind != Grouping::Kind::kLabel) {
     return Fail(ErrorCode::kUsage,
                 "by: a history is split by label:NAME; for one function use focus");

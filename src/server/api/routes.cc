@@ -19,6 +19,8 @@ void AddApiRoutes(Router& router, Source& source, ApiOptions options) {
       {"threads", ThreadsRoute},
       {"growth", GrowthRoute},
       {"tree", TreeRoute},
+      {"diff", DiffRoute},
+      {"diff_tree", DiffTreeRoute},
       {"search", SearchRoute},
   });
 

@@ -1,9 +1,10 @@
-// The routes behind a flame graph. Zooming and searching ask about the same samples again and
-// again, so requests that name one `snapshot` share a single read of them.
+// The routes behind flame graphs and comparisons. Zooming and searching ask about the same samples
+// again and again, so requests that name one `snapshot` share a single read of them.
 
 #include <array>
 
 #include "analysis/call_tree.h"
+#include "analysis/diff/diff.h"
 #include "analysis/statistics/intervals.h"
 #include "base/text.h"
 #include "server/api/api.h"
@@ -23,6 +24,30 @@ Result<StackTable> ReadOneSide(const Call& call) {
   ASSIGN_OR_RETURN(const Profile profile, ReadProfile(subject.source(), subject.selection));
   StackTable table = StackTable::Of(profile);
   if (table.rows.empty()) table.notes.push_back(ExplainEmpty(subject.source(), subject.selection));
+  return table;
+}
+
+Result<Diff> Compare(const Call& call, const Subject& base, const Subject& next, Grouping by) {
+  DiffOptions options{.by = std::move(by)};
+  if (const std::string scale = call.Text("scale"); !scale.empty()) {
+    ASSIGN_OR_RETURN(options.scale, ParseScale(scale));
+  }
+  const DiffInput base_input{&base.source(), base.selection, "the base"};
+  const DiffInput next_input{&next.source(), next.selection, "the new side"};
+  return QueryDiff({&base_input, 1}, {&next_input, 1}, options);
+}
+
+Result<StackTable> ReadBothSides(const Call& call) {
+  ASSIGN_OR_RETURN(const Subject next, call.Select());
+  ASSIGN_OR_RETURN(const Subject base, call.SelectBase());
+  ASSIGN_OR_RETURN(const Diff diff, Compare(call, base, next, {}));
+  ASSIGN_OR_RETURN(const Profile base_profile, ReadProfile(base.source(), base.selection));
+  ASSIGN_OR_RETURN(const Profile next_profile, ReadProfile(next.source(), next.selection));
+  StackTable table = StackTable::Of(base_profile, next_profile);
+  table.base_factor = diff.factor;
+  for (const Diff::Row& row : diff.rows) {
+    if (row.verdict != Verdict::kUnclear) table.changed.push_back(row.name);
+  }
   return table;
 }
 
@@ -71,6 +96,21 @@ Answer ReplyWithTree(const Call& call, TableReader read) {
 }  // namespace
 
 Answer TreeRoute(const Call& call) { return ReplyWithTree(call, ReadOneSide); }
+
+Answer DiffTreeRoute(const Call& call) { return ReplyWithTree(call, ReadBothSides); }
+
+Answer DiffRoute(const Call& call) {
+  ASSIGN_OR_RETURN(const Subject next, call.Select());
+  ASSIGN_OR_RETURN(const Subject base, call.SelectBase());
+  ASSIGN_OR_RETURN(const Grouping by, call.By());
+  ASSIGN_OR_RETURN(const std::size_t limit, call.Count("n"));
+  ASSIGN_OR_RETURN(Diff diff, Compare(call, base, next, by));
+  std::size_t unclear = 0;
+  std::erase_if(diff.rows, [&](const Diff::Row& row) {
+    return limit != 0 && row.verdict == Verdict::kUnclear && ++unclear > limit;
+  });
+  return net::Response::Json(ToJson(diff));
+}
 
 Answer SearchRoute(const Call& call) {
   RETURN_IF_ERROR(call.Required("pattern"));

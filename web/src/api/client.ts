@@ -57,13 +57,13 @@ export const server: Backend = async <R extends Route>(
 ) => (await (await send(route, query, { signal })).json()) as Answers[R];
 
 /** Hands a file to the server, and gives the id under which it can be queried. */
-export async function openFile(file: File): Promise<string> {
+export async function openFile(file: File): Promise<{ file: string; warnings: string[] }> {
   const response = await send("files", toQuery({ name: file.name }), {
     method: "POST",
     headers: { "content-type": "application/octet-stream" },
     body: file,
   });
-  return ((await response.json()) as { file: string }).file;
+  return (await response.json()) as { file: string; warnings: string[] };
 }
 
 export async function download(params: Params, name: string): Promise<void> {

@@ -105,6 +105,8 @@ export interface DiffRow {
   base: number;
   new: number;
   change: Estimate | null;
+  /** The change as a share of the base's total. */
+  impact: number;
   verdict: "more" | "less" | "unclear";
 }
 

@@ -110,6 +110,6 @@ export function contrast(one: string, other: string): number {
 }
 
 export function inkOn(fill: string): string {
-  const [dark, light] = ["#0d0f14", "#ffffff"];
+  const [dark, light] = ["#000000", "#ffffff"];
   return contrast(fill, dark) >= contrast(fill, light) ? dark : light;
 }

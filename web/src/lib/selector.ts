@@ -5,11 +5,13 @@ export interface Matcher {
   name: string;
   op: string;
   value: string;
+  /** The condition as it was written, with escapes that only the server knows. */
+  text: string;
 }
 
 export type Labels = ReadonlyMap<string, readonly string[]>;
 
-const QUOTED = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`;
+const QUOTED = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\x60[^\x60]*\x60`;
 const PLAIN_NAME = /^[A-Za-z_][\w.]*$/;
 const NAME = String.raw`[^\s{},=!~"']+|${QUOTED}`;
 const OPERATOR = "=~|!~|!=|=";
@@ -26,6 +28,7 @@ function quote(text: string): string {
 }
 
 function unquote(text: string): string {
+  if (text.startsWith("`")) return text.slice(1, -1);
   if (!/^["']/.test(text)) return text;
   return text
     .slice(1, -1)
@@ -46,12 +49,8 @@ export function parseSelector(text: string): Matcher[] | null {
     name: unquote(name),
     op,
     value: unquote(value),
+    text: name + op + value,
   }));
-}
-
-export function formatSelector(matchers: readonly Matcher[]): string {
-  const parts = matchers.map(({ name, op, value }) => spellName(name) + op + quote(value));
-  return parts.length > 0 ? `{${parts.join(", ")}}` : "";
 }
 
 /** The value that the selector fixes a label to, if it does. */
@@ -67,7 +66,9 @@ export function mentions(selector: string, name: string): boolean {
 export function withLabel(selector: string, name: string, value: string | null, op = "="): string {
   const others = parseSelector(selector)?.filter((each) => each.name !== name);
   if (!others) return selector;
-  return formatSelector(value === null ? others : [...others, { name, op, value }]);
+  const parts = others.map(({ text }) => text);
+  if (value !== null) parts.push(spellName(name) + op + quote(value));
+  return parts.length > 0 ? `{${parts.join(", ")}}` : "";
 }
 
 export function escapePattern(text: string): string {

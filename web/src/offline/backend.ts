@@ -16,8 +16,8 @@ import {
 export interface Report {
   title: string;
   tree: Tree & { type: string; from: string | null; to: string | null };
-  top: Top & Omit<Check, "warnings">;
-  warnings?: Check["warnings"];
+  top: Top;
+  check: Check;
 }
 
 function toRegExp(pattern: string): RegExp {
@@ -66,7 +66,7 @@ const ROUTES: { [R in Route]?: (report: Report, query: URLSearchParams) => Answe
   tree: answerTree,
   top: answerTop,
   search: answerSearch,
-  check: ({ top, warnings = [] }) => ({ ...top, warnings }),
+  check: ({ check }) => check,
 };
 
 export function reportBackend(report: Report): Backend {

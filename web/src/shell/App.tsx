@@ -9,6 +9,7 @@ import { FunctionPanel } from "../panels/FunctionPanel";
 import { navigate, useUrlState } from "../state/location";
 import { resolveScope, type Scope } from "../state/scope";
 import type { State, View } from "../state/url";
+import { Compare } from "../views/Compare";
 import { Explore } from "../views/Explore";
 import { HeatMapView } from "../views/HeatMapView";
 import { Home } from "../views/Home";
@@ -25,6 +26,7 @@ const VIEW_OF: Record<View, (props: { scope: Scope }) => JSX.Element> = {
   flame: Explore,
   heatmap: HeatMapView,
   threads: ThreadsView,
+  compare: Compare,
   locks: Locks,
   memory: Memory,
 };

@@ -2,6 +2,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { openFile, toError } from "../api/client";
 import { Icon } from "../components/Icon";
 import { useLatest } from "../components/keys";
+import { sentence } from "../components/Panel";
 import { navigate } from "../state/location";
 import { Toast } from "./Toast";
 
@@ -33,10 +34,13 @@ export function FileOpener({ comparing }: { comparing: boolean }) {
     if (files.length > 2) throw new Error("open one file, or two to compare them");
     setStatus({ text: `Opening ${files.map((file) => file.name).join(" and ")}…` });
     const olderFirst = files.sort((left, right) => left.lastModified - right.lastModified);
-    const [first = "", second] = await Promise.all(olderFirst.map(openFile));
-    if (comparing) navigate({ base_file: first, base_where: "", base_selection: "" });
+    const opened = await Promise.all(olderFirst.map(openFile));
+    const [first = "", second] = opened.map(({ file }) => file);
+    if (second !== undefined) navigate({ view: "compare", file: second, base_file: first });
+    else if (comparing) navigate({ base_file: first, base_where: "", base_selection: "" });
     else navigate({ view: "flame", file: first });
-    setStatus(null);
+    const warnings = opened.flatMap((each) => each.warnings).map(sentence);
+    setStatus(warnings.length > 0 ? { text: warnings.join(" ") } : null);
   };
   const tryToOpen = (files: File[]) => {
     if (files.length === 0) return;

@@ -15,6 +15,7 @@ export const VIEW_NAMES: Record<View, string> = {
   flame: "Flame graph",
   heatmap: "Heat map",
   threads: "Threads",
+  compare: "Compare",
   locks: "Locks",
   memory: "Memory",
 };
@@ -54,7 +55,7 @@ export function Header({ scope, state, signedOut, onSignOut }: Props) {
           ))}
       </nav>
       <div class="tools">
-        {!signedOut && <FileOpener comparing={false} />}
+        {!signedOut && <FileOpener comparing={state.view === "compare"} />}
         <Preferences />
         {!signedOut && token.get() && (
           <IconButton name="leave" label="Sign out" onClick={signOut} />

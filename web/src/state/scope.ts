@@ -66,9 +66,9 @@ export function resolveWindow(text: string, catalog: Catalog): Range {
 export function resolveScope(state: State, catalog: Catalog, snapshot: string): Scope {
   const view = state.view || (catalog.live ? "home" : "flame");
   const types = typesOf(view, catalog);
-  const wanted = (view !== "home" && state.type) || "cpu";
-  const type = types.find(({ name }) => name === wanted) ??
-    types[0] ?? { name: "", unit: "count", gauge: false };
+  const named = (wanted: string) => types.find(({ name }) => name === wanted);
+  const chosen = view === "home" ? undefined : named(state.type);
+  const type = chosen ?? named("cpu") ?? types[0] ?? { name: "", unit: "count", gauge: false };
   const window = resolveWindow(state.range, catalog);
   const range = decodeRange(state.selection) ?? window;
   const origin = { file: state.file, snapshot };

@@ -1,0 +1,225 @@
+import { useState } from "preact/hooks";
+import { useApi } from "../api/request";
+import type { Params } from "../api/types";
+import { isOneMoment, type Version } from "../charts/series";
+import { TimeChart } from "../charts/TimeChart";
+import { Chip, Select } from "../components/controls";
+import { Icon } from "../components/Icon";
+import { Card, Empty, Loaded } from "../components/Panel";
+import { FlamePanel } from "../flame/FlamePanel";
+import { SearchBox, ShapeToggles } from "../flame/FlameTools";
+import { SelectorInput } from "../components/SelectorInput";
+import { labelValue, withLabel } from "../lib/selector";
+import { decodeRange, encodeRange } from "../lib/time";
+import { DiffTable, Verdict } from "../panels/DiffTable";
+import { SelectionChip, useVersions, VERSION_LABELS, windowParams } from "../panels/Timeline";
+import { Trust } from "../panels/Trust";
+import { useLabels } from "../shell/QueryBar";
+import { navigate } from "../state/location";
+import { resolveScope, type Scope } from "../state/scope";
+import type { Change } from "../state/url";
+import { beforeAndAfter, hasBase, lastDeploy, swapSides } from "./sides";
+
+const SCALES = [
+  ["", "the typical function"],
+  ["share", "the total"],
+  ["second", "the time"],
+  ["none", "nothing"],
+] as const;
+
+interface SideProps {
+  title: string;
+  scope: Scope;
+  versions: { label: string; versions: readonly Version[] };
+  onChange: (change: { where?: string; selection?: string }) => void;
+}
+
+function Side({ title, scope, versions: { label, versions }, onChange }: SideProps) {
+  const { state, window, catalog } = scope;
+  const history = useApi("history", scope.timed ? windowParams(scope, 120) : null);
+  const timed = scope.timed && (catalog.live || !history.data || !isOneMoment(history.data));
+  const labels = useLabels(scope.origin);
+  const heading = (
+    <>
+      <h2>{title}</h2>
+      {catalog.title !== "" && <code class="clip muted">{catalog.title}</code>}
+    </>
+  );
+  const tools = (
+    <>
+      {timed && (
+        <SelectionChip text={state.selection} onClear={() => onChange({ selection: "" })} />
+      )}
+      {versions.length > 1 && (
+        <Select
+          label={label}
+          value={labelValue(state.where, label) ?? ""}
+          options={[["", "any"], ...versions.map(({ name }) => [name, name] as const)]}
+          onChange={(name) => onChange({ where: withLabel(state.where, label, name || null) })}
+        />
+      )}
+    </>
+  );
+  return (
+    <Card title={title} heading={heading} tools={tools} class="timeline side">
+      <SelectorInput
+        label={`${title} selector`}
+        value={state.where}
+        labels={labels}
+        onApply={(where) => onChange({ where })}
+      />
+      {timed && (
+        <Loaded request={history}>
+          {(answer) => (
+            <TimeChart
+              label={`${title} timeline`}
+              history={answer}
+              window={window}
+              selection={decodeRange(state.selection)}
+              onSelect={(range) => onChange({ selection: range ? encodeRange(range) : "" })}
+            />
+          )}
+        </Loaded>
+      )}
+      <Trust params={scope.params} />
+    </Card>
+  );
+}
+
+function Difference({ scope, base }: { scope: Scope; base: Scope }) {
+  const { state } = scope;
+  const [pointedAt, setPointedAt] = useState("");
+  const params: Params = {
+    ...scope.params,
+    base_file: state.base_file,
+    base_where: String(base.params.where) || "{}",
+    base_from: base.params.from,
+    base_to: base.params.to,
+    scale: state.scale,
+  };
+  const diff = useApi("diff", { ...params, n: 1000 });
+  return (
+    <>
+      <div class="query">
+        {diff.data && <Verdict diff={diff.data} />}
+        <div class="tools">
+          {state.base_file && (
+            <Chip
+              label="Base file"
+              onRemove={() => navigate({ base_file: "", base_where: "", base_selection: "" })}
+            >
+              {base.catalog.title}
+            </Chip>
+          )}
+          <Select
+            label="Hold equal"
+            value={state.scale}
+            options={SCALES}
+            onChange={(scale) => navigate({ scale })}
+          />
+          {(!state.base_file || state.file) && (
+            <button onClick={() => navigate(swapSides(state))}>
+              <Icon name="swap" />
+              Swap
+            </button>
+          )}
+        </div>
+      </div>
+      <div class="split">
+        <Card
+          title="Difference"
+          heading={<SearchBox state={state} params={scope.params} />}
+          tools={<ShapeToggles state={state} />}
+        >
+          <FlamePanel
+            label="Differential flame graph"
+            route="diff_tree"
+            params={params}
+            state={state}
+            pointedAt={pointedAt}
+          />
+        </Card>
+        <DiffTable request={diff} state={state} onPoint={setPointedAt} />
+      </div>
+    </>
+  );
+}
+
+function Choices({ scope, deploy }: { scope: Scope; deploy: Change | null }) {
+  const selection = decodeRange(scope.state.selection);
+  const choice = (title: string, text: string, action: (() => void) | null) => (
+    <button class="choice" disabled={!action} onClick={action ?? undefined}>
+      <b>{title}</b>
+      <span>{text}</span>
+    </button>
+  );
+  return (
+    <Empty title="What should be compared?">
+      <div class="choices">
+        {choice(
+          "The last deploy",
+          deploy
+            ? "The newest version against the one before it"
+            : "Choose a service that has run in two versions",
+          deploy && (() => navigate(deploy)),
+        )}
+        {choice(
+          "Two times",
+          selection ? "The selection against the time before it" : "Drag out each on a timeline",
+          scope.timed ? () => navigate(beforeAndAfter(scope.window, selection)) : null,
+        )}
+        {choice("Two selectors", "Such as one host against another", () =>
+          navigate({ base_where: scope.state.where || "{}" }),
+        )}
+        {choice("A file", "Any profile as the base", () =>
+          document.getElementById("file-input")?.click(),
+        )}
+      </div>
+    </Empty>
+  );
+}
+
+export function Compare({ scope }: { scope: Scope }) {
+  const { state, origin } = scope;
+  const anyVersion = VERSION_LABELS.reduce(
+    (where, label) => withLabel(where, label, null),
+    state.where,
+  );
+  const versions = useVersions(scope, anyVersion);
+  const fileCatalog = useApi("catalog", state.base_file ? { file: state.base_file } : null);
+  if (!hasBase(state))
+    return (
+      <Choices scope={scope} deploy={lastDeploy(state.where, versions.label, versions.versions)} />
+    );
+
+  const sides = (catalog: Scope["catalog"]) => {
+    const own = state.base_file
+      ? { file: state.base_file, range: "", where: state.base_where }
+      : { where: state.base_where || state.where };
+    const base = resolveScope(
+      { ...state, ...own, type: scope.type.name, selection: state.base_selection },
+      catalog,
+      String(origin.snapshot),
+    );
+    const changeBase: SideProps["onChange"] = ({ where, selection = state.base_selection }) =>
+      navigate({
+        base_where: where === undefined ? state.base_where : where || "{}",
+        base_selection: selection,
+      });
+    return (
+      <>
+        <div class="pair">
+          <Side
+            title="Base"
+            scope={base}
+            versions={state.base_file ? { label: "", versions: [] } : versions}
+            onChange={changeBase}
+          />
+          <Side title="New" scope={scope} versions={versions} onChange={navigate} />
+        </div>
+        <Difference scope={scope} base={base} />
+      </>
+    );
+  };
+  return state.base_file ? <Loaded request={fileCatalog}>{sides}</Loaded> : sides(scope.catalog);
+}
