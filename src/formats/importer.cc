@@ -76,6 +76,10 @@ std::uint32_t Importer::AddType(std::string_view name, std::string_view unit) {
   return batch_.AddType(type);
 }
 
+void Importer::SetPeriodType(std::string_view name, std::string_view unit) {
+  period_type_ = {RepairUtf8(name), RepairUtf8(unit)};
+}
+
 StringId Importer::AddText(std::string_view text) {
   if (failure_) return {};
   if (IsValidUtf8(text)) return batch_.dictionary.AddString(text);
@@ -109,7 +113,9 @@ StackId Importer::AddStack(std::span<const FrameId> frames, Cut cut) {
   if (failure_) return {};
   Dictionary& dictionary = batch_.dictionary;
   if (!frames.empty() && dictionary[frames.front()].lines.size() == 1) {
-    if (const auto named = CutNamed(dictionary[dictionary[frames.front()].lines[0].function])) {
+    const std::string_view root = dictionary[dictionary[frames.front()].lines[0].function];
+    if (root == "[no stack]" && frames.size() == 1) return StackId::kEmpty;
+    if (const auto named = CutNamed(root)) {
       cut = *named;
       frames = frames.subspan(1);
     }
@@ -269,7 +275,7 @@ Result<Imported> Importer::Finish(InputFormat format) && {
   }
   PlaceInTime();
   report_.format = format;
-  return Imported{std::move(batch_), std::move(report_)};
+  return Imported{std::move(batch_), std::move(report_), std::move(period_type_)};
 }
 
 std::optional<Time> TimeOfDay(Int128 unix_nanos) {

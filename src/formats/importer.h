@@ -43,7 +43,7 @@ class Importer {
                       std::string_view file = {}, std::int64_t line = 0);
   // Stands in where the file names a frame that it does not have.
   FrameId UnknownFrame() { return AddFrame({.kind = FrameKind::kNative}); }
-  // Root first. A first frame such as "[cut: too deep]", as we export it, becomes the stack's cut.
+  // Root first. The stand-ins that we export, "[cut: REASON]" and "[no stack]", are read back.
   StackId AddStack(std::span<const FrameId> frames, Cut cut = Cut::kWhole);
   LabelSetId AddLabels(std::span<const LabelText> labels, LabelSetId base = {});
   // The labels of a thread. What is empty is left out.
@@ -56,6 +56,7 @@ class Importer {
   // Declares that a type's values are numbers of samples, unless they cannot be.
   void TakeAsCounts(std::uint32_t type);
 
+  void SetPeriodType(std::string_view name, std::string_view unit);
   void HasTimeOfDay() { report_.has_own_time = true; }
   // The origin was watching throughout `range`, on the samples' clock.
   void Watched(TimeRange range) { batch_.range = batch_.range.Hull(range); }
@@ -77,6 +78,7 @@ class Importer {
   const ReadOptions& options_;
   Batch batch_;
   ReadReport report_;
+  ProfileType period_type_;
   std::optional<Error> failure_;
   const char* unit_ = nullptr;
   std::uint64_t number_ = 0;

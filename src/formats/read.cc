@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "formats/compression.h"
 #include "formats/importer.h"
+#include "formats/pprof/pprof.h"
 #include "formats/text/folded.h"
 #include "formats/text/lines.h"
 
@@ -22,6 +23,7 @@ struct Reader {
 
 // In the order in which they are tried: the more a format's start tells, the earlier.
 constexpr auto kReaders = std::to_array<Reader>({
+    {InputFormat::kPprof, "pprof", false, IsPprof, ReadPprof},
     {InputFormat::kFolded, "folded stacks", true, IsFolded, ReadFolded},
     {InputFormat::kLines, "stack lines", true, nullptr, ReadStackLines},
 });

@@ -70,7 +70,7 @@ struct ReadOptions {
   std::map<std::string, std::string> default_labels;  // Yield to a sample's own.
 
   // Where the data counts ticks of a CPU clock, gives them as our `cpu`, in nanoseconds, and not as
-  // `samples`. For pprof, OTLP and JFR.
+  // `samples`; `cpu` and `wall` in other units become nanoseconds. For pprof, OTLP and JFR.
   bool ticks_as_cpu = false;
   // The length of a tick in a JFR recording that does not state it.
   Duration jfr_tick = 10ms;
@@ -102,6 +102,7 @@ struct Imported {
   // Types keep the file's names, its default first. All text is valid UTF-8. The id is not set.
   Batch batch;
   ReadReport report;
+  ProfileType period_type;  // What the sampler's period is measured in, if a pprof file says.
 };
 
 // Reads a whole file, which may be compressed with gzip or zstd. A bad record is skipped or

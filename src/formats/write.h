@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/selection.h"
 #include "base/result.h"
 #include "profile/profile.h"
 
@@ -37,5 +38,10 @@ std::span<const OutputFormat> OutputFormats();
 // Null if there is none.
 const OutputFormat* FindOutputFormat(std::string_view name);
 const OutputFormat* OutputFormatOfPath(std::string_view path);
+
+// Reads the selection in as much detail as the format holds, and writes it. The notes include the
+// source's, and the reason if nothing was selected.
+Result<Exported> Export(Source& source, const Selection& selection, const OutputFormat& format,
+                        const WriteOptions& options = {});
 
 }  // namespace pilotlight

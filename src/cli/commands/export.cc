@@ -1,0 +1,134 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/reading_flags.h"
+#include "formats/write.h"
+#include "server/api/html_report.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr std::string_view kStandardOutput = "-";
+
+Result<Exported> WriteHtml(const Profile& profile, const WriteOptions& options) {
+  ASSIGN_OR_RETURN(std::string page, HtmlReport(profile, options.title));
+  return Exported{std::move(page)};
+}
+
+// The report holds the web page, which src/formats cannot see.
+constexpr OutputFormat kHtml{"html", ".html", "text/html", OutputFormat::Detail::kStacks,
+                             WriteHtml};
+
+std::string FormatNames() {
+  std::vector<std::string> names;
+  for (const OutputFormat& format : OutputFormats()) names.emplace_back(format.name);
+  names.emplace_back(kHtml.name);
+  return JoinText(names, ", ");
+}
+
+bool IsSameFile(const std::string& one, const std::string& other) {
+  struct stat first{};
+  struct stat second{};
+  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+// An older file is replaced only by a whole new one. Pipes, devices and links are written in place.
+Result<> Save(const std::string& path, std::string_view bytes) {
+  struct stat old{};
+  const bool exists = lstat(path.c_str(), &old) == 0;
+  if (exists && !S_ISREG(old.st_mode)) {
+    ASSIGN_OR_RETURN(const UniqueFd file, OpenFile(path, O_WRONLY | O_TRUNC));
+    return WriteAll(file.get(), bytes);
+  }
+  const std::string unfinished = fmt::format("{}.{}.part", path, getpid());
+  const auto file =
+      OpenFile(unfinished, O_WRONLY | O_CREAT | O_EXCL, exists ? old.st_mode & 0777 : 0666);
+  if (!file) return FailErrno(file.error().system_error, "cannot create it");
+  Result<> saved = WriteAll(file->get(), bytes);
+  if (saved && rename(unfinished.c_str(), path.c_str()) != 0) {
+    saved = FailErrno(errno, "cannot replace it");
+  }
+  if (!saved) unlink(unfinished.c_str());
+  return saved;
+}
+
+class ExportCommand final : public Command {
+ public:
+  About about() const override {
+    return {Group::kRead, "export", "Write a profile for another tool, or as a flame graph",
+            "pilotlight export profile.pilot -o cpu.pb.gz"};
+  }
+
+  void Declare(Flags& flags) override {
+    reading_.DeclareSource(flags);
+    flags.Add("-o,--output", "FILE", "Where to write; - is standard output", output_).required =
+        true;
+    flags.Add("--format", "FORMAT", FormatNames() + "; by the file's extension if not given",
+              format_name_);
+    reading_.DeclareSelection(flags);
+  }
+
+  Result<int> Run() override {
+    ASSIGN_OR_RETURN(const OutputFormat* format, ChooseFormat());
+    RETURN_IF_ERROR(CheckOutput(*format));
+    ASSIGN_OR_RETURN(const Reading reading, reading_.Open());
+    ASSIGN_OR_RETURN(const Exported exported,
+                     Export(*reading.source, reading.selection, *format, {.title = Title()}));
+    const Result<> written = output_ == kStandardOutput ? WriteAll(STDOUT_FILENO, exported.bytes)
+                                                        : Save(output_, exported.bytes);
+    if (!written)
+      return Fail(written.error().While(output_).Advise("choose another place with -o"));
+    for (const std::string& note : exported.notes) LogWarning("{}", note);
+    return kExitOk;
+  }
+
+ private:
+  Result<const OutputFormat*> ChooseFormat() const {
+    if (format_name_.empty() ? output_.ends_with(kHtml.endings) : format_name_ == kHtml.name) {
+      return &kHtml;
+    }
+    if (!format_name_.empty()) {
+      if (const OutputFormat* named = FindOutputFormat(format_name_)) return named;
+      return Fail(ErrorCode::kUsage, "there is no format '{}'; choose from: {}", format_name_,
+                  FormatNames());
+    }
+    if (output_ == kStandardOutput) return FindOutputFormat("folded");
+    if (const OutputFormat* by_ending = OutputFormatOfPath(output_)) return by_ending;
+    return Fail(ErrorCode::kUsage, "the name {} does not tell the format; give --format: {}",
+                output_, FormatNames());
+  }
+
+  Result<> CheckOutput(const OutputFormat& format) const {
+    if (IsSameFile(output_, reading_.source)) {
+      return Fail(ErrorCode::kUsage, "{} is the source itself; choose another name with -o",
+                  output_);
+    }
+    if (output_ == kStandardOutput && format.media_type == "application/octet-stream" &&
+        isatty(STDOUT_FILENO) != 0) {
+      return Fail(ErrorCode::kUsage, "{} is binary; pipe it, or name a file with -o", format.name);
+    }
+    return {};
+  }
+
+  // A URL may hold a password, and an export is made to be passed on.
+  std::string Title() const {
+    const std::string_view name = BaseName(reading_.source);
+    return std::string(name.substr(name.rfind('@') + 1));
+  }
+
+  ReadingFlags reading_;
+  std::string output_;
+  std::string format_name_;
+};
+
+const Registration<ExportCommand> kRegistration;
+
+}  // namespace
+}  // namespace pilotlight

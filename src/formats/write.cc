@@ -1,0 +1,62 @@
+#include "formats/write.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "formats/pprof/pprof.h"
+#include "formats/text/folded.h"
+
+namespace pilotlight {
+namespace {
+
+using enum OutputFormat::Detail;
+
+constexpr auto kFormats = std::to_array<OutputFormat>({
+    {"pprof", ".pb.gz .pprof .pprof.gz .pb .prof .pgo", "application/octet-stream", kLabels,
+     WritePprof},
+    {"folded", ".folded .collapsed .txt", "text/plain; charset=utf-8", kStacks, WriteFolded},
+});
+
+}  // namespace
+
+std::span<const OutputFormat> OutputFormats() { return kFormats; }
+
+const OutputFormat* FindOutputFormat(std::string_view name) {
+  const auto* found = std::ranges::find(kFormats, name, &OutputFormat::name);
+  return found == kFormats.end() ? nullptr : found;
+}
+
+// The longest ending wins, so "x.otlp.pb" is not pprof.
+const OutputFormat* OutputFormatOfPath(std::string_view path) {
+  const OutputFormat* best = nullptr;
+  std::size_t best_size = 0;
+  for (const OutputFormat& format : kFormats) {
+    for (const std::string_view ending : SplitText(format.endings, ' ')) {
+      if (!path.ends_with(ending) || ending.size() <= best_size) continue;
+      best = &format;
+      best_size = ending.size();
+    }
+  }
+  return best;
+}
+
+Result<Exported> Export(Source& source, const Selection& selection, const OutputFormat& format,
+                        const WriteOptions& options) {
+  Split split{.all_labels = format.detail != kStacks};
+  if (format.detail == kLabelsAndTime) {
+    // Each sample keeps its own time up to an hour or so; longer ranges get coarser.
+    constexpr std::int64_t kMostBlocks = 4'000'000;
+    ASSIGN_OR_RETURN(const Profile totals, source.Totals(selection.query, {}));
+    if (totals.type.aggregation == Aggregation::kSum) {
+      split.step = 1ms * (1 + totals.range.length() / (1ms * kMostBlocks));
+    }
+  }
+  ASSIGN_OR_RETURN(const Profile profile, ReadProfile(source, selection, split));
+  ASSIGN_OR_RETURN(Exported exported, format.write(profile, options));
+  exported.notes.insert(exported.notes.begin(), profile.notes.begin(), profile.notes.end());
+  if (profile.rows.empty()) exported.notes.push_back(ExplainEmpty(source, selection));
+  return exported;
+}
+
+}  // namespace pilotlight
