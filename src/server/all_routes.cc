@@ -1,5 +1,6 @@
 #include "server/all_routes.h"
 
+#include "server/api/routes.h"
 #include "server/wire_routes.h"
 
 namespace pilotlight {
@@ -8,6 +9,8 @@ Router AllRoutes(const Backend& backend) {
   Router router;
   const auto intake = std::make_shared<Intake>(backend.sink);
   AddWireRoutes(router, backend.source, intake);
+  AddApiRoutes(router, backend.source, {backend.title, backend.source_root});
+  AddPageRoutes(router);
 
   router.Get("/healthz", Access::kOpen,
              [](const net::Request&) { return net::Response::Of("text/plain", "ok\n"); });

@@ -11,7 +11,7 @@ const QUIET = [
   "--disable-sync",
   "--no-first-run",
 ];
-const PATIENCE_MILLISECONDS = 60_000;
+const PATIENCE_MILLISECONDS = Number(process.env.PILOTLIGHT_TEST_PATIENCE ?? 60) * 1000;
 export const ROW_HEIGHT = 20;
 
 export function launch() {
