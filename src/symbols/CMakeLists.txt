@@ -1,3 +1,3 @@
 pilotlight_library(symbols USES profile unwind
   PACKAGES libdw libelf libdeflate libzstd liblzma libseccomp
-  LINKS iberty)
+  LINKS iberty Zydis)

@@ -1,6 +1,7 @@
 #include "symbols/piece_builder.h"
 
 #include "symbols/frames/compile_table.h"
+#include "symbols/go/go_names.h"
 #include "symbols/identity.h"
 #include "symbols/index/symbol_names.h"
 
@@ -27,7 +28,10 @@ std::string PieceBuilder::Build(PieceId piece) {
 
 std::string PieceBuilder::BuildIdentity() {
   const ElfFile& file = binary_.file();
-  Image image{.file_id = binary_.FileId(), .machine = file.machine().value_or(kHostMachine)};
+  Image image{.file_id = binary_.FileId(),
+              .machine = file.machine().value_or(kHostMachine),
+              .revision = GoRevision(file),
+              .is_go = IsGoBinary(file)};
   for (const Segment& segment : file.segments()) {
     if (segment.is_code()) {
       image.segments.push_back({{segment.offset}, {segment.address}, segment.bytes.size()});
@@ -40,7 +44,8 @@ std::string PieceBuilder::BuildIdentity() {
 
 std::string PieceBuilder::BuildSymbols() {
   NameIndexBuilder index;
-  AddSymbolNames(binary_, index);
+  const std::optional<GoTable> go = GoTable::Find(binary_.file());
+  AddSymbolNames(binary_, go ? AddGoNames(*go, index) : std::vector<AddressRange>(), index);
   return std::move(index).Finish();
 }
 

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "symbols/dwarf/unit_indexer.h"
+#include "symbols/go/go_table.h"
 #include "symbols/index/unit_map.h"
 
 namespace pilotlight::symbols {
@@ -27,6 +28,7 @@ UnitGroups::UnitGroups(BinaryParts& binary)
   Dwarf* dwarf = dwarf_->handle();
   if (dwarf == nullptr) return;
   const std::uint64_t group_size = GroupSize(*binary.FileWithDwarf());
+  const bool has_go_table = GoTable::Find(binary.file()).has_value();
   std::size_t header_size = 0;
   for (Dwarf_Off offset = 0, next = 0;
        dwarf_nextcu(dwarf, offset, &next, &header_size, nullptr, nullptr, nullptr) == 0 &&
@@ -37,6 +39,7 @@ UnitGroups::UnitGroups(BinaryParts& binary)
     if (dwarf_offdie(dwarf, offset + header_size, &unit) == nullptr) continue;
     dwarf_cu_info(unit.cu, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr);
     if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
+    if (has_go_table && dwarf_srclang(&unit) == DW_LANG_Go) continue;
     if (groups_.empty() || groups_.back().bytes >= group_size) groups_.emplace_back();
     groups_.back().units.push_back(offset + header_size);
     groups_.back().bytes += type == DW_UT_skeleton ? kTypicalSplitUnit : next - offset;

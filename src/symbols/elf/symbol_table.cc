@@ -3,8 +3,10 @@
 #include <gelf.h>
 
 #include <array>
+#include <map>
 #include <tuple>
 
+#include "symbols/elf/plt.h"
 #include "symbols/elf/reading.h"
 
 namespace pilotlight::symbols {
@@ -141,26 +143,23 @@ bool ListsEveryFunction(BinaryParts& binary) {
   return false;
 }
 
-std::vector<GotSlot> ReadGotSlots(const ElfFile& file) {
+std::vector<PltTarget> FindPltTargets(const ElfFile& file) {
+  std::multimap<std::uint64_t, AddressRange> stubs;
+  for (const PltStub& stub : FindPltStubs(file)) stubs.emplace(stub.got_slot, stub.range);
   const SymbolTable table = DynamicTable(file);
-  const bool is_x86 = file.machine() == Machine::kX86;
-  std::vector<GotSlot> slots;
+  std::vector<PltTarget> targets;
   for (const Section& section : file.sections()) {
-    if (section.type != SHT_RELA || !file.machine()) continue;
+    if (section.type != SHT_RELA || stubs.empty()) continue;
     for (ByteReader reader(section.bytes); !reader.rest().empty();) {
       const auto entry = reader.Fixed<Elf64_Rela>();
-      const std::uint32_t type = ELF64_R_TYPE(entry.r_info);
-      if (type == (is_x86 ? R_X86_64_IRELATIVE : R_AARCH64_IRELATIVE)) {
-        slots.emplace_back(entry.r_offset, "", entry.r_addend);
-      } else if (type == (is_x86 ? R_X86_64_JUMP_SLOT : R_AARCH64_JUMP_SLOT) ||
-                 type == (is_x86 ? R_X86_64_GLOB_DAT : R_AARCH64_GLOB_DAT)) {
-        slots.emplace_back(entry.r_offset,
-                           CStringAt(table.names, table[ELF64_R_SYM(entry.r_info)].st_name));
+      for (auto [stub, end] = stubs.equal_range(entry.r_offset); stub != end; ++stub) {
+        targets.emplace_back(stub->second,
+                             CStringAt(table.names, table[ELF64_R_SYM(entry.r_info)].st_name),
+                             entry.r_addend);
       }
     }
   }
-  std::ranges::sort(slots, {}, &GotSlot::address);
-  return slots;
+  return targets;
 }
 
 }  // namespace pilotlight::symbols

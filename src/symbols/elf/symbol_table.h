@@ -22,13 +22,12 @@ std::vector<CodeSymbol> ReadCodeSymbols(BinaryParts& binary);
 // Whether its local functions are listed too, so that code belongs to the symbol before it.
 bool ListsEveryFunction(BinaryParts& binary);
 
-// What the dynamic linker puts in a slot of the global offset table.
-struct GotSlot {
-  std::uint64_t address = 0;
+// The function that a PLT stub leads to.
+struct PltTarget {
+  AddressRange stub;
   std::string_view symbol;
   std::uint64_t resolver = 0;  // Instead of a symbol: the function that picks an implementation.
 };
-// Ascending.
-std::vector<GotSlot> ReadGotSlots(const ElfFile& file);
+std::vector<PltTarget> FindPltTargets(const ElfFile& file);
 
 }  // namespace pilotlight::symbols

@@ -5,11 +5,14 @@
 #include "symbols/frames/registers.h"
 #include "symbols/frames/table_draft.h"
 #include "symbols/frames/trampolines.h"
+#include "symbols/go/go_rows.h"
+#include "symbols/x86/analysis.h"
 
 namespace pilotlight::symbols {
 namespace {
 
-void AddCfi(const CfiSection& section, Machine machine, TableDraft& table) {
+void AddCfi(const CfiSection& section, const ElfFile& file, TableDraft& table) {
+  const Machine machine = *file.machine();
   CfiInterpreter interpreter(section, machine);
   ForEachFde(section, [&](const Fde& fde) {
     // Where arm64's trampoline has a description, it skips the interrupted function.
@@ -38,12 +41,20 @@ void AddSignalTrampolines(const ElfFile& file, TableDraft& table) {
   }
 }
 
-void AddEntryPoint(const ElfFile& file, TableDraft& table) {
-  constexpr std::uint64_t kLongestEntry = 80;
+// arm64's entry code, as far as its first call or jump. x86-64's is found by analysis.
+void AddArm64EntryPoint(const ElfFile& file, TableDraft& table) {
+  constexpr std::size_t kLongest = 128;
   const std::optional<std::uint64_t> entry = file.EntryPoint();
-  const std::vector<AddressRange> gaps = table.Gaps();
-  if (const AddressRange* gap = entry ? FindContaining(gaps, *entry) : nullptr) {
-    table.Add({*entry, std::min(gap->end, *entry + kLongestEntry)}, {.kind = kUnwindRoot});
+  if (!entry) return;
+  const std::string_view code = file.BytesAt(*entry).substr(0, kLongest);
+  for (ByteReader reader(code); !reader.rest().empty();) {
+    const auto word = reader.Fixed<std::uint32_t>();
+    const bool is_direct = (word & 0x7c000000) == 0x14000000;    // b, bl
+    const bool is_indirect = (word & 0xff9ffc1f) == 0xd61f0000;  // br, blr, ret
+    if (is_direct || is_indirect) {
+      table.Add({*entry, *entry + code.size() - reader.rest().size()}, {.kind = kUnwindRoot});
+      return;
+    }
   }
 }
 
@@ -52,15 +63,20 @@ void AddEntryPoint(const ElfFile& file, TableDraft& table) {
 std::string CompileUnwindTable(BinaryParts& binary) {
   const ElfFile& file = binary.file();
   TableDraft table(file);
-  if (const std::optional<Machine> machine = file.machine()) {
-    AddPltStubs(file, table);
-    AddCfi(CfiSection::EhFrame(file), *machine, table);
-    AddCfi(CfiSection::DebugFrame(file), *machine, table);
-    if (const ElfFile* debug = binary.DebugFile()) {
-      AddCfi(CfiSection::DebugFrame(*debug), *machine, table);
-    }
-    AddSignalTrampolines(file, table);
-    AddEntryPoint(file, table);
+  const std::optional<Machine> machine = file.machine();
+  if (!machine) return std::move(table).Finish();
+  AddPltStubs(file, table);
+  const std::optional<GoTable> go = GoTable::Find(file);
+  if (go) AddGoRows(file, *go, table);
+  AddCfi(CfiSection::EhFrame(file), file, table);
+  for (const ElfFile* part : {&file, binary.DebugFile()}) {
+    if (part != nullptr && !go) AddCfi(CfiSection::DebugFrame(*part), file, table);
+  }
+  AddSignalTrampolines(file, table);
+  if (machine == Machine::kX86) {
+    AddRowsByAnalysis(binary, table);
+  } else {
+    AddArm64EntryPoint(file, table);
   }
   return std::move(table).Finish();
 }

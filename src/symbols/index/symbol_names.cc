@@ -1,10 +1,8 @@
 #include "symbols/index/symbol_names.h"
 
 #include "symbols/elf/demangle.h"
-#include "symbols/elf/plt.h"
 #include "symbols/elf/symbol_table.h"
 #include "symbols/frames/cfi_entries.h"
-#include "symbols/frames/trampolines.h"
 
 namespace pilotlight::symbols {
 namespace {
@@ -36,38 +34,24 @@ class Extents {
   std::vector<AddressRange> described_;
 };
 
-bool IsSignalTrampoline(const ElfFile& file, std::uint64_t start) {
-  constexpr std::uint64_t kLongest = 9;
-  const std::vector<AddressRange> found = FindSignalTrampolines(file, {start, start + kLongest});
-  return !found.empty() && found.front().start == start;
-}
-
-template <class Item>
-const Item* FindExactly(const std::vector<Item>& items, std::uint64_t Item::* key,
-                        std::uint64_t value) {
-  const auto found = std::ranges::lower_bound(items, value, {}, key);
-  return found != items.end() && (*found).*key == value ? &*found : nullptr;
-}
-
 void AddPltNames(const ElfFile& file, const std::vector<CodeSymbol>& symbols,
                  NameIndexBuilder& index) {
-  const std::vector<GotSlot> slots = ReadGotSlots(file);
-  for (const PltStub& stub : FindPltStubs(file)) {
-    const GotSlot* slot = FindExactly(slots, &GotSlot::address, stub.got_slot);
-    if (slot == nullptr) continue;
-    const CodeSymbol* resolver = FindExactly(symbols, &CodeSymbol::start, slot->resolver);
-    const std::string_view target = resolver != nullptr ? resolver->name : slot->symbol;
-    if (!target.empty()) index.AddName(stub.range, FunctionName(target) + "@plt");
+  for (auto [stub, name, resolver] : FindPltTargets(file)) {
+    const auto found = std::ranges::lower_bound(symbols, resolver, {}, &CodeSymbol::start);
+    if (found != symbols.end() && found->start == resolver) name = found->name;
+    if (!name.empty()) index.AddName(stub, FunctionName(name) + "@plt");
   }
 }
 
 }  // namespace
 
-void AddSymbolNames(BinaryParts& binary, NameIndexBuilder& index) {
+void AddSymbolNames(BinaryParts& binary, std::span<const AddressRange> named,
+                    NameIndexBuilder& index) {
   const std::vector<CodeSymbol> symbols = ReadCodeSymbols(binary);
   const Extents extents(binary);
   std::uint64_t reached = 0;
   for (auto symbol = symbols.begin(); symbol != symbols.end(); ++symbol) {
+    if (FindContaining(named, symbol->start) != nullptr) continue;
     AddressRange range{symbol->start, symbol->end};
     if (range.empty() && range.start >= reached) {
       range = extents.Of(*symbol, symbol + 1 == symbols.end() ? UINT64_MAX : symbol[1].start);
@@ -75,10 +59,6 @@ void AddSymbolNames(BinaryParts& binary, NameIndexBuilder& index) {
     // mold's own names for PLT stubs end in "$plt".
     if (range.empty() || symbol->name.ends_with("$plt") || symbol->name.ends_with("$pltgot"))
       continue;
-    // A handler's caller is named by the byte before its return address.
-    if (range.start > reached && symbol->name.contains("_rt") &&
-        IsSignalTrampoline(binary.file(), range.start))
-      --range.start;
     index.AddName(range, FunctionName(symbol->name));
     reached = std::max(reached, symbol->end);
   }

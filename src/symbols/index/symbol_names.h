@@ -5,7 +5,9 @@
 
 namespace pilotlight::symbols {
 
-// Adds the names of the binary's symbols and PLT stubs, each for no more than its own code.
-void AddSymbolNames(BinaryParts& binary, NameIndexBuilder& index);
+// Adds the names of the binary's symbols and PLT stubs, each for no more than its own code, but not
+// of those in the ascending ranges that are `named` already.
+void AddSymbolNames(BinaryParts& binary, std::span<const AddressRange> named,
+                    NameIndexBuilder& index);
 
 }  // namespace pilotlight::symbols

@@ -1,0 +1,146 @@
+#include "symbols/x86/analysis.h"
+
+#include <elf.h>
+
+#include <array>
+
+#include "symbols/elf/symbol_table.h"
+#include "symbols/x86/code_map.h"
+
+namespace pilotlight::symbols {
+namespace {
+
+using Flow = Instruction::Flow;
+using Proof = CodeMap::Proof;
+
+// More code than this without tables was built to be walked by frame pointers, as Chromium and V8's
+// built-in functions are. It would also take seconds.
+constexpr std::uint64_t kMostBytes = 1 << 20;
+constexpr std::int64_t kDecodesPerByte = 2;
+constexpr std::int64_t kDecodesForEntry = 1000;
+
+// Most gaps only align the next function.
+bool IsPadding(const ElfFile& file, AddressRange gap) {
+  constexpr std::string_view kNopBytes{"\x00\x0f\x1f\x2e\x40\x44\x66\x80\x84\x90\xcc", 11};
+  return file.BytesIn(gap).find_first_not_of(kNopBytes) == std::string_view::npos;
+}
+
+bool NeverReturns(std::string_view function) {
+  constexpr auto kNames = std::to_array<std::string_view>({"abort",
+                                                           "exit",
+                                                           "_exit",
+                                                           "_Exit",
+                                                           "pthread_exit",
+                                                           "longjmp",
+                                                           "_longjmp",
+                                                           "siglongjmp",
+                                                           "__longjmp_chk",
+                                                           "err",
+                                                           "errx",
+                                                           "__assert_fail",
+                                                           "__stack_chk_fail",
+                                                           "__chk_fail",
+                                                           "__libc_start_main",
+                                                           "_Unwind_Resume",
+                                                           "__cxa_throw",
+                                                           "__cxa_rethrow",
+                                                           "__cxa_throw_bad_array_new_length",
+                                                           "_ZSt9terminatev"});
+  return std::ranges::find(kNames, function) != kNames.end() ||
+         (function.starts_with("_ZSt") && function.contains("__throw_"));
+}
+
+void AddDeclaredFunctions(BinaryParts& binary, CodeMap& map) {
+  for (const auto& [stub, name, resolver] : FindPltTargets(binary.file())) {
+    if (NeverReturns(name)) map.AddDeadEnd(stub.start);
+  }
+  for (const CodeSymbol& symbol : ReadCodeSymbols(binary)) {
+    if (NeverReturns(symbol.name)) map.AddDeadEnd(symbol.start);
+    // A function's cold part has a symbol, but is jumped to with the frame already built.
+    if (symbol.is_function && !symbol.name.contains(".cold")) map.AddFunction(symbol.start);
+  }
+  for (const std::int64_t tag : {DT_INIT, DT_FINI}) {
+    if (const auto address = binary.file().DynamicValue(tag)) map.AddFunction(*address);
+  }
+}
+
+// The end of the straight run of instructions at `address`.
+std::uint64_t SkipBlock(CodeMap& map, std::uint64_t address, std::uint64_t limit) {
+  while (address < limit) {
+    const std::optional<Instruction> instruction = map.Decode(address);
+    if (!instruction) return limit;
+    address += instruction->size;
+    const Flow flow = instruction->flow;
+    if (flow == Flow::kJump || flow == Flow::kReturn || flow == Flow::kTrap) break;
+  }
+  return std::min(address, limit);
+}
+
+// What nothing known leads to is a case of the last switch, or a function called through a pointer
+// or from elsewhere. A wrong guess cannot reach a return with the stack in balance.
+void ExploreTheRest(CodeMap& map, AddressRange gap) {
+  std::optional<StackState> at_switch;
+  for (std::uint64_t address = gap.start; address < gap.end;) {
+    const auto next = map.known().lower_bound(address);
+    if (next != map.known().end() && next->first == address) {
+      if (map.functions().contains(address)) at_switch.reset();
+      if (next->second.is_computed_jump && !next->second.state.CanReturn())
+        at_switch = next->second.state;
+      address += next->second.size;
+      continue;
+    }
+    const std::uint64_t limit =
+        next == map.known().end() ? gap.end : std::min(gap.end, next->first);
+    if (const auto instruction = map.Decode(address); instruction && instruction->is_padding) {
+      address = std::min(limit, address + instruction->size);
+    } else if (map.Explore(address, {}, Proof::kReturn) ||
+               (at_switch && map.Explore(address, *at_switch, Proof::kReturn))) {
+      map.ExploreQueued();
+    } else {
+      address = SkipBlock(map, address, limit);
+    }
+  }
+}
+
+void AddRows(const CodeMap& map, TableDraft& table) {
+  std::vector<UnwindTable::Row> rows;
+  AddressRange function;
+  for (const auto& [address, known] : map.known()) {
+    const bool starts_function =
+        map.functions().upper_bound(function.start) != map.functions().upper_bound(address) ||
+        FindContaining(map.gaps(), function.start) != FindContaining(map.gaps(), address);
+    if (starts_function) {
+      table.Add(function, rows);
+      rows.clear();
+      function.start = address;
+    } else if (address != function.end) {
+      rows.push_back({{function.end}, {}});
+    }
+    const UnwindRule rule = known.state.ToRule();
+    if (rows.empty() || rows.back().rule != rule) rows.push_back({{address}, rule});
+    function.end = address + known.size;
+  }
+  table.Add(function, rows);
+}
+
+}  // namespace
+
+void AddRowsByAnalysis(BinaryParts& binary, TableDraft& table) {
+  const ElfFile& file = binary.file();
+  std::vector<AddressRange> gaps = table.Gaps();
+  std::erase_if(gaps, [&](const AddressRange& gap) { return IsPadding(file, gap); });
+  std::uint64_t bytes = 0;
+  for (const AddressRange& gap : gaps) bytes += gap.size();
+  const bool is_affordable = bytes <= kMostBytes;
+  CodeMap map(file, std::move(gaps),
+              kDecodesForEntry + (is_affordable ? bytes * kDecodesPerByte : 0));
+  if (is_affordable) AddDeclaredFunctions(binary, map);
+  if (const auto entry = file.EntryPoint()) map.Explore(*entry, {.is_root = true}, Proof::kNone);
+  if (is_affordable) {
+    map.ExploreQueued();
+    for (const AddressRange& gap : map.gaps()) ExploreTheRest(map, gap);
+  }
+  AddRows(map, table);
+}
+
+}  // namespace pilotlight::symbols
