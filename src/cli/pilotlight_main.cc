@@ -1,3 +1,7 @@
 #include "cli/command.h"
+#include "symbols/worker.h"
 
-int main(int argc, char** argv) { return pilotlight::Dispatch(argc, argv); }
+int main(int argc, char** argv) {
+  pilotlight::RunWorkerIfAsked(argc, argv);
+  return pilotlight::Dispatch(argc, argv);
+}

@@ -1,0 +1,146 @@
+#include "cli/capturing/capture_flags.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/text.h"
+#include "profile/labels.h"
+
+namespace pilotlight {
+namespace {
+
+std::string DefaultCacheDir() {
+  if (geteuid() == 0) return "/var/cache/pilotlight";
+  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache != nullptr && *cache == '/') {
+    return fmt::format("{}/pilotlight", cache);
+  }
+  const char* home = std::getenv("HOME");
+  return home != nullptr && *home == '/' ? fmt::format("{}/.cache/pilotlight", home) : "";
+}
+
+Result<UnwindMode> ParseUnwindMode(std::string_view text) {
+  if (text == "kernel") return UnwindMode::kKernel;
+  if (text == "user") return UnwindMode::kUser;
+  return Fail(ErrorCode::kUsage, "'{}' is neither kernel nor user", text);
+}
+
+Result<std::uint64_t> ParseMemoryBudget(std::string_view text) {
+  constexpr std::uint64_t kSmallest = 32 << 20;
+  ASSIGN_OR_RETURN(const std::uint64_t bytes, ParseBytes(text));
+  if (bytes < kSmallest)
+    return Fail(ErrorCode::kUsage, "{} is too little; give 32MB or more", text);
+  return bytes;
+}
+
+Result<double> ParseOverheadBudget(std::string_view text) {
+  ASSIGN_OR_RETURN(const double share, ParseShare(text));
+  if (share == 0) return Fail(ErrorCode::kUsage, "nothing can be sampled for free; try 0.1%");
+  return share;
+}
+
+Result<> AddLabel(CaptureOptions& options, std::string_view text) {
+  const std::string_view name = text.substr(0, text.find('='));
+  if (name.empty() || name == text || name.starts_with("__")) {
+    return Fail(ErrorCode::kUsage, "'{}' is not a label; write it like region=eu-west", text);
+  }
+  if (name == labels::kSource || name == labels::kTid || name == labels::kThread) {
+    return Fail(ErrorCode::kUsage, "the label '{}' cannot be set; choose another name", name);
+  }
+  options.labels.emplace_back(name, text.substr(name.size() + 1));
+  return {};
+}
+
+}  // namespace
+
+void TargetFlags::Declare(Flags& flags) {
+  const auto add_pids = [this](const std::string& list) -> Result<> {
+    for (std::string_view rest = list;;) {
+      const int pid = ParseNumber<int>(TakeUntil(rest, ',')).value_or(0);
+      if (pid <= 0) return Fail(ErrorCode::kUsage, "'{}' is not a process id; see 'pgrep'", list);
+      pids_.push_back(pid);
+      if (rest.empty()) return {};
+    }
+  };
+  flags.Add("-p,--pid", "PID,...", "These processes, with their threads and children", add_pids)
+      .many = true;
+  flags.Add("--cgroup", "PATH", "The processes in this cgroup's directory and below", cgroup_);
+  flags.AddSwitch("-a,--all", "Every process that you may profile in this PID namespace", all_);
+}
+
+void TargetFlags::DeclareCommand(Flags& flags) {
+  flags.Add("CMD", "", "After --: a command to run, with its children", command_);
+}
+
+Result<Target> TargetFlags::Resolve() const {
+  if (all_ + !pids_.empty() + !cgroup_.empty() + !command_.empty() > 1) {
+    return Fail(ErrorCode::kUsage,
+                "there is more than one target; give -p, --cgroup, -a or a command");
+  }
+  if (!command_.empty()) return Target{Target::Kind::kCommand};
+  if (!pids_.empty()) return Target{Target::Kind::kProcesses, pids_};
+  if (cgroup_.empty()) return Target{};
+  // /proc/PID/cgroup and systemd name a cgroup without its mount point.
+  for (const std::string_view mount : {"", "/sys/fs/cgroup/", "/sys/fs/cgroup/unified/"}) {
+    const std::string path = fmt::format("{}{}", mount, cgroup_);
+    if (access((path + "/cgroup.procs").c_str(), F_OK) == 0) {
+      return Target{.kind = Target::Kind::kCgroup, .cgroup = path};
+    }
+  }
+  return Target{.kind = Target::Kind::kCgroup, .cgroup = cgroup_};
+}
+
+CaptureFlags::CaptureFlags(Use use) : use_(use) {
+  options_.cache_dir = DefaultCacheDir();
+  if (use == Use::kOnce) return;
+  options_.overhead_budget = 0.01;
+  options_.batch_length = 5s;
+  options_.outlive_sink_errors = true;
+}
+
+void CaptureFlags::Declare(Flags& flags) {
+  const bool always_on = use_ == Use::kAlwaysOn;
+  const auto add_types = [this](const std::string& list) -> Result<> {
+    for (const std::string_view name : SplitText(list, ',')) {
+      options_.all_types |= name == "all";
+      if (name != "all") options_.types.emplace_back(name);
+    }
+    return {};
+  };
+  flags
+      .Add("-t,--type", "TYPE,...",
+           fmt::format("What to collect, or all; by default {}", always_on ? "all" : "cpu"),
+           add_types)
+      .many = true;
+  flags.AddNumber("-F,--frequency", "HZ", "Samples a second on each CPU; by default 99",
+                  options_.frequency, 1, 10'000);
+  flags
+      .Add("--label", "KEY=VALUE", "A label for every sample",
+           [this](const std::string& text) { return AddLabel(options_, text); })
+      .many = true;
+  flags.AddParsed("--unwind", "WHERE", "kernel (the default), or user: no tables enter the kernel",
+                  options_.unwind, ParseUnwindMode);
+  flags.AddSwitch("--no-bpf", "Use plain perf events even where BPF is permitted", no_bpf_);
+  flags.AddParsed("--overhead-budget", "SHARE",
+                  fmt::format("Sample less above this share of the machine; by default {}",
+                              always_on ? "1%" : "none"),
+                  options_.overhead_budget, ParseOverheadBudget);
+  flags.AddParsed("--memory-budget", "SIZE", "For capture and its BPF maps; by default 256MB",
+                  options_.memory_budget, ParseMemoryBudget);
+  flags.Add("--cache-dir", "DIR", "Where unwind tables and name indexes are kept; '' for nowhere",
+            options_.cache_dir);
+}
+
+CaptureOptions CaptureFlags::Resolve(Target target) const {
+  CaptureOptions options = options_;
+  options.target = std::move(target);
+  options.allow_bpf = !no_bpf_;
+  if (options.types.empty()) {
+    options.all_types |= use_ == Use::kAlwaysOn;
+    options.types = {"cpu"};
+  }
+  return options;
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,53 @@
+#include "capture/capture.h"
+#include "cli/capturing/capture_flags.h"
+#include "cli/capturing/store_process.h"
+#include "cli/capturing/target_run.h"
+#include "cli/command.h"
+#include "cli/serving.h"
+
+namespace pilotlight {
+namespace {
+
+class UpCommand final : public Command {
+ public:
+  About about() const override {
+    return {Group::kCapture, "up", "Profile, store and serve, in one command",
+            "sudo pilotlight up --retention 30d"};
+  }
+
+  void Declare(Flags& flags) override {
+    target_.Declare(flags);
+    capture_.Declare(flags);
+    serving_.DeclareStoreFlags(flags);
+    serving_.DeclareServerFlags(flags);
+  }
+
+  Result<int> Run() override {
+    ASSIGN_OR_RETURN(Target target, target_.Resolve());
+    CaptureOptions options = capture_.Resolve(target);
+    RETURN_IF_ERROR(Capture::Check(options));
+    // The history stays worth serving after the target has exited, so its end is not watched.
+    Target unwatched;
+    ASSIGN_OR_RETURN(TargetRun run, TargetRun::Prepare(unwatched));
+    ASSIGN_OR_RETURN(const auto store, StoreProcess::Fork(serving_));
+    options.companion_pids = {store->pid()};
+    ASSIGN_OR_RETURN(const auto capture, Capture::Start(options, *store));
+    RETURN_IF_ERROR(store->StartServing());
+
+    const UniqueFd store_exit = WatchProcess(store->pid());
+    RETURN_IF_ERROR(run.Watch(std::bind_front(&Capture::Run, capture.get()), {}, store_exit.get()));
+    RETURN_IF_ERROR(capture->Finish());
+    RETURN_IF_ERROR(store->Stop());
+    return kExitOk;
+  }
+
+ private:
+  TargetFlags target_;
+  CaptureFlags capture_{CaptureFlags::Use::kAlwaysOn};
+  Serving serving_;
+};
+
+const Registration<UpCommand> kRegistration;
+
+}  // namespace
+}  // namespace pilotlight

@@ -1,0 +1,224 @@
+"""`record`: its numbers, its targets, how it ends, and what it refuses."""
+
+import os
+import re
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support.capture import (
+    OWN_PID_NAMESPACE,
+    assert_share,
+    by_label,
+    cpu_seconds,
+    folded,
+    record,
+    require,
+    running,
+    share,
+    total,
+)
+from support.cli import PILOTLIGHT, pilotlight, pilotlight_json, refusal, wait_for
+from support.workloads import build_workload
+
+
+@pytest.fixture(autouse=True)
+def can_capture():
+    require("bpf")
+
+
+@pytest.fixture
+def stacks():
+    return build_workload("stacks.c")
+
+
+def test_known_shares_are_reported(tmp_path):
+    recording = record(tmp_path, build_workload("shares.c"), 5)
+    stacks = folded(recording)
+    assert share(stacks, r";main;sixty(;|$)") == pytest.approx(0.6, abs=0.02)
+    assert share(stacks, r";main;sort_pair;.*qsort.*;thirty(;|$)") == pytest.approx(0.3, abs=0.02)
+    assert share(stacks, r";main;ten_\[i\]") == pytest.approx(0.1, abs=0.02)
+    assert_share(stacks, r"^_start;", at_least=0.995)
+    assert total(recording) == pytest.approx(5e9, rel=0.05)
+
+
+def test_a_program_in_step_with_the_rate_is_measured_truly(tmp_path):
+    program = build_workload("lockstep.c")
+    recording = record(tmp_path, "nice", "-n", -20, program, 8, flags=("-F", 99))
+    assert share(folded(recording), r";quarter") == pytest.approx(0.25, abs=0.07)
+
+
+def test_short_processes_get_their_share(tmp_path, stacks):
+    command = (stacks, "spawn_many", 0, 300, stacks, "plain", 0.004)
+    stacks = folded(record(tmp_path, *command, flags=("-F", 99)))
+    in_leaf = sum(value for stack, value in stacks.items() if ";main;plain;leaf" in stack)
+    assert in_leaf == pytest.approx(1.2e9, rel=0.3)
+    assert share(stacks, r"^\[cut") < 0.05
+
+
+def test_a_compiler_run_is_whole_and_complete(tmp_path):
+    for number in range(25):
+        body = "".join(f"int f{n}(int x) {{ return printf(\"%d\", x * {n}); }}\n" for n in range(40))
+        (tmp_path / f"unit{number}.c").write_text("#include <stdio.h>\n" + body)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    recording = record(tmp_path, "sh", "-c", "gcc -O2 -c unit*.c", cwd=tmp_path)
+    assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime > before.ru_utime
+    assert share(folded(recording), r"^\[cut") < 0.03
+    assert total(recording) == pytest.approx(total(recording, "-t", "__kernel_cpu"), rel=0.1)
+    assert {"cc1", "x86_64-linux-gnu-as", "aarch64-linux-gnu-as"} & set(by_label(recording, "exe"))
+
+
+def test_samples_carry_their_labels(tmp_path, stacks):
+    environment = {
+        **os.environ,
+        "OTEL_SERVICE_NAME": "checkout",
+        "OTEL_RESOURCE_ATTRIBUTES": "team=a,service.version=1.2%2B3",
+        "PASSWORD": "hunter2-in-environment",
+    }
+    command = (stacks, "outlived_main", 0.3, "hunter2-in-arguments")
+    flags = ("-F", 999, "--label", "region=eu west")
+    recording = record(tmp_path, *command, flags=flags, env=environment)
+    expected = {
+        "service_name": "checkout",
+        "version": "1.2+3",
+        "exe": "stacks",
+        "thread": "busy thread",
+        "region": "eu west",
+        "source": "capture",
+        "host": os.uname().nodename,
+    }
+    for label, value in expected.items():
+        values = by_label(recording, label)
+        assert values[value] > 0.95 * sum(values.values()), label
+    notes = subprocess.check_output(["readelf", "-n", stacks], text=True)
+    assert re.search(r"Build ID: (\w+)", notes)[1] in by_label(recording, "build_id")
+    assert b"hunter2" not in recording.read_bytes()
+    assert recording.stat().st_mode & 0o077 == 0
+
+
+def test_a_script_names_its_service(tmp_path):
+    script = tmp_path / "billing.py"
+    script.write_text("sum(range(10**7))")
+    assert "billing.py" in by_label(record(tmp_path, "/usr/bin/python3", "-u", script), "service_name")
+
+
+def test_a_pid_brings_its_children_and_nothing_else(tmp_path, stacks):
+    other = build_workload("shares.c")
+    script = f"{stacks} plain 0.5 & sleep 1; {stacks} forked 0.5; wait"
+    with running(other, 60), running("sh", "-c", script) as shell:
+        pilotlight("record", "-p", shell.pid, "-F", 499, "-o", tmp_path / "p.pilot")
+    seen = folded(tmp_path / "p.pilot")
+    assert share(seen, "main;plain;leaf") > 0.05 and share(seen, "main;forked;leaf") > 0.3
+    assert "shares" not in by_label(tmp_path / "p.pilot", "exe")
+
+
+@pytest.mark.parametrize("hierarchy", ["", "unified", "pids"])
+def test_a_cgroup_brings_its_members_and_nothing_else(tmp_path, stacks, hierarchy):
+    mount = Path("/sys/fs/cgroup", hierarchy)
+    if not os.access(mount / "cgroup.procs", os.W_OK):
+        pytest.skip(f"this machine has no cgroups at {mount}")
+    cgroup = mount / f"pilotlight-test-{os.getpid()}"
+    (cgroup / "inner").mkdir(parents=True)
+    join = f"sleep 0.5; echo $$ > {cgroup}/inner/cgroup.procs; exec {stacks} plain 60"
+    try:
+        with running(build_workload("shares.c"), 60), running("sh", "-c", join):
+            pilotlight("record", "--cgroup", cgroup, "-d", "2s", "-F", 499, "-o", tmp_path / "c")
+    finally:
+        (cgroup / "inner").rmdir()
+        cgroup.rmdir()
+    assert_share(folded(tmp_path / "c"), "^_start;.*;main;plain;leaf")
+
+
+def test_everything_means_our_pid_namespace(tmp_path, stacks):
+    script = f"{stacks} plain 60 & exec {PILOTLIGHT} record -a -d 1s -F 499 -o {tmp_path}/a"
+    with running(build_workload("shares.c"), 60):
+        subprocess.run([*OWN_PID_NAMESPACE, "sh", "-c", script], check=True, capture_output=True)
+    assert set(by_label(tmp_path / "a", "exe")) <= {"stacks", "pilotlight"}
+    mine = ("--where", '{exe="stacks"}')
+    assert list(by_label(tmp_path / "a", "pid", *mine)) == ["2"]
+    assert_share(folded(tmp_path / "a", *mine), "^_start;.*;main;plain;leaf")
+
+
+def test_the_command_keeps_its_streams_and_status(tmp_path):
+    done = pilotlight(
+        *("record", "-o", tmp_path / "r", "--", "sh", "-c", "cat; echo oops >&2; exit 7"),
+        input="hello",
+        status=7,
+    )
+    assert done.stdout == "hello" and "oops" in done.stderr
+    pilotlight("record", "-o", tmp_path / "r", "--", "sh", "-c", "kill -9 $$", status=137)
+
+
+def test_a_duration_ends_the_command(tmp_path, stacks):
+    recording = record(tmp_path, stacks, "plain", 600, flags=("-d", "1s"))
+    assert 0 < total(recording) < 2e9
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_keeps_what_was_sampled(tmp_path, stacks, how):
+    path = tmp_path / "r.pilot"
+
+    def shown():
+        done = pilotlight("top", path, "--json", status=None)
+        return done.returncode == 0 and total(path)
+
+    with running(stacks, "plain", 600) as program:
+        with running(PILOTLIGHT, "record", "-p", program.pid, "-o", path) as recorder:
+            before = wait_for(shown)
+            time.sleep(0.3)
+            recorder.send_signal(how)
+            assert recorder.wait(60) == (-how if how == signal.SIGKILL else 0)
+        assert program.poll() is None and cpu_seconds(program.pid) > 0
+    assert total(path) >= before
+    assert_share(folded(path), "main;plain;leaf")
+
+
+def test_no_kernel_address_is_kept(tmp_path, stacks):
+    require("kernel_names")
+    recording = record(tmp_path, stacks, "in_kernel", 0.3)
+    assert_share(folded(recording), r"^_start;.*;main;in_kernel;.*read.*;vfs_read_\[k\]", 0.9)
+    exported = pilotlight("export", recording, "--format", "pprof", "-o", tmp_path / "k.pb.gz")
+    raw = subprocess.check_output(["go", "tool", "pprof", "-raw", tmp_path / "k.pb.gz"], text=True)
+    assert exported.stdout == "" and "vfs_read" in raw and "0xffff" not in raw
+
+
+def test_page_faults_are_estimated(tmp_path):
+    script = "import mmap\nm = mmap.mmap(-1, 100_000 * 4096)\nm.madvise(mmap.MADV_NOHUGEPAGE)\n"
+    script += "for at in range(0, len(m), mmap.PAGESIZE): m[at] = 1"
+    recording = record(tmp_path, "/usr/bin/python3", "-c", script, flags=("-t", "faults"))
+    counted = by_label(recording, "event", "-t", "__counter")["page-faults"]
+    assert pilotlight_json("top", recording)["total"] == pytest.approx(counted, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    "arguments, status, message",
+    [
+        (("--", "no-such-program"), 1, "cannot run no-such-program"),
+        (("--", "/etc/passwd"), 1, "executable"),
+        (("-p", 4194303), 1, "there is no process 4194303"),
+        (("-p", "nginx"), 2, "not a process id"),
+        (("--cgroup", "/etc"), 1, "is not a cgroup"),
+        ((), 2, "nothing to record"),
+        (("-p", 1, "--", "true"), 2, "more than one target"),
+        (("-F", 0, "--", "true"), 2, "from 1 to 10000"),
+        (("-t", "cpus", "--", "true"), 2, "unknown type 'cpus'"),
+        (("-d", "5", "--", "true"), 2, "not a duration"),
+        (("--label", "x", "--", "true"), 2, "not a label"),
+        (("--frequncy", 9, "--", "true"), 2, "did you mean '--frequency'"),
+    ],
+)
+def test_bad_input_leaves_the_last_recording_alone(tmp_path, arguments, status, message):
+    path = record(tmp_path, "true")
+    before = path.read_bytes()
+    assert message in refusal("record", "-o", path, *arguments, status=status)
+    assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
+
+
+def test_the_command_does_not_run_if_nothing_can_be_kept(tmp_path):
+    witness = tmp_path / "ran"
+    assert "missing" in refusal("record", "-o", tmp_path / "missing" / "r", "--", "touch", witness)
+    assert not witness.exists()

@@ -1,0 +1,187 @@
+"""Awkward stacks come out whole, with the exact chain of calls."""
+
+import os
+import platform
+import shutil
+import subprocess
+
+import pytest
+
+from support.capture import assert_share, by_label, describe, folded, record, require, running, share
+from support.cli import BUILD, pilotlight
+from support.workloads import SOURCES, build_workload
+
+# From the entry point to main, through libc's own frames.
+MAIN = r"^_start;(?:[^;]+;){1,3}main;"
+THREAD = r"^[^;\[]*clone[^;]*;(?:[^;]+;)?"
+TRAMPOLINE = r"(?:spin_\[i\];)?[^;]+;"
+LEAF = r"leaf(;|$)"
+
+CHAINS = {
+    "plain": MAIN + "plain;" + LEAF,
+    "signalled": MAIN + "signalled;interrupted;" + TRAMPOLINE + "on_signal;" + LEAF,
+    "realigned": MAIN + "realigned;" + LEAF,
+    "large_frame": MAIN + "large_frame;" + LEAF,
+    "ends_in_call": MAIN + "ends_in_call;never_returns;" + LEAF,
+    "outlived_main": THREAD + "thread_main;" + LEAF,
+    "forked": MAIN + "forked;" + LEAF,
+    "vforked": MAIN + "vforked;never_returns;" + LEAF,
+    "in_vdso": MAIN + "in_vdso(;|$)",
+    "in_plt": MAIN + "in_plt(;|$)",
+    "coroutine": r"^[^;\[]+;coroutine_main;" + LEAF,
+}
+# These leave the part of the stack that is copied, so only the kernel can walk them.
+KERNEL_ONLY_CHAINS = {
+    "untouched_frame": MAIN + "untouched_frame;" + LEAF,
+    "signalled_on_other_stack": MAIN + "signalled_on_other_stack;interrupted;.*on_signal;" + LEAF,
+}
+
+
+@pytest.fixture
+def stacks():
+    return build_workload("stacks.c")
+
+
+@pytest.mark.parametrize("unwind", ["kernel", "user"])
+@pytest.mark.parametrize("kind", CHAINS)
+def test_kinds_of_stack(tmp_path, stacks, kind, unwind):
+    recording = record(tmp_path, stacks, kind, 0.5, flags=("-F", 499, "--unwind", unwind))
+    assert_share(folded(recording), CHAINS[kind])
+
+
+@pytest.mark.parametrize("kind", KERNEL_ONLY_CHAINS)
+def test_stacks_that_cannot_be_copied(tmp_path, stacks, kind):
+    assert_share(folded(record(tmp_path, stacks, kind, 1.5)), KERNEL_ONLY_CHAINS[kind])
+
+
+def test_a_copy_that_stops_short_says_so(tmp_path, stacks):
+    recording = record(tmp_path, stacks, "untouched_frame", 0.3, flags=("--unwind", "user"))
+    assert_share(folded(recording), r"^\[cut: stack too large\];untouched_frame;leaf", 0.8)
+
+
+def test_deep_stacks_are_whole_up_to_the_limit(tmp_path, stacks):
+    within = folded(record(tmp_path, stacks, "deep", 0.3, 1500))
+    assert_share(within, MAIN + "deep;(?:recurse;){1500}" + LEAF)
+    beyond = folded(record(tmp_path, stacks, "deep", 0.3, 5000))
+    assert_share(beyond, r"^\[cut: too deep\];(?:recurse;){2000,}" + LEAF)
+
+
+BUILDS = {
+    "static": (None, "-static"),
+    "static-pie": (None, "-static-pie"),
+    "not-pie": (None, "-no-pie"),
+    "lld": ("clang-19", "-fuse-ld=lld"),
+    "mold": (None, "-fuse-ld=mold"),
+    "musl": ("musl-gcc",),
+    "musl-static": ("musl-gcc", "-static"),
+    "debug-frame": (None, "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"),
+    "frame-pointers": (
+        *(None, "-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"),
+        *("-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"),
+    ),
+}
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_kinds_of_binary(tmp_path, build):
+    compiler, *flags = BUILDS[build]
+    program = build_workload("stacks.c", *flags, compiler=compiler)
+    seen = folded(record(tmp_path, program, "plain", 0.4))
+    assert_share(seen, r"^_start;(?:[^;]+;){0,4}main;plain;" + LEAF)
+
+
+def test_identity_changes_at_exec(tmp_path, stacks):
+    recording = record(tmp_path, stacks, "before_exec", 0.25, build_workload("shares.c"), 0.25)
+    assert_share(folded(recording, "--where", '{exe="stacks"}'), MAIN + "before_exec(;|$)")
+    assert_share(folded(recording, "--where", '{exe="shares"}'), MAIN + "(sixty|sort_pair|ten)")
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_binary_that_is_gone_from_disk(tmp_path, stacks, replaced):
+    program = shutil.copy(stacks, tmp_path / "program")
+    successor = [shutil.copy(build_workload("shares.c"), tmp_path / "next")] if replaced else []
+    recording = record(tmp_path, program, "unlinked", 0.3, program, *successor)
+    assert_share(folded(recording), MAIN + "unlinked;" + LEAF)
+
+
+def test_a_binary_overwritten_in_place_is_read_anew(tmp_path, stacks):
+    script = f"cp {stacks} p; ./p plain 0.3; sleep 1; cp {build_workload('shares.c')} p; ./p 0.25"
+    seen = folded(record(tmp_path, "sh", "-c", script, cwd=tmp_path), "--where", '{exe="p"}')
+    assert share(seen, MAIN + "plain;leaf") > 0.4 and share(seen, MAIN + "sixty") > 0.2
+
+
+def test_a_process_whose_first_thread_has_gone_can_be_joined(tmp_path, stacks):
+    require("bpf")
+    with running(stacks, "outlived_main", 60) as program:
+        pilotlight("record", "-p", program.pid, "-d", "1s", "-F", 499, "-o", tmp_path / "r")
+    assert_share(folded(tmp_path / "r"), CHAINS["outlived_main"])
+
+
+def test_other_mount_and_pid_namespaces(tmp_path, stacks):
+    inside = f"mount -t tmpfs none {tmp_path}/root && cp {stacks} {tmp_path}/root/boxed"
+    (tmp_path / "root").mkdir()
+    command = ("unshare", "--mount", "--pid", "--fork", "sh", "-c")
+    recording = record(tmp_path, *command, f"{inside} && {tmp_path}/root/boxed plain 0.4")
+    assert_share(folded(recording, "--where", '{exe="boxed"}'), CHAINS["plain"])
+
+
+def plugin(name, frame):
+    flags = ("-shared", "-fPIC", f"-DNAME={name}", f"-DFRAME={frame}")
+    return build_workload("plugin.c", *flags, name=f"{name}.so")
+
+
+@pytest.mark.parametrize("rounds, seconds", [(2, 0.4), (150, 0.003)])
+def test_another_library_at_the_same_address(tmp_path, rounds, seconds):
+    require("bpf")
+    libraries = plugin("work_a", 200), plugin("work_b", 2000)
+    host = build_workload("plugin_host.c")
+    arguments = ("-F", 999, "-o", tmp_path / "r", "--", host, "swap", rounds, seconds, *libraries)
+    assert len(set(pilotlight("record", *arguments).stdout.split())) == 1
+    seen = folded(tmp_path / "r", "--focus", "^work_")
+    right = "(run_even;run;plugin_entry;work_a|run_odd;run;plugin_entry;work_b)"
+    assert_share(seen, MAIN + right)
+    assert share(seen, "run_even;.*work_b|run_odd;.*work_a") == 0, describe(seen)
+
+
+def test_hundreds_of_mappings(tmp_path):
+    original = plugin("work_a", 200)
+    libraries = [shutil.copy(original, tmp_path / f"copy{number}.so") for number in range(300)]
+    recording = record(tmp_path, build_workload("plugin_host.c"), "keep", 2, 0.002, *libraries)
+    assert_share(folded(recording, "--focus", "^work_a"), MAIN + "run_[a-z]+;run;plugin_entry;work_a")
+
+
+def test_the_dynamic_loader(tmp_path):
+    script = "for run in $(seq 150); do /usr/bin/curl --version || sqlite3 --version; done"
+    recording = record(tmp_path, "sh", "-c", script)
+    assert share(folded(recording), r"^\[cut") < 0.05
+    assert share(folded(recording), "_dl_|ld-linux") > 0.2
+
+
+@pytest.mark.parametrize("algorithm", [("rsa2048",), ("-evp", "sha512"), ("-evp", "aes-128-gcm")])
+def test_hand_written_assembly(tmp_path, algorithm):
+    if platform.machine() != "x86_64":
+        pytest.skip("OpenSSL describes its assembly's frames only on x86-64")
+    command = ("openssl", "speed", "-seconds", 1, "-bytes", 16384, *algorithm)
+    assert share(folded(record(tmp_path, *command)), r"^\[cut") < 0.05
+
+
+@pytest.fixture(scope="module")
+def stripped_go():
+    program = BUILD / "workloads" / "gostacks"
+    command = ["go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program]
+    subprocess.run(command, cwd=SOURCES / "gostacks", env={**os.environ, "CGO_ENABLED": "1"}, check=True)
+    return program
+
+
+@pytest.mark.parametrize(
+    "kind, chain",
+    [
+        ("go", r"main.inGo;main.inlined_\[i\]"),
+        ("system", r"main.onSystemStack;runtime.Stack"),
+        ("c", r"main.inC;.*runtime.cgocall;.*runtime.asmcgocall;[^;]+"),
+    ],
+)
+def test_stripped_go(tmp_path, stripped_go, kind, chain):
+    recording = record(tmp_path, stripped_go, kind, 2)
+    assert_share(folded(recording), r"^runtime.goexit;runtime.main;main.main;" + chain, 0.93)
+    assert list(by_label(recording, "exe")) == ["gostacks"]
