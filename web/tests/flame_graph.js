@@ -108,7 +108,7 @@ export function flameGraphTests() {
   it("tells kinds of code apart, in both themes", () =>
     withPage(server.url, async (page) => {
       const graph = flame(page);
-      const colors = () => Promise.all(["render", "sys_write", "blend"].map(graph.colorOf));
+      const colors = () => Promise.all(["render", "send_[k]", "blend"].map(graph.colorOf));
       const light = await colors();
       assert.equal(new Set(light.map(String)).size, 3);
       assert.deepEqual(await page.locator(".legend li").allInnerTexts(), [
@@ -176,7 +176,7 @@ export function flameGraphTests() {
       };
       await flame(page).click("smaller frames");
       assert.equal(await tooltipAt(0.005, 4), "leaf0");
-      await flame(page).click("smaller frames");
+      await flame(page).click("more");
       assert.equal(await tooltipAt(0.005, 4), "leaf100");
       await page.reload();
       assert.equal(await tooltipAt(0.005, 3), "f00100");

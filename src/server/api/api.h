@@ -80,6 +80,7 @@ Answer TreeRoute(const Call& call);
 Answer DiffRoute(const Call& call);
 Answer DiffTreeRoute(const Call& call);
 Answer SearchRoute(const Call& call);
+Answer ExportRoute(const Call& call);
 Answer FilesRoute(const Call& call);
 
 }  // namespace pilotlight::api

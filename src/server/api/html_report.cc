@@ -26,4 +26,11 @@ Result<std::string> HtmlReport(const Profile& profile, std::string_view title) {
   return pilotlight_report_head_html + json.EndObject().Take() + "</script>\n";
 }
 
+const OutputFormat kHtmlFormat{
+    "html", ".html", "text/html", OutputFormat::Detail::kStacks,
+    [](const Profile& profile, const WriteOptions& options) -> Result<Exported> {
+      ASSIGN_OR_RETURN(std::string page, HtmlReport(profile, options.title));
+      return Exported{std::move(page)};
+    }};
+
 }  // namespace pilotlight

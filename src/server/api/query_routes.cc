@@ -8,6 +8,7 @@
 #include "analysis/thread_lanes.h"
 #include "analysis/top.h"
 #include "server/api/api.h"
+#include "server/api/html_report.h"
 
 namespace pilotlight::api {
 namespace {
@@ -41,7 +42,9 @@ Answer CatalogRoute(const Call& call) {
   WriteRangeFields(json, catalog.range);
   WriteTypes(json.Key("types"), catalog, /*measures=*/false);
   WriteTypes(json.Key("measures"), catalog, /*measures=*/true);
-  return net::Response::Json(json.EndObject().Take());
+  json.Key("formats").BeginArray().Write(kHtmlFormat.name);
+  for (const OutputFormat& format : OutputFormats()) json.Write(format.name);
+  return net::Response::Json(json.EndArray().EndObject().Take());
 }
 
 Answer LabelsRoute(const Call& call) {

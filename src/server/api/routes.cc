@@ -22,6 +22,7 @@ void AddApiRoutes(Router& router, Source& source, ApiOptions options) {
       {"diff", DiffRoute},
       {"diff_tree", DiffTreeRoute},
       {"search", SearchRoute},
+      {"export", ExportRoute},
   });
 
   const auto context = std::make_shared<Context>(source, std::move(options));

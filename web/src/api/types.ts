@@ -22,6 +22,7 @@ export interface Catalog {
   /** The default comes first. */
   types: ProfileType[];
   measures: ProfileType[];
+  formats: string[];
 }
 
 export interface LabelValues {

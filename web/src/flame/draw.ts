@@ -16,6 +16,7 @@ export interface Scene {
 
 const PADDING = 5;
 const LEAST_LETTERS = 4;
+const MERGED = "smaller frames";
 
 export function drawFlame(context: CanvasRenderingContext2D, scene: Scene): void {
   const { palette } = scene;
@@ -43,7 +44,11 @@ export function drawFlame(context: CanvasRenderingContext2D, scene: Scene): void
     const room = width - 2 * PADDING;
     const letters = Math.floor(room / letter);
     if (letters < LEAST_LETTERS) continue;
-    const label = fitName(isFrame ? cell.node.name : "smaller frames", letters);
+    const label = isFrame
+      ? fitName(cell.node.name, letters)
+      : letters < MERGED.length
+        ? "more"
+        : MERGED;
     context.fillStyle = ink;
     context.fillText(label, cell.left + PADDING, top + ROW_HEIGHT / 2, room);
   }

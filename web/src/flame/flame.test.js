@@ -3,7 +3,7 @@ import { describe, it } from "node:test";
 import { contrast, PALETTES } from "../lib/palette";
 import { diffColor, paintOf } from "./color";
 import { between, cellAt, findZoom, formatZoom, layOut, PAGE, viewportOf } from "./layout";
-import { describePattern, exactPattern, fitName, searchPattern } from "./names";
+import { describePattern, exactPattern, fitName, searchPattern, splitName } from "./names";
 import { buildTree, lacksDetail, neighbour } from "./tree";
 
 /** An answer of the server, from rows of depth, name, self and trimmed. Names serve as ids. */
@@ -140,13 +140,32 @@ describe("flame graph colour", () => {
 });
 
 describe("names", () => {
+  it("finds a function's own name in any language", () => {
+    const owns = {
+      "void db::Table<a::Key, Value>::Insert(std::pair<A, B>) const": "Insert",
+      "(anonymous namespace)::Walk(int)": "Walk",
+      "Run()::{lambda(int)#1}::operator()(int) const": "operator()",
+      "Out::operator<<(a::B)": "operator<<",
+      "net/http.(*conn).serve": "serve",
+      "java.util.HashMap.get": "get",
+      "<T as core::fmt::Debug>::fmt": "fmt",
+      "handle (app/views.py:12)": "handle ",
+      "libc.so.6+0x1a20": "libc.so.6+0x1a20",
+      "parse.constprop.0": "parse.constprop.0",
+      "a::": "a::",
+    };
+    for (const [name, own] of Object.entries(owns)) {
+      assert.equal(splitName(name).own, own);
+      assert.equal(Object.values(splitName(name)).join(""), name);
+    }
+  });
+
   it("shortens a name by what tells least", () => {
-    const name = "db::Table<Key, Value>::Insert(Key const&) const";
+    const name = "storage::Table::Insert(Key const&)";
     assert.deepEqual(
-      [60, 22, 17, 8, 4].map((length) => fitName(name, length)),
-      [name, "db::Table<…>::Insert", "Table<…>::Insert", "Insert", "Ins…"],
+      [60, 22, 14, 8, 4].map((length) => fitName(name, length)),
+      [name, "storage::Table::Insert", "…Table::Insert", "Insert", "Ins…"],
     );
-    assert.equal(fitName("net/http.(*conn).serve", 19), "http.(*conn).serve");
   });
 
   it("takes a search that is no regex literally", () => {

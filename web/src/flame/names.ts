@@ -22,14 +22,37 @@ export function describePattern(pattern: string): string {
   return found.map(([, name = ""]) => name.replace(/\\(.)/g, "$1")).join(", ");
 }
 
+/** Where `name` has a `::`, a `.` or a `(` that is not inside brackets. */
+function* outerMarks(name: string): Generator<[mark: string, at: number]> {
+  let depth = 0;
+  for (const { 0: mark, index } of name.matchAll(/operator(?:\(\)|[<>=-]+)|::|->|[.<>()[\]{}]/g)) {
+    if (depth === 0 && ["::", ".", "("].includes(mark)) yield [mark, index];
+    if ("<([{".includes(mark)) depth++;
+    if (">)]}".includes(mark)) depth = Math.max(depth - 1, 0);
+  }
+}
+
+/** After a dot, these belong to a file's name or a compiler's clone, and are no method. */
+const NO_METHOD = /^\.(so\b|\d|(cold|part|isra|constprop|lto_priv|llvm|func\d+)\b)/;
+
+/** A name in three parts, of which the middle one tells most: "db::Table::", "Insert", "(Key)". */
+export function splitName(name: string): { scope: string; own: string; rest: string } {
+  let [start, end] = [0, name.length];
+  for (const [mark, at] of outerMarks(name)) {
+    // Go's "(*T)" and C++'s "(anonymous namespace)" open a scope; any other bracket, the arguments.
+    if (mark === "(") end = at === start ? end : Math.min(end, at);
+    else if (!NO_METHOD.test(name.slice(at))) [start, end] = [at + mark.length, name.length];
+  }
+  if (start >= end) return { scope: "", own: name, rest: "" };
+  return { scope: name.slice(0, start), own: name.slice(start, end), rest: name.slice(end) };
+}
+
 /** A name that fits in `length` characters: it loses its arguments, then its scopes, then its end. */
 export function fitName(name: string, length: number): string {
   if (name.length <= length) return name;
-  const bare = name.replace(/(?<=[\w>\]])\(.*\)( const)?$/, "").replace(/(?<=\w)<.*>/, "<…>");
-  const local = bare.slice(bare.lastIndexOf("/") + 1) || bare;
-  const scopes = local.split("::");
-  const shorter = [bare, local, scopes.slice(-2).join("::"), scopes.at(-1) ?? local];
-  return (
-    shorter.find((each) => each.length <= length) ?? `${(shorter[3] ?? "").slice(0, length - 1)}…`
-  );
+  const { scope, own } = splitName(name);
+  if (own.length > length) return `${own.slice(0, length - 1)}…`;
+  if (scope.length + own.length <= length) return scope + own;
+  const room = length - own.length - 1;
+  return room < 6 ? own : `…${scope.slice(-room)}${own}`;
 }

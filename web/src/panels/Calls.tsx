@@ -4,7 +4,7 @@ import { Loaded } from "../components/Panel";
 import { type Column, ShareBar, Table } from "../components/Table";
 import { buildTree } from "../flame/tree";
 import { formatValue } from "../lib/format";
-import { FunctionName } from "./TopTable";
+import { FunctionName } from "./FunctionName";
 
 interface Row {
   /** Null for the function's own part. */

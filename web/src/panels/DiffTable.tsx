@@ -6,7 +6,7 @@ import { searchPattern } from "../flame/names";
 import { formatChange, formatCount, formatInterval, formatValue } from "../lib/format";
 import { amend, navigate } from "../state/location";
 import type { State } from "../state/url";
-import { FunctionName } from "./TopTable";
+import { FunctionName } from "./FunctionName";
 
 export function Verdict({ diff: { overall, rows } }: { diff: Diff }) {
   const count = (verdict: string) => rows.filter((row) => row.verdict === verdict).length;

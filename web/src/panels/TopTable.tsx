@@ -6,16 +6,9 @@ import { useServerPattern } from "../flame/FlameTools";
 import { formatCount, formatValue } from "../lib/format";
 import { amend, navigate } from "../state/location";
 import type { State } from "../state/url";
+import { FunctionName } from "./FunctionName";
 
 const MOST_ROWS = 1000;
-
-export function FunctionName({ name }: { name: string }) {
-  return (
-    <button class="function clip" title={name} onClick={() => navigate({ function: name })}>
-      {name}
-    </button>
-  );
-}
 
 function columnsOf(rows: readonly TopRow[], unit: string): Column<TopRow>[] {
   const shares = (key: "self" | "total", title: string, hint: string): Column<TopRow> => {

@@ -1,14 +1,12 @@
-import { useState } from "preact/hooks";
-import { download, toError, token } from "../api/client";
-import { Menu } from "../components/controls";
+import { token } from "../api/client";
 import { IconButton, Logo } from "../components/Icon";
 import { useShortcuts } from "../components/keys";
 import { linkTo, navigate } from "../state/location";
 import type { Scope } from "../state/scope";
 import { type State, type View, VIEWS } from "../state/url";
+import { ExportMenu } from "./ExportMenu";
 import { FileOpener } from "./FileOpener";
 import { Preferences } from "./Preferences";
-import { Toast } from "./Toast";
 
 export const VIEW_NAMES: Record<View, string> = {
   home: "Home",
@@ -56,6 +54,7 @@ export function Header({ scope, state, signedOut, onSignOut }: Props) {
       </nav>
       <div class="tools">
         {!signedOut && <FileOpener comparing={state.view === "compare"} />}
+        {scope && <ExportMenu scope={scope} />}
         <Preferences />
         {!signedOut && token.get() && (
           <IconButton name="leave" label="Sign out" onClick={signOut} />

@@ -21,8 +21,8 @@ function columnsOf({ rows, unit }: Top): Column<TopRow>[] {
       title: "Lock",
       class: "name",
       cell: ({ name }) => (
-        <button class="function clip" title={name} onClick={() => navigate({ lock: name })}>
-          {lockName(name)}
+        <button class="function" title={name} onClick={() => navigate({ lock: name })}>
+          <span class="clip">{lockName(name)}</span>
         </button>
       ),
     },

@@ -6,7 +6,7 @@ import { type Column, Table } from "../components/Table";
 import { formatInterval, formatSigned, formatValue } from "../lib/format";
 import { ProfilePanels } from "../panels/ProfilePanels";
 import { Timeline } from "../panels/Timeline";
-import { FunctionName } from "../panels/TopTable";
+import { FunctionName } from "../panels/FunctionName";
 import { linkTo, navigate } from "../state/location";
 import { hasType, type Scope } from "../state/scope";
 import { usePalette } from "../state/theme";

@@ -29,7 +29,7 @@ export async function closeBrowser() {
   await (await browser)?.close();
 }
 
-async function newContext(options) {
+async function newPage(options) {
   browser ??= launch();
   const context = await (
     await browser
@@ -52,7 +52,7 @@ async function newContext(options) {
       fillText.call(this, text, x, y, ...rest);
     };
   });
-  return context;
+  return context.newPage();
 }
 
 /**
@@ -61,8 +61,7 @@ async function newContext(options) {
  */
 export async function withPage(url, test, { refusals = [], ...options } = {}) {
   const own = Object.keys(options).length > 0;
-  const context = await (own ? newContext(options) : (shared ??= newContext()));
-  const page = await context.newPage();
+  const page = await (own ? newPage(options) : (shared ??= newPage()));
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("dialog", (dialog) => faults.push(`a dialog opened: ${dialog.message()}`));
@@ -76,11 +75,17 @@ export async function withPage(url, test, { refusals = [], ...options } = {}) {
       faults.push(`loaded ${request.url()}`);
   });
   try {
+    // Going to another fragment alone would not load the page afresh.
+    if (page.url().split("#")[0] === new URL(url).href.split("#")[0])
+      await page.goto("about:blank");
+    await page.mouse.move(0, 0);
     await page.goto(url);
     await settled(page);
     await test(page);
   } finally {
-    await (own ? context : page).close();
+    for (const event of ["pageerror", "dialog", "console", "request"])
+      page.removeAllListeners(event);
+    if (own) await page.context().close();
     assert.deepEqual(faults, []);
   }
 }

@@ -11,7 +11,7 @@ export const HOSTILE = [
 export const FOLDED = [
   "main;parse;lex 400",
   "main;parse 200",
-  "main;render;sys_write_[k] 100",
+  "main;render;send_[k] 100",
   "main;render;blend_[i] 80",
   "main;walk;walk;walk 120",
   "[cut: no unwind info];orphan 60",
