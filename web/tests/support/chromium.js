@@ -14,12 +14,15 @@ const QUIET = [
 const PATIENCE_MILLISECONDS = Number(process.env.PILOTLIGHT_TEST_PATIENCE ?? 60) * 1000;
 export const ROW_HEIGHT = 20;
 
-export function launch() {
+export function launch({ webgl = false } = {}) {
   const executablePath = process.env.PATH.split(":")
     .map((folder) => join(folder, "chromium"))
     .find(existsSync);
   assert(executablePath, "chromium is not on PATH; ./dev test installs it");
-  return chromium.launch({ executablePath, args: [...QUIET, "--disable-gpu"] });
+  return chromium.launch({
+    executablePath,
+    args: [...QUIET, webgl ? "--enable-unsafe-swiftshader" : "--disable-gpu"],
+  });
 }
 
 let browser;
