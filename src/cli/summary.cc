@@ -6,6 +6,7 @@
 
 #include "analysis/units.h"
 #include "base/text.h"
+#include "cli/terminal/shell_word.h"
 #include "cli/terminal/top_table.h"
 #include "cli/terminal/warnings.h"
 #include "profile/wall_source.h"
@@ -14,16 +15,6 @@ namespace pilotlight {
 namespace {
 
 constexpr std::size_t kRows = 10;
-
-std::string ShellWord(std::string_view text) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_-+.,/:@=").contains(static_cast<char>(c));
-  };
-  std::string word = text.starts_with('-') ? "./" : "";
-  if (std::ranges::all_of(text, plain)) return word.append(text);
-  for (const char c : text) word += c == '\'' ? R"('\'')" : std::string(1, c);
-  return "'" + word + "'";
-}
 
 // "61.0% blocked, 39.0% running", or nothing without samples.
 Result<std::string> Breakdown(Source& source, std::string_view type, std::string_view label) {
@@ -77,7 +68,7 @@ Result<> PrintSummary(Source& source, std::string_view path) {
   for (const std::string& note : top.notes) terminal.Write("note: ").Line(note, Tone::kPlain, 6);
   PrintWarnings(terminal, check);
 
-  const std::string file = ShellWord(path);
+  const std::string file = (path.starts_with('-') ? "./" : "") + ShellWord(path);
   terminal.Line().Write("next: ", Tone::kFaint).Line("pilotlight view " + file, Tone::kStrong);
   if (!others.empty()) {
     terminal.Write("  or: ", Tone::kFaint).Write(fmt::format("pilotlight top {} -t TYPE", file));

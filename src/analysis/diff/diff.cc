@@ -6,6 +6,7 @@
 #include "analysis/diff/contrast.h"
 #include "analysis/diff/typical.h"
 #include "analysis/json_fields.h"
+#include "analysis/notes.h"
 #include "analysis/units.h"
 
 namespace pilotlight {
@@ -36,6 +37,27 @@ Noise AtLeast(const Noise& noise, double variance) {
   return noise.variance >= variance ? noise : Noise{variance};
 }
 
+// A few runs tell little about one function's noise, and by chance some function looks calm. The
+// large functions together tell how much is usual.
+double UsualExcess(const Pairing& pairing) {
+  constexpr std::size_t kLargest = 7;
+  const auto size = [](const Pair& function) {
+    return function.base.amount + function.next.amount;
+  };
+  std::vector<Pair> largest(std::min(pairing.functions.size(), kLargest));
+  std::ranges::partial_sort_copy(pairing.functions, largest, std::greater(), size, size);
+  std::vector<double> excesses;
+  for (const auto& [name, base, next] : largest) {
+    if (base.amount <= 0 || next.amount <= 0) continue;
+    excesses.push_back(
+        (base.excess.Times(1 / base.amount) + next.excess.Times(1 / next.amount)).variance);
+  }
+  if (excesses.empty()) return 0;
+  // Estimates of a variance are skewed: their mean lies near the upper third.
+  std::ranges::sort(excesses);
+  return excesses[(excesses.size() - 1) * 2 / 3];
+}
+
 class Comparer {
  public:
   Comparer(std::span<const DiffRun> base, std::span<const DiffRun> next, const DiffOptions& options)
@@ -58,6 +80,8 @@ class Comparer {
         std::ranges::any_of(base, &DiffRun::timed) || std::ranges::any_of(next, &DiffRun::timed);
     const double per_run = 1.0 / base.size() + 1.0 / next.size();
     function_drift_ = std::pow(timed ? kTimedFunctionDrift : kFunctionDrift, 2) * per_run;
+    if (base.size() + next.size() > 2)
+      function_drift_ = std::max(function_drift_, UsualExcess(pairing_));
     machine_drift_ = timed ? std::pow(kMachineDrift, 2) * per_run : 0;
   }
 
@@ -99,7 +123,7 @@ class Comparer {
   }
 
   void ChooseFactor() {
-    typical_ = TypicalRatio::Find(pairing_, function_drift_);
+    typical_ = TypicalRatio::Find(pairing_, options_.fewest_functions, function_drift_);
     if (typical_) function_drift_ = typical_->drift();
     if (diff_.scale == Scale::kTypical && !typical_) {
       FallBack("there are too few functions with enough samples to tell what is typical");
@@ -206,7 +230,11 @@ class Comparer {
 
 Diff ComputeDiff(std::span<const DiffRun> base, std::span<const DiffRun> next,
                  const DiffOptions& options) {
-  return Comparer(base, next, options).Compare();
+  Diff diff = Comparer(base, next, options).Compare();
+  for (const auto& side : {base, next}) {
+    for (const DiffRun& run : side) AddNotes(diff.notes, run.notes);
+  }
+  return diff;
 }
 
 std::vector<const Diff::Row*> RowsGrownBy(const Diff& diff, double share) {

@@ -32,6 +32,8 @@ struct DiffOptions {
   double false_alarm_rate = 0.03;
   // The change, as a share of the base's total, that the reader wants to be able to see.
   double wanted_share = 0.01;
+  // With fewer well sampled functions none is typical, and the scale falls back to kNone.
+  std::size_t fewest_functions = 4;
 };
 
 // One recording, or one selection from a source.
@@ -41,6 +43,7 @@ struct DiffRun {
   bool complete = false;
   // It was measured over time on a real machine, whose speed wanders from run to run.
   bool timed = false;
+  std::vector<std::string> notes;
 };
 
 struct Diff {
@@ -85,13 +88,15 @@ struct Diff {
 Diff ComputeDiff(std::span<const DiffRun> base, std::span<const DiffRun> next,
                  const DiffOptions& options = {});
 
+// A selection without samples is a kNotFound error that says why, so no gate passes by accident.
+Result<DiffRun> ReadDiffRun(Source& source, const Selection& selection, const Grouping& by = {});
+
 struct DiffInput {
   Source* source = nullptr;
   Selection selection;
   std::string name;  // For messages.
 };
 
-// An input without samples is a kNotFound error that says why, so a gate cannot pass by accident.
 Result<Diff> QueryDiff(std::span<const DiffInput> base, std::span<const DiffInput> next,
                        const DiffOptions& options = {});
 Result<Diff> QueryDiff(Source& source, const Selection& base, const Selection& next,

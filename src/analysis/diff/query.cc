@@ -13,29 +13,10 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kScaleNames{"typical", "share", "second", "none"};
 
-Result<DiffRun> ReadRun(const DiffInput& input, const Grouping& by,
-                        std::vector<std::string>& notes) {
-  Source& source = *input.source;
-  const Query& query = input.selection.query;
-  ASSIGN_OR_RETURN(Profile profile, ReadInBlocks(source, query, by));
-  input.selection.filter.Apply(profile);
-  if (profile.Total().sum <= 0)
-    return Fail(ErrorCode::kNotFound, "{}", ExplainEmpty(source, input.selection));
-  ASSIGN_OR_RETURN(const auto elapsed, ReadMeasure(source, query, measures::kElapsed));
-  for (const std::string& note : profile.notes) {
-    if (std::ranges::count(notes, note) == 0) notes.push_back(note);
-  }
-  ASSIGN_OR_RETURN(const auto machine_time, ReadMeasure(source, query, measures::kMachineTime));
-  return DiffRun{.tally = TallyProfile(profile, by),
-                 .complete = elapsed.value_or(0) > 0 && query.range == TimeRange{},
-                 .timed = machine_time.value_or(0) > 0};
-}
-
-Result<std::vector<DiffRun>> ReadRuns(std::span<const DiffInput> inputs, const Grouping& by,
-                                      std::vector<std::string>& notes) {
+Result<std::vector<DiffRun>> ReadRuns(std::span<const DiffInput> inputs, const Grouping& by) {
   std::vector<DiffRun> runs;
   for (const DiffInput& input : inputs) {
-    Result<DiffRun> run = ReadRun(input, by, notes);
+    Result<DiffRun> run = ReadDiffRun(*input.source, input.selection, by);
     if (!run) return Fail(run.error().While(input.name));
     runs.push_back(*std::move(run));
   }
@@ -85,16 +66,28 @@ std::string_view VerdictName(Verdict verdict) {
   return verdict == Verdict::kMore ? "more" : verdict == Verdict::kLess ? "less" : "unclear";
 }
 
+Result<DiffRun> ReadDiffRun(Source& source, const Selection& selection, const Grouping& by) {
+  const Query& query = selection.query;
+  ASSIGN_OR_RETURN(Profile profile, ReadInBlocks(source, query, by));
+  selection.filter.Apply(profile);
+  if (profile.Total().sum <= 0) {
+    return Fail(ErrorCode::kNotFound, "{}", ExplainEmpty(source, selection));
+  }
+  ASSIGN_OR_RETURN(const auto elapsed, ReadMeasure(source, query, measures::kElapsed));
+  ASSIGN_OR_RETURN(const auto machine_time, ReadMeasure(source, query, measures::kMachineTime));
+  return DiffRun{.tally = TallyProfile(profile, by),
+                 .complete = elapsed.value_or(0) > 0 && query.range == TimeRange{},
+                 .timed = machine_time.value_or(0) > 0,
+                 .notes = profile.notes};
+}
+
 Result<Diff> QueryDiff(std::span<const DiffInput> base, std::span<const DiffInput> next,
                        const DiffOptions& options) {
-  std::vector<std::string> notes;
-  ASSIGN_OR_RETURN(const auto base_runs, ReadRuns(base, options.by, notes));
-  ASSIGN_OR_RETURN(const auto next_runs, ReadRuns(next, options.by, notes));
+  ASSIGN_OR_RETURN(const auto base_runs, ReadRuns(base, options.by));
+  ASSIGN_OR_RETURN(const auto next_runs, ReadRuns(next, options.by));
   RETURN_IF_ERROR(RefuseOtherUnits(base_runs.front().tally.type, base_runs));
   RETURN_IF_ERROR(RefuseOtherUnits(base_runs.front().tally.type, next_runs));
-  Diff diff = ComputeDiff(base_runs, next_runs, options);
-  diff.notes.insert(diff.notes.end(), notes.begin(), notes.end());
-  return diff;
+  return ComputeDiff(base_runs, next_runs, options);
 }
 
 Result<Diff> QueryDiff(Source& source, const Selection& base, const Selection& next,

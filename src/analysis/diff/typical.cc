@@ -7,7 +7,6 @@
 namespace pilotlight {
 namespace {
 
-constexpr std::size_t kFewestVoters = 4;
 constexpr double kSamplesPerVoter = 10;  // A side, as a harmonic mean.
 constexpr double kOutlier = 3;           // Standard errors.
 // Without counts, functions are weighed as if each side had this many samples.
@@ -42,11 +41,12 @@ struct Bundle {
 
 }  // namespace
 
-std::optional<TypicalRatio> TypicalRatio::Find(const Pairing& pairing, double drift) {
+std::optional<TypicalRatio> TypicalRatio::Find(const Pairing& pairing, std::size_t fewest,
+                                               double drift) {
   TypicalRatio typical;
   typical.drift_ = drift;
   typical.Enrol(pairing);
-  if (!typical.HasQuorum(pairing)) return std::nullopt;
+  if (typical.voters_.size() < fewest || typical.IsMereFringe(pairing)) return std::nullopt;
   std::vector<double> log_ratios;
   log_ratios.reserve(typical.voters_.size());
   for (const Voter& voter : typical.voters_) log_ratios.push_back(voter.log_ratio);
@@ -92,8 +92,7 @@ void TypicalRatio::Enrol(const Pairing& pairing) {
 
 // A program of one function has a fringe of interrupts and start-up. That is no yardstick, unless
 // it has samples enough to be a precise one.
-bool TypicalRatio::HasQuorum(const Pairing& pairing) const {
-  if (voters_.size() < kFewestVoters) return false;
+bool TypicalRatio::IsMereFringe(const Pairing& pairing) const {
   const Voter& largest = *std::ranges::max_element(voters_, {}, &Voter::amount);
   double amount = 0;
   double precision = 0;
@@ -104,8 +103,8 @@ bool TypicalRatio::HasQuorum(const Pairing& pairing) const {
   }
   constexpr double kFringeShare = 0.05;
   constexpr double kPreciseError = 0.04;
-  return amount > kFringeShare * (pairing.total.base.amount + pairing.total.next.amount) ||
-         precision * kPreciseError * kPreciseError > 1;
+  return amount < kFringeShare * (pairing.total.base.amount + pairing.total.next.amount) &&
+         precision * kPreciseError * kPreciseError < 1;
 }
 
 // Caches, neighbours and the mix of requests move each function a little. That shows as scatter

@@ -19,9 +19,9 @@ struct Ratio {
 // ratio by their precision.
 class TypicalRatio {
  public:
-  // Nothing if there are too few functions to tell. `drift` is the least relative variance by
+  // Nothing with under `fewest` functions to tell by. `drift` is the least relative variance by
   // which a function differs between the sides for no reason, beyond its sampling.
-  static std::optional<TypicalRatio> Find(const Pairing& pairing, double drift);
+  static std::optional<TypicalRatio> Find(const Pairing& pairing, std::size_t fewest, double drift);
 
   Ratio ratio() const { return Without(nullptr); }
   // As the other functions give it, so that none is its own yardstick.
@@ -39,7 +39,7 @@ class TypicalRatio {
   };
 
   void Enrol(const Pairing& pairing);
-  bool HasQuorum(const Pairing& pairing) const;
+  bool IsMereFringe(const Pairing& pairing) const;
   void MeasureDrift(double centre);
   void FindMajority(double centre);
   void Count(Voter& voter, bool agrees);

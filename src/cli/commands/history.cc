@@ -64,7 +64,7 @@ void PrintOneSeries(Terminal& terminal, const History& history) {
     table.Add({TimeCell(history, at),
                {FormatAmount(amount.value, type.unit), Tone::kStrong},
                {total.has_counts() ? range : "", Tone::kFaint},
-               {RateText(type, level)},
+               {history.range.length() > 1ms ? RateText(type, level) : ""},
                {Bar(level / highest, kBarWidth), Tone::kAccent}});
   }
   table.Print(terminal);

@@ -128,13 +128,14 @@ std::size_t DisplayWidth(std::string_view text) {
 
 std::string Shorten(std::string_view name, std::size_t width) {
   std::string shown = Printable(name);
-  if (DisplayWidth(shown) > width) shown = Collapse(shown, '(', ')');
+  if (DisplayWidth(shown) > width)
+    shown = Collapse(shown.substr(0, shown.find(" [clone ")), '(', ')');
   if (DisplayWidth(shown) > width) shown = Collapse(shown, '<', '>');
   if (DisplayWidth(shown) <= width) return shown;
   // The end of a qualified name or a path says the most.
   const std::size_t room = std::max<std::size_t>(width, 1) - 1;
-  const std::size_t head = FittingBytes(shown, room / 3, /*from_end=*/false);
-  const std::size_t tail = FittingBytes(shown, room - room / 3, /*from_end=*/true);
+  const std::size_t head = FittingBytes(shown, room / 4, /*from_end=*/false);
+  const std::size_t tail = FittingBytes(shown, room - room / 4, /*from_end=*/true);
   return shown.substr(0, head) + "…" + shown.substr(shown.size() - tail);
 }
 
