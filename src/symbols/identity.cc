@@ -7,6 +7,8 @@ void WriteIdentity(const Image& image, ByteWriter& writer) {
   writer.String(image.revision);
   writer.Fixed(image.machine);
   writer.Fixed(image.is_go);
+  writer.Fixed(image.has_code);
+  writer.Fixed(image.detail);
   writer.Varint(image.segments.size());
   for (const Image::Segment& segment : image.segments) writer.Fixed(segment);
   writer.String(std::string(7 - writer.bytes().size() % 8, '\0'));
@@ -19,6 +21,8 @@ Result<Image> ReadIdentity(ByteReader& reader) {
   image.revision = reader.String();
   image.machine = static_cast<Machine>(reader.Below(2));
   image.is_go = reader.Varint() != 0;
+  image.has_code = reader.Varint() != 0;
+  image.detail = static_cast<Image::Detail>(reader.Below(3));
   image.segments.resize(reader.Count());
   for (Image::Segment& segment : image.segments) segment = reader.Fixed<Image::Segment>();
   reader.String();

@@ -7,13 +7,20 @@
 
 namespace pilotlight::symbols {
 
+namespace {
+
+Image::Detail DetailOf(const ElfFile& file) {
+  if (file.FindSection(".debug_info") != nullptr) return Image::Detail::kLines;
+  return file.FindSection(".symtab") != nullptr ? Image::Detail::kSymbols : Image::Detail::kExports;
+}
+
+}  // namespace
+
 PieceBuilder::PieceBuilder(std::unique_ptr<ElfFile> file, FileOpener open)
     : binary_(std::move(file), std::move(open)) {}
 
 std::string PieceBuilder::Build(PieceId piece) {
   switch (piece.kind) {
-    case PieceId::Kind::kIdentity:
-      return BuildIdentity();
     case PieceId::Kind::kImage:
       return BuildIdentity() + CompileUnwindTable(binary_);
     case PieceId::Kind::kSymbols:
@@ -31,7 +38,9 @@ std::string PieceBuilder::BuildIdentity() {
   Image image{.file_id = binary_.FileId(),
               .machine = file.machine().value_or(kHostMachine),
               .revision = GoRevision(file),
-              .is_go = IsGoBinary(file)};
+              .is_go = IsGoBinary(file),
+              .has_code = !file.code().empty() && !file.BytesAt(file.code().back().end - 1).empty(),
+              .detail = DetailOf(file)};
   for (const Segment& segment : file.segments()) {
     if (segment.is_code()) {
       image.segments.push_back({{segment.offset}, {segment.address}, segment.bytes.size()});

@@ -8,14 +8,13 @@ namespace pilotlight::symbols {
 // One of the things that a worker makes of a binary. Each is built, cached and lost on its own.
 struct PieceId {
   enum class Kind : std::uint32_t {
-    kIdentity,  // An Identity.
-    kImage,     // An Identity, then the unwind table.
-    kSymbols,   // A NameIndex of the symbol tables, the PLT and Go's function table.
-    kUnitMap,   // Which group of DWARF units describes which addresses.
-    kUnits,     // A NameIndex of one such group.
+    kImage,    // The binary's identity, then the unwind table.
+    kSymbols,  // A NameIndex of the symbol tables, the PLT and Go's function table.
+    kUnitMap,  // Which group of DWARF units describes which addresses.
+    kUnits,    // A NameIndex of one such group.
   };
 
-  Kind kind = Kind::kIdentity;
+  Kind kind = Kind::kImage;
   std::uint32_t group = 0;
 
   auto operator<=>(const PieceId&) const = default;

@@ -33,11 +33,16 @@ struct Image {
     std::uint64_t size = 0;
   };
 
+  // What the file itself can name.
+  enum class Detail : std::uint8_t { kExports, kSymbols, kLines };
+
   std::string file_id;  // In hex: the GNU build id, else a hash of the content.
   Machine machine = kHostMachine;
   std::vector<Segment> segments;
   std::string revision;  // The commit it was built from, where it says: Go's vcs.revision.
   bool is_go = false;
+  bool has_code = true;  // A separate debug file has none.
+  Detail detail = Detail::kExports;
   UnwindTable table;  // A view of `table_bytes`.
   MappedFile table_bytes;
 };

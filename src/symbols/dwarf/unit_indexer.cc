@@ -38,15 +38,25 @@ class UnitIndexer {
     Dwarf_Die root = dwarf_.WithSplitUnit(unit);
     has_methods_ = !IsPlainC(root);
     VisitChildren(root, {});
-    if (has_functions_) return;
-    Function whole{.body = {.scopes = {{}}}};
-    dwarf_.AppendRanges(unit, whole.ranges);
-    for (const AddressRange& range : whole.ranges)
-      whole.scope_ranges.emplace_back(range.start, range.end, 0);
-    Add(whole);
+    AddRemainingLines(unit);
   }
 
  private:
+  // Assembly, thunks and functions that the compiler merged have lines, but no entry.
+  void AddRemainingLines(Dwarf_Die& unit) {
+    std::vector<ScopeRange> parts;
+    ranges_.clear();
+    dwarf_.AppendRanges(unit, ranges_);
+    for (const auto& [start, end] : ranges_) parts.emplace_back(start, end, 0);
+    for (const auto& [start, end] : described_) parts.emplace_back(start, end, 1);
+    for (const ScopeRange& part : Flatten(std::move(parts))) {
+      const AddressRange range{part.start, part.end};
+      if (part.scope != 0 || lines_.RowsIn(range).back().address < range.start) continue;
+      Function rest{.body = {.scopes = {{}}}, .ranges = {range}, .scope_ranges = {part}};
+      Add(rest);
+    }
+  }
+
   void VisitChildren(Dwarf_Die& parent, Place place) {
     if (++place.depth > kDeepestNesting) return;
     ForEachChild(parent, [&](Dwarf_Die& entry) {
@@ -73,7 +83,7 @@ class UnitIndexer {
       if (dwarf_hasattr(&entry, DW_AT_declaration) == 0) VisitChildren(entry, {.depth = depth});
       return;
     }
-    has_functions_ = true;
+    described_.insert(described_.end(), function.ranges.begin(), function.ranges.end());
     function.body.scopes.push_back(names_.Describe(entry));
     for (const AddressRange& range : function.ranges)
       function.scope_ranges.emplace_back(range.start, range.end, 0);
@@ -114,7 +124,7 @@ class UnitIndexer {
   NameIndexBuilder& index_;
   LineTable lines_;
   bool has_methods_ = false;
-  bool has_functions_ = false;
+  std::vector<AddressRange> described_;
   std::vector<AddressRange> ranges_;  // Reused between calls.
 };
 

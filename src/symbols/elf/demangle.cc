@@ -5,6 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/text.h"
+
 #define HAVE_DECL_BASENAME 1  // Else libiberty declares it at odds with glibc.
 #include <libiberty/demangle.h>
 
@@ -21,6 +23,13 @@ void Append(const char* text, std::size_t size, void* name) {
 
 bool IsNumber(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+// "_ZThn16_N1A1fEv" adjusts `this` for "_ZN1A1fEv". libiberty would print that with its parameters.
+std::string ThunkName(std::string_view symbol) {
+  const bool is_virtual = symbol.starts_with("_ZTv");
+  for (int fields = is_virtual ? 3 : 2; fields > 0; --fields) TakeUntil(symbol, '_');
+  return (is_virtual ? "virtual thunk to " : "non-virtual thunk to ") + FunctionName("_Z" + std::string(symbol));
 }
 
 }  // namespace
@@ -55,6 +64,7 @@ std::string FunctionName(std::string_view symbol) {
   }
   std::string plain(symbol);
   if (!IsMangled(symbol)) return plain;
+ if (symbol.starts_with("_ZTh") || symbol.starts_with("_ZTv")) return ThunkName(symbol);
   // libiberty's own limit refuses C++ names of over 1,024 bytes, which templates often pass.
   constexpr std::size_t kLongestForTheStack = 16384;
   const bool is_safe = symbol.starts_with("_Z") && symbol.size() < kLongestForTheStack;

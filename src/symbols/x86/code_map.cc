@@ -131,7 +131,7 @@ class CodeMap::Trial {
     if (next.state.depth && !next.state.is_root) {
       // Running on into the next function adds its frame to ours, which misaligns its calls.
       const bool is_aligned = *next.state.depth % 16 == 8;
-      if (!is_aligned && (next.has_aligned_call || proof_ == Proof::kReturn)) return false;
+      if (!is_aligned && (next.has_aligned_call || proof_ != Proof::kNone)) return false;
       next.has_aligned_call = is_aligned;
       has_aligned_call_ |= is_aligned;
     }

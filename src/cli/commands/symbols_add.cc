@@ -1,0 +1,120 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/added_symbols.h"
+#include "cli/command.h"
+#include "cli/open_source.h"
+#include "symbols/added_files.h"
+#include "symbols/late_names.h"
+
+namespace pilotlight {
+namespace {
+
+// Somebody is waiting, and has chosen the files.
+WorkerOptions PatientWorker() {
+  return {.cache_dir = DefaultCacheDir(),
+          .cpu_limit = 10min,
+          .memory_limit = std::uint64_t{16} << 30,
+          .niceness = 0};
+}
+
+class SymbolsAddCommand final : public Command {
+ public:
+  About about() const override {
+    return {Group::kManage, "symbols add",
+            "Name the frames of stripped binaries, also after the fact",
+            "pilotlight symbols add build/server.debug --into profile.pilot"};
+  }
+
+  void Declare(Flags& flags) override {
+    flags.Add("FILE", "", "An unstripped binary, or its debug file", files_).required = true;
+    flags.Add("--into", "SOURCE", "A recording, a store directory or a server's URL", into_);
+  }
+
+  Result<int> Run() override {
+    {
+      ASSIGN_OR_RETURN(const auto source, OpenSource(into_));
+      ASSIGN_OR_RETURN(binaries_, ListStoredFrames(*source));
+    }
+    ASSIGN_OR_RETURN(sink_, OpenSink(into_));
+    ASSIGN_OR_RETURN(worker_, SymbolWorker::Start(PatientWorker()));
+    int status = kExitOk;
+    for (const std::string& path : files_) {
+      if (const Result<> added = Add(path); !added) {
+        LogError("{}", added.error().message);
+        status = kExitFailure;
+      }
+    }
+    return status;
+  }
+
+ private:
+  Result<> Add(const std::string& path) {
+    ASSIGN_OR_RETURN(const UniqueFd found, OpenFile(path, O_PATH));
+    const Result<UniqueFd> fd = ReopenRegularFile(found.get());
+    if (!fd) return Fail(fd.error().While(path).Advise(kWhatToGive));
+    const BinaryFile file{.fd = fd->get(), .path = path};
+    const Result<Image> image = worker_->LoadImage(file);
+    if (!image) return Fail(image.error().Advise(kWhatToGive));
+
+    const auto stored = binaries_.find(image->file_id);
+    if (stored == binaries_.end()) {
+      if (!IsStore() || image->detail == Image::Detail::kExports)
+        return Fail(NoFramesError(path, *image));
+      RETURN_IF_ERROR(Keep(file, *image));
+      LogInfo("{}: {} has no frames of build {} yet; kept to name later ones", path, into_,
+              image->file_id);
+      return {};
+    }
+    ASSIGN_OR_RETURN(const Names names,
+                     NameStoredFrames(*worker_, file, image->file_id, stored->second));
+    if (!names.addresses.empty()) RETURN_IF_ERROR(sink_->AddNames(names));
+    if (const Result<> kept = Keep(file, *image); !kept) {
+      LogWarning("{}; later samples and `annotate` will not find {}", kept.error().message, path);
+    }
+    if (names.addresses.empty() && image->detail == Image::Detail::kExports) {
+      return Fail(ErrorCode::kBadData, "{} is stripped, and has no names to add; {}", path,
+                  kWhatToGive);
+    }
+    LogInfo("{}: named {} of {} addresses in {}", path, FormatCount(names.addresses.size()),
+            FormatCount(stored->second.addresses.size()), stored->second.path);
+    return {};
+  }
+
+  Result<> Keep(const BinaryFile& file, const Image& image) const {
+    const std::vector<std::string> directories = AddedSymbolDirectories(into_);
+    if (directories.empty()) return Fail("there is no home directory to keep a copy in");
+    return KeepAddedFile(directories.front(), file.fd, image);
+  }
+
+  bool IsStore() const {
+    struct stat status{};
+    return stat(into_.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+  }
+
+  Error NoFramesError(const std::string& path, const Image& image) const {
+    std::string remedy = "give a file from the very build that ran";
+    for (const auto& [id, frames] : binaries_) {
+      if (!frames.path.empty() && BaseName(path).starts_with(BaseName(frames.path))) {
+        remedy = fmt::format("its {} is build {}: give a file from that one", frames.path, id);
+      }
+    }
+    return {ErrorCode::kNotFound, fmt::format("{} has no frames of {}, build {}; {}", into_, path,
+                                              image.file_id, remedy)};
+  }
+
+  static constexpr std::string_view kWhatToGive = "give the unstripped binary or its debug file";
+
+  std::vector<std::string> files_;
+  std::string into_ = "profile.pilot";
+  std::map<std::string, StoredFrames> binaries_;
+  std::shared_ptr<Sink> sink_;
+  std::unique_ptr<SymbolWorker> worker_;
+};
+
+const Registration<SymbolsAddCommand> kRegistration;
+
+}  // namespace
+}  // namespace pilotlight

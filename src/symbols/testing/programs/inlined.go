@@ -1,0 +1,15 @@
+// The tests know these functions' line numbers.
+package main
+
+import "os"
+
+var sink int
+
+func inner(value int) { sink = value * 7 }
+
+func middle(value int) { inner(value + sink) }
+
+//go:noinline
+func outer(value int) { middle(value) }
+
+func main() { outer(len(os.Args)) }

@@ -1,0 +1,155 @@
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <random>
+
+#include "base/text.h"
+#include "symbols/added_files.h"
+#include "symbols/sandbox/confine.h"
+#include "symbols/testing/workbench.h"
+
+namespace pilotlight::symbols {
+namespace {
+
+class Worker : public Workbench {
+ protected:
+  void SetUp() override {
+    Shell("gcc -O2 -g $PROGRAMS/inlined.c -o whole; objcopy --only-keep-debug whole app.debug; objcopy -S whole app");
+    outer_ = SymbolRange("whole", "Outer").start;
+  }
+
+  void Write(const std::string& file, std::string_view bytes) const {
+    Must(WriteAll(Must(OpenFile(PathOf(file), O_WRONLY | O_CREAT | O_TRUNC)).get(), bytes));
+  }
+
+  void Keep(const std::string& file) {
+    Must(KeepAddedFile(dir_ / "added", Must(OpenFile(PathOf(file), O_RDONLY)).get(), Must(Load(file))));
+  }
+
+  std::uint64_t outer_ = 0;
+};
+
+TEST_F(Worker, DescribesTheImageAndLeavesNoProcess) {
+  const Image image = Must(Load("app"));
+  EXPECT_EQ(image.file_id, Trim(Shell("readelf -n app | grep -oP 'Build ID: \\K.*'")));
+  EXPECT_EQ(image.table.FunctionStart({outer_ + 4}), ElfAddress{outer_});
+  ASSERT_EQ(image.segments.size(), 1U);
+  EXPECT_LT(outer_ - image.segments[0].address.value, image.segments[0].size);
+  EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1);
+}
+
+TEST_F(Worker, RefusesWhatIsNoBinary) {
+  Shell("echo text > text; : > empty");
+  for (const char* file : {"text", "empty"}) {
+    EXPECT_TRUE(FailsWith(Load(file), "not an ELF file"));
+    EXPECT_TRUE(FailsWith(Symbolize(file, {1}), "not an ELF file"));
+  }
+}
+
+TEST_F(Worker, SurvivesDamagedFiles) {
+  const std::string whole = Must(ReadFile(dir_ / "whole"));
+  std::mt19937 random(1);
+  int named = 0;
+  for (int round = 0; round < 100; ++round) {
+    std::string damaged = whole;
+    for (int count = 0; count < 40; ++count) damaged[random() % damaged.size()] = static_cast<char>(random());
+    if (round % 10 == 0) damaged.resize(random() % damaged.size());
+    Write("damaged", damaged);
+    if (const Result<Image> image = Load("damaged")) {
+      image->table.RuleAt({outer_});
+    } else {
+      EXPECT_FALSE(image.error().message.contains("SIG")) << round << ": " << image.error().message;
+    }
+    const auto answers = Symbolize("damaged", {outer_});
+    if (answers && !answers->front().lines.empty()) ++named;
+  }
+  EXPECT_GT(named, 60);
+}
+
+TEST_F(Worker, KeepsSymbolsWhenDwarfPassesALimit) {
+  const std::string libc = SystemLibrary("libc.so.6");
+  const auto malloc_at = *ParseNumber<std::uint64_t>(Shell("nm -D " + libc + " | grep ' malloc@@'").substr(0, 16), 16);
+  options_.memory_limit = 8 << 20;
+  const auto lines = Must(Symbolize(libc, {malloc_at})).front().lines;
+  EXPECT_EQ(lines.at(0).function, "malloc");
+#ifndef __SANITIZE_ADDRESS__
+  EXPECT_EQ(lines.at(0).line, 0U);
+#endif
+}
+
+TEST_F(Worker, StopsAtTheTimeLimit) {
+  options_.cpu_limit = 1ms;
+  EXPECT_TRUE(FailsWith(Load("/usr/lib/llvm-19/lib/libLLVM.so.19.1"), "takes over 1ms"));
+}
+
+TEST_F(Worker, CachesUntilTheBinaryOrItsDebugFileChanges) {
+  options_.cache_dir = dir_ / "cache/symbols";
+  Shell("objcopy --add-gnu-debuglink=app.debug app; mv app.debug away");
+  for (const bool is_first : {true, false}) {
+    EXPECT_EQ(NameAt("app", outer_), "");
+    EXPECT_EQ(ran_worker_, is_first);
+    EXPECT_EQ(Must(Load("app")).table.FunctionStart({outer_}), ElfAddress{outer_});
+    EXPECT_EQ(ran_worker_, is_first);
+  }
+  Shell("mv away app.debug");
+  EXPECT_EQ(NameAt("app", outer_), "Outer");
+  // A file that claims the same build id gets no one else's names, and gives them none.
+  Shell("objcopy --redefine-sym Outer=Forged whole forged");
+  EXPECT_EQ(NameAt("forged", outer_), "Forged");
+  EXPECT_EQ(NameAt("app", outer_), "Outer");
+  EXPECT_FALSE(ran_worker_);
+}
+
+TEST_F(Worker, MendsADamagedCache) {
+  options_.cache_dir = dir_ / "cache";
+  for (const char* damage : {"true", "sed -i s/Outer/Wrong/ cache/*", "truncate -s 40 cache/*", "truncate -s 0 cache/*"}) {
+    Shell(damage);
+    EXPECT_EQ(NameAt("whole", outer_), "Outer") << damage;
+    EXPECT_TRUE(ran_worker_);
+  }
+}
+
+TEST_F(Worker, KeepsTheCacheWithinItsSizeAndToItself) {
+  options_.cache_dir = dir_ / "cache";
+  options_.cache_bytes = 64 << 10;
+  Shell("mkdir -m 700 cache; echo mine > cache/notes");
+  for (int build = 0; build < 30; ++build) {
+    Write("next", Must(ReadFile(dir_ / "whole")) + std::to_string(build));
+    Must(Load("next"));
+  }
+  EXPECT_LE(*ParseNumber<int>(Trim(Shell("ls cache | wc -l"))), 20);
+  Shell("rm cache/notes cache/*.piece; chmod 777 cache");
+  Must(Load("whole"));
+  EXPECT_EQ(Shell("ls cache"), "");
+}
+
+TEST_F(Worker, UsesAddedFiles) {
+  options_.added_dirs = {dir_ / "added"};
+  const std::string id = Must(Load("app")).file_id;
+  const auto worker = Must(SymbolWorker::Start(options_));
+  const auto find = [&](const std::string& path) { return FindBinary(*worker, id, path, options_.added_dirs); };
+  EXPECT_EQ(Must(find(dir_ / "app")).path, dir_ / "app");
+  Keep("app.debug");
+  EXPECT_TRUE(FailsWith(find("/bin/sh"), "is not the file that was profiled"));
+  Shell("objcopy -g whole symbols_only");
+  Keep("symbols_only");
+  EXPECT_EQ(Must(find("/gone")).image.file_id, id);
+  EXPECT_EQ(Must(Symbolize("app", {outer_})).front().lines.size(), 3U);
+}
+
+// Exits with the number of the first thing that is still allowed.
+[[noreturn]] void TryWhatIsForbidden(const std::string& file) {
+  if (!Confine({.memory_bytes = 1 << 30})) _exit(1);
+  if (open(file.c_str(), O_RDONLY) >= 0) _exit(2);
+  if (unlink(file.c_str()) == 0) _exit(3);
+  if (socket(AF_UNIX, SOCK_STREAM, 0) >= 0) _exit(4);
+  if (fork() >= 0) _exit(5);
+  _exit(0);
+}
+
+TEST_F(Worker, IsConfined) { EXPECT_EXIT(TryWhatIsForbidden(dir_ / "app"), testing::ExitedWithCode(0), ""); }
+
+}  // namespace
+}  // namespace pilotlight::symbols
