@@ -1,0 +1,362 @@
+#include "store/sqlite/store.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <thread>
+
+#include "base/file.h"
+#include "store/sqlite/format/files.h"
+#include "store/sqlite/read/manifest.h"
+#include "store/testing/model.h"
+
+namespace pilotlight::store {
+namespace {
+
+using std::chrono::days;
+
+// A store whose time passes only when the test says so.
+class StoreTest : public testing::Test {
+ protected:
+  void Open() {
+    store.reset();
+    store = Must(OpenStore(path, options));
+  }
+  void Advance(Duration span) {
+    now = now.load() + span;
+    Must(store->Compact());
+  }
+  FoldedSums Sums(const Query& query = {}) { return SumsByStack(Must(store->Merge(query, {}))); }
+  std::vector<std::string> Files(std::string_view suffix) const {
+    std::vector<std::string> paths;
+    for (const std::string& name : Must(ListDirectory(path))) {
+      if (name.ends_with(suffix)) paths.push_back(fmt::format("{}/{}", path, name));
+    }
+    std::ranges::sort(paths);
+    return paths;
+  }
+
+  TempDir dir;
+  std::string path = dir / "data";
+  std::atomic<Time> now = kMidnight;
+  StoreOptions options{.clock = [this] { return now.load(); }, .background = false};
+  std::unique_ptr<Store> store;
+};
+
+// Hard to compress, and about 40 KB.
+Batch Bulky(Time time, int number) {
+  Batch batch = OneSample(time, "", 1, {{"batch", std::to_string(number)}});
+  for (int at = 0; at < 2000; ++at) {
+    const std::string name = std::to_string(MixHash(number, at << 16));
+    batch.samples.push_back(batch.samples[0]);
+    batch.samples.back().stack = AddFoldedStack(batch.dictionary, name);
+  }
+  return batch;
+}
+
+void Overwrite(const std::string& path, std::size_t offset, std::size_t size) {
+  const UniqueFd fd = Must(OpenFile(path, O_WRONLY));
+  ASSERT_EQ(pwrite(fd.get(), std::string(size, 'x').data(), size, offset), size);
+}
+
+TEST_F(StoreTest, MatchesTheModelAcrossRollupsRestartsAndExpiry) {
+  options.retention = days(4);
+  options.raw_retention = days(1);
+  Open();
+  Generator generator(7);
+  MemoryStore model;
+  std::vector<Batch> sent;
+  int exact = 0;
+  int noted = 0;
+  for (int round = 0; round < 60; ++round) {
+    const Time horizon = Horizon(now, options.retention);
+    for (int count = 0; count < 5; ++count) {
+      const Duration late = generator.Within(count == 0 ? days(4) : 1h * 1);
+      sent.push_back(generator.MakeBatch(now.load() - late));
+      Must(store->Write(sent.back()));
+      Must(model.Write(sent.back()));
+    }
+    const Batch& again = sent[generator.Below(sent.size())];
+    if (again.range.from >= horizon) Must(store->Write(again));
+    if (generator.Below(4) == 0) Open();
+
+    for (int count = 0; count < 4 && round > 1; ++count) {
+      const bool coarse = count % 2 == 0;
+      const auto [query, split] = generator.MakeQuery({horizon - 1h, now.load() + 5min}, coarse);
+      Query kept = query;
+      kept.range.from = std::max(query.range.from, horizon);
+      const auto ask = generator.Below(3) == 0 ? &Source::Totals : &Source::Merge;
+      const Profile answer = Must((*store.*ask)(query, split));
+      if (!answer.notes.empty()) {
+        ASSERT_FALSE(coarse) << answer.notes[0] << Describe(query, split);
+        ASSERT_LT(query.range.from, Horizon(now, options.raw_retention));
+        ++noted;
+        continue;
+      }
+      ASSERT_TRUE(Same(answer, Must((model.*ask)(kept, split)))) << Describe(query, split);
+      ++exact;
+    }
+    if (generator.Below(3) != 0) Advance(generator.Within(generator.Below(2) == 0 ? 20min : 20h));
+  }
+  EXPECT_GT(now.load(), kMidnight + days(6));
+  EXPECT_GT(exact, 120);
+  EXPECT_GT(noted, 20);
+  EXPECT_LE(Files(".rollup").size(), 4 + 12);
+}
+
+TEST_F(StoreTest, SaysWhenDetailIsNoLongerKept) {
+  Open();
+  Must(store->Write(OneSample(kMidnight + 20s, "main", 1, {{"tid", "9"}, {"host", "a"}})));
+  Advance(days(4));
+  EXPECT_TRUE(Files(".samples").empty());
+  EXPECT_TRUE(Must(store->Merge({.selector = Where("host='a'")}, {.step = 1min})).notes.empty());
+
+  const Profile blurred = Must(store->Merge({.range = {kMidnight + 10s, kMidnight + 30s}}, {}));
+  EXPECT_EQ(SumsByStack(blurred), (FoldedSums{{"main", 1}}));
+  EXPECT_TRUE(blurred.notes.at(0).contains("rounded to whole minutes"));
+  const Profile by_thread = Must(store->Merge({.selector = Where("tid='9'")}, {}));
+  EXPECT_TRUE(by_thread.notes.at(0).contains("nor are their labels tid"));
+  EXPECT_TRUE(Must(store->Samples({}, 10)).range.empty());
+}
+
+TEST_F(StoreTest, RefusesWhatItWouldNotKeepAndFreesWhatExpires) {
+  Open();
+  EXPECT_TRUE(FailsWith(store->Write(OneSample(kMidnight - days(91), "old", 1)),
+                        "older than the retention of 90d"));
+  EXPECT_TRUE(FailsWith(store->Write(OneSample(kMidnight + days(2), "new", 1)), "clock"));
+  Must(store->Write(Bulky(kMidnight - days(89), 1)));
+  Advance(1h);
+  EXPECT_EQ(Files(".rollup").size(), 1);
+  Advance(days(1));
+  EXPECT_EQ(Sums(), FoldedSums());
+  EXPECT_EQ(store->Stats().partitions, 0);
+  EXPECT_TRUE(Files(".rollup").empty());
+}
+
+TEST_F(StoreTest, DropsTheOldestToKeepToItsDiskLimit) {
+  options.max_disk = 2 << 20;
+  Open();
+  constexpr int kBatches = 100;
+  for (int number = 0; number < kBatches; ++number) {
+    now = now.load() + 10min;
+    Must(store->Write(Bulky(now, number)));
+    ASSERT_LE(store->Stats().disk_bytes, options.max_disk);
+  }
+  EXPECT_GT(store->Stats().partitions_dropped_for_space, 0);
+  const Profile kept = Must(store->Totals({}, {.step = 10min}));
+  ASSERT_GT(kept.rows.size(), 10);
+  for (const Profile::Row& row : kept.rows) {
+    EXPECT_GT(row.block, now.load() - kept.rows.size() * 10min);
+    EXPECT_EQ(row.value.count, 2001);
+  }
+}
+
+TEST_F(StoreTest, ShortLivedLabelsAddNoSeriesAndNoRollupRows) {
+  Open();
+  for (int number = 0; number < 20; ++number) {
+    Batch batch = OneSample(kMidnight + number * 1s, "main", 1);
+    batch.samples.resize(100, batch.samples[0]);
+    for (int at = number * 100; Sample & sample : batch.samples) {
+      const std::string unique = std::to_string(at++);
+      sample.labels = batch.dictionary.AddLabels(
+          {{"host", "a"}, {"pid", std::to_string(number)}, {"span_id", unique}, {"user", unique}});
+    }
+    Must(store->Write(batch));
+  }
+  Advance(1h);
+  EXPECT_EQ(Sums({.selector = Where("user='150'")}), (FoldedSums{{"main", 1}}));
+  Partition rollup = Must(Partition::Open(Files(".rollup").at(0), Database::Mode::kRead));
+  EXPECT_EQ(Must(rollup.ReadSeries()).size(), 1);
+  EXPECT_EQ(Must(rollup.ReadDroppedLabels()), (std::set<std::string>{"pid", "span_id", "user"}));
+  EXPECT_LT(Must(rollup.database().Integer("SELECT sum(length(data)) FROM chunks")), 500);
+}
+
+TEST_F(StoreTest, SetsADamagedPartitionAsideAndOpensTheRest) {
+  Open();
+  Must(store->Write(Bulky(kMidnight - days(1), 1)));
+  Must(store->Write(OneSample(kMidnight, "sound", 1)));
+  Advance(1h);
+  const std::string victim = Files(".rollup").at(0);
+  Overwrite(victim, FileSize(victim) * 3 / 4, 5000);
+  for (int pass = 0; pass < 2; ++pass) {
+    const Profile profile = Must(store->Merge({}, {}));
+    EXPECT_EQ(SumsByStack(profile), (FoldedSums{{"sound", 1}}));
+    EXPECT_TRUE(profile.notes.at(0).contains(victim + " is damaged"));
+    Advance(1s);
+    Open();
+  }
+  EXPECT_EQ(Files(".damaged"), std::vector{victim + ".damaged"});
+  EXPECT_EQ(store->Stats().damaged_partitions, 1);
+}
+
+TEST_F(StoreTest, OpensWithADamagedHeadAndRebuildsADamagedManifest) {
+  Open();
+  Must(store->Write(OneSample(kMidnight, "rolled", 1)));
+  Advance(1h);
+  Must(store->Write(OneSample(now, "lost", 1)));
+  Open();
+  Must(store->Write(OneSample(now, "fresh", 1)));
+  store.reset();
+  Overwrite(Files(".head").at(0), 0, 100);
+  Open();
+  EXPECT_EQ(Sums(), (FoldedSums{{"fresh", 1}, {"rolled", 1}}));
+  store.reset();
+  Overwrite(ManifestPath(path), 0, 100);
+  EXPECT_TRUE(FailsWith(OpenStoreSource(path), "rebuilds it"));
+  Open();
+  Advance(1s);
+  EXPECT_EQ(Sums(), (FoldedSums{{"fresh", 1}, {"rolled", 1}}));
+  EXPECT_EQ(Must(store->Samples({}, 9)).samples.size(), 2);
+  EXPECT_EQ(Files(".damaged").size(), 2);
+}
+
+TEST_F(StoreTest, RefusesANewerFormatByName) {
+  Open();
+  store.reset();
+  Must(Must(Database::Open(ManifestPath(path), Database::Mode::kScratch))
+           .RunScript("PRAGMA user_version = 7"));
+  EXPECT_TRUE(FailsWith(OpenStore(path), "has format 7"));
+  EXPECT_TRUE(FailsWith(OpenStoreSource(path), "upgrade Pilotlight"));
+}
+
+TEST_F(StoreTest, HasOneWriterThroughWhichOthersWrite) {
+  path += "/" + std::string(150, 'x');  // Longer than a socket's address.
+  now = Now();
+  options.retention = days(1);
+  Open();
+  EXPECT_TRUE(IsStore(path));
+  EXPECT_FALSE(IsStore(dir.path()));
+  EXPECT_TRUE(FailsWith(OpenStore(path), "already writing"));
+  auto sink = Must(OpenStoreSink(path));
+  Must(sink->Write(OneSample(now, "forwarded", 1)));
+  Must(sink->AddNames({"ab", {{1, {{"name"}}}}}));
+  EXPECT_EQ(store->Stats().batches_written, 1);
+  const Batch old = OneSample(now.load() - days(2), "old", 1);
+  EXPECT_TRUE(FailsWith(sink->Write(old), "retention of 1d"));
+
+  store.reset();
+  Must(sink->Write(OneSample(now, "direct", 1)));
+  EXPECT_TRUE(FailsWith(sink->Write(old), "retention of 1d"));
+  sink.reset();
+  Open();
+  EXPECT_EQ(Sums(), (FoldedSums{{"direct", 1}, {"forwarded", 1}}));
+  for (const std::string& file : Files("")) {
+    struct stat status{};
+    EXPECT_TRUE(stat(file.c_str(), &status) == 0 && (status.st_mode & 077) == 0) << file;
+  }
+}
+
+TEST_F(StoreTest, AReaderSeesEveryAcknowledgedBatchOnceWhileFilesAreReplaced) {
+  Open();
+  Must(store->Write(OneSample(kMidnight - 1h, "main", 1)));
+  std::atomic<std::int64_t> acknowledged = 1;
+  const std::jthread writer([&] {
+    for (; acknowledged < 60; ++acknowledged) {
+      EXPECT_TRUE(store->Write(OneSample(kMidnight - acknowledged.load() * 1s, "main", 1)));
+      if (acknowledged % 3 == 0) std::ignore = store->Compact();
+    }
+  });
+  const auto reader = Must(OpenStoreSource(path));
+  for (std::int64_t before = 0; before < 60;) {
+    before = acknowledged;
+    const Profile profile = Must(reader->Merge({.range = {.to = kMidnight - 1ms}}, {}));
+    ASSERT_TRUE(profile.notes.empty()) << profile.notes[0];
+    ASSERT_GE(SumsByStack(profile)["main"], before);
+    ASSERT_LE(SumsByStack(profile)["main"], acknowledged + 1);
+  }
+}
+
+TEST_F(StoreTest, RefusesWritesOnAFullDiskServesReadsAndRecovers) {
+  bool mounted = false;
+  // A thread can have mounts of its own, which end with it.
+  std::jthread([&] {
+    mounted = unshare(CLONE_NEWNS) == 0 &&
+              mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+              mount("tmpfs", dir.path().c_str(), "tmpfs", 0, "size=4m") == 0;
+    if (!mounted) return;
+    Open();
+    Must(store->Write(Bulky(now, 0)));
+    EXPECT_FALSE(WriteAll(Must(CreateFile(dir / "ballast")).get(), std::string(4 << 20, 'x')));
+    for (int pass = 0; pass < 2; ++pass) {
+      for (int attempt = 0; attempt < 3; ++attempt) {
+        const Result<> refused = store->Write(Bulky(now, 1));
+        EXPECT_TRUE(FailsWith(refused, "No space left") &&
+                    refused.error().code == ErrorCode::kUnavailable);
+      }
+      EXPECT_FALSE(store->Compact());
+      EXPECT_EQ(Must(store->Merge({}, {})).Total().count, 2001);
+      if (pass == 0) Open();
+    }
+    unlink((dir / "ballast").c_str());
+    Must(store->Write(Bulky(now, 1)));
+    Advance(1h);
+    EXPECT_EQ(Must(store->Merge({}, {})).Total().count, 4002);
+    store.reset();
+  }).join();
+  if (!mounted) GTEST_SKIP() << "mounting a small file system needs root";
+}
+
+constexpr int kPushers = 4;
+using Progress = std::array<std::atomic<std::uint32_t>, kPushers>;  // Batches acknowledged.
+
+// Each pusher begins with its first batch that was not acknowledged, as an agent would.
+[[noreturn]] void PushUntilKilled(const std::string& path, const StoreOptions& options,
+                                  Progress& progress) {
+  const auto store = OpenStore(path, options);
+  if (!store) _exit(1);
+  for (int pusher = 0; pusher < kPushers; ++pusher) {
+    std::thread([&, pusher] {
+      for (auto& number = progress[pusher];; ++number) {
+        const std::string name = fmt::format("{};{}", pusher, number.load());
+        Batch batch = OneSample(kMidnight - number.load() % 100 * 1s + 50s, name, 1);
+        batch.id = Hash128::Of(name);
+        if (!(*store)->Write(batch)) _exit(1);
+      }
+    }).detach();
+  }
+  while ((*store)->Compact()) std::this_thread::sleep_for(5ms);
+  _exit(1);
+}
+
+TEST_F(StoreTest, KillsLoseNothingAcknowledgedAndDoubleNothing) {
+  const char* asked = std::getenv("PILOTLIGHT_KILLS");
+  const int kills = asked != nullptr ? ParseNumber<int>(asked).value() : 25;
+  auto& progress = *new (mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE,
+                              MAP_SHARED | MAP_ANONYMOUS, -1, 0)) Progress();
+  Generator generator(3);
+  for (int round = 0; round < kills; ++round) {
+    const std::uint32_t before = progress[0];
+    const pid_t child = fork();
+    if (child == 0) PushUntilKilled(path, options, progress);
+    int status = 0;
+    // Most kills wait until the store is at work; the rest hit it as it starts.
+    while (round % 5 != 4 && progress[0] == before && waitpid(child, &status, WNOHANG) == 0) {
+      std::this_thread::sleep_for(1ms);
+    }
+    std::this_thread::sleep_for(generator.Below(round % 5 != 4 ? 60'000 : 5000) * 1us);
+    ASSERT_EQ(status, 0);
+    kill(child, SIGKILL);
+    waitpid(child, &status, 0);
+    ASSERT_TRUE(WIFSIGNALED(status));
+
+    const Profile profile = Must(Must(OpenStoreSource(path))->Merge({}, {}));
+    ASSERT_TRUE(profile.notes.empty()) << profile.notes[0];
+    FoldedSums sums = SumsByStack(profile);
+    for (int pusher = 0; pusher < kPushers; ++pusher) {
+      for (std::uint32_t number = 0; number <= progress[pusher]; ++number) {
+        const auto found = sums.extract(fmt::format("{};{}", pusher, number));
+        ASSERT_TRUE(found ? found.mapped() == 1 : number == progress[pusher]) << number;
+      }
+    }
+    ASSERT_EQ(sums, FoldedSums());
+  }
+}
+
+}  // namespace
+}  // namespace pilotlight::store
