@@ -14,7 +14,7 @@ async function bundle(entry) {
     bundle: true,
     minify: true,
     format: "esm",
-    target: ["chrome111", "firefox115", "safari16.4"],
+    target: ["chrome111", "firefox121", "safari16.4"],
     write: false,
   });
   return outputFiles[0].text;

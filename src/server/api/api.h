@@ -73,6 +73,7 @@ Answer LabelsRoute(const Call& call);
 Answer TopRoute(const Call& call);
 Answer HistoryRoute(const Call& call);
 Answer CheckRoute(const Call& call);
+Answer FindingsRoute(const Call& call);
 Answer HeatMapRoute(const Call& call);
 Answer ThreadsRoute(const Call& call);
 Answer GrowthRoute(const Call& call);

@@ -1,6 +1,7 @@
 // The routes that answer with one analysis of one selection.
 
 #include "analysis/check/check.h"
+#include "analysis/findings/findings.h"
 #include "analysis/growth.h"
 #include "analysis/heat_map.h"
 #include "analysis/history.h"
@@ -102,6 +103,11 @@ Answer HistoryRoute(const Call& call) {
 Answer CheckRoute(const Call& call) {
   ASSIGN_OR_RETURN(const Subject subject, call.Select());
   return Reply(QueryCheck(subject.source(), subject.selection));
+}
+
+Answer FindingsRoute(const Call& call) {
+  ASSIGN_OR_RETURN(const Subject subject, call.Select());
+  return Reply(QueryFindings(subject.source(), subject.selection));
 }
 
 Answer HeatMapRoute(const Call& call) {

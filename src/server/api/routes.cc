@@ -15,6 +15,7 @@ void AddApiRoutes(Router& router, Source& source, ApiOptions options) {
       {"top", TopRoute},
       {"history", HistoryRoute},
       {"check", CheckRoute},
+      {"findings", FindingsRoute},
       {"heatmap", HeatMapRoute},
       {"threads", ThreadsRoute},
       {"growth", GrowthRoute},

@@ -131,7 +131,9 @@ export interface Finding {
   service: string | null;
   type: string;
   where: string;
-  base_where?: string | null;
+  base_where?: string;
+  base_from?: string;
+  base_to?: string;
   lock?: string | null;
 }
 
@@ -202,7 +204,7 @@ export interface Answers {
   search: { matched: number; share: Estimate };
   check: Check;
   diff: Diff;
-  findings: { findings: Finding[]; notes?: string[] };
+  findings: { findings: Finding[]; searched: string[]; notes: string[] };
   annotate: Annotation;
   heatmap: HeatMap;
   threads: Threads;

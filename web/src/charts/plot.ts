@@ -7,7 +7,7 @@ import { SANS, type Size } from "./canvas";
 import { type Lines, roundTop, stack } from "./series";
 
 /** The margins around the plotted area, which the layers over it share. */
-export const MARGIN = { top: 8, right: 12, bottom: 22, left: 74 };
+export const MARGIN = { top: 8, right: 12, bottom: 22, left: 84 };
 
 export function lineColor(at: number, name: string, palette: Palette): string {
   const known = name === "[other]" || name === "[none]" ? undefined : palette.series[at];

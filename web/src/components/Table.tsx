@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import type { Estimate } from "../api/types";
+import type { Estimate, FrameKind } from "../api/types";
 import { formatCount, formatInterval, formatShare } from "../lib/format";
 import { nextSort, sortRows } from "../lib/sort";
 
@@ -89,23 +89,22 @@ export function Table<Row>(props: TableProps<Row>) {
 
 const percent = (share: number) => `${Math.min(Math.max(share, 0), 1) * 100}%`;
 
-/** A share as a bar with its 95% interval as whiskers. A full bar stands for `most`. */
-export function ShareBar({
-  share,
-  most,
-  amount,
-}: {
+interface ShareBarProps {
   share: Estimate;
   most: number;
   amount: string;
-}) {
+  kind?: FrameKind | "";
+}
+
+/** A share as a bar with its 95% interval as whiskers. A full bar stands for `most`. */
+export function ShareBar({ share, most, amount, kind = "" }: ShareBarProps) {
   const { value, low, high } = share;
   const interval = formatInterval(share);
   return (
     <div class="share" title={interval ? `${amount}; 95% interval ${interval}` : amount}>
       <span>{formatShare(value)}</span>
       <div class="track">
-        <div class="bar" style={{ width: percent(Math.abs(value) / most) }} />
+        <div class={`bar ${kind}`} style={{ width: percent(Math.abs(value) / most) }} />
         {low !== null && high !== null && (
           <div
             class="whisker"

@@ -11,6 +11,8 @@ export interface Matcher {
 
 export type Labels = ReadonlyMap<string, readonly string[]>;
 
+export const SERVICE = "service_name";
+
 const QUOTED = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\x60[^\x60]*\x60`;
 const PLAIN_NAME = /^[A-Za-z_][\w.]*$/;
 const NAME = String.raw`[^\s{},=!~"']+|${QUOTED}`;

@@ -4,9 +4,8 @@ import { Loaded } from "../components/Panel";
 import { exactPattern } from "../flame/names";
 import { decodeRange, encodeRange } from "../lib/time";
 import { navigate } from "../state/location";
-import type { Scope } from "../state/scope";
+import { type Scope, windowParams } from "../state/scope";
 import { Sheet } from "./Sheet";
-import { windowParams } from "./Timeline";
 
 function FunctionHistory({ scope }: { scope: Scope }) {
   const { state, window } = scope;

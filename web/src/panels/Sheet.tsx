@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { useEffect } from "preact/hooks";
 import { useApi } from "../api/request";
 import type { Params } from "../api/types";
 import { IconButton } from "../components/Icon";
@@ -38,6 +39,11 @@ interface Props {
 /** The details of the chosen function, docked to the bottom of the window. */
 export function Sheet({ params, state, children }: Props) {
   const name = state.function;
+  // The sheet takes room from the page, which must give up its top and not the flame graph.
+  useEffect(
+    () => document.querySelector("main")?.lastElementChild?.scrollIntoView({ block: "nearest" }),
+    [],
+  );
   return (
     <aside class="sheet" aria-label="Function details">
       <header>

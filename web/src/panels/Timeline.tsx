@@ -1,28 +1,18 @@
-import { useMemo } from "preact/hooks";
 import { useApi } from "../api/request";
-import type { Params } from "../api/types";
 import { lineColor } from "../charts/plot";
-import { isOneMoment, type Version, versionsOf } from "../charts/series";
+import { isOneMoment } from "../charts/series";
 import { TimeChart } from "../charts/TimeChart";
 import { Chip, Select, Swatch } from "../components/controls";
 import { Card, Loaded } from "../components/Panel";
 import { shorten } from "../lib/format";
-import { labelValue, withLabel } from "../lib/selector";
-import {
-  chooseStep,
-  decodeRange,
-  encodeRange,
-  formatRange,
-  rangeParams,
-  SECOND,
-} from "../lib/time";
-import { SERVICE, useLabels } from "../shell/QueryBar";
+import { withLabel } from "../lib/selector";
+import { decodeRange, encodeRange, formatRange } from "../lib/time";
+import { useVersions } from "../state/labels";
 import { linkTo, navigate } from "../state/location";
-import type { Scope } from "../state/scope";
+import { type Scope, windowParams } from "../state/scope";
 import { usePalette } from "../state/theme";
 
 const MOST_SERIES = 7;
-export const VERSION_LABELS = ["version", "revision", "build_id"];
 
 const TITLES = new Map([
   ["cpu", "CPU"],
@@ -36,25 +26,6 @@ const TITLES = new Map([
   ["heap", "Live heap"],
   ["faults", "Page faults"],
 ]);
-
-/** Asks for a history of the whole window. */
-export function windowParams({ params, window, type }: Scope, points = 240): Params {
-  // Finer steps would hold a few samples each, and show mostly noise.
-  const least = Math.min(type.gauge ? Infinity : SECOND, (window.to - window.from) / 60);
-  return { ...params, ...rangeParams(window), step: `${chooseStep(window, points, least)}ms` };
-}
-
-/** The builds of the selected service within the window, by the first label that tells any apart. */
-export function useVersions(scope: Scope, where: string) {
-  const labels = useLabels({ ...scope.origin, ...rangeParams(scope.window), where });
-  const oneService =
-    labelValue(where, SERVICE) !== undefined || (labels.get(SERVICE)?.length ?? 0) < 2;
-  const label = VERSION_LABELS.find((name) => oneService && (labels.get(name)?.length ?? 0) > 1);
-  const unfiltered = { ...windowParams(scope), where, focus: "", ignore: "" };
-  const { data } = useApi("history", label ? { ...unfiltered, by: `label:${label}`, n: 20 } : null);
-  const versions = useMemo<Version[]>(() => (data ? versionsOf(data) : []), [data]);
-  return { labels, label: label ?? "", versions };
-}
 
 export function SelectionChip({ text, onClear }: { text: string; onClear: () => void }) {
   const range = decodeRange(text);

@@ -20,7 +20,12 @@ function columnsOf(rows: readonly TopRow[], unit: string): Column<TopRow>[] {
       class: "bars",
       order: (row) => row[key],
       cell: (row) => (
-        <ShareBar share={row[`${key}_share`]} most={most} amount={formatValue(row[key], unit)} />
+        <ShareBar
+          share={row[`${key}_share`]}
+          most={most}
+          kind={row.kind}
+          amount={formatValue(row[key], unit)}
+        />
       ),
     };
   };

@@ -36,7 +36,7 @@ const FIRST_DATA_MILLISECONDS = 2000;
 
 const newSnapshot = () => Math.random().toString(36).slice(2);
 
-/** Refreshes after a pause that begins when all has loaded, so a slow server is not flooded. */
+/** Skips its turn while anything is still loading, so that a slow server is not flooded. */
 function useRefreshTimer(refresh: () => void, milliseconds: number | null): void {
   useEffect(() => {
     if (milliseconds === null) return undefined;

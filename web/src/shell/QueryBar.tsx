@@ -1,24 +1,15 @@
 // Chooses the samples: service, type, selector and time.
 
-import { useMemo } from "preact/hooks";
-import { useApi } from "../api/request";
-import type { Params } from "../api/types";
 import { Chip, Select, Toggle } from "../components/controls";
 import { IconButton } from "../components/Icon";
 import { SelectorInput } from "../components/SelectorInput";
-import { FilterChips } from "../panels/FilterChips";
-import { labelValue, type Labels, withLabel } from "../lib/selector";
+import { labelValue, SERVICE, withLabel } from "../lib/selector";
 import { rangeParams } from "../lib/time";
+import { FilterChips } from "../panels/FilterChips";
+import { useLabels } from "../state/labels";
 import { navigate } from "../state/location";
 import { hasIdleWaits, type Scope, typesOf } from "../state/scope";
 import { RangeMenu } from "./RangeMenu";
-
-export const SERVICE = "service_name";
-
-export function useLabels(params: Params | null): Labels {
-  const { data } = useApi("labels", params);
-  return useMemo(() => new Map(data?.labels.map(({ name, values }) => [name, values])), [data]);
-}
 
 function Pickers({ scope, services }: { scope: Scope; services: readonly string[] }) {
   const { state, view, type, catalog } = scope;

@@ -1,20 +1,16 @@
 import { useState } from "preact/hooks";
 import { useApi } from "../api/request";
 import type { Params } from "../api/types";
-import { isOneMoment, type Version } from "../charts/series";
-import { TimeChart } from "../charts/TimeChart";
 import { Chip, Select } from "../components/controls";
 import { Icon } from "../components/Icon";
 import { Card, Empty, Loaded } from "../components/Panel";
 import { FlamePanel } from "../flame/FlamePanel";
 import { SearchBox, ShapeToggles } from "../flame/FlameTools";
-import { SelectorInput } from "../components/SelectorInput";
-import { labelValue, withLabel } from "../lib/selector";
-import { decodeRange, encodeRange } from "../lib/time";
+import { withLabel } from "../lib/selector";
+import { decodeRange } from "../lib/time";
+import { CompareSide, type SideProps } from "../panels/CompareSide";
 import { DiffTable, Verdict } from "../panels/DiffTable";
-import { SelectionChip, useVersions, VERSION_LABELS, windowParams } from "../panels/Timeline";
-import { Trust } from "../panels/Trust";
-import { useLabels } from "../shell/QueryBar";
+import { useVersions, VERSION_LABELS } from "../state/labels";
 import { navigate } from "../state/location";
 import { resolveScope, type Scope } from "../state/scope";
 import type { Change } from "../state/url";
@@ -26,65 +22,6 @@ const SCALES = [
   ["second", "the time"],
   ["none", "nothing"],
 ] as const;
-
-interface SideProps {
-  title: string;
-  scope: Scope;
-  versions: { label: string; versions: readonly Version[] };
-  onChange: (change: { where?: string; selection?: string }) => void;
-}
-
-function Side({ title, scope, versions: { label, versions }, onChange }: SideProps) {
-  const { state, window, catalog } = scope;
-  const history = useApi("history", scope.timed ? windowParams(scope, 120) : null);
-  const timed = scope.timed && (catalog.live || !history.data || !isOneMoment(history.data));
-  const labels = useLabels(scope.origin);
-  const heading = (
-    <>
-      <h2>{title}</h2>
-      {catalog.title !== "" && <code class="clip muted">{catalog.title}</code>}
-    </>
-  );
-  const tools = (
-    <>
-      {timed && (
-        <SelectionChip text={state.selection} onClear={() => onChange({ selection: "" })} />
-      )}
-      {versions.length > 1 && (
-        <Select
-          label={label}
-          value={labelValue(state.where, label) ?? ""}
-          options={[["", "any"], ...versions.map(({ name }) => [name, name] as const)]}
-          onChange={(name) => onChange({ where: withLabel(state.where, label, name || null) })}
-        />
-      )}
-    </>
-  );
-  return (
-    <Card title={title} heading={heading} tools={tools} class="timeline side">
-      <SelectorInput
-        label={`${title} selector`}
-        value={state.where}
-        labels={labels}
-        onApply={(where) => onChange({ where })}
-      />
-      {timed && (
-        <Loaded request={history}>
-          {(answer) => (
-            <TimeChart
-              label={`${title} timeline`}
-              history={answer}
-              window={window}
-              selection={decodeRange(state.selection)}
-              onSelect={(range) => onChange({ selection: range ? encodeRange(range) : "" })}
-            />
-          )}
-        </Loaded>
-      )}
-      <Trust params={scope.params} />
-    </Card>
-  );
-}
 
 function Difference({ scope, base }: { scope: Scope; base: Scope }) {
   const { state } = scope;
@@ -209,13 +146,13 @@ export function Compare({ scope }: { scope: Scope }) {
     return (
       <>
         <div class="pair">
-          <Side
+          <CompareSide
             title="Base"
             scope={base}
             versions={state.base_file ? { label: "", versions: [] } : versions}
             onChange={changeBase}
           />
-          <Side title="New" scope={scope} versions={versions} onChange={navigate} />
+          <CompareSide title="New" scope={scope} versions={versions} onChange={navigate} />
         </div>
         <Difference scope={scope} base={base} />
       </>

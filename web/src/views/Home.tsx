@@ -5,15 +5,15 @@ import { Card, Empty, Loaded, Notes } from "../components/Panel";
 import { type Column, Table } from "../components/Table";
 import { formatMoney, formatRate, formatValue } from "../lib/format";
 import type { Palette } from "../lib/palette";
-import { withLabel } from "../lib/selector";
+import { SERVICE, withLabel } from "../lib/selector";
+import { chooseStep, rangeParams, SECOND } from "../lib/time";
+import { Findings } from "../panels/Findings";
 import { Timeline } from "../panels/Timeline";
 import { Trust } from "../panels/Trust";
-import { SERVICE } from "../shell/QueryBar";
 import { amend, linkTo, navigate } from "../state/location";
 import { hasType, type Scope } from "../state/scope";
 import { usePalette } from "../state/theme";
 import type { Change } from "../state/url";
-import { chooseStep, rangeParams, SECOND } from "../lib/time";
 import { joinServices, type Service, type Usage } from "./services";
 
 /** Near the list prices of rented virtual machines, in dollars, until the user gives their own. */
@@ -156,6 +156,7 @@ export function Home({ scope }: { scope: Scope }) {
       <Trust params={scope.params} />
       <div class="split home">
         <Services scope={scope} />
+        <Findings scope={scope} />
       </div>
     </>
   );

@@ -4,9 +4,9 @@ import { Sparkline } from "../charts/Sparkline";
 import { Card, Empty, Loaded } from "../components/Panel";
 import { type Column, Table } from "../components/Table";
 import { formatInterval, formatSigned, formatValue } from "../lib/format";
+import { FunctionName } from "../panels/FunctionName";
 import { ProfilePanels } from "../panels/ProfilePanels";
 import { Timeline } from "../panels/Timeline";
-import { FunctionName } from "../panels/FunctionName";
 import { linkTo, navigate } from "../state/location";
 import { hasType, type Scope } from "../state/scope";
 import { usePalette } from "../state/theme";
@@ -59,7 +59,7 @@ function columnsOf(unit: string, leaks: readonly Finding[], color: string): Colu
 
 function GrowthTable({ scope }: { scope: Scope }) {
   const growth = useApi("growth", { ...scope.params, n: 50 });
-  const findings = [] as Finding[];
+  const findings = useApi("findings", scope.params).data?.findings ?? [];
   const leaks = findings.filter(({ kind }) => kind === "leak");
   const color = usePalette().series[2] ?? "";
   return (

@@ -10,7 +10,6 @@ import { Chip, Legend } from "../components/controls";
 import { Card, Empty, Loaded, Notes } from "../components/Panel";
 import { Facts, Tooltip } from "../components/Tooltip";
 import { formatCount, formatShare, formatValue } from "../lib/format";
-import { withLabel } from "../lib/selector";
 import { chooseStep, decodeRange, encodeRange, type Range, rangeParams } from "../lib/time";
 import { ProfilePanels } from "../panels/ProfilePanels";
 import { SelectionChip } from "../panels/Timeline";

@@ -1,9 +1,7 @@
-// The rows of Home's table, and where a finding's evidence is.
+// The rows of Home's table.
 
-import type { Finding, History } from "../api/types";
+import type { History } from "../api/types";
 import { average, toLines } from "../charts/series";
-import { encodeRange, parseRange } from "../lib/time";
-import type { Change } from "../state/url";
 
 export interface Usage {
   /** Cores, or bytes. */
@@ -54,28 +52,4 @@ export function joinServices(
     };
   });
   return services.sort((left, right) => right.monthlyCost - left.monthlyCost);
-}
-
-export function evidenceOf(finding: Finding): Change {
-  const common = { type: finding.type, where: finding.where, selection: "", focus: "", ignore: "" };
-  switch (finding.kind) {
-    case "regression":
-      return {
-        ...common,
-        view: "compare",
-        base_where: finding.base_where ?? "",
-        base_selection: "",
-        base_file: "",
-      };
-    case "spike":
-      return {
-        ...common,
-        view: "heatmap",
-        selection: encodeRange(parseRange(finding.from, finding.to)),
-      };
-    case "contention":
-      return { ...common, view: "locks", lock: finding.lock ?? "" };
-    case "leak":
-      return { ...common, view: "memory" };
-  }
 }
