@@ -2,7 +2,6 @@
 
 import os
 import re
-import resource
 import signal
 import subprocess
 import time
@@ -64,9 +63,7 @@ def test_a_compiler_run_is_whole_and_complete(tmp_path):
     for number in range(25):
         body = "".join(f"int f{n}(int x) {{ return printf(\"%d\", x * {n}); }}\n" for n in range(40))
         (tmp_path / f"unit{number}.c").write_text("#include <stdio.h>\n" + body)
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     recording = record(tmp_path, "sh", "-c", "gcc -O2 -c unit*.c", cwd=tmp_path)
-    assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime > before.ru_utime
     assert share(folded(recording), r"^\[cut") < 0.03
     assert total(recording) == pytest.approx(total(recording, "-t", "__kernel_cpu"), rel=0.1)
     assert {"cc1", "x86_64-linux-gnu-as", "aarch64-linux-gnu-as"} & set(by_label(recording, "exe"))

@@ -23,6 +23,18 @@ UNWIND_INLINE __u64 RegisterValue(const struct UnwindState* state, __u8 number) 
   return state->origin == kFrameInterrupted ? state->registers[number % kRegisterCount] : 0;
 }
 
+// Assembly can base its frame on a scratch register and call a helper that leaves it alone, as
+// OpenSSL's AES does. No callee saves such a register, so it is either still there or lost for
+// good.
+UNWIND_INLINE __u64 FrameBase(const struct UnwindState* state, __u8 number) {
+#ifdef UNWIND_ARM64
+  const int is_scratch = number < 18;
+#else
+  const int is_scratch = number < 12 && (0xf37 >> number & 1);  // Not rbx, rbp and rsp.
+#endif
+  return is_scratch ? state->registers[number % kRegisterCount] : RegisterValue(state, number);
+}
+
 UNWIND_INLINE enum StepResult ReturnTo(struct UnwindState* state, __u64 pc, __u64 sp) {
 #ifdef UNWIND_ARM64
   pc &= (1ULL << 48) - 1;  // Pointer authentication signs return addresses in the top bits.
@@ -63,7 +75,7 @@ UNWIND_INLINE enum StepResult LeaveFrame(struct UnwindState* state, const struct
 
 UNWIND_INLINE enum StepResult StepByCfa(struct UnwindState* state, const struct UnwindRule* rule,
                                         struct UnwindMemory* memory) {
-  __u64 cfa = RegisterValue(state, rule->cfa_register);
+  __u64 cfa = FrameBase(state, rule->cfa_register);
   if (cfa == 0) return kStepNoRule;
   cfa += rule->cfa_offset;
   if (rule->kind == kUnwindPlt) {

@@ -152,7 +152,7 @@ STEP void in_plt(void) {
 }
 
 STEP void in_kernel(void) {
-  static char buffer[1 << 18];
+  static char buffer[1 << 24];
   FILE* zeros = fopen("/dev/zero", "r");
   const double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds;
   while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < end && read(fileno(zeros), buffer, sizeof buffer)) {

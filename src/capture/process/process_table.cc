@@ -19,6 +19,13 @@ bool IsKernelThread(int pid) {
          (ParseNumber<std::uint64_t>(fields[6]).value_or(0) & kKernelThreadFlag) != 0;
 }
 
+// An exited thread shows no mappings or environment, though the rest of its process may run on.
+int LiveThread(int pid, int preferred) {
+  if (!ReadProcLink(preferred, "exe").empty()) return preferred;
+  const std::vector<int> threads = ListThreads(pid);
+  return threads.empty() ? preferred : threads.back();
+}
+
 }  // namespace
 
 ProcessTable::ProcessTable(CodeFiles& files, Invalidate invalidate)
@@ -115,11 +122,8 @@ void ProcessTable::Map(Process& process, const CodeMapping& mapping, int tid, In
 void ProcessTable::Scan(Process& process, int tid) {
   process.needs_scan = false;
   process.last_scan = Monotonic::now();
-  std::string maps = ReadProcFile(tid, "maps");
-  if (maps.empty()) {  // The thread has exited; another may still run.
-    const std::vector<int> threads = ListThreads(process.pid);
-    if (!threads.empty()) maps = ReadProcFile(tid = threads.back(), "maps");
-  }
+  tid = LiveThread(process.pid, tid);
+  const std::string maps = ReadProcFile(tid, "maps");
   process.name = ThreadName::Of(Trim(ReadProcFile(process.pid, "comm")));
   process.is_kernel_thread = maps.empty() && IsKernelThread(process.pid);
   const std::string exe_link = ReadProcLink(tid, "exe");
@@ -143,6 +147,7 @@ void ProcessTable::ReadIdentity(Process& process, int tid) {
     process.identity->declared_service = "kernel";
     return;
   }
+  tid = LiveThread(process.pid, tid);
   // If it has ended, it most likely had its parent's environment and cgroup.
   for (const int task : process.Tasks(tid)) {
     const std::string exe_link = task == 0 ? "" : ReadProcLink(task, "exe");
