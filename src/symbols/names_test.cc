@@ -13,7 +13,8 @@ constexpr std::string_view kInlinedChain = "Outer:13 > Middle:8 > Inner:5";
 
 class Naming : public Workbench {
  protected:
-  testing::AssertionResult HasChain(const std::string& file, AddressRange range, std::string_view chain) {
+  testing::AssertionResult HasChain(const std::string& file, AddressRange range,
+                                    std::string_view chain) {
     const std::vector<std::string> chains = ChainsIn(file, range);
     if (std::ranges::find(chains, chain) != chains.end()) return testing::AssertionSuccess();
     return testing::AssertionFailure() << "it has only: " << JoinText(chains, ", ");
@@ -21,7 +22,8 @@ class Naming : public Workbench {
 
   // Builds `whole`, and from it `app.debug` and the stripped `app`.
   AddressRange BuildSplit(const std::string& flags = "") {
-    Shell("gcc -O2 -g $PROGRAMS/inlined.c -o whole " + flags + "; objcopy --only-keep-debug whole app.debug; objcopy -S whole app");
+    Shell("gcc -O2 -g $PROGRAMS/inlined.c -o whole " + flags +
+          "; objcopy --only-keep-debug whole app.debug; objcopy -S whole app");
     return SymbolRange("whole", "Outer");
   }
 };
@@ -30,18 +32,22 @@ TEST_F(Naming, GivesInlinedCallsWithFileLineAndStartLine) {
   const AddressRange outer = BuildSplit();
   const std::vector<LineText> lines = Must(Symbolize("whole", {outer.start})).front().lines;
   const std::string file = std::string(Trim(Shell("echo $PROGRAMS/inlined.c")));
-  EXPECT_EQ(lines, (std::vector<LineText>{{"Outer", file, 13, 12}, {"Middle", file, 8, 7}, {"Inner", file, 5, 5}}));
+  EXPECT_EQ(lines, (std::vector<LineText>{
+                       {"Outer", file, 13, 12}, {"Middle", file, 8, 7}, {"Inner", file, 5, 5}}));
   EXPECT_TRUE(HasChain("whole", outer, "Outer:13 > Middle:9"));
   EXPECT_TRUE(HasChain("whole", outer, "Outer:14"));
 }
 
 TEST_F(Naming, ReadsEveryFormOfDwarf) {
-  for (const std::string build : {
-           "gcc -gdwarf-4 $C", "gcc -gdwarf-5 -gdwarf64 $C", "gcc -g -flto $C", "gcc -g -no-pie -gz=zlib $C", "gcc -g -gz=zlib-gnu $C",
-           "gcc -g $C; objcopy --compress-debug-sections=zstd app", "gcc -gdwarf-4 -gsplit-dwarf $C", "gcc -g -gsplit-dwarf $C",
-           "gcc -g -gsplit-dwarf -fdebug-prefix-map=$PWD=. $C", "clang-19 -gdwarf-4 $C", "clang-19 -g -ffunction-sections $C",
-           "clang-19 -g -gsplit-dwarf -ffunction-sections $C", "clang-19 -g -gsplit-dwarf -gz=zstd $C",
-           "gcc -g $C; cp app twin; dwz -m shared app twin", "gcc -g $C; cp app twin; dwz -m shared -M $PWD/shared app twin"}) {
+  for (const std::string build :
+       {"gcc -gdwarf-4 $C", "gcc -gdwarf-5 -gdwarf64 $C", "gcc -g -flto $C",
+        "gcc -g -no-pie -gz=zlib $C", "gcc -g -gz=zlib-gnu $C",
+        "gcc -g $C; objcopy --compress-debug-sections=zstd app", "gcc -gdwarf-4 -gsplit-dwarf $C",
+        "gcc -g -gsplit-dwarf $C", "gcc -g -gsplit-dwarf -fdebug-prefix-map=$PWD=. $C",
+        "clang-19 -gdwarf-4 $C", "clang-19 -g -ffunction-sections $C",
+        "clang-19 -g -gsplit-dwarf -ffunction-sections $C", "clang-19 -g -gsplit-dwarf -gz=zstd $C",
+        "gcc -g $C; cp app twin; dwz -m shared app twin",
+        "gcc -g $C; cp app twin; dwz -m shared -M $PWD/shared app twin"}) {
     Shell("rm -f *; C=\"-O2 $PROGRAMS/inlined.c -o app\"; " + build);
     EXPECT_TRUE(HasChain("app", SymbolRange("app", "Outer"), kInlinedChain)) << build;
   }
@@ -50,9 +56,11 @@ TEST_F(Naming, ReadsEveryFormOfDwarf) {
 TEST_F(Naming, QualifiesCppFunctions) {
   for (const auto& [compiler, lambda] : {std::pair("g++", "{lambda}"), {"clang++-19", "$_0"}}) {
     Shell(fmt::format("{} -O2 -g $PROGRAMS/scopes.cpp -o app", compiler));
-    EXPECT_TRUE(HasChain("app", SymbolRange("app", "_ZN4shop4SellEi"),
-                         fmt::format("shop::Sell:19 > shop::Sell{}::{}::operator():18 > shop::Pay<int>:14 > shop::(anonymous namespace)::Till::Ring:8",
-                                     *lambda == '$' ? "(int)" : "", lambda)));
+    EXPECT_TRUE(
+        HasChain("app", SymbolRange("app", "_ZN4shop4SellEi"),
+                 fmt::format("shop::Sell:19 > shop::Sell{}::{}::operator():18 > shop::Pay<int>:14 "
+                             "> shop::(anonymous namespace)::Till::Ring:8",
+                             *lambda == '$' ? "(int)" : "", lambda)));
   }
 }
 
@@ -91,15 +99,20 @@ TEST_F(Naming, FindsDebugFilesByBuildIdWithinTheProcesssRoot) {
 
 TEST_F(Naming, ReadsMiniDebugInfo) {
   const AddressRange outer = BuildSplit();
-  Shell("objcopy -S -K Outer app.debug mini; xz mini; objcopy --add-section .gnu_debugdata=mini.xz app");
+  Shell(
+      "objcopy -S -K Outer app.debug mini; xz mini; objcopy --add-section .gnu_debugdata=mini.xz "
+      "app");
   EXPECT_EQ(ChainsIn("app", outer), std::vector<std::string>{"Outer:0"});
 }
 
 TEST_F(Naming, PrefersThePublicAlias) {
   const std::string libc = SystemLibrary("libc.so.6");
-  for (const std::string name : {"malloc", "free", "qsort_r", "write", "fopen", "pthread_mutex_lock"}) {
-    const std::string address = Shell(fmt::format("nm -D {} | grep ' {}@@' | cut -c1-16", libc, name));
-    const auto lines = Must(Symbolize(libc, {*ParseNumber<std::uint64_t>(Trim(address), 16)})).front().lines;
+  for (const std::string name :
+       {"malloc", "free", "qsort_r", "write", "fopen", "pthread_mutex_lock"}) {
+    const std::string address =
+        Shell(fmt::format("nm -D {} | grep ' {}@@' | cut -c1-16", libc, name));
+    const auto lines =
+        Must(Symbolize(libc, {*ParseNumber<std::uint64_t>(Trim(address), 16)})).front().lines;
     EXPECT_EQ(lines.at(0).function, name);
     EXPECT_NE(lines.at(0).line, 0U) << "libc6-dbg was not used for " << name;
   }
@@ -107,15 +120,19 @@ TEST_F(Naming, PrefersThePublicAlias) {
 
 TEST_F(Naming, ReadsStrippedGo) {
   for (const char* flags : {"", "-buildmode=pie", "-buildmode=pie -ldflags=-linkmode=external"}) {
-    Shell(fmt::format("go build {} -o whole $PROGRAMS/inlined.go 2>/dev/null; objcopy -S whole app", flags));
-    EXPECT_TRUE(HasChain("app", SymbolRange("whole", "main.outer"), "main.outer:13 > main.middle:10 > main.inner:8")) << flags;
+    Shell(fmt::format("go build {} -o whole $PROGRAMS/inlined.go 2>/dev/null; objcopy -S whole app",
+                      flags));
+    EXPECT_TRUE(HasChain("app", SymbolRange("whole", "main.outer"),
+                         "main.outer:13 > main.middle:10 > main.inner:8"))
+        << flags;
   }
 }
 
 TEST_F(Naming, ReadsGosRevision) {
   const std::string commit = Shell(
       "cp $PROGRAMS/inlined.go .; go mod init example 2>/dev/null; git init -q; git add .;"
-      "git -c user.name=test -c user.email=test@example.com commit -qm test; go build -buildvcs=true -ldflags=-s -o app; git rev-parse HEAD");
+      "git -c user.name=test -c user.email=test@example.com commit -qm test; go build "
+      "-buildvcs=true -ldflags=-s -o app; git rev-parse HEAD");
   EXPECT_EQ(Must(Load("app")).revision, Trim(commit));
 }
 
@@ -131,7 +148,8 @@ TEST(FunctionName, IsWhatTheAuthorWrote) {
            {"_ZN3fooclEi", "foo::operator()"},
            {"_ZThn16_N1A1fEi", "non-virtual thunk to A::f"},
            {"_ZTv0_n24_N1AD1Ev", "virtual thunk to A::~A"},
-           {"_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE.llvm.42", "core::ptr::drop_in_place<u8>"},
+           {"_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE.llvm.42",
+            "core::ptr::drop_in_place<u8>"},
            {"_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"},
            {"_Znot mangled", "_Znot mangled"}}) {
     EXPECT_EQ(FunctionName(symbol), name);
@@ -151,14 +169,16 @@ TEST(Flatten, LetsInnerAndLaterItemsHideOthers) {
     char name;
   };
   std::string picture(12, '.');
-  for (const Item& item : Flatten<Item>({{2, 4, 'b'}, {0, 8, 'a'}, {2, 4, 'c'}, {6, 9, 'd'}, {10, 11, 'e'}, {5, 5, 'f'}})) {
+  for (const Item& item : Flatten<Item>(
+           {{2, 4, 'b'}, {0, 8, 'a'}, {2, 4, 'c'}, {6, 9, 'd'}, {10, 11, 'e'}, {5, 5, 'f'}})) {
     picture.replace(item.start, item.end - item.start, item.end - item.start, item.name);
   }
   EXPECT_EQ(picture, "aaccaaddd.e.");
 }
 
 TEST_F(Naming, KernelFunctionsEndWhereTheirCodeDoes) {
-  Shell(R"(printf '%s\n' '0000000000000000 A fixed_percpu_data' 'ffffffff81000000 T _stext' 'ffffffff81000000 t startup_64' \
+  Shell(
+      R"(printf '%s\n' '0000000000000000 A fixed_percpu_data' 'ffffffff81000000 T _stext' 'ffffffff81000000 t startup_64' \
       'ffffffff81000100 T __pfx_schedule' 'ffffffff81000110 T schedule' 'ffffffff81003000 t helper.isra.0' \
       'ffffffff81003100 T _etext' 'ffffffff82000000 D jiffies' > kallsyms
     printf '%s\t%s\n' 'ffffffffc0002000 t last' '[xfs]' 'ffffffffc0000000 t xfs_iget' '[xfs]' \
@@ -177,7 +197,8 @@ TEST_F(Naming, KernelFunctionsEndWhereTheirCodeDoes) {
            {0xffffffffc0100050, "bpf_prog_1 bpf"},
            {0xffffffffc0500000, ""}}) {
     const auto symbol = kernel.Find(address);
-    EXPECT_EQ(symbol ? fmt::format("{} {}", symbol->name, symbol->module) : "", name) << std::hex << address;
+    EXPECT_EQ(symbol ? fmt::format("{} {}", symbol->name, symbol->module) : "", name)
+        << std::hex << address;
   }
   Shell("echo '0000000000000000 T schedule' > kallsyms");
   EXPECT_TRUE(FailsWith(KernelSymbols::Load(dir_ / "kallsyms", dir_ / "modules"), "kptr_restrict"));

@@ -16,7 +16,9 @@ namespace {
 class Worker : public Workbench {
  protected:
   void SetUp() override {
-    Shell("gcc -O2 -g $PROGRAMS/inlined.c -o whole; objcopy --only-keep-debug whole app.debug; objcopy -S whole app");
+    Shell(
+        "gcc -O2 -g $PROGRAMS/inlined.c -o whole; objcopy --only-keep-debug whole app.debug; "
+        "objcopy -S whole app");
     outer_ = SymbolRange("whole", "Outer").start;
   }
 
@@ -25,7 +27,8 @@ class Worker : public Workbench {
   }
 
   void Keep(const std::string& file) {
-    Must(KeepAddedFile(dir_ / "added", Must(OpenFile(PathOf(file), O_RDONLY)).get(), Must(Load(file))));
+    Must(KeepAddedFile(dir_ / "added", Must(OpenFile(PathOf(file), O_RDONLY)).get(),
+                       Must(Load(file))));
   }
 
   std::uint64_t outer_ = 0;
@@ -54,7 +57,8 @@ TEST_F(Worker, SurvivesDamagedFiles) {
   int named = 0;
   for (int round = 0; round < 100; ++round) {
     std::string damaged = whole;
-    for (int count = 0; count < 40; ++count) damaged[random() % damaged.size()] = static_cast<char>(random());
+    for (int count = 0; count < 40; ++count)
+      damaged[random() % damaged.size()] = static_cast<char>(random());
     if (round % 10 == 0) damaged.resize(random() % damaged.size());
     Write("damaged", damaged);
     if (const Result<Image> image = Load("damaged")) {
@@ -70,7 +74,8 @@ TEST_F(Worker, SurvivesDamagedFiles) {
 
 TEST_F(Worker, KeepsSymbolsWhenDwarfPassesALimit) {
   const std::string libc = SystemLibrary("libc.so.6");
-  const auto malloc_at = *ParseNumber<std::uint64_t>(Shell("nm -D " + libc + " | grep ' malloc@@'").substr(0, 16), 16);
+  const auto malloc_at =
+      *ParseNumber<std::uint64_t>(Shell("nm -D " + libc + " | grep ' malloc@@'").substr(0, 16), 16);
   options_.memory_limit = 8 << 20;
   const auto lines = Must(Symbolize(libc, {malloc_at})).front().lines;
   EXPECT_EQ(lines.at(0).function, "malloc");
@@ -104,7 +109,8 @@ TEST_F(Worker, CachesUntilTheBinaryOrItsDebugFileChanges) {
 
 TEST_F(Worker, MendsADamagedCache) {
   options_.cache_dir = dir_ / "cache";
-  for (const char* damage : {"true", "sed -i s/Outer/Wrong/ cache/*", "truncate -s 40 cache/*", "truncate -s 0 cache/*"}) {
+  for (const char* damage : {"true", "sed -i s/Outer/Wrong/ cache/*", "truncate -s 40 cache/*",
+                             "truncate -s 0 cache/*"}) {
     Shell(damage);
     EXPECT_EQ(NameAt("whole", outer_), "Outer") << damage;
     EXPECT_TRUE(ran_worker_);
@@ -129,7 +135,9 @@ TEST_F(Worker, UsesAddedFiles) {
   options_.added_dirs = {dir_ / "added"};
   const std::string id = Must(Load("app")).file_id;
   const auto worker = Must(SymbolWorker::Start(options_));
-  const auto find = [&](const std::string& path) { return FindBinary(*worker, id, path, options_.added_dirs); };
+  const auto find = [&](const std::string& path) {
+    return FindBinary(*worker, id, path, options_.added_dirs);
+  };
   EXPECT_EQ(Must(find(dir_ / "app")).path, dir_ / "app");
   Keep("app.debug");
   EXPECT_TRUE(FailsWith(find("/bin/sh"), "is not the file that was profiled"));
@@ -149,7 +157,9 @@ TEST_F(Worker, UsesAddedFiles) {
   _exit(0);
 }
 
-TEST_F(Worker, IsConfined) { EXPECT_EXIT(TryWhatIsForbidden(dir_ / "app"), testing::ExitedWithCode(0), ""); }
+TEST_F(Worker, IsConfined) {
+  EXPECT_EXIT(TryWhatIsForbidden(dir_ / "app"), testing::ExitedWithCode(0), "");
+}
 
 }  // namespace
 }  // namespace pilotlight::symbols

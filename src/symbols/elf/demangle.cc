@@ -29,7 +29,8 @@ bool IsNumber(std::string_view text) {
 std::string ThunkName(std::string_view symbol) {
   const bool is_virtual = symbol.starts_with("_ZTv");
   for (int fields = is_virtual ? 3 : 2; fields > 0; --fields) TakeUntil(symbol, '_');
-  return (is_virtual ? "virtual thunk to " : "non-virtual thunk to ") + FunctionName("_Z" + std::string(symbol));
+  return (is_virtual ? "virtual thunk to " : "non-virtual thunk to ") +
+         FunctionName("_Z" + std::string(symbol));
 }
 
 }  // namespace
@@ -64,7 +65,7 @@ std::string FunctionName(std::string_view symbol) {
   }
   std::string plain(symbol);
   if (!IsMangled(symbol)) return plain;
- if (symbol.starts_with("_ZTh") || symbol.starts_with("_ZTv")) return ThunkName(symbol);
+  if (symbol.starts_with("_ZTh") || symbol.starts_with("_ZTv")) return ThunkName(symbol);
   // libiberty's own limit refuses C++ names of over 1,024 bytes, which templates often pass.
   constexpr std::size_t kLongestForTheStack = 16384;
   const bool is_safe = symbol.starts_with("_Z") && symbol.size() < kLongestForTheStack;

@@ -22,12 +22,14 @@ struct Caller {
 };
 
 Caller Follow(const UnwindRule& rule, Machine machine) {
-  if (rule.kind < kUnwindOffset || rule.kind > kUnwindLoadIndexed) return {.is_root = rule.kind == kUnwindRoot};
+  if (rule.kind < kUnwindOffset || rule.kind > kUnwindLoadIndexed)
+    return {.is_root = rule.kind == kUnwindRoot};
   std::uint64_t cfa = Register(rule.cfa_register) + rule.cfa_offset;
   if (rule.kind == kUnwindLoadIndexed) cfa += 8 * Register(rule.other_register);
   if (rule.kind != kUnwindOffset) cfa = Memory(cfa) + rule.cfa_addend;
   Caller caller{.sp = cfa, .fp = Register(FramePointer(machine))};
-  caller.pc = (rule.flags & kUnwindReturnInRegister) != 0 ? Register(rule.other_register) : Memory(cfa + rule.return_offset);
+  caller.pc = (rule.flags & kUnwindReturnInRegister) != 0 ? Register(rule.other_register)
+                                                          : Memory(cfa + rule.return_offset);
   if ((rule.flags & kUnwindFpFromFp) != 0) {
     caller.fp = Memory(*caller.fp + rule.fp_offset);
   } else if (rule.fp_offset != 0) {
@@ -42,7 +44,9 @@ class Oracle {
  public:
   explicit Oracle(const std::string& path)
       : file_(Must(ElfFile::Open(Must(OpenFile(path, O_RDONLY))))),
-        dwarf_(file_->FindSection(".debug_frame") != nullptr ? dwarf_begin_elf(file_->handle(), DWARF_C_READ, nullptr) : nullptr),
+        dwarf_(file_->FindSection(".debug_frame") != nullptr
+                   ? dwarf_begin_elf(file_->handle(), DWARF_C_READ, nullptr)
+                   : nullptr),
         cfi_(dwarf_ != nullptr ? dwarf_getcfi(dwarf_) : dwarf_getcfi_elf(file_->handle())) {}
   Oracle(const Oracle&) = delete;
   Oracle& operator=(const Oracle&) = delete;
@@ -78,12 +82,14 @@ class Oracle {
     dwarf_frame_register(frame, number, storage.data(), &operations, &count);
     if (count == 0) return operations == nullptr ? std::optional(Register(number)) : std::nullopt;
     if (operations[0].atom == DW_OP_regx) return Register(operations[0].number);
-    if (operations[count - 1].atom == DW_OP_stack_value) return Evaluate({operations, count - 1}, cfa);
+    if (operations[count - 1].atom == DW_OP_stack_value)
+      return Evaluate({operations, count - 1}, cfa);
     const auto slot = Evaluate({operations, count}, cfa);
     return slot ? std::optional(Memory(*slot)) : std::nullopt;
   }
 
-  static std::optional<std::uint64_t> Evaluate(std::span<const Dwarf_Op> operations, std::uint64_t cfa) {
+  static std::optional<std::uint64_t> Evaluate(std::span<const Dwarf_Op> operations,
+                                               std::uint64_t cfa) {
     std::vector<std::uint64_t> stack;
     for (const auto& [atom, number, second_number, offset] : operations) {
       if (atom == DW_OP_call_frame_cfa) {
@@ -124,7 +130,8 @@ struct Agreement {
     const Caller ours = Follow(rule, oracle.machine());
     // We know when the frame pointer has been popped, and the tables do not say.
     const bool fp_agrees = !ours.fp || ours.fp == expected->fp || rule.fp_offset == 0;
-    const bool agrees = ours.is_root == expected->is_root && ours.sp == expected->sp && ours.pc == expected->pc && fp_agrees;
+    const bool agrees = ours.is_root == expected->is_root && ours.sp == expected->sp &&
+                        ours.pc == expected->pc && fp_agrees;
     ++(agrees ? same : rule.kind == kUnwindNone ? missing : wrong);
     if (!agrees && examples.size() < 200) examples += fmt::format(" {:#x}", address);
   }
@@ -151,22 +158,27 @@ class UnwindRows : public Workbench {
 
   // "r7+16", "*(r6-8)+0 fp@fp+0", "root"
   static std::string Describe(const UnwindRule& rule) {
-    if (rule.kind == kUnwindNone || rule.kind == kUnwindRoot) return rule.kind == kUnwindNone ? "none" : "root";
-    if (rule.kind == kUnwindSignal || rule.kind == kUnwindGoSwitch) return rule.kind == kUnwindSignal ? "signal" : "switch";
+    if (rule.kind == kUnwindNone || rule.kind == kUnwindRoot)
+      return rule.kind == kUnwindNone ? "none" : "root";
+    if (rule.kind == kUnwindSignal || rule.kind == kUnwindGoSwitch)
+      return rule.kind == kUnwindSignal ? "signal" : "switch";
     std::string text = fmt::format("r{}{:+}", rule.cfa_register, rule.cfa_offset);
     if (rule.kind == kUnwindLoadIndexed) text += fmt::format("+8*r{}", rule.other_register);
     if (rule.kind != kUnwindOffset) text = fmt::format("*({}){:+}", text, rule.cfa_addend);
-    if ((rule.flags & kUnwindReturnInRegister) != 0) text += fmt::format(" pc=r{}", rule.other_register);
+    if ((rule.flags & kUnwindReturnInRegister) != 0)
+      text += fmt::format(" pc=r{}", rule.other_register);
     const auto slot = [&](std::string_view name, int offset, int from_fp) {
       const bool is_from_fp = (rule.flags & from_fp) != 0;
-      if (offset != 0 || is_from_fp) text += fmt::format(" {}@{}{:+}", name, is_from_fp ? "fp" : "cfa", offset);
+      if (offset != 0 || is_from_fp)
+        text += fmt::format(" {}@{}{:+}", name, is_from_fp ? "fp" : "cfa", offset);
     };
     slot("fp", rule.fp_offset, kUnwindFpFromFp);
     slot("bx", rule.bx_offset, kUnwindBxFromFp);
     return text;
   }
 
-  std::string RuleAt(const Image& image, const std::string& file, const std::string& symbol, int offset = 0) {
+  std::string RuleAt(const Image& image, const std::string& file, const std::string& symbol,
+                     int offset = 0) {
     return Describe(image.table.RuleAt({SymbolRange(file, symbol).start + offset}));
   }
 };
@@ -178,8 +190,9 @@ class X86Rows : public UnwindRows {
 };
 
 TEST_F(UnwindRows, AgreeWithLibdwOnRealLibraries) {
-  for (const std::string& path : {SystemLibrary("libc.so.6"), SystemLibrary("libcrypto.so.3"), SystemLibrary("libstdc++.so.6"),
-                                  std::string("/usr/aarch64-linux-gnu/lib/libc.so.6")}) {
+  for (const std::string& path :
+       {SystemLibrary("libc.so.6"), SystemLibrary("libcrypto.so.3"),
+        SystemLibrary("libstdc++.so.6"), std::string("/usr/aarch64-linux-gnu/lib/libc.so.6")}) {
     const Agreement agreement = CompareRows(path, path);
     EXPECT_GT(agreement.same, 15'000) << path;
     EXPECT_EQ(agreement.wrong + agreement.missing, 0) << path << agreement.examples;
@@ -187,8 +200,11 @@ TEST_F(UnwindRows, AgreeWithLibdwOnRealLibraries) {
 }
 
 TEST_F(UnwindRows, ComeFromDebugFrameAlsoInASeparateFile) {
-  Shell("gcc -O0 -g -gz -fno-asynchronous-unwind-tables -fno-unwind-tables $PROGRAMS/inlined.c -o whole;"
-        "objcopy --only-keep-debug whole app.debug; objcopy -S --add-gnu-debuglink=app.debug whole app");
+  Shell(
+      "gcc -O0 -g -gz -fno-asynchronous-unwind-tables -fno-unwind-tables $PROGRAMS/inlined.c -o "
+      "whole;"
+      "objcopy --only-keep-debug whole app.debug; objcopy -S --add-gnu-debuglink=app.debug whole "
+      "app");
   for (const char* file : {"whole", "app"}) {
     const Agreement agreement = CompareRows(file, "whole");
     EXPECT_GE(agreement.same, 12) << file;
@@ -239,14 +255,16 @@ TEST_F(X86Rows, ExpressWhatAssemblyDescribesOrNothing) {
 }
 
 TEST_F(X86Rows, ByAnalysisAgreeWithTheTablesThatWereRemoved) {
-  for (const std::string& path : {SystemLibrary("libz.so.1"), SystemLibrary("libgmp.so.10"), SystemLibrary("libre2.so")}) {
+  for (const std::string& path :
+       {SystemLibrary("libz.so.1"), SystemLibrary("libgmp.so.10"), SystemLibrary("libre2.so")}) {
     Shell("objcopy -R .eh_frame -R .eh_frame_hdr " + path + " bare 2>/dev/null");
     const Image image = Must(Load("bare"));
     Oracle oracle(path);
     Agreement agreement;
     for (const std::uint64_t address : InstructionAddresses(path, ".text")) {
       const UnwindRule rule = image.table.RuleAt({address});
-      if (rule.cfa_register != kX86Fp) agreement.Note(address, rule, oracle);  // Either base is right.
+      if (rule.cfa_register != kX86Fp)
+        agreement.Note(address, rule, oracle);  // Either base is right.
     }
     // What is missing is mostly exception handlers, which no instruction leads to.
     EXPECT_GT(agreement.same, 5 * agreement.missing) << path;
@@ -256,15 +274,18 @@ TEST_F(X86Rows, ByAnalysisAgreeWithTheTablesThatWereRemoved) {
 
 TEST_F(X86Rows, CoverEveryInstructionWhateverTheLinker) {
   Shell("echo 'int puts(const char*); int main() { return puts(\"x\") + 1; }' > main.c");
-  for (const std::string linker : {"-fuse-ld=bfd", "-fuse-ld=bfd -Wl,-z,ibtplt", "-fuse-ld=mold", "-B/usr/lib/llvm-19/bin -fuse-ld=lld"}) {
+  for (const std::string linker : {"-fuse-ld=bfd", "-fuse-ld=bfd -Wl,-z,ibtplt", "-fuse-ld=mold",
+                                   "-B/usr/lib/llvm-19/bin -fuse-ld=lld"}) {
     Shell("gcc -O2 -s main.c -o app " + linker);
     const Image image = Must(Load("app"));
     for (const char* section : {".init", ".plt", ".text", ".fini"}) {
       for (const std::uint64_t address : InstructionAddresses("app", section)) {
-        EXPECT_NE(Describe(image.table.RuleAt({address})), "none") << linker << section << " " << std::hex << address;
+        EXPECT_NE(Describe(image.table.RuleAt({address})), "none")
+            << linker << section << " " << std::hex << address;
       }
     }
-    const std::string call = Shell("objdump -d -j .text app | grep -B1 'add  *.0x1,%eax' | grep -oP 'call +\\K\\w+'");
+    const std::string call =
+        Shell("objdump -d -j .text app | grep -B1 'add  *.0x1,%eax' | grep -oP 'call +\\K\\w+'");
     const std::uint64_t stub = *ParseNumber<std::uint64_t>(Trim(call), 16);
     EXPECT_EQ(Describe(image.table.RuleAt({stub})), "r7+8") << linker;
     EXPECT_EQ(NameAt("app", stub), "puts@plt") << linker;
@@ -277,7 +298,9 @@ TEST_F(X86Rows, CoverMusl) {
   const std::string libc = "/lib/ld-musl-x86_64.so.1";
   const Image image = Must(Load(libc));
   const std::vector<std::uint64_t> addresses = InstructionAddresses(libc, ".text");
-  const auto lacks_rule = [&](std::uint64_t address) { return image.table.RuleAt({address}).kind == kUnwindNone; };
+  const auto lacks_rule = [&](std::uint64_t address) {
+    return image.table.RuleAt({address}).kind == kUnwindNone;
+  };
   EXPECT_LT(std::ranges::count_if(addresses, lacks_rule), addresses.size() / 200);
 }
 

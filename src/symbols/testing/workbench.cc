@@ -17,11 +17,13 @@ std::uint64_t TakeHex(std::string_view& text, char separator) {
 }  // namespace
 
 std::string SystemLibrary(std::string_view name) {
-  return fmt::format("/usr/lib/{}-linux-gnu/{}", kHostMachine == Machine::kX86 ? "x86_64" : "aarch64", name);
+  return fmt::format("/usr/lib/{}-linux-gnu/{}",
+                     kHostMachine == Machine::kX86 ? "x86_64" : "aarch64", name);
 }
 
 std::string Workbench::Shell(const std::string& command) const {
-  const std::string script = fmt::format("set -e; PROGRAMS=$PWD/src/symbols/testing/programs; cd '{}'; {}", dir_.path(), command);
+  const std::string script = fmt::format(
+      "set -e; PROGRAMS=$PWD/src/symbols/testing/programs; cd '{}'; {}", dir_.path(), command);
   FILE* pipe = popen(script.c_str(), "re");
   const Result<std::string> output = ReadAll(fileno(pipe));
   if (pclose(pipe) != 0) throw std::runtime_error("failed: " + command);
@@ -29,15 +31,18 @@ std::string Workbench::Shell(const std::string& command) const {
 }
 
 AddressRange Workbench::SymbolRange(const std::string& file, const std::string& symbol) const {
-  const std::string line = Shell(fmt::format("nm -S {} | grep -F ' {}' | grep ' {}$'", file, symbol, symbol));
+  const std::string line =
+      Shell(fmt::format("nm -S {} | grep -F ' {}' | grep ' {}$'", file, symbol, symbol));
   std::string_view rest = line;
   const std::uint64_t start = TakeHex(rest, ' ');
   return {start, start + (rest[1] == ' ' ? 0 : TakeHex(rest, ' '))};
 }
 
-std::vector<std::uint64_t> Workbench::InstructionAddresses(const std::string& file, const std::string& section) const {
+std::vector<std::uint64_t> Workbench::InstructionAddresses(const std::string& file,
+                                                           const std::string& section) const {
   const std::string listing = Shell(fmt::format(
-      "objdump -d -j {} --no-show-raw-insn {} | grep '^ .*:' | grep -Ev 'nop|int3|xchg +%ax'", section, file));
+      "objdump -d -j {} --no-show-raw-insn {} | grep '^ .*:' | grep -Ev 'nop|int3|xchg +%ax'",
+      section, file));
   std::vector<std::uint64_t> addresses;
   for (std::string_view line : SplitText(listing, '\n')) addresses.push_back(TakeHex(line, ':'));
   return addresses;
@@ -51,13 +56,15 @@ Result<Image> Workbench::Load(const std::string& file) {
   return image;
 }
 
-Result<std::vector<NamedAddress>> Workbench::Symbolize(const std::string& file, const std::vector<std::uint64_t>& addresses) {
+Result<std::vector<NamedAddress>> Workbench::Symbolize(
+    const std::string& file, const std::vector<std::uint64_t>& addresses) {
   const UniqueFd fd = Must(OpenFile(PathOf(file), O_RDONLY));
   std::vector<ElfAddress> typed;
   typed.reserve(addresses.size());
   for (const std::uint64_t address : addresses) typed.push_back({address});
   const auto worker = Must(SymbolWorker::Start(options_));
-  auto named = worker->Symbolize({fd.get(), root_fd_, root_fd_ < 0 ? PathOf(file) : "/" + file}, typed);
+  auto named =
+      worker->Symbolize({fd.get(), root_fd_, root_fd_ < 0 ? PathOf(file) : "/" + file}, typed);
   ran_worker_ = worker->usage().cpu_nanos > 0;
   return named;
 }

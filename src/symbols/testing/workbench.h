@@ -19,15 +19,19 @@ class Workbench : public testing::Test {
  protected:
   // What the command prints. It must succeed.
   std::string Shell(const std::string& command) const;
-  std::string PathOf(const std::string& file) const { return file.starts_with('/') ? file : dir_ / file; }
+  std::string PathOf(const std::string& file) const {
+    return file.starts_with('/') ? file : dir_ / file;
+  }
 
   // As binutils sees it.
   AddressRange SymbolRange(const std::string& file, const std::string& symbol) const;
-  std::vector<std::uint64_t> InstructionAddresses(const std::string& file, const std::string& section) const;
+  std::vector<std::uint64_t> InstructionAddresses(const std::string& file,
+                                                  const std::string& section) const;
 
   // Each call starts a new worker with `options_`.
   Result<Image> Load(const std::string& file);
-  Result<std::vector<NamedAddress>> Symbolize(const std::string& file, const std::vector<std::uint64_t>& addresses);
+  Result<std::vector<NamedAddress>> Symbolize(const std::string& file,
+                                              const std::vector<std::uint64_t>& addresses);
   // "outer:12 > inlined:3" for each distinct answer in the range, in order.
   std::vector<std::string> ChainsIn(const std::string& file, AddressRange range);
   std::string NameAt(const std::string& file, std::uint64_t address);
