@@ -11,6 +11,11 @@ namespace {
 
 constexpr std::size_t kMaxTokenBytes = 8192;
 
+struct {
+  std::string token_file;
+  std::string ca_file;
+} client_flags;
+
 std::string_view Environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
@@ -40,18 +45,25 @@ Result<std::string> FindToken(const std::string& path) {
   return CheckToken(inherited, "PILOTLIGHT_TOKEN");
 }
 
-void ClientFlags::Declare(Flags& flags) {
-  flags.Add("--token-file", "FILE", "The server's token (default: $PILOTLIGHT_TOKEN)", token_file);
+void DeclareClientFlags(Flags& flags) {
+  flags.Add("--token-file", "FILE", "The server's token (default: $PILOTLIGHT_TOKEN)",
+            client_flags.token_file);
   flags.Add("--ca-file", "FILE",
             "Certificates to trust for https (default: $PILOTLIGHT_CA_FILE, else the system's)",
-            ca_file);
+            client_flags.ca_file);
 }
 
-Result<net::ClientOptions> ClientFlags::Resolve() const {
+Result<net::ClientOptions> FindClientOptions() {
   net::ClientOptions options;
-  ASSIGN_OR_RETURN(options.token, FindToken(token_file));
-  options.ca_file = ca_file.empty() ? Environment("PILOTLIGHT_CA_FILE") : ca_file;
+  ASSIGN_OR_RETURN(options.token, FindToken(client_flags.token_file));
+  options.ca_file =
+      client_flags.ca_file.empty() ? Environment("PILOTLIGHT_CA_FILE") : client_flags.ca_file;
   return options;
+}
+
+Result<std::unique_ptr<RemoteStore>> OpenServer(const std::string& url) {
+  ASSIGN_OR_RETURN(net::ClientOptions options, FindClientOptions());
+  return RemoteStore::Open(url, std::move(options));
 }
 
 }  // namespace pilotlight

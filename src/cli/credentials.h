@@ -1,9 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "cli/command.h"
-#include "net/client.h"
+#include "remote/remote_store.h"
 
 namespace pilotlight {
 
@@ -12,14 +13,12 @@ Result<std::string> ReadTokenFile(const std::string& path);
 // As ReadTokenFile, but with no path it is PILOTLIGHT_TOKEN.
 Result<std::string> FindToken(const std::string& path);
 
-// How a command proves itself to a server, and the server to it.
-struct ClientFlags {
-  std::string token_file;
-  std::string ca_file;
+// How this process proves itself to a server, and the server to it.
 
-  void Declare(Flags& flags);
-  // What the flags leave open comes from PILOTLIGHT_TOKEN and PILOTLIGHT_CA_FILE.
-  Result<net::ClientOptions> Resolve() const;
-};
+// --token-file and --ca-file, for a command that may be given a URL.
+void DeclareClientFlags(Flags& flags);
+// What those flags leave open comes from PILOTLIGHT_TOKEN and PILOTLIGHT_CA_FILE.
+Result<net::ClientOptions> FindClientOptions();
+Result<std::unique_ptr<RemoteStore>> OpenServer(const std::string& url);
 
 }  // namespace pilotlight

@@ -8,8 +8,10 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/credentials.h"
 #include "profile/labels.h"
 #include "profile/memory_store.h"
+#include "profile/overlap_source.h"
 #include "profile/wall_source.h"
 #include "store/sqlite/recording.h"
 #include "store/sqlite/store.h"
@@ -77,11 +79,13 @@ Result<std::shared_ptr<Source>> OpenPlainSource(const std::string& location) {
 }  // namespace
 
 Result<std::shared_ptr<Source>> OpenSource(const std::string& location) {
+  if (net::Url::Resembles(location)) return OpenServer(location);
   ASSIGN_OR_RETURN(auto source, OpenPlainSource(location));
-  return WithWallTime(std::move(source));
+  return WithWallTime(WithoutDoubleCounting(std::move(source)));
 }
 
 Result<std::shared_ptr<Sink>> OpenSink(const std::string& location) {
+  if (net::Url::Resembles(location)) return OpenServer(location);
   struct stat status{};
   const bool is_file = stat(location.c_str(), &status) == 0 && !S_ISDIR(status.st_mode);
   return is_file ? OpenRecordingSink(location) : OpenStoreSink(location);

@@ -1,5 +1,6 @@
 #include "cli/reading_flags.h"
 
+#include "cli/credentials.h"
 #include "cli/open_source.h"
 
 namespace pilotlight {
@@ -25,6 +26,7 @@ void ReadingFlags::DeclareSelection(Flags& flags) {
   flags.Add("--to", "TIME", "End, written like --from", text.to);
   flags.Add("--focus", "REGEX", "Only stacks with a function that matches", text.focus);
   flags.Add("--ignore", "REGEX", "No stacks with a function that matches", text.ignore);
+  DeclareClientFlags(flags);
 }
 
 void ReadingFlags::DeclareJson(Flags& flags) {

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/server_flags.h"
 #include "cli/store_flags.h"
+#include "profile/overlap_source.h"
 #include "profile/wall_source.h"
 #include "server/all_routes.h"
 #include "server/application.h"
@@ -102,7 +103,7 @@ Result<> Serving::OpenStore() {
 Sink& Serving::sink() { return *state_->sink; }
 
 void Serving::Start() {
-  state_->source = WithWallTime(state_->store);
+  state_->source = WithWallTime(WithoutDoubleCounting(state_->store));
   Start(*state_->source, "");
 }
 

@@ -6,7 +6,8 @@
 #include "net/message.h"
 #include "profile/query.h"
 
-// How Sink and Source travel over HTTP: both sides of it are here. The bodies are batch_codec.h's.
+// How Sink and Source travel over HTTP: both sides of it are here. The bodies are batch_codec.h's,
+// and that of an error is its message.
 namespace pilotlight::wire {
 
 inline constexpr std::string_view kBatchesPath = "/api/v1/batches";

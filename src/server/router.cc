@@ -2,8 +2,8 @@
 
 namespace pilotlight {
 
-void Router::Get(std::string_view path, Access access, Route::Handler handler) {
-  paths_[std::string(path)]["GET"] = {access, std::move(handler)};
+Route& Router::Get(std::string_view path, Access access, Route::Handler handler) {
+  return paths_[std::string(path)]["GET"] = {access, std::move(handler)};
 }
 
 Route& Router::Post(std::string_view path, Access access, Route::Handler handler) {

@@ -28,7 +28,7 @@ struct Route {
 // Routes by method and exact path. GET routes answer HEAD too.
 class Router {
  public:
-  void Get(std::string_view path, Access access, Route::Handler handler);
+  Route& Get(std::string_view path, Access access, Route::Handler handler);
   Route& Post(std::string_view path, Access access, Route::Handler handler);
 
   const Route* Find(std::string_view method, std::string_view path) const;

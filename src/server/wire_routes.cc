@@ -32,13 +32,27 @@ Result<std::string> Samples(Source& source, const wire::Question& question) {
   return EncodeBatch(batch);
 }
 
+net::Response WireError(const net::Request&, net::Status status, std::string_view message) {
+  return net::Response::Of(wire::kMediaType, std::string(message), status.http);
+}
+
 void AddQuestion(Router& router, std::string_view path, Source& source, Answer answer) {
-  router.Get(path, Access::kRead,
-             [&source, answer](const net::Request& request) -> Result<net::Response> {
-               ASSIGN_OR_RETURN(const auto question, wire::Question::FromRequest(request));
-               ASSIGN_OR_RETURN(std::string bytes, answer(source, question));
-               return net::Response::Of(wire::kMediaType, std::move(bytes));
-             });
+  const auto handler = [&source, answer](const net::Request& request) -> Result<net::Response> {
+    ASSIGN_OR_RETURN(const auto question, wire::Question::FromRequest(request));
+    ASSIGN_OR_RETURN(std::string bytes, answer(source, question));
+    return net::Response::Of(wire::kMediaType, std::move(bytes));
+  };
+  router.Get(path, Access::kRead, handler).word_error = WireError;
+}
+
+void AddDelivery(Router& router, std::string_view path,
+                 std::function<Result<>(const net::Request&)> take) {
+  const auto handler = [take =
+                            std::move(take)](const net::Request& request) -> Result<net::Response> {
+    RETURN_IF_ERROR(take(request));
+    return net::Response::Of(wire::kMediaType, "");
+  };
+  router.Post(path, Access::kWrite, handler).word_error = WireError;
 }
 
 }  // namespace
@@ -49,18 +63,13 @@ void AddWireRoutes(Router& router, Source& source, const std::shared_ptr<Intake>
   AddQuestion(router, wire::kMergePath, source, Merge);
   AddQuestion(router, wire::kSamplesPath, source, Samples);
 
-  router.Post(wire::kBatchesPath, Access::kWrite,
-              [intake](const net::Request& request) -> Result<net::Response> {
-                RETURN_IF_ERROR(intake->Take(request, [](auto body, const ReadLimits& limits) {
-                  return DecodeBatch(body, limits.memory_bytes);
-                }));
-                return net::Response::Of(wire::kMediaType, "");
-              });
-  router.Post(wire::kNamesPath, Access::kWrite,
-              [intake](const net::Request& request) -> Result<net::Response> {
-                RETURN_IF_ERROR(intake->TakeNames(request));
-                return net::Response::Of(wire::kMediaType, "");
-              });
+  AddDelivery(router, wire::kBatchesPath, [intake](const net::Request& request) {
+    return intake->Take(request, [](std::string_view body, const ReadLimits& limits) {
+      return DecodeBatch(body, limits.memory_bytes);
+    });
+  });
+  AddDelivery(router, wire::kNamesPath,
+              [intake](const net::Request& request) { return intake->TakeNames(request); });
 }
 
 }  // namespace pilotlight

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "base/unique_fd.h"
+#include "remote/remote_store.h"
+
+namespace pilotlight {
+
+// Parcels on disk, a file each, in the order they came. Use from one thread at a time.
+class SpoolDirectory {
+ public:
+  struct Entry {
+    std::string name;  // "0000000000000007-KEY.batch", or ".names".
+    std::uint64_t disk_bytes = 0;
+  };
+
+  // Creates the directory if need be, and locks it. Files that are not parcels are left alone.
+  static Result<SpoolDirectory> Open(const std::string& path);
+
+  // Durable once it returns. The parcel goes last, or takes a `position` that has been freed.
+  Result<> Add(const Parcel& parcel, std::optional<std::uint64_t> position = {});
+  Result<Parcel> Read(std::uint64_t position) const;
+  void Remove(std::uint64_t position);
+
+  const std::map<std::uint64_t, Entry>& entries() const { return entries_; }  // By position.
+  std::uint64_t disk_bytes() const { return disk_bytes_; }
+  const std::string& path() const { return path_; }
+
+ private:
+  Result<> Scan();
+  void Enter(std::uint64_t position, std::string name, std::uint64_t size);
+
+  std::string path_;
+  UniqueFd directory_;
+  std::map<std::uint64_t, Entry> entries_;
+  std::uint64_t next_position_ = 0;
+  std::uint64_t disk_bytes_ = 0;
+};
+
+}  // namespace pilotlight
