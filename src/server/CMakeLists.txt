@@ -1,2 +1,2 @@
-pilotlight_library(server USES ${lower_layers})
+pilotlight_library(server USES ${lower_layers} PACKAGES simdjson)
 include(api/page.cmake)

@@ -1,6 +1,8 @@
 #include "server/all_routes.h"
 
 #include "server/api/routes.h"
+#include "server/ingest/otlp_routes.h"
+#include "server/pyroscope/routes.h"
 #include "server/wire_routes.h"
 
 namespace pilotlight {
@@ -11,6 +13,11 @@ Router AllRoutes(const Backend& backend) {
   AddWireRoutes(router, backend.source, intake);
   AddApiRoutes(router, backend.source, {backend.title, backend.source_root});
   AddPageRoutes(router);
+  AddOtlpRoutes(router, intake);
+  pyroscope::AddIngestRoutes(router, intake);
+  pyroscope::AddPushRoute(router, intake);
+  pyroscope::AddQuerierRoutes(router, backend.source);
+  pyroscope::AddRenderRoutes(router, backend.source);
 
   router.Get("/healthz", Access::kOpen,
              [](const net::Request&) { return net::Response::Of("text/plain", "ok\n"); });

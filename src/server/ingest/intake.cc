@@ -16,6 +16,18 @@ constexpr ReadLimits kOrdinaryLimits = [] {
   return limits;
 }();
 
+// A store keeps the first meaning that it sees for a name. So without this, one push of `cpu` in
+// another unit would have it refuse all captured samples from then on.
+Result<> CheckTypes(const Batch& batch) {
+  for (const ProfileType& type : batch.types) {
+    const auto ours = KnownType(type.name);
+    if (!ours || (ours->unit == type.unit && ours->aggregation == type.aggregation)) continue;
+    return Fail(ErrorCode::kBadData, "the type '{}' is in {} here, and not in {}; rename it",
+                type.name, ours->unit, type.unit);
+  }
+  return {};
+}
+
 }  // namespace
 
 // More places than cores, since writers that wait for the disk together share one commit.
@@ -26,6 +38,7 @@ Result<> Intake::Take(const net::Request& request, const Reader& read) {
   return Admit(request, [&](std::string_view body, const ReadLimits& limits) -> Result<> {
     ASSIGN_OR_RETURN(Batch batch, read(body, limits));
     if (batch.types.empty()) return {};
+    RETURN_IF_ERROR(CheckTypes(batch));
     const std::string_view key = request.headers.Get("idempotency-key");
     if (batch.id == Hash128{} && !key.empty()) batch.id = Hash128::Of(key);
     return sink_->Write(batch);

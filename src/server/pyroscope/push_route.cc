@@ -1,0 +1,82 @@
+#include "formats/compression.h"
+#include "profile/labels.h"
+#include "server/ingest/pushed.h"
+#include "server/proto/rpc.h"
+#include "server/pyroscope/pushed_types.h"
+#include "server/pyroscope/routes.h"
+#include "server/pyroscope/schemas.h"
+
+namespace pilotlight::pyroscope {
+namespace {
+
+constexpr std::size_t kMaxProfiles = 10'000;
+
+Result<LabelMap> ReadLabels(const proto::Message& series) {
+  LabelMap labels;
+  for (const proto::Message& pair : series.Children("labels")) {
+    if (labels.emplace(pair.Text("name"), pair.Text("value")).second) continue;
+    return Fail(ErrorCode::kUsage, "a series has the label '{}' twice", pair.Text("name"));
+  }
+  if (labels["__name__"].empty()) {
+    return Fail(ErrorCode::kUsage, "a series lacks the label __name__, such as process_cpu");
+  }
+  return labels;
+}
+
+Result<Batch> ReadSample(std::string_view pprof, const LabelMap& labels, const ReadLimits& limits) {
+  ReadOptions options = PushOptions(limits, labels);
+  options.format = InputFormat::kPprof;
+  ASSIGN_OR_RETURN(Imported imported, ImportProfile(pprof, options));
+  TellWarnings(imported.report, options.default_labels[std::string(labels::kService)]);
+  AdoptPprofTypes(imported, labels.at("__name__"));
+  AddOwnLabels(imported.batch);
+  return std::move(imported.batch);
+}
+
+// Expands one profile, and takes its size off what the push may still expand to.
+Result<std::string> Unpack(std::string_view bytes, ReadLimits& limits) {
+  if (!IsCompressed(bytes)) return std::string(bytes);
+  ASSIGN_OR_RETURN(std::string plain, Expand(bytes, limits.expanded_bytes));
+  limits.expanded_bytes -= plain.size();
+  return plain;
+}
+
+Result<Batch> ReadPush(const net::Request& request, std::string_view body, ReadLimits limits) {
+  std::string storage;
+  ASSIGN_OR_RETURN(const auto push, proto::ReadCall(request, body, schema::kPushRequest, storage));
+  Batch whole;
+  std::size_t profiles = 0;
+  bool all_have_ids = true;
+  for (const proto::Message& series : push.Children("series")) {
+    ASSIGN_OR_RETURN(const LabelMap labels, ReadLabels(series));
+    for (const proto::Message& sample : series.Children("samples")) {
+      if (++profiles > kMaxProfiles) {
+        return Fail(ErrorCode::kTooLarge, "the push is past the limit of {} profiles",
+                    kMaxProfiles);
+      }
+      all_have_ids = all_have_ids && !sample.Text("ID").empty();
+      ASSIGN_OR_RETURN(const std::string pprof, Unpack(sample.Text("raw_profile"), limits));
+      if (pprof.empty()) continue;
+      ASSIGN_OR_RETURN(Batch part, ReadSample(pprof, labels, limits));
+      RETURN_IF_ERROR(AppendBatch(whole, std::move(part), limits));
+    }
+  }
+  // With its ids in it, the same body again can only be a retry.
+  if (all_have_ids) whole.id = Hash128::Of(body);
+  return whole;
+}
+
+}  // namespace
+
+void AddPushRoute(Router& router, const std::shared_ptr<Intake>& intake) {
+  const auto handler = [intake](const net::Request& request) -> Result<net::Response> {
+    RETURN_IF_ERROR(intake->Take(request, [&request](auto body, const ReadLimits& limits) {
+      return ReadPush(request, body, limits);
+    }));
+    return proto::AnswerCall(request, schema::kEmpty, "");
+  };
+  router.Post("/push.v1.PusherService/Push", Access::kWrite, handler).word_error =
+      proto::ConnectError;
+}
+
+}  // namespace pilotlight::pyroscope

@@ -1,0 +1,186 @@
+#include "server/pyroscope/selection.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "analysis/stack_reader.h"
+#include "base/text.h"
+#include "profile/profile_builder.h"
+
+namespace pilotlight::pyroscope {
+namespace {
+
+std::string QuotePattern(std::string_view text) {
+  std::string pattern;
+  for (const char letter : text) {
+    if (std::ispunct(static_cast<unsigned char>(letter)) != 0) pattern += '\\';
+    pattern += letter;
+  }
+  return pattern;
+}
+
+// Removes the conditions on an id's own labels, and returns whether `id` meets them.
+bool TakeIdMatchers(Selector& selector, const TypeId& id) {
+  bool met = true;
+  for (const auto& [name, value] : id.Labels()) {
+    std::erase_if(selector.matchers, [&](const Matcher& matcher) {
+      if (matcher.name() != name) return false;
+      met = met && matcher.Matches(value);
+      return true;
+    });
+  }
+  return met;
+}
+
+// Nothing if no type holds the samples of `id`.
+Result<std::optional<Query>> QueryOf(const Catalog& catalog, const TypeId& id, Query query) {
+  const auto usual = [&id](const ProfileType& type) {
+    return TypeId::UsualFor(type).Resembles(id);
+  };
+  auto type = std::ranges::find_if(catalog.types, usual);
+  if (type == catalog.types.end()) {
+    type = std::ranges::find(catalog.types, id.StoredName(), &ProfileType::name);
+  }
+  if (type == catalog.types.end() || type->is_measure()) return std::nullopt;
+  const std::string pattern = fmt::format("{}:{}:.*{}", QuotePattern(id.name),
+                                          QuotePattern(id.sample_type), usual(*type) ? "|" : "");
+  ASSIGN_OR_RETURN(Matcher matcher, Matcher::Make(kTypeIdLabel, Matcher::Op::kMatch, pattern));
+  query.type = type->name;
+  query.selector.matchers.push_back(std::move(matcher));
+  return query;
+}
+
+Result<> AddChoice(Selector& selector, std::string_view label, const proto::Message& request,
+                   std::string_view field) {
+  if (!request.Has(field)) return {};
+  std::vector<std::string> choices;
+  for (const std::string_view id : request.Texts(field)) choices.push_back(QuotePattern(id));
+  ASSIGN_OR_RETURN(Matcher matcher,
+                   Matcher::Make(label, Matcher::Op::kMatch, JoinText(choices, "|")));
+  selector.matchers.push_back(std::move(matcher));
+  return {};
+}
+
+void KeepCallSite(Profile& profile, const std::vector<std::string>& call_site) {
+  StackReader reader(profile.dictionary);
+  std::erase_if(profile.rows, [&](const Profile::Row& row) {
+    const auto calls = reader.Read(row.stack);
+    return calls.size() < call_site.size() ||
+           !std::ranges::equal(calls.first(call_site.size()), call_site, {}, &Call::name);
+  });
+}
+
+Result<Profile> Read(Source& source, const TypeSelection& selection, const Split& split,
+                     bool with_stacks) {
+  Profile profile{.type = {.unit = selection.id.sample_unit}};
+  if (selection.query) {
+    const Query& query = *selection.query;
+    const bool stacks = with_stacks || !selection.call_site.empty();
+    ASSIGN_OR_RETURN(profile, stacks ? source.Merge(query, split) : source.Totals(query, split));
+  }
+  if (!selection.call_site.empty()) KeepCallSite(profile, selection.call_site);
+  const Int128 one = PowerOfTen(std::exchange(profile.type.scale, 0));
+  for (Profile::Row& row : profile.rows) {
+    row.value.sum = selection.counts ? row.value.count : (row.value.sum + one / 2) / one;
+  }
+  std::erase_if(profile.rows, [](const Profile::Row& row) { return row.value.sum <= 0; });
+  profile.type.name = selection.id.sample_type;
+  if (selection.counts) profile.type.unit = "count";
+  return profile;
+}
+
+}  // namespace
+
+Result<TypeSelection> TypeSelection::Resolve(Source& source, std::string_view type_id,
+                                             Query query) {
+  TypeSelection selection;
+  ASSIGN_OR_RETURN(selection.id, TypeId::Parse(type_id));
+  if (!TakeIdMatchers(query.selector, selection.id)) return selection;
+  ASSIGN_OR_RETURN(const Catalog catalog, source.Describe({.cancel = query.cancel}, false));
+  ASSIGN_OR_RETURN(selection.query, QueryOf(catalog, selection.id, query));
+
+  // A clock's ticks are stored as its time, with their number, unless their length was unknown.
+  const std::string_view clock = selection.id.CountedClock();
+  if (clock.empty()) return selection;
+  ASSIGN_OR_RETURN(const Profile stored, selection.Totals(source, {}));
+  if (!stored.rows.empty()) return selection;
+  selection.counts = true;
+  ASSIGN_OR_RETURN(selection.query,
+                   QueryOf(catalog, {selection.id.name, std::string(clock), "nanoseconds"}, query));
+  return selection;
+}
+
+Result<TypeSelection> TypeSelection::FromRequest(Source& source, const proto::Message& request,
+                                                 const std::stop_token& cancel) {
+  if (request.Has("profile_id_selector")) {
+    return Fail(ErrorCode::kUsage, "single profiles are not kept apart; select by labels and time");
+  }
+  Query query{.range = RangeOf(request), .cancel = cancel};
+  if (query.range.empty()) return Fail(ErrorCode::kUsage, "end lies before start");
+  ASSIGN_OR_RETURN(query.selector, Selector::Parse(request.Text("label_selector")));
+  RETURN_IF_ERROR(AddChoice(query.selector, "span_id", request, "span_selector"));
+  RETURN_IF_ERROR(AddChoice(query.selector, "trace_id", request, "trace_id_selector"));
+  ASSIGN_OR_RETURN(auto selection,
+                   Resolve(source, request.Text("profile_typeID"), std::move(query)));
+  if (request.Has("stack_trace_selector") && !request.Child("stack_trace_selector").Has("go_pgo")) {
+    for (const auto& function : request.Child("stack_trace_selector").Children("call_site")) {
+      selection.call_site.emplace_back(function.Text("name"));
+    }
+  }
+  return selection;
+}
+
+Result<Profile> TypeSelection::Merge(Source& source, const Split& split) const {
+  return Read(source, *this, split, /*with_stacks=*/true);
+}
+
+Result<Profile> TypeSelection::Totals(Source& source, const Split& split) const {
+  return Read(source, *this, split, /*with_stacks=*/false);
+}
+
+Result<std::vector<TypeSelection>> SelectTypes(Source& source, const Query& query) {
+  ASSIGN_OR_RETURN(const Catalog catalog, source.Describe({.cancel = query.cancel}, false));
+  std::vector<TypeSelection> selections;
+  for (const ProfileType& type : catalog.types) {
+    if (type.is_measure()) continue;
+    Query typed = query;
+    typed.type = type.name;
+    TakeIdMatchers(typed.selector, {});
+    ASSIGN_OR_RETURN(const Profile ids,
+                     source.Totals(typed, {.labels = {std::string(kTypeIdLabel)}}));
+    for (const Profile::Row& row : ids.rows) {
+      const std::string_view label = ids.dictionary.LabelValue(row.labels, kTypeIdLabel);
+      const TypeId id = TypeId::Parse(label).value_or(TypeId::UsualFor(type));
+      Query own = typed;
+      own.selector.matchers.push_back(Matcher::Equal(kTypeIdLabel, label));
+      selections.push_back({id, own});
+      if (row.value.count > 0 && id.AsTickCounts().CountedClock() == type.name) {
+        selections.push_back({id.AsTickCounts(), own, /*counts=*/true});
+      }
+    }
+  }
+  std::erase_if(selections, [&query](const TypeSelection& selection) {
+    Selector selector = query.selector;
+    return !TakeIdMatchers(selector, selection.id);
+  });
+  return selections;
+}
+
+TimeRange RangeOf(const proto::Message& request) {
+  static constexpr std::int64_t kLatestMillis = INT64_MAX / 2 / 1'000'000;
+  const auto time = [](std::int64_t millis) {
+    return Time(std::chrono::milliseconds(std::min(millis, kLatestMillis)));
+  };
+  TimeRange range;
+  if (request.Integer("start") > 0) range.from = time(request.Integer("start"));
+  if (request.Integer("end") > 0) range.to = time(request.Integer("end")) + 1ms;
+  return range;
+}
+
+std::int64_t ToMillis(Time time) { return ToNanos(time) / 1'000'000; }
+
+std::int64_t Saturate(Int128 value) {
+  return static_cast<std::int64_t>(std::clamp<Int128>(value, INT64_MIN, INT64_MAX));
+}
+
+}  // namespace pilotlight::pyroscope

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "profile/source.h"
+#include "server/proto/message.h"
+#include "server/pyroscope/type_id.h"
+
+// From what Pyroscope's clients ask to what a Source is asked.
+namespace pilotlight::pyroscope {
+
+// The samples of one type id.
+struct TypeSelection {
+  TypeId id;
+  std::optional<Query> query;          // Nothing if no sample can match.
+  bool counts = false;                 // The answer is the samples' number, and not their sum.
+  std::vector<std::string> call_site;  // If set, only stacks that begin with these functions.
+
+  // `query` has no type yet, and its selector may name the id's own labels.
+  static Result<TypeSelection> Resolve(Source& source, std::string_view type_id, Query query);
+  // For any request with the fields `profile_typeID`, `label_selector`, `start` and `end`.
+  static Result<TypeSelection> FromRequest(Source& source, const proto::Message& request,
+                                           const std::stop_token& cancel);
+
+  // Values are whole and positive, as the protocol needs them. A type never collected is empty.
+  Result<Profile> Merge(Source& source, const Split& split = {}) const;
+  Result<Profile> Totals(Source& source, const Split& split) const;
+};
+
+// One for each id that has samples among those that `query` selects.
+Result<std::vector<TypeSelection>> SelectTypes(Source& source, const Query& query);
+
+// From a request's `start` and `end`: milliseconds, both included, and open where zero.
+TimeRange RangeOf(const proto::Message& request);
+std::int64_t ToMillis(Time time);
+
+// Values past 64 bits are held at the largest that fits.
+std::int64_t Saturate(Int128 value);
+
+}  // namespace pilotlight::pyroscope

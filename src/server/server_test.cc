@@ -1,0 +1,113 @@
+#include <gtest/gtest.h>
+
+#include <future>
+
+#include "base/testing/support.h"
+#include "server/access.h"
+#include "server/gate.h"
+#include "server/proto/json.h"
+#include "server/pyroscope/parameters.h"
+#include "server/pyroscope/schemas.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr net::Peer kOwner{.local = true, .owner = 1000};
+constexpr net::Peer kNeighbour{.local = true, .owner = 1001};
+constexpr net::Peer kUnknownLocal{.local = true};
+constexpr net::Peer kRemote{};
+
+int StatusFor(const AccessPolicy& policy, Access access, net::Peer peer, net::Fields headers = {}) {
+  const auto refusal = policy.Check({.headers = std::move(headers), .peer = peer}, access);
+  return refusal ? refusal->status.http : 200;
+}
+
+TEST(AccessPolicy, WithoutATokenOnlyKnownReadersRead) {
+  const AccessPolicy policy{.readers = {0, 1000}};
+  EXPECT_EQ(StatusFor(policy, Access::kRead, kOwner), 200);
+  EXPECT_EQ(StatusFor(policy, Access::kRead, kNeighbour), 403);
+  EXPECT_EQ(StatusFor(policy, Access::kRead, kUnknownLocal), 403);
+  EXPECT_EQ(StatusFor(policy, Access::kRead, kNeighbour, {{"authorization", "Bearer "}}), 403);
+  EXPECT_EQ(StatusFor(policy, Access::kWrite, kNeighbour), 200);
+  EXPECT_EQ(StatusFor(policy, Access::kWrite, kRemote), 403);
+}
+
+TEST(AccessPolicy, AWriteTokenAloneOpensNoReading) {
+  AccessPolicy policy{.write_token = "w", .readers = {1000}, .loopback_only = false};
+  const net::Fields token{{"authorization", "bearer w"}, {"host", "profiles.test"}};
+  EXPECT_EQ(StatusFor(policy, Access::kWrite, kRemote, token), 200);
+  EXPECT_EQ(StatusFor(policy, Access::kWrite, kOwner), 401);
+  EXPECT_EQ(StatusFor(policy, Access::kWrite, kRemote, {{"authorization", "Bearer ww"}}), 401);
+  EXPECT_EQ(StatusFor(policy, Access::kRead, kRemote, token), 403);
+  EXPECT_EQ(StatusFor(policy, Access::kRead, kOwner), 200);
+  EXPECT_EQ(StatusFor(policy, Access::kRead, kOwner, {{"host", "rebound.test"}}), 403);
+  policy.no_auth = true;
+  EXPECT_EQ(StatusFor(policy, Access::kRead, kRemote), 200);
+  EXPECT_EQ(StatusFor(policy, Access::kWrite, kRemote), 401);
+}
+
+TEST(AccessPolicy, OnlyTheServersOwnPagesMayCall) {
+  const AccessPolicy policy{.no_auth = true, .hosts = {"proxy.test"}};
+  const auto status = [&policy](const char* host, const char* origin) {
+    return StatusFor(policy, Access::kWrite, kOwner, {{"host", host}, {"origin", origin}});
+  };
+  EXPECT_EQ(status("localhost:4040", "http://localhost:4040"), 200);
+  EXPECT_EQ(status("[::1]", "http://[::1]"), 200);
+  EXPECT_EQ(status("127.0.0.1:4040", "https://proxy.test"), 200);
+  EXPECT_EQ(status("proxy.test", "https://proxy.test:8443"), 403);
+  EXPECT_EQ(status("localhost:4040", "http://localhost:3000"), 403);
+  EXPECT_EQ(status("localhost:4040", "null"), 403);
+  EXPECT_EQ(status("rebound.test:4040", "http://rebound.test:4040"), 403);
+  const net::Fields image{{"sec-fetch-site", "cross-site"}, {"sec-fetch-mode", "no-cors"}};
+  EXPECT_EQ(StatusFor(policy, Access::kRead, kOwner, image), 403);
+}
+
+TEST(Gate, AWaiterGetsTheFreedPlaceUnlessItGaveUp) {
+  Gate gate(1);
+  Gate::Pass first = Must(gate.Enter({}));
+  const std::stop_source gone;
+  gone.request_stop();
+  EXPECT_FALSE(gate.Enter(gone.get_token()));
+  auto second = std::async(std::launch::async, [&gate] { return gate.Enter({}).has_value(); });
+  EXPECT_EQ(second.wait_for(10ms), std::future_status::timeout);
+  first.reset();
+  EXPECT_TRUE(second.get());
+  EXPECT_TRUE(gate.Enter(gone.get_token()));
+}
+
+TEST(PyroscopeTime, TakesEverySpelling) {
+  const Time now = Must(ParseRfc3339("2026-03-01T12:00:00Z"));
+  const auto parsed = [now](const char* text) {
+    return FormatRfc3339(Must(pyroscope::ParseTime(text, now)));
+  };
+  EXPECT_EQ(parsed("now-1h30min"), "2026-03-01T10:30:00Z");
+  EXPECT_EQ(parsed("now - 1M"), "2026-01-30T12:00:00Z");
+  EXPECT_EQ(parsed("20260214"), "2026-02-14T00:00:00Z");
+  EXPECT_EQ(parsed("1_700_000_000_250"), "2023-11-14T22:13:20.25Z");
+  for (const char* bad : {"", "soon", "now-h", "now-5", "now-999y", "-5", "99999999999999"}) {
+    EXPECT_FALSE(pyroscope::ParseTime(bad, now)) << bad;
+  }
+}
+
+TEST(ProtoJson, NormalisesWhatClientsWrite) {
+  const proto::Schema schema = pyroscope::schema::kSelectSeriesRequest;
+  const std::string bytes = Must(proto::FromJson(
+      schema, R"({"profile_typeID": "a", "start": 1e3, "end": "-9007199254740993", "limit": null,
+                  "groupBy": ["x", ""], "step": "1.5", "aggregation": 1, "novel": {}})"));
+  EXPECT_EQ(proto::ToJson(Must(proto::Message::Parse(schema, bytes))),
+            R"({"profileTypeID":"a","start":"1000","end":"-9007199254740993","groupBy":["x",""],)"
+            R"("step":1.5,"aggregation":"TIME_SERIES_AGGREGATION_TYPE_AVERAGE"})");
+  for (const char* bad : {"[]", "{", R"({"start": 1.5})", R"({"group_by": "x"})"}) {
+    EXPECT_FALSE(proto::FromJson(schema, bad)) << bad;
+  }
+}
+
+TEST(ProtoMessage, RefusesWhatItCouldNotRead) {
+  const proto::Schema schema = pyroscope::schema::kPushRequest;
+  EXPECT_TRUE(FailsWith(proto::Message::Parse(schema, "\x08\x01"), "wrong type"));
+  EXPECT_TRUE(FailsWith(proto::Message::Parse(schema, "\x0a\x02\x0a\x05"), "not valid protobuf"));
+  EXPECT_TRUE(FailsWith(proto::Message::Parse(schema, "\x10\x01\x10\x01", 1), "limit of 1"));
+}
+
+}  // namespace
+}  // namespace pilotlight
