@@ -1,0 +1,57 @@
+#pragma once
+
+// The functions that the program would call if we were not there.
+
+#include <dlfcn.h>
+
+#include <atomic>
+
+#pragma GCC visibility push(hidden)
+
+// For the functions that we stand in for; all else is hidden.
+#define PILOTLIGHT_EXPORT [[gnu::visibility("default")]]
+
+namespace pilotlight::heap {
+
+template <unsigned kSize>
+struct SymbolName {
+  constexpr SymbolName(const char (&literal)[kSize]) {
+    for (unsigned at = 0; at < kSize; ++at) text[at] = literal[at];
+  }
+  char text[kSize]{};
+};
+
+// A function that every libc has, looked up at its first call, which may precede all constructors.
+// A dlsym that succeeds allocates nothing, so that call may even come from inside an allocator.
+template <SymbolName kName, class Signature>
+class Next;
+
+template <SymbolName kName, class Result, class... Arguments>
+class Next<kName, Result(Arguments...)> {
+ public:
+  static Result Call(Arguments... arguments) {
+    return function.load(std::memory_order_relaxed)(arguments...);
+  }
+
+  // For our constructor: later, dlsym would clear the program's dlerror and take the loader's lock.
+  static auto Find() {
+    const auto found = reinterpret_cast<Result (*)(Arguments...)>(dlsym(RTLD_NEXT, kName.text));
+    function.store(found, std::memory_order_relaxed);
+    return found;
+  }
+
+ private:
+  static Result FindAndCall(Arguments... arguments) { return Find()(arguments...); }
+
+  static constinit inline std::atomic<Result (*)(Arguments...)> function = FindAndCall;
+};
+
+// The next definition of a function that may have none. It may allocate.
+void* FindOptional(const char* name);
+
+// Whether `code` lies in the library that provides the program's malloc.
+bool IsInAllocator(const void* code);
+
+}  // namespace pilotlight::heap
+
+#pragma GCC visibility pop
