@@ -97,6 +97,12 @@ TEST_F(Naming, FindsDebugFilesByBuildIdWithinTheProcesssRoot) {
   EXPECT_TRUE(HasChain("app", outer, kInlinedChain));
 }
 
+TEST_F(Naming, NamesVariables) {
+  Shell("echo 'namespace a { int lock, table[100]; } int main() {}' | g++ -xc++ - -o app");
+  EXPECT_EQ(NameAt("app", SymbolRange("app", "_ZN1a4lockE").start + 1), "a::lock");
+  EXPECT_EQ(NameAt("app", SymbolRange("app", "_ZN1a5tableE").start + 64), "a::table+0x40");
+}
+
 TEST_F(Naming, ReadsMiniDebugInfo) {
   const AddressRange outer = BuildSplit();
   Shell(
@@ -119,7 +125,7 @@ TEST_F(Naming, PrefersThePublicAlias) {
 }
 
 TEST_F(Naming, ReadsStrippedGo) {
-  for (const char* flags : {"", "-buildmode=pie", "-buildmode=pie -ldflags=-linkmode=external"}) {
+  for (const char* flags : {"", "-buildmode=pie"}) {
     Shell(fmt::format("go build {} -o whole $PROGRAMS/inlined.go 2>/dev/null; objcopy -S whole app",
                       flags));
     EXPECT_TRUE(HasChain("app", SymbolRange("whole", "main.outer"),

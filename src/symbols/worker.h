@@ -75,7 +75,8 @@ class SymbolWorker {
 
   virtual Result<Image> LoadImage(const BinaryFile& file) = 0;
 
-  // One answer per address, in order. An address that no function covers gets no lines.
+  // One answer per address, in order. An address that no function covers gets no lines, unless it
+  // lies in a variable: then it gets that name, with "+0x40" if the variable is over 64 bytes long.
   virtual Result<std::vector<NamedAddress>> Symbolize(const BinaryFile& file,
                                                       std::span<const ElfAddress> addresses) = 0;
 

@@ -86,7 +86,7 @@ TEST_F(Worker, KeepsSymbolsWhenDwarfPassesALimit) {
 
 TEST_F(Worker, StopsAtTheTimeLimit) {
   options_.cpu_limit = 1ms;
-  EXPECT_TRUE(FailsWith(Load("/usr/lib/llvm-19/lib/libLLVM.so.19.1"), "takes over 1ms"));
+  EXPECT_TRUE(FailsWith(Load(SystemLibrary("libLLVM.so.19.1")), "takes over 1ms"));
 }
 
 TEST_F(Worker, CachesUntilTheBinaryOrItsDebugFileChanges) {

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "base/text.h"
+#include "symbols/dwarf/split_file.h"
 #include "symbols/sandbox/confine.h"
 
 namespace pilotlight::symbols {
@@ -39,20 +39,6 @@ void PrepareCompressedSections(const ElfFile& file) {
   }
 }
 
-UniqueFd OpenDwo(const BinaryParts& binary, Dwarf_Die& skeleton) {
-  std::string_view name = TextAttribute(skeleton, DW_AT_dwo_name);
-  if (name.empty()) name = TextAttribute(skeleton, DW_AT_GNU_dwo_name);
-  const std::string_view directory = TextAttribute(skeleton, DW_AT_comp_dir);
-  // Where it was built, or moved along with the binary.
-  for (const std::string& path :
-       {name.starts_with('/') || directory.empty() ? std::string(name)
-                                                   : fmt::format("{}/{}", directory, name),
-        std::string(name), std::string(BaseName(name))}) {
-    if (UniqueFd fd = binary.Open({FileRequest::Kind::kPath, path})) return fd;
-  }
-  return {};
-}
-
 }  // namespace
 
 DwarfFile::DwarfFile(BinaryParts& binary)
@@ -73,7 +59,7 @@ Dwarf_Die DwarfFile::WithSplitUnit(Dwarf_Die unit) const {
   dwarf_cu_info(unit.cu, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr);
   if (type != DW_UT_skeleton) return unit;
   // libdw links a split unit only to a file that it opens itself. It checks the unit's id.
-  OfferToNextOpen(OpenDwo(binary_, unit).Release());
+  OfferToNextOpen(OpenSplitFile(binary_, unit).Release());
   Dwarf_Die split{};
   dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
   const UniqueFd untaken(OfferToNextOpen(-1));

@@ -76,8 +76,18 @@ SymbolTable DynamicTable(const ElfFile& file) {
           .versions = bytes_at(DT_VERSYM)};
 }
 
+// The dynamic one comes last.
+std::vector<SymbolTable> TablesOf(BinaryParts& binary) {
+  std::vector<SymbolTable> tables;
+  for (const ElfFile* part : {&binary.file(), binary.DebugFile(), binary.MiniDebugInfo()}) {
+    if (part != nullptr) tables.push_back(TableIn(*part, ".symtab"));
+  }
+  tables.push_back(DynamicTable(binary.file()));
+  return tables;
+}
+
 struct Alias {
-  CodeSymbol symbol;
+  Symbol symbol;
   bool is_old_version = false;
   int binding = STB_LOCAL;
 
@@ -114,23 +124,39 @@ void AddAliases(const SymbolTable& table, const ElfFile& binary, std::vector<Ali
 
 }  // namespace
 
-std::vector<CodeSymbol> ReadCodeSymbols(BinaryParts& binary) {
-  const ElfFile& file = binary.file();
+std::vector<Symbol> ReadCodeSymbols(BinaryParts& binary) {
   std::vector<Alias> aliases;
-  AddAliases(DynamicTable(file), file, aliases);
-  for (const ElfFile* part : {&file, binary.DebugFile(), binary.MiniDebugInfo()}) {
-    if (part != nullptr) AddAliases(TableIn(*part, ".symtab"), file, aliases);
-  }
+  for (const SymbolTable& table : TablesOf(binary)) AddAliases(table, binary.file(), aliases);
   std::ranges::sort(aliases, [](const Alias& left, const Alias& right) {
     if (left.symbol.start != right.symbol.start) return left.symbol.start < right.symbol.start;
     return left.Rank() < right.Rank();
   });
-  std::vector<CodeSymbol> symbols;
+  std::vector<Symbol> symbols;
   for (const Alias& alias : aliases) {
     if (symbols.empty() || symbols.back().start != alias.symbol.start)
       symbols.push_back(alias.symbol);
   }
   return symbols;
+}
+
+std::vector<Symbol> ReadVariables(BinaryParts& binary) {
+  std::vector<AddressRange> writable;
+  for (const Section& section : binary.file().sections()) {
+    if (section.name == ".data" || section.name == ".bss") writable.push_back(section.range);
+  }
+  std::vector<Symbol> variables;
+  for (const SymbolTable& table : TablesOf(binary)) {
+    for (std::size_t index = 0; index < table.size(); ++index) {
+      const Elf64_Sym entry = table[index];
+      const auto holds = [&](const AddressRange& range) { return range.Contains(entry.st_value); };
+      if (ELF64_ST_TYPE(entry.st_info) == STT_OBJECT && entry.st_size > 0 &&
+          std::ranges::any_of(writable, holds)) {
+        variables.push_back({entry.st_value, entry.st_value + entry.st_size,
+                             CStringAt(table.names, entry.st_name)});
+      }
+    }
+  }
+  return variables;
 }
 
 bool ListsEveryFunction(BinaryParts& binary) {

@@ -8,7 +8,7 @@
 
 namespace pilotlight::symbols {
 
-struct CodeSymbol {
+struct Symbol {
   std::uint64_t start = 0;
   std::uint64_t end = 0;  // The same as `start` if its size is not stated.
   std::string_view name;
@@ -17,7 +17,10 @@ struct CodeSymbol {
 
 // The symbols in the code of a binary, from all its symbol tables: ascending, and for each address
 // the one that a caller would know it by, such as "free" and not "__libc_free" or "cfree".
-std::vector<CodeSymbol> ReadCodeSymbols(BinaryParts& binary);
+std::vector<Symbol> ReadCodeSymbols(BinaryParts& binary);
+
+// The variables that a program can write to, such as its locks, in no order.
+std::vector<Symbol> ReadVariables(BinaryParts& binary);
 
 // Whether its local functions are listed too, so that code belongs to the symbol before it.
 bool ListsEveryFunction(BinaryParts& binary);

@@ -7,9 +7,22 @@
 #include "symbols/frames/trampolines.h"
 #include "symbols/go/go_rows.h"
 #include "symbols/x86/analysis.h"
+#include "symbols/x86/instruction.h"
 
 namespace pilotlight::symbols {
 namespace {
+
+// Some assembly, such as glibc's __mpn_addmul_1, has tables that omit its pushes.
+bool HidesItsFrame(const ElfFile& file, AddressRange function) {
+  constexpr int kInstructionsToCheck = 3;
+  for (int count = 0; count < kInstructionsToCheck; ++count) {
+    const auto instruction = Instruction::Decode(file.BytesIn(function), function.start);
+    if (!instruction || instruction->flow != Instruction::Flow::kNext) return false;
+    if (instruction->stack == Instruction::Stack::kPush) return true;
+    function.start += instruction->size;
+  }
+  return false;
+}
 
 void AddCfi(const CfiSection& section, const ElfFile& file, TableDraft& table) {
   const Machine machine = *file.machine();
@@ -17,7 +30,16 @@ void AddCfi(const CfiSection& section, const ElfFile& file, TableDraft& table) {
   ForEachFde(section, [&](const Fde& fde) {
     // Where arm64's trampoline has a description, it skips the interrupted function.
     if (machine == Machine::kArm64 && fde.cie.is_signal_frame) return;
-    table.Add(fde.range, interpreter.RowsOf(fde));
+    const std::span<const UnwindTable::Row> rows = interpreter.RowsOf(fde);
+    // Only these are worth reading the code of.
+    const bool is_trivial = rows.size() == 1;
+    if (is_trivial && IsContextTrampoline(file, fde.range)) {
+      table.Add(fde.range, {.kind = kUnwindRoot});
+      table.AddLast({fde.range.start - 1, fde.range.start}, kCoroutineRoot);
+    } else if (!is_trivial || rows[0].rule != LeafRule(Machine::kX86, 0) ||
+               !HidesItsFrame(file, fde.range)) {
+      table.Add(fde.range, rows);
+    }
   });
 }
 
@@ -32,11 +54,11 @@ void AddPltStubs(const ElfFile& file, TableDraft& table) {
   }
 }
 
-void AddSignalTrampolines(const ElfFile& file, TableDraft& table) {
+void AddTrampolines(const ElfFile& file, TableDraft& table) {
   for (const AddressRange& gap : table.Gaps()) {
-    for (const AddressRange& code : FindSignalTrampolines(file, gap)) {
+    for (const auto& [code, rule] : FindTrampolines(file, gap)) {
       // A caller is looked up at the byte before its return address.
-      table.Add({std::max(gap.start, code.start - 1), code.end}, {.kind = kUnwindSignal});
+      table.Add({std::max(gap.start, code.start - 1), code.end}, rule);
     }
   }
 }
@@ -72,7 +94,7 @@ std::string CompileUnwindTable(BinaryParts& binary) {
   for (const ElfFile* part : {&file, binary.DebugFile()}) {
     if (part != nullptr && !go) AddCfi(CfiSection::DebugFrame(*part), file, table);
   }
-  AddSignalTrampolines(file, table);
+  AddTrampolines(file, table);
   if (machine == Machine::kX86) {
     AddRowsByAnalysis(binary, table);
   } else {

@@ -32,4 +32,9 @@ std::vector<AddressRange> TableDraft::Gaps() {
   return gaps;
 }
 
+std::string TableDraft::Finish() && {
+  for (const auto& [function, rule] : last_) Add(function, rule);
+  return std::move(builder_).Finish();
+}
+
 }  // namespace pilotlight::symbols

@@ -19,15 +19,21 @@ class TableDraft {
   void Add(AddressRange function, std::span<const UnwindTable::Row> rows);
   void Add(AddressRange function, const UnwindRule& rule);
 
+  // Yields to every other function, whenever that is added.
+  void AddLast(AddressRange function, const UnwindRule& rule) {
+    last_.emplace_back(function, rule);
+  }
+
   // The code that no function covers yet, ascending.
   std::vector<AddressRange> Gaps();
 
-  std::string Finish() && { return std::move(builder_).Finish(); }
+  std::string Finish() &&;
 
  private:
   const ElfFile& file_;
   TableBuilder builder_;
   std::vector<AddressRange> covered_;
+  std::vector<std::pair<AddressRange, UnwindRule>> last_;
 };
 
 }  // namespace pilotlight::symbols

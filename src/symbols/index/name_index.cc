@@ -1,5 +1,7 @@
 #include "symbols/index/name_index.h"
 
+#include <fmt/core.h>
+
 #include "symbols/address_range.h"
 #include "symbols/elf/reading.h"
 
@@ -30,6 +32,8 @@ std::vector<LineText> NameIndex::Find(std::uint64_t address) {
       std::ranges::upper_bound(decoded_.rows, address, {}, &FunctionBody::Row::address);
   if (after == decoded_.rows.begin()) {
     lines.emplace_back(Text(entry->name));
+    if (entry->body == kShowOffset)
+      lines[0].function += fmt::format("+{:#x}", address - entry->start);
     return lines;
   }
   for (FunctionBody::Row place = *std::prev(after);;) {

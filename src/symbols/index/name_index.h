@@ -47,8 +47,9 @@ class NameIndex {
     std::uint64_t start;
     std::uint64_t end;
     TextRef name;
-    std::uint32_t body;  // An offset; zero if only the name is known.
+    std::uint32_t body;  // An offset; zero if only the name is known; or kShowOffset.
   };
+  static constexpr std::uint32_t kShowOffset = UINT32_MAX;
 
   // `bytes` must be aligned to 8 and outlive the index. Damaged ones give an empty index.
   explicit NameIndex(std::string_view bytes);

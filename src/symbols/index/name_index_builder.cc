@@ -57,6 +57,13 @@ void NameIndexBuilder::AddName(AddressRange range, std::string_view name) {
   entries_.emplace_back(range.start, range.end, AddText(name), 0);
 }
 
+void NameIndexBuilder::AddVariable(AddressRange range, std::string_view name) {
+  // Anything larger than a lock is a structure or an array, which may hold several.
+  constexpr std::uint64_t kLargestLock = 64;
+  AddName(range, name);
+  if (range.size() > kLargestLock) entries_.back().body = NameIndex::kShowOffset;
+}
+
 void NameIndexBuilder::AddFunction(std::span<const AddressRange> ranges, const FunctionBody& body) {
   for (const AddressRange& range : ranges) {
     entries_.emplace_back(range.start, range.end, body.scopes.front().name, bodies_.bytes().size());

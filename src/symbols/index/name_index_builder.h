@@ -20,6 +20,7 @@ class NameIndexBuilder {
 
   TextRef AddText(std::string_view text);
   void AddName(AddressRange range, std::string_view name);
+  void AddVariable(AddressRange range, std::string_view name);
   // `body` has at least the function's own scope.
   void AddFunction(std::span<const AddressRange> ranges, const FunctionBody& body);
 

@@ -17,7 +17,7 @@ class Extents {
     std::ranges::sort(described_, {}, &AddressRange::start);
   }
 
-  AddressRange Of(const CodeSymbol& symbol, std::uint64_t next_symbol) const {
+  AddressRange Of(const Symbol& symbol, std::uint64_t next_symbol) const {
     const std::uint64_t limit =
         std::min(next_symbol, FindContaining(file_.code(), symbol.start)->end);
     const auto next = std::ranges::upper_bound(described_, symbol.start, {}, &AddressRange::start);
@@ -34,10 +34,9 @@ class Extents {
   std::vector<AddressRange> described_;
 };
 
-void AddPltNames(const ElfFile& file, const std::vector<CodeSymbol>& symbols,
-                 NameIndexBuilder& index) {
+void AddPltNames(const ElfFile& file, const std::vector<Symbol>& symbols, NameIndexBuilder& index) {
   for (auto [stub, name, resolver] : FindPltTargets(file)) {
-    const auto found = std::ranges::lower_bound(symbols, resolver, {}, &CodeSymbol::start);
+    const auto found = std::ranges::lower_bound(symbols, resolver, {}, &Symbol::start);
     if (found != symbols.end() && found->start == resolver) name = found->name;
     if (!name.empty()) index.AddName(stub, FunctionName(name) + "@plt");
   }
@@ -47,7 +46,7 @@ void AddPltNames(const ElfFile& file, const std::vector<CodeSymbol>& symbols,
 
 void AddSymbolNames(BinaryParts& binary, std::span<const AddressRange> named,
                     NameIndexBuilder& index) {
-  const std::vector<CodeSymbol> symbols = ReadCodeSymbols(binary);
+  const std::vector<Symbol> symbols = ReadCodeSymbols(binary);
   const Extents extents(binary);
   std::uint64_t reached = 0;
   for (auto symbol = symbols.begin(); symbol != symbols.end(); ++symbol) {
@@ -63,6 +62,9 @@ void AddSymbolNames(BinaryParts& binary, std::span<const AddressRange> named,
     reached = std::max(reached, symbol->end);
   }
   AddPltNames(binary.file(), symbols, index);
+  for (const Symbol& variable : ReadVariables(binary)) {
+    index.AddVariable({variable.start, variable.end}, FunctionName(variable.name));
+  }
 }
 
 }  // namespace pilotlight::symbols

@@ -28,11 +28,11 @@ constexpr bool kHasShadowMemory = false;
 #endif
 
 constexpr std::array kAllowedCalls = {
-    SCMP_SYS(brk),          SCMP_SYS(mmap),          SCMP_SYS(munmap),  SCMP_SYS(mremap),
-    SCMP_SYS(mprotect),     SCMP_SYS(madvise),       SCMP_SYS(pread64), SCMP_SYS(write),
-    SCMP_SYS(close),        SCMP_SYS(fstat),         SCMP_SYS(recvmsg), SCMP_SYS(sendmsg),
-    SCMP_SYS(memfd_create), SCMP_SYS(setitimer),     SCMP_SYS(futex),   SCMP_SYS(rt_sigreturn),
-    SCMP_SYS(exit_group),   SCMP_SYS(rt_sigprocmask)};
+    SCMP_SYS(brk),          SCMP_SYS(mmap),         SCMP_SYS(munmap),        SCMP_SYS(mremap),
+    SCMP_SYS(mprotect),     SCMP_SYS(madvise),      SCMP_SYS(pread64),       SCMP_SYS(write),
+    SCMP_SYS(close),        SCMP_SYS(dup),          SCMP_SYS(fstat),         SCMP_SYS(recvmsg),
+    SCMP_SYS(sendmsg),      SCMP_SYS(memfd_create), SCMP_SYS(setitimer),     SCMP_SYS(futex),
+    SCMP_SYS(rt_sigreturn), SCMP_SYS(exit_group),   SCMP_SYS(rt_sigprocmask)};
 
 std::atomic<int> offered_fd = -1;
 

@@ -40,9 +40,10 @@ AddressRange Workbench::SymbolRange(const std::string& file, const std::string& 
 
 std::vector<std::uint64_t> Workbench::InstructionAddresses(const std::string& file,
                                                            const std::string& section) const {
-  const std::string listing = Shell(fmt::format(
-      "objdump -d -j {} --no-show-raw-insn {} | grep '^ .*:' | grep -Ev 'nop|int3|xchg +%ax'",
-      section, file));
+  const std::string listing =
+      Shell(fmt::format("objdump -d -j {} --no-show-raw-insn {} | grep '^ .*:' | grep -Ev "
+                        "'nop|int3|xchg +%ax|add +%[a-d][lh],'",
+                        section, file));
   std::vector<std::uint64_t> addresses;
   for (std::string_view line : SplitText(listing, '\n')) addresses.push_back(TakeHex(line, ':'));
   return addresses;

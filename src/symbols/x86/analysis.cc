@@ -17,12 +17,26 @@ using Proof = CodeMap::Proof;
 // built-in functions are. It would also take seconds.
 constexpr std::uint64_t kMostBytes = 1 << 20;
 constexpr std::int64_t kDecodesPerByte = 2;
-constexpr std::int64_t kDecodesForEntry = 1000;
 
 // Most gaps only align the next function.
 bool IsPadding(const ElfFile& file, AddressRange gap) {
   constexpr std::string_view kNopBytes{"\x00\x0f\x1f\x2e\x40\x44\x66\x80\x84\x90\xcc", 11};
   return file.BytesIn(gap).find_first_not_of(kNopBytes) == std::string_view::npos;
+}
+
+std::uint64_t TotalSize(const std::vector<AddressRange>& gaps) {
+  std::uint64_t bytes = 0;
+  for (const AddressRange& gap : gaps) bytes += gap.size();
+  return bytes;
+}
+
+// What remains is the C runtime's start-up code, and stray assembly.
+void KeepSmallGaps(std::optional<std::uint64_t> entry, std::vector<AddressRange>& gaps) {
+  constexpr std::uint64_t kSmall = 1024;
+  for (AddressRange& gap : gaps) {
+    if (entry && gap.Contains(*entry)) gap = {*entry, std::min(gap.end, *entry + kSmall)};
+  }
+  std::erase_if(gaps, [](const AddressRange& gap) { return gap.size() > kSmall; });
 }
 
 bool NeverReturns(std::string_view function) {
@@ -54,7 +68,7 @@ void AddDeclaredFunctions(BinaryParts& binary, CodeMap& map) {
   for (const auto& [stub, name, resolver] : FindPltTargets(binary.file())) {
     if (NeverReturns(name)) map.AddDeadEnd(stub.start);
   }
-  for (const CodeSymbol& symbol : ReadCodeSymbols(binary)) {
+  for (const Symbol& symbol : ReadCodeSymbols(binary)) {
     if (NeverReturns(symbol.name)) map.AddDeadEnd(symbol.start);
     // A function's cold part has a symbol, but is jumped to with the frame already built.
     if (symbol.is_function && !symbol.name.contains(".cold")) map.AddFunction(symbol.start);
@@ -127,19 +141,16 @@ void AddRows(const CodeMap& map, TableDraft& table) {
 
 void AddRowsByAnalysis(BinaryParts& binary, TableDraft& table) {
   const ElfFile& file = binary.file();
+  const std::optional<std::uint64_t> entry = file.EntryPoint();
   std::vector<AddressRange> gaps = table.Gaps();
   std::erase_if(gaps, [&](const AddressRange& gap) { return IsPadding(file, gap); });
-  std::uint64_t bytes = 0;
-  for (const AddressRange& gap : gaps) bytes += gap.size();
-  const bool is_affordable = bytes <= kMostBytes;
-  CodeMap map(file, std::move(gaps),
-              kDecodesForEntry + (is_affordable ? bytes * kDecodesPerByte : 0));
-  if (is_affordable) AddDeclaredFunctions(binary, map);
-  if (const auto entry = file.EntryPoint()) map.Explore(*entry, {.is_root = true}, Proof::kNone);
-  if (is_affordable) {
-    map.ExploreQueued();
-    for (const AddressRange& gap : map.gaps()) ExploreTheRest(map, gap);
-  }
+  if (TotalSize(gaps) > kMostBytes) KeepSmallGaps(entry, gaps);
+  const std::int64_t budget = std::min(TotalSize(gaps), kMostBytes) * kDecodesPerByte;
+  CodeMap map(file, std::move(gaps), budget);
+  AddDeclaredFunctions(binary, map);
+  if (entry) map.Explore(*entry, {.is_root = true}, Proof::kNone);
+  map.ExploreQueued();
+  for (const AddressRange& gap : map.gaps()) ExploreTheRest(map, gap);
   AddRows(map, table);
 }
 

@@ -2,6 +2,7 @@
 
 #include <Zydis/Zydis.h>
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <tuple>
@@ -11,6 +12,8 @@ namespace {
 
 using Flow = Instruction::Flow;
 using Stack = Instruction::Stack;
+
+constexpr std::size_t kLongestPadding = 64;
 
 struct Decoded {
   ZydisDecodedInstruction instruction;
@@ -112,6 +115,14 @@ Stack FramePointerChange(const Decoded& decoded) {
 }  // namespace
 
 std::optional<Instruction> Instruction::Decode(std::string_view code, std::uint64_t address) {
+  // mold pads with zeros, which decode as an `add` that no compiler emits.
+  if (code.starts_with(std::string_view("\0\0", 2))) {
+    return Instruction{.size = static_cast<std::uint8_t>(
+                           std::min({code.substr(0, kLongestPadding).find_first_not_of('\0'),
+                                     code.size(), kLongestPadding})),
+                       .flow = Flow::kTrap,
+                       .is_padding = true};
+  }
   ZydisDecoder decoder;
   ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
   Decoded decoded;

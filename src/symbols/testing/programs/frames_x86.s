@@ -46,6 +46,20 @@ in_red_zone:
   ret
   .cfi_endproc
 
+function hiding
+  .cfi_startproc
+  push %rbx
+after_hidden_push:
+  pop %rbx
+  ret
+  .cfi_endproc
+
+function starting_context
+  .cfi_startproc
+  mov %rbx, %rsp
+  hlt
+  .cfi_endproc
+
 # The rest has no CFI.
 
 function forking

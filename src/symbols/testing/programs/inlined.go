@@ -1,7 +1,7 @@
 // The tests know these functions' line numbers.
 package main
 
-import "os"
+// It imports nothing, so that only the runtime is compiled.
 
 var sink int
 
@@ -12,4 +12,4 @@ func middle(value int) { inner(value + sink) }
 //go:noinline
 func outer(value int) { middle(value) }
 
-func main() { outer(len(os.Args)) }
+func main() { outer(sink) }
