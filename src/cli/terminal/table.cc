@@ -26,8 +26,8 @@ std::vector<std::size_t> Table::FitWidths(std::size_t available) const {
     for (const auto& row : rows_) widths[at] = std::max(widths[at], DisplayWidth(row[at].text));
     if (widths[at] > 0) widths[at] = std::max(widths[at], DisplayWidth(columns_[at].title));
   }
-  const std::size_t name =
-      std::ranges::find(columns_, Kind::kName, &Column::kind) - columns_.begin();
+  const auto gives_way = [](const Column& column) { return column.kind >= Kind::kName; };
+  const std::size_t name = std::ranges::find_if(columns_, gives_way) - columns_.begin();
   const std::size_t name_width = name < widths.size() ? widths[name] : 0;
   while (true) {
     std::size_t others = 0;
@@ -53,7 +53,7 @@ void Table::Print(Terminal& terminal) const {
   const auto print = [&](const std::vector<Cell>& row) {
     for (std::size_t at = 0; at < row.size(); ++at) {
       if (widths[at] == 0) continue;
-      const std::string text = Shorten(row[at].text, widths[at]);
+      const std::string text = (columns_[at].kind == Kind::kCode ? CutEnd : Shorten)(row[at].text, widths[at]);
       const std::string padding(widths[at] - DisplayWidth(text), ' ');
       if (columns_[at].kind == Kind::kNumber) {
         terminal.Write(padding).Write(text, row[at].tone).Write(kGap);

@@ -14,7 +14,9 @@ class Table {
   enum class Kind {
     kNumber,  // Aligned right.
     kText,
-    kName,  // Text that may be shortened. At most one column.
+    // At most one column may be of these two, which give way.
+    kName,  // Shortened in the middle.
+    kCode,  // Cut at the end.
   };
   struct Column {
     std::string title;

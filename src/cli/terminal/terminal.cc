@@ -139,6 +139,12 @@ std::string Shorten(std::string_view name, std::size_t width) {
   return shown.substr(0, head) + "…" + shown.substr(shown.size() - tail);
 }
 
+std::string CutEnd(std::string_view text, std::size_t width) {
+  std::string shown = Printable(text);
+  if (DisplayWidth(shown) <= width) return shown;
+  return shown.substr(0, FittingBytes(shown, std::max<std::size_t>(width, 1) - 1, /*from_end=*/false)) + "…";
+}
+
 std::string Bar(double share, std::size_t width) {
   constexpr std::array kEighths{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
   if (!(share > 0)) return "";

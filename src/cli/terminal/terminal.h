@@ -47,6 +47,7 @@ std::size_t DisplayWidth(std::string_view text);
 // Fits a function's name or a path into `width` columns. It gives up parameters and template
 // arguments first, then the middle.
 std::string Shorten(std::string_view name, std::size_t width);
+std::string CutEnd(std::string_view text, std::size_t width);
 
 // A bar of `share` of `width` columns, to an eighth of one.
 std::string Bar(double share, std::size_t width);
