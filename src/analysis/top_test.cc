@@ -2,6 +2,7 @@
 
 #include "analysis/top.h"
 
+#include "analysis/annotate/annotation.h"
 #include "analysis/check/check.h"
 #include "analysis/history.h"
 #include "analysis/stack_reader.h"
@@ -318,6 +319,33 @@ TEST_F(CheckTest, DisagreementWithTheKernel) {
 TEST_F(CheckTest, CommonRoutineAtTheTop) {
   data_.Cpu("main;load;memcpy", 600).Cpu("main;work", 400);
   ExpectWarning("common_routine", "for load");
+}
+
+TEST(Annotate, GivesInlinedCodeToTheLineThatCalledIt) {
+  Scenario data;
+  Dictionary& names = data.dictionary();
+  const auto at = [&](std::string_view function, std::uint32_t line, bool inlined = false) {
+    return Line{names.AddString(function), names.AddString("a.cc"), line, 0, inlined};
+  };
+  const auto frame = [&](std::uint64_t address, const std::vector<Line>& lines) {
+    return names.AddFrame(
+        {FrameKind::kNative, names.AddBinary("ab", "/app"), address, 0x10, lines});
+  };
+  const FrameId recursing = frame(0x30, {at("ns::walk(int)", 12)});
+  data.Cpu(data.StackOf({frame(0x20, {at("ns::walk(int)", 10), at("hash", 3, true)})}), 6);
+  data.Cpu(data.StackOf({recursing, recursing, data.Native("/app", "walker")}), 4);
+
+  const Annotation walk = Must(QueryAnnotation(data.source(), {}, "walk"));
+  EXPECT_EQ(walk.function, "ns::walk(int)");
+  EXPECT_EQ(walk.cost.total.count, 10);
+  ASSERT_EQ(walk.lines.size(), 2);
+  EXPECT_EQ(walk.lines[0].cost.self.count, 6);
+  EXPECT_EQ(walk.lines[0].inlined.at(0).function, "hash");
+  EXPECT_EQ(walk.lines[1].cost.self.count, 0);
+  EXPECT_EQ(walk.lines[1].cost.total.count, 4);
+  const Annotation hash = Must(QueryAnnotation(data.source(), {}, "hash"));
+  EXPECT_EQ(hash.lines.at(0).line, 3);
+  EXPECT_EQ(hash.code.at(0).symbol, "ns::walk(int)");
 }
 
 TEST(Units, NeverRoundToAllOrNothing) {

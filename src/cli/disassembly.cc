@@ -27,7 +27,8 @@ class Decoder {
     if (library == nullptr) return Fail("{} is not installed", name);
     auto decoder = std::make_unique<Decoder>(library);
     const bool arm = machine == Machine::kArm64;
-    if (decoder->Find<decltype(cs_open)>("cs_open")(arm ? CS_ARCH_ARM64 : CS_ARCH_X86, arm ? CS_MODE_ARM : CS_MODE_64,
+    if (decoder->Find<decltype(cs_open)>("cs_open")(arm ? CS_ARCH_ARM64 : CS_ARCH_X86,
+                                                    arm ? CS_MODE_ARM : CS_MODE_64,
                                                     &decoder->handle_) != CS_ERR_OK) {
       return Fail("{} does not know this architecture", name);
     }
@@ -43,8 +44,11 @@ class Decoder {
   std::pair<std::string, std::size_t> Decode(std::string_view bytes, std::uint64_t address) const {
     cs_insn* decoded = nullptr;
     const auto* data = reinterpret_cast<const std::uint8_t*>(bytes.data());
-    if (Find<decltype(cs_disasm)>("cs_disasm")(handle_, data, bytes.size(), address, 1, &decoded) == 0) return {};
-    std::pair<std::string, std::size_t> result{Trim(fmt::format("{} {}", decoded->mnemonic, decoded->op_str)), decoded->size};
+    if (Find<decltype(cs_disasm)>("cs_disasm")(handle_, data, bytes.size(), address, 1, &decoded) ==
+        0)
+      return {};
+    std::pair<std::string, std::size_t> result{
+        Trim(fmt::format("{} {}", decoded->mnemonic, decoded->op_str)), decoded->size};
     Find<decltype(cs_free)>("cs_free")(decoded, 1);
     return result;
   }
@@ -64,7 +68,8 @@ Result<std::string> ReadCode(const FoundBinary& binary, std::uint64_t start, std
     const std::uint64_t into = start - segment.address.value;
     if (into >= segment.size) continue;
     std::string bytes(std::min({end - start, segment.size - into, kMostBytes}), '\0');
-    const ssize_t size = pread(binary.fd.get(), bytes.data(), bytes.size(), segment.offset.value + into);
+    const ssize_t size =
+        pread(binary.fd.get(), bytes.data(), bytes.size(), segment.offset.value + into);
     if (size < 0) return FailErrno(errno, "cannot read {}", binary.path);
     bytes.resize(size);
     return bytes;
@@ -73,18 +78,22 @@ Result<std::string> ReadCode(const FoundBinary& binary, std::uint64_t start, std
 }
 
 // A caller's address lies inside its call instruction, so costs go to the one that holds them.
-Instructions Interleave(const Decoder& decoder, std::string_view bytes, std::uint64_t start, const Instructions& sampled) {
+Instructions Interleave(const Decoder& decoder, std::string_view bytes, std::uint64_t start,
+                        const Instructions& sampled) {
   Instructions all;
   auto next = sampled.begin();
   for (std::size_t at = 0; at < bytes.size();) {
     auto [text, size] = decoder.Decode(bytes.substr(at), start + at);
-    Annotation::Instruction instruction{.address = start + at, .text = size == 0 ? "(unknown)" : text};
+    Annotation::Instruction instruction{.address = start + at,
+                                        .text = size == 0 ? "(unknown)" : text};
     if (size == 0) {
       // Where a sample stopped, an instruction begins, so decoding can resume there.
-      const auto resume = std::find_if(next, sampled.end(), [&](const Annotation::Instruction& each) {
-        return each.address > instruction.address && each.cost.self.sum != 0;
-      });
-      size = (resume == sampled.end() ? start + bytes.size() : resume->address) - instruction.address;
+      const auto resume =
+          std::find_if(next, sampled.end(), [&](const Annotation::Instruction& each) {
+            return each.address > instruction.address && each.cost.self.sum != 0;
+          });
+      size =
+          (resume == sampled.end() ? start + bytes.size() : resume->address) - instruction.address;
     }
     for (at += size; next != sampled.end() && next->address < start + at; ++next) {
       instruction.line = next->line;
@@ -98,8 +107,10 @@ Instructions Interleave(const Decoder& decoder, std::string_view bytes, std::uin
   return all;
 }
 
-Result<> Disassemble(SymbolWorker& worker, Annotation::Code& code, std::span<const std::string> added_dirs) {
-  ASSIGN_OR_RETURN(const FoundBinary binary, FindBinary(worker, code.build_id, code.path, added_dirs));
+Result<> Disassemble(SymbolWorker& worker, Annotation::Code& code,
+                     std::span<const std::string> added_dirs) {
+  ASSIGN_OR_RETURN(const FoundBinary binary,
+                   FindBinary(worker, code.build_id, code.path, added_dirs));
   ASSIGN_OR_RETURN(const auto decoder, Decoder::Open(binary.image.machine));
   const std::uint64_t first = code.instructions.front().address;
   const std::uint64_t last = code.instructions.back().address;
@@ -119,7 +130,8 @@ void AddDisassembly(Annotation& annotation, std::span<const std::string> added_d
   if (annotation.code.empty()) return;
   const auto worker = SymbolWorker::Start({.cache_dir = DefaultCacheDir(), .niceness = 0});
   for (std::size_t at = 0; at < std::min(annotation.code.size(), kMostCopies); ++at) {
-    const Result<> done = worker ? Disassemble(**worker, annotation.code[at], added_dirs) : Fail(worker.error());
+    const Result<> done =
+        worker ? Disassemble(**worker, annotation.code[at], added_dirs) : Fail(worker.error());
     if (done) continue;
     const std::string note = done.error().While("no disassembly").message;
     AddNotes(annotation.notes, {&note, 1});

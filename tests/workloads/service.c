@@ -52,7 +52,8 @@ NOINLINE void parse(void) {
 
 NOINLINE uint32_t look_up(void) {
   uint32_t found = 0;
-  for (int at = 0; at < kFields; ++at) found += table[(fields[at % kFields] + found) % kSlots] += at;
+  for (int at = 0; at < kFields; ++at)
+    found += table[(fields[at % kFields] + found) % kSlots] += at;
   return found;
 }
 

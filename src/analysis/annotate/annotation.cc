@@ -35,22 +35,27 @@ Result<std::string> ChooseFunction(const Profile& profile, std::string_view type
   if (std::ranges::any_of(matches, is_short)) std::erase_if(matches, std::not_fn(is_short));
   if (matches.size() == 1) return std::string(matches.begin()->first);
   if (matches.empty()) {
-    return Fail(ErrorCode::kNotFound, "no sample is in a function named '{}'; 'top -n 0' lists the names", typed);
+    return Fail(ErrorCode::kNotFound,
+                "no sample is in a function named '{}'; 'top -n 0' lists the names", typed);
   }
   std::vector<std::string> names;
   names.reserve(matches.size());
   for (const auto& [name, sum] : matches) names.emplace_back(name);
-  std::ranges::stable_sort(names, {}, [&matches](const std::string& name) { return -matches[name]; });
+  std::ranges::stable_sort(names, {},
+                           [&matches](const std::string& name) { return -matches[name]; });
   names.resize(std::min<std::size_t>(names.size(), 4));
-  return Fail(ErrorCode::kUsage, "'{}' fits {} functions; give more of the name, such as: {}", typed,
-              matches.size(), JoinText(names, " or "));
+  return Fail(ErrorCode::kUsage, "'{}' fits {} functions; give more of the name, such as: {}",
+              typed, matches.size(), JoinText(names, " or "));
 }
 
 class Annotator {
  public:
   Annotator(const Profile& profile, std::string function)
       : dictionary_(profile.dictionary),
-        result_{.type = profile.type, .function = std::move(function), .all = profile.Total(), .notes = profile.notes} {}
+        result_{.type = profile.type,
+                .function = std::move(function),
+                .all = profile.Total(),
+                .notes = profile.notes} {}
 
   void Add(const Profile::Row& row) {
     const std::span<const FrameId> frames = dictionary_[row.stack].frames;
@@ -77,21 +82,25 @@ class Annotator {
 
   Annotation Finish() && {
     for (auto& [key, line] : lines_) {
-      std::ranges::stable_sort(line.inlined, {}, [](const auto& inlined) { return -inlined.self.sum; });
+      std::ranges::stable_sort(line.inlined, {},
+                               [](const auto& inlined) { return -inlined.self.sum; });
       result_.lines.push_back(std::move(line));
     }
     for (auto& [key, copy] : code_) {
-      for (auto& [address, instruction] : copy.instructions) copy.code.instructions.push_back(instruction);
+      for (auto& [address, instruction] : copy.instructions)
+        copy.code.instructions.push_back(instruction);
       result_.code.push_back(std::move(copy.code));
     }
     std::ranges::stable_sort(result_.code, {}, [](const auto& code) { return -code.total.sum; });
     if (result_.lines.empty()) {
-      result_.notes.emplace_back("the profile has no source lines for this function; build with -g, or "
-                                 "give its debug file to 'pilotlight symbols add'");
+      result_.notes.emplace_back(
+          "the profile has no source lines for this function; build with -g, or "
+          "give its debug file to 'pilotlight symbols add'");
     }
     if (!result_.code.empty() && result_.cost.self.sum != 0) {
-      result_.notes.emplace_back("samples skid: a slow instruction's cost usually shows on one just "
-                                 "after it, and so at times on the next line");
+      result_.notes.emplace_back(
+          "samples skid: a slow instruction's cost usually shows on one just "
+          "after it, and so at times on the next line");
     }
     return std::move(result_);
   }
@@ -133,11 +142,13 @@ class Annotator {
     if (added) {
       const Binary binary = dictionary_[frame.binary];
       code = {std::string(dictionary_[binary.path]), std::string(dictionary_[binary.file_id]),
-              frame.lines.empty() ? result_.function : std::string(dictionary_[symbol]), frame.function_start};
+              frame.lines.empty() ? result_.function : std::string(dictionary_[symbol]),
+              frame.function_start};
     }
     AddOnce(code.total, value);
     const Annotation::Instruction fresh{frame.address, line.line};
-    Charge(copy->second.instructions.try_emplace(frame.address, fresh).first->second.cost, is_self, value);
+    Charge(copy->second.instructions.try_emplace(frame.address, fresh).first->second.cost, is_self,
+           value);
   }
 
   void BookInlined(const Line& call, const Line& innermost, const Value& value) {
@@ -148,7 +159,8 @@ class Annotator {
       return each.line == innermost.line && each.function == function;
     });
     if (known == all.end()) {
-      known = all.insert(known, {std::string(function), std::string(dictionary_[innermost.file]), innermost.line});
+      known = all.insert(
+          known, {std::string(function), std::string(dictionary_[innermost.file]), innermost.line});
     }
     known->self += value;
   }
@@ -160,7 +172,8 @@ class Annotator {
   std::set<const Value*> counted_;  // The totals that the current stack has added to.
 };
 
-void WriteCost(JsonWriter& json, const Annotation& annotation, const Annotation::Cost& cost, const Value& whole) {
+void WriteCost(JsonWriter& json, const Annotation& annotation, const Annotation::Cost& cost,
+               const Value& whole) {
   json.Key("self").WriteDecimal(cost.self.sum, annotation.type.scale);
   json.Key("total").WriteDecimal(cost.total.sum, annotation.type.scale);
   WriteJson(json.Key("self_share"), EstimateShare(cost.self, whole));
@@ -173,7 +186,9 @@ void WriteLine(JsonWriter& json, const Annotation& annotation, const Annotation:
   json.Key("inlined").BeginArray();
   for (const Annotation::Inlined& inlined : line.inlined) {
     json.BeginObject().Field("function", inlined.function).Field("file", inlined.file);
-    json.Field("line", inlined.line).Key("self").WriteDecimal(inlined.self.sum, annotation.type.scale);
+    json.Field("line", inlined.line)
+        .Key("self")
+        .WriteDecimal(inlined.self.sum, annotation.type.scale);
     json.EndObject();
   }
   json.EndArray().EndObject();
@@ -185,7 +200,8 @@ void WriteCode(JsonWriter& json, const Annotation& annotation, const Annotation:
   for (const Annotation::Instruction& instruction : code.instructions) {
     json.BeginObject().Field("address", fmt::format("{:#x}", instruction.address));
     json.Field("line", instruction.line == 0 ? std::nullopt : std::optional(instruction.line));
-    WriteCost(json.Field("text", instruction.text), annotation, instruction.cost, annotation.cost.total);
+    WriteCost(json.Field("text", instruction.text), annotation, instruction.cost,
+              annotation.cost.total);
     json.EndObject();
   }
   json.EndArray().EndObject();
@@ -200,9 +216,11 @@ Result<Annotation> Annotate(const Profile& profile, std::string_view function) {
   return std::move(annotator).Finish();
 }
 
-Result<Annotation> QueryAnnotation(Source& source, const Selection& selection, std::string_view function) {
+Result<Annotation> QueryAnnotation(Source& source, const Selection& selection,
+                                   std::string_view function) {
   ASSIGN_OR_RETURN(const Profile profile, ReadProfile(source, selection));
-  if (profile.rows.empty()) return Fail(ErrorCode::kNotFound, "{}", ExplainEmpty(source, selection));
+  if (profile.rows.empty())
+    return Fail(ErrorCode::kNotFound, "{}", ExplainEmpty(source, selection));
   return Annotate(profile, function);
 }
 

@@ -59,7 +59,8 @@ struct Annotation {
 Result<Annotation> Annotate(const Profile& profile, std::string_view function);
 
 // Cheap: it reads neither source files nor binaries.
-Result<Annotation> QueryAnnotation(Source& source, const Selection& selection, std::string_view function);
+Result<Annotation> QueryAnnotation(Source& source, const Selection& selection,
+                                   std::string_view function);
 
 // Of the function's total.
 Estimate ShareOf(const Annotation& annotation, const Value& part);

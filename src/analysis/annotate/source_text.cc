@@ -33,7 +33,8 @@ Result<std::string> ReadBelow(int root, std::string_view path) {
 }
 
 // Of one file.
-void AddText(std::string_view text, const std::string& file, std::map<std::uint32_t, Annotation::SourceLine>& lines) {
+void AddText(std::string_view text, const std::string& file,
+             std::map<std::uint32_t, Annotation::SourceLine>& lines) {
   std::vector<std::uint32_t> sampled;
   sampled.reserve(lines.size());
   for (const auto& [number, line] : lines) sampled.push_back(number);
@@ -57,9 +58,11 @@ void AddTexts(Annotation& annotation, const Reader& read) {
   for (auto& [file, lines] : files) {
     if (!file.empty() && ++tried <= kMostFiles) {
       if (const Result<std::string> text = read(file); !text) {
-        annotation.notes.push_back(fmt::format("cannot find {}; give its tree as --source-root", file));
+        annotation.notes.push_back(
+            fmt::format("cannot find {}; give its tree as --source-root", file));
       } else if (AddText(*text, file, lines); !lines.rbegin()->second.text) {
-        annotation.notes.push_back(fmt::format("{} is too short to be the file that was compiled", file));
+        annotation.notes.push_back(
+            fmt::format("{} is too short to be the file that was compiled", file));
       }
     }
     for (auto& [number, line] : lines) annotation.lines.push_back(std::move(line));
@@ -70,7 +73,8 @@ void AddTexts(Annotation& annotation, const Reader& read) {
 
 Result<> AddSourceText(Annotation& annotation, const std::string& root) {
   ASSIGN_OR_RETURN(const UniqueFd directory, OpenFile(root, O_PATH | O_DIRECTORY));
-  AddTexts(annotation, [&directory](std::string_view path) { return ReadBelow(directory.get(), path); });
+  AddTexts(annotation,
+           [&directory](std::string_view path) { return ReadBelow(directory.get(), path); });
   return {};
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analysis/diff/contrast.h"
+#include "analysis/diff/drift.h"
 #include "analysis/diff/typical.h"
 #include "analysis/json_fields.h"
 #include "analysis/notes.h"
@@ -11,12 +12,6 @@
 
 namespace pilotlight {
 namespace {
-
-// How far one run differs from the next for no reason that a single run can show, as relative
-// standard deviations. docs/statistics.md has the measurements.
-constexpr double kFunctionDrift = 0.005;      // One function against the others.
-constexpr double kTimedFunctionDrift = 0.03;  // The same, where we know it ran on a real machine.
-constexpr double kMachineDrift = 0.04;        // All functions together.
 
 // A function with fewer samples than this on both sides together can hardly get a verdict.
 constexpr double kFewestTestable = 8;
@@ -37,25 +32,11 @@ Noise AtLeast(const Noise& noise, double variance) {
   return noise.variance >= variance ? noise : Noise{variance};
 }
 
-// A few runs tell little about one function's noise, and by chance some function looks calm. The
-// large functions together tell how much is usual.
-double UsualExcess(const Pairing& pairing) {
-  constexpr std::size_t kLargest = 7;
-  const auto size = [](const Pair& function) {
-    return function.base.amount + function.next.amount;
-  };
-  std::vector<Pair> largest(std::min(pairing.functions.size(), kLargest));
-  std::ranges::partial_sort_copy(pairing.functions, largest, std::greater(), size, size);
-  std::vector<double> excesses;
-  for (const auto& [name, base, next] : largest) {
-    if (base.amount <= 0 || next.amount <= 0) continue;
-    excesses.push_back(
-        (base.excess.Times(1 / base.amount) + next.excess.Times(1 / next.amount)).variance);
-  }
-  if (excesses.empty()) return 0;
-  // Estimates of a variance are skewed: their mean lies near the upper third.
-  std::ranges::sort(excesses);
-  return excesses[(excesses.size() - 1) * 2 / 3];
+// Scaling by time needs times.
+bool HaveLengths(std::span<const DiffRun> runs) {
+  return std::ranges::all_of(runs, [](const DiffRun& run) {
+    return run.tally.range.length() > 1ms && run.tally.type.aggregation == Aggregation::kSum;
+  });
 }
 
 class Comparer {
@@ -66,23 +47,11 @@ class Comparer {
               .by = options.by,
               .scale = options.scale,
               .base = Summarise(base),
-              .next = Summarise(next)} {
-    const auto has_length = [](const DiffRun& run) { return run.tally.range.length() > 1ms; };
-    if (diff_.scale == Scale::kSecond &&
-        (diff_.type.aggregation == Aggregation::kGauge || !std::ranges::all_of(base, has_length) ||
-         !std::ranges::all_of(next, has_length))) {
-      FallBack("these values are not over a known length of time");
-    }
-    pairing_ = PairUp(base, next, diff_.scale);
-    diff_.notes.insert(diff_.notes.end(), pairing_.notes.begin(), pairing_.notes.end());
-
-    const bool timed =
-        std::ranges::any_of(base, &DiffRun::timed) || std::ranges::any_of(next, &DiffRun::timed);
-    const double per_run = 1.0 / base.size() + 1.0 / next.size();
-    function_drift_ = std::pow(timed ? kTimedFunctionDrift : kFunctionDrift, 2) * per_run;
-    if (base.size() + next.size() > 2)
-      function_drift_ = std::max(function_drift_, UsualExcess(pairing_));
-    machine_drift_ = timed ? std::pow(kMachineDrift, 2) * per_run : 0;
+              .next = Summarise(next)},
+        per_second_(options.scale == Scale::kSecond && HaveLengths(base) && HaveLengths(next)),
+        pairing_(PairUp(base, next, per_second_)),
+        drift_(base, next, pairing_) {
+    diff_.notes = pairing_.notes;
   }
 
   Diff Compare() && {
@@ -123,8 +92,10 @@ class Comparer {
   }
 
   void ChooseFactor() {
-    typical_ = TypicalRatio::Find(pairing_, options_.fewest_functions, function_drift_);
-    if (typical_) function_drift_ = typical_->drift();
+    typical_ = TypicalRatio::Find(pairing_, options_.fewest_functions, drift_.common());
+    if (typical_) drift_.RaiseCommon(typical_->drift());
+    if (diff_.scale == Scale::kSecond && !per_second_)
+      FallBack("these values are not over a known length of time");
     if (diff_.scale == Scale::kTypical && !typical_) {
       FallBack("there are too few functions with enough samples to tell what is typical");
     }
@@ -137,7 +108,7 @@ class Comparer {
     const Pair& total = pairing_.total;
     return AtLeast(total.base.excess.Times(1 / total.base.amount) +
                        total.next.excess.Times(1 / total.next.amount),
-                   machine_drift_);
+                   drift_.machine());
   }
 
   // The relative variance of a function's share that its samples do not explain.
@@ -149,10 +120,13 @@ class Comparer {
     const Noise seen = function.base.excess.Times(1 / (total.base.amount * share)) +
                        function.next.excess.Times(1 / (total.next.amount * share));
     // A share hides part of a function's swings, since the total swings with it.
-    const Noise noise = against_rest && share < 1 ? seen.Times(1 / (1 - share)) : seen;
+    const double rest = std::clamp(1 - share, 1e-6, 1.0);
+    const Noise noise = seen.Times(1 / rest);
+    const double drift = drift_.Of(function, share);
     // Without counts, drift alone must not pass for a measure of the noise.
-    if (!function.counted() && noise.variance > 0) return noise + Noise{function_drift_};
-    return AtLeast(noise, function_drift_);
+    const bool only_scatter = !function.counted() && noise.variance > 0;
+    return (only_scatter ? noise + Noise{drift} : AtLeast(noise, drift))
+        .Times(against_rest ? 1 : rest);
   }
 
   Ratio RestRatio(const Pair& function) const {
@@ -185,7 +159,8 @@ class Comparer {
     if (diff_.scale == Scale::kShare) ToChangesOfShare(row, share);
     row.impact =
         row.base > 0 ? row.change.value * share : row.next / diff_.factor / diff_.base.total;
-    if (row.verdict == Verdict::kUnclear) NoteHidden(row, share, contrast);
+    if (row.verdict == Verdict::kUnclear)
+      NoteHidden(row, share, LastingDrift(function, share) / contrast.NullVariance());
     diff_.rows.push_back(std::move(row));
   }
 
@@ -198,12 +173,12 @@ class Comparer {
   }
 
   // The noise that stays however long each run is.
-  double LastingDrift() const {
+  double LastingDrift(const Pair& function, double share) const {
     const bool cancels_machine = diff_.scale == Scale::kTypical || diff_.scale == Scale::kShare;
-    return function_drift_ + (cancels_machine ? 0 : machine_drift_);
+    return drift_.Of(function, share) + (cancels_machine ? 0 : drift_.machine());
   }
 
-  void NoteHidden(const Diff::Row& row, double share, const Contrast& contrast) {
+  void NoteHidden(const Diff::Row& row, double share, double lasting_part) {
     const double impact = row.detectable * share;
     if (!(impact > (diff_.hidden ? diff_.hidden->impact : 0))) return;
     const double wanted = options_.wanted_share > 0 && impact > options_.wanted_share
@@ -215,15 +190,15 @@ class Comparer {
                     impact,
                     wanted,
                     more_data,
-                    /*needs_more_runs=*/LastingDrift() * more_data > contrast.NullVariance()};
+                    /*needs_more_runs=*/lasting_part * more_data > 1};
   }
 
   const DiffOptions& options_;
   Diff diff_;
+  bool per_second_;
   Pairing pairing_;
+  Drift drift_;
   std::optional<TypicalRatio> typical_;
-  double function_drift_ = 0;  // Relative variances between the sides.
-  double machine_drift_ = 0;
 };
 
 }  // namespace

@@ -133,11 +133,10 @@ void BorrowExcess(Observed& lone, const Observed& repeated, std::size_t runs) {
 
 }  // namespace
 
-Pairing PairUp(std::span<const DiffRun> base, std::span<const DiffRun> next, Scale scale) {
+Pairing PairUp(std::span<const DiffRun> base, std::span<const DiffRun> next, bool per_second) {
   const std::set<std::string> rebuilt = RebuiltWithoutNames(base, next);
   const SideTally base_tally(base, rebuilt);
   const SideTally next_tally(next, rebuilt);
-  const bool per_second = scale == Scale::kSecond;
   Pairing pairing{.total = {"", base_tally.Total(per_second), next_tally.Total(per_second)}};
   std::map<std::string_view, Pair> pairs;
   base_tally.ForEachFunction(

@@ -36,7 +36,8 @@ struct Pairing {
   std::vector<std::string> notes;
 };
 
-Pairing PairUp(std::span<const DiffRun> base, std::span<const DiffRun> next, Scale scale);
+// With `per_second`, runs of unequal length do not count as noisy for that.
+Pairing PairUp(std::span<const DiffRun> base, std::span<const DiffRun> next, bool per_second);
 
 // A name without what compilers and runtimes add anew in each build or run, such as a clone's
 // number or a hash.

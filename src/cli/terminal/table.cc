@@ -53,7 +53,8 @@ void Table::Print(Terminal& terminal) const {
   const auto print = [&](const std::vector<Cell>& row) {
     for (std::size_t at = 0; at < row.size(); ++at) {
       if (widths[at] == 0) continue;
-      const std::string text = (columns_[at].kind == Kind::kCode ? CutEnd : Shorten)(row[at].text, widths[at]);
+      const std::string text =
+          (columns_[at].kind == Kind::kCode ? CutEnd : Shorten)(row[at].text, widths[at]);
       const std::string padding(widths[at] - DisplayWidth(text), ' ');
       if (columns_[at].kind == Kind::kNumber) {
         terminal.Write(padding).Write(text, row[at].tone).Write(kGap);

@@ -142,7 +142,9 @@ std::string Shorten(std::string_view name, std::size_t width) {
 std::string CutEnd(std::string_view text, std::size_t width) {
   std::string shown = Printable(text);
   if (DisplayWidth(shown) <= width) return shown;
-  return shown.substr(0, FittingBytes(shown, std::max<std::size_t>(width, 1) - 1, /*from_end=*/false)) + "…";
+  return shown.substr(
+             0, FittingBytes(shown, std::max<std::size_t>(width, 1) - 1, /*from_end=*/false)) +
+         "…";
 }
 
 std::string Bar(double share, std::size_t width) {
