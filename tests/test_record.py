@@ -61,7 +61,7 @@ def test_short_processes_get_their_share(tmp_path, stacks):
 
 def test_a_compiler_run_is_whole_and_complete(tmp_path):
     for number in range(25):
-        body = "".join(f"int f{n}(int x) {{ return printf(\"%d\", x * {n}); }}\n" for n in range(40))
+        body = "".join(f'int f{n}(int x) {{ return printf("%d", x * {n}); }}\n' for n in range(40))
         (tmp_path / f"unit{number}.c").write_text("#include <stdio.h>\n" + body)
     recording = record(tmp_path, "sh", "-c", "gcc -O2 -c unit*.c", cwd=tmp_path)
     assert share(folded(recording), r"^\[cut") < 0.03
@@ -100,7 +100,9 @@ def test_samples_carry_their_labels(tmp_path, stacks):
 def test_a_script_names_its_service(tmp_path):
     script = tmp_path / "billing.py"
     script.write_text("sum(range(10**7))")
-    assert "billing.py" in by_label(record(tmp_path, "/usr/bin/python3", "-u", script), "service_name")
+    assert "billing.py" in by_label(
+        record(tmp_path, "/usr/bin/python3", "-u", script), "service_name"
+    )
 
 
 def test_a_pid_brings_its_children_and_nothing_else(tmp_path, stacks):

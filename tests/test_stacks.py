@@ -7,7 +7,16 @@ import subprocess
 
 import pytest
 
-from support.capture import assert_share, by_label, describe, folded, record, require, running, share
+from support.capture import (
+    assert_share,
+    by_label,
+    describe,
+    folded,
+    record,
+    require,
+    running,
+    share,
+)
 from support.cli import BUILD, pilotlight
 from support.workloads import SOURCES, build_workload
 
@@ -147,7 +156,9 @@ def test_hundreds_of_mappings(tmp_path):
     original = plugin("work_a", 200)
     libraries = [shutil.copy(original, tmp_path / f"copy{number}.so") for number in range(300)]
     recording = record(tmp_path, build_workload("plugin_host.c"), "keep", 2, 0.002, *libraries)
-    assert_share(folded(recording, "--focus", "^work_a"), MAIN + "run_[a-z]+;run;plugin_entry;work_a")
+    assert_share(
+        folded(recording, "--focus", "^work_a"), MAIN + "run_[a-z]+;run;plugin_entry;work_a"
+    )
 
 
 def test_the_dynamic_loader(tmp_path):
@@ -169,7 +180,9 @@ def test_hand_written_assembly(tmp_path, algorithm):
 def stripped_go():
     program = BUILD / "workloads" / "gostacks"
     command = ["go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program]
-    subprocess.run(command, cwd=SOURCES / "gostacks", env={**os.environ, "CGO_ENABLED": "1"}, check=True)
+    subprocess.run(
+        command, cwd=SOURCES / "gostacks", env={**os.environ, "CGO_ENABLED": "1"}, check=True
+    )
     return program
 
 

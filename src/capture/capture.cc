@@ -48,7 +48,11 @@ class RunningCapture final : public Capture {
         start_(start),
         batch_start_(start) {}
 
-  Result<> FindMembers() { return membership_.Start(); }
+  Result<> FindMembers() {
+    RETURN_IF_ERROR(membership_.Start());
+    sampler_->Maintain(Monotonic::now());
+    return {};
+  }
 
   Result<std::optional<int>> Run(std::span<const int> descriptors,
                                  std::optional<Duration> limit) override {
@@ -70,7 +74,7 @@ class RunningCapture final : public Capture {
 
   Result<> Finish() override {
     const Instant end = Monotonic::now();
-    sampler_->Flush(end, samples_);
+    sampler_->Conclude(end, samples_);
     sampler_->Stop();
     Drain(end, Instant::max());
     process_events_.Stop();
@@ -138,7 +142,7 @@ class RunningCapture final : public Capture {
 
   void EndBatch(Instant now) {
     sampler_->Flush(now, samples_);
-    Drain(now, now);
+    Drain(now, Monotonic::now());
     WriteBatch(now);
     processes_.Sweep(now);
     process_events_.Sweep();

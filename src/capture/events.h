@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -57,6 +58,16 @@ struct ThreadName {
   bool operator==(const ThreadName&) const = default;
 };
 
+// What the kernel could tell of a wait, before its stack has names.
+struct WaitNote {
+  std::string_view label;         // Its best guess at `wait`.
+  RuntimeAddress futex;           // Zero unless it is on a futex that may be a lock.
+  std::string_view kernel_lock;   // The name of the kernel's lock, if it is on one.
+  bool is_lock = false;           // For certain.
+  bool holder_unknown = false;    // For lock_blame; the stack is then the waiter's.
+  bool futex_is_foreign = false;  // Its address is one in another process.
+};
+
 struct RawSample {
   Instant time;           // When the stack was taken; it decides which mappings apply.
   std::string_view type;  // Names a type of this capture.
@@ -70,6 +81,7 @@ struct RawSample {
   std::shared_ptr<RawStack> stack;
   RuntimeAddress precise_leaf;  // Where a hardware event happened; the interrupt comes later.
   std::vector<std::pair<std::string_view, std::string>> labels;
+  std::optional<WaitNote> wait;
 };
 
 // Identifies a file while it exists.

@@ -29,6 +29,9 @@ class Sampler {
   // Adds what is under way and has not been reported up to `now`, such as a long wait.
   virtual void Flush(Instant now, std::vector<RawSample>& samples) = 0;
 
+  // As Flush, for the last time.
+  virtual void Conclude(Instant now, std::vector<RawSample>& samples) { Flush(now, samples); }
+
   // Does what has to be done on a schedule, and returns when it is next due.
   virtual Instant Maintain(Instant now) = 0;
 

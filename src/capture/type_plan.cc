@@ -10,7 +10,8 @@ namespace pilotlight {
 namespace {
 
 // What `-t all` stands for.
-constexpr auto kCapturedTypes = std::to_array<std::string_view>({"cpu", "faults"});
+constexpr auto kCapturedTypes = std::to_array<std::string_view>(
+    {"cpu", "offcpu", "runqueue", "lock", "lock_blame", "disk", "faults"});
 
 }  // namespace
 
@@ -21,14 +22,19 @@ Result<TypePlan> TypePlan::For(const CaptureOptions& options) {
   };
   for (const std::string& name : options.types) {
     if (plan.Wants(name)) continue;
+    if (name == "wall") {  // Readers derive it from these.
+      std::ranges::for_each(std::array{"cpu", "offcpu", "runqueue"}, want);
+      continue;
+    }
     if (const auto event = FindHardwareEvent(name)) {
       plan.hardware_events_.push_back(*event);
     } else if (std::ranges::count(kCapturedTypes, name) == 0) {
       const std::vector<std::string> names(kCapturedTypes.begin(), kCapturedTypes.end());
-      return Fail(ErrorCode::kUsage,
-                  "unknown type '{}'; choose from all, {}, or a hardware event such as cycles or "
-                  "cache-misses",
-                  name, JoinText(names, ", "));
+      return Fail(
+          ErrorCode::kUsage,
+          "unknown type '{}'; choose from all, wall, {}, or a hardware event such as cycles or "
+          "cache-misses",
+          name, JoinText(names, ", "));
     }
     want(name);
   }

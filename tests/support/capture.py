@@ -53,7 +53,9 @@ def share(stacks, pattern):
 
 def describe(stacks):
     total = sum(stacks.values())
-    return "\n".join(f"{value / total:.1%} {stack[:900]}" for stack, value in stacks.most_common(12))
+    return "\n".join(
+        f"{value / total:.1%} {stack[:900]}" for stack, value in stacks.most_common(12)
+    )
 
 
 def assert_share(stacks, pattern, at_least=0.95):

@@ -190,12 +190,12 @@ static const struct {
   const char* name;
   void (*run)(void);
 } kinds[] = {
-    KIND(plain),         KIND(signalled),   KIND(signalled_on_other_stack),
-    KIND(realigned),     KIND(large_frame), KIND(untouched_frame),
-    KIND(ends_in_call),  KIND(deep),        KIND(outlived_main),
-    KIND(forked),        KIND(vforked),     KIND(before_exec),
-    KIND(spawn_many),    KIND(in_vdso),     KIND(in_plt),
-    KIND(in_kernel),     KIND(unlinked),
+    KIND(plain),        KIND(signalled),   KIND(signalled_on_other_stack),
+    KIND(realigned),    KIND(large_frame), KIND(untouched_frame),
+    KIND(ends_in_call), KIND(deep),        KIND(outlived_main),
+    KIND(forked),       KIND(vforked),     KIND(before_exec),
+    KIND(spawn_many),   KIND(in_vdso),     KIND(in_plt),
+    KIND(in_kernel),    KIND(unlinked),
 #ifdef __GLIBC__
     KIND(coroutine),
 #endif

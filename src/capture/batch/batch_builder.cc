@@ -73,6 +73,12 @@ void BatchBuilder::Add(const WalkedSample& sample) {
   for (const auto& [name, value] : raw.labels) {
     labels = batch.dictionary.AddLabels({{name, value}}, labels);
   }
+  if (raw.wait) {
+    const bool needs_name = raw.type != "offcpu" && !raw.wait->futex_is_foreign;
+    current_.waits.push_back(
+        {batch.samples.size(), *raw.wait,
+         needs_name ? AddLock(*sample.space, raw.wait->futex) : FrameId::kNone});
+  }
   const auto type = std::ranges::find(batch.types, raw.type, &ProfileType::name);
   batch.samples.push_back({.time = wall_start_ + (raw.time - raw.earlier - start_),
                            .span = raw.span,
@@ -141,6 +147,24 @@ FrameId BatchBuilder::AddFrame(const Space& space, RuntimeAddress address) {
   return dictionary.AddFrame(frame);
 }
 
+// Only code is followed, but a binary's data comes after its code, at the same distance as in
+// the file. An address that is elsewhere just finds no symbol.
+FrameId BatchBuilder::AddLock(const Space& space, RuntimeAddress address) {
+  constexpr std::uint64_t kFarthestData = 256 << 20;
+  const auto after =
+      std::ranges::upper_bound(space.mappings(), address, {}, &Space::Mapping::start);
+  if (after == space.mappings().begin()) return FrameId::kNone;
+  const Space::Mapping& code = *std::prev(after);
+  if (!code.file || !code.file->image || code.file->image->segments.empty() ||
+      address.value - code.end.value > kFarthestData) {
+    return FrameId::kNone;
+  }
+  const Image::Segment& segment = code.file->image->segments.back();
+  const std::uint64_t elf =
+      code.ToFileOffset(address).value - segment.offset.value + segment.address.value;
+  return current_.batch.dictionary.AddFrame({FrameKind::kNative, AddBinary(code.file), elf});
+}
+
 BinaryId BatchBuilder::AddBinary(const std::shared_ptr<CodeFile>& file) {
   Dictionary& dictionary = current_.batch.dictionary;
   if (!file->image) return dictionary.AddBinary("", file->path);
@@ -164,7 +188,8 @@ LabelSetId BatchBuilder::ProcessLabels(const std::shared_ptr<Process>& process) 
   const Identity identity = process->identity.value_or(Identity{});
   const CodeFile* exe = process->exe ? process->exe->file.get() : nullptr;
   const Image* image = exe != nullptr ? exe->image.get() : nullptr;
-  const std::string_view exe_name = exe != nullptr ? BaseName(exe->path) : process->name.text();
+  std::string_view exe_name = identity.exe;
+  if (exe_name.empty()) exe_name = exe != nullptr ? BaseName(exe->path) : process->name.text();
   const std::string_view service = identity.ServiceName(exe_name);
   const LabelSetId found = current_.batch.dictionary.AddLabels({
       {labels::kService, service.empty() ? "unknown_service" : service},

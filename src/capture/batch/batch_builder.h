@@ -11,6 +11,7 @@
 
 #include "capture/events.h"
 #include "capture/process/process_table.h"
+#include "capture/waits/wait_labeler.h"
 #include "profile/batch.h"
 
 namespace pilotlight {
@@ -19,6 +20,7 @@ namespace pilotlight {
 struct UnnamedBatch {
   Batch batch;
   std::map<BinaryId, std::shared_ptr<const OpenBinary>> binaries;
+  std::vector<PendingWait> waits;
 };
 
 // A sample whose walk is finished, with its process as it was then.
@@ -54,6 +56,7 @@ class BatchBuilder {
   void Begin(Instant start);
   StackId AddStack(const WalkedSample& sample);
   FrameId AddFrame(const Space& space, RuntimeAddress address);
+  FrameId AddLock(const Space& space, RuntimeAddress address);
   BinaryId AddBinary(const std::shared_ptr<CodeFile>& file);
   LabelSetId ProcessLabels(const std::shared_ptr<Process>& process);
   LabelSetId ThreadLabels(const WalkedSample& sample);

@@ -55,6 +55,9 @@ Batch FrameNamer::Name(const UnnamedBatch& unnamed, Duration patience) {
     sample.stack = *stack;
     sample.labels = copy(sample.labels);
   }
+  std::vector<PendingWait> waits = unnamed.waits;
+  for (PendingWait& wait : waits) wait.lock = frames[Index(wait.lock)];
+  wait_labeler_.Label(waits, named);
   return named;
 }
 

@@ -51,6 +51,7 @@ class FrameNamer {
   std::vector<Names> late_;
   std::optional<KernelSymbols> kernel_;
   Instant next_kernel_load_;
+  WaitLabeler wait_labeler_;
   Background background_;
 };
 

@@ -9,7 +9,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-#include "unwind/state.h"
+#include "capture/bpf/shared.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -31,7 +31,10 @@ struct pid {
   struct upid numbers[1];
 };
 
+struct rw_semaphore {};
+
 struct mm_struct {
+  struct rw_semaphore mmap_lock;
   unsigned long start_code;
   unsigned long start_stack;
 };
@@ -50,7 +53,52 @@ struct thread_struct {
 #endif
 };
 
+struct pt_regs {
+#ifdef UNWIND_ARM64
+  __u64 regs[31];
+  __u64 orig_x0;
+  __s32 syscallno;
+#else
+  unsigned long di, si, dx, orig_ax;
+#endif
+};
+
+struct kernfs_node {
+  __u64 id;
+};
+
+struct cgroup_subsys_state {
+  struct cgroup* cgroup;
+  struct cgroup_subsys_state* parent;
+};
+
+struct cgroup {
+  struct cgroup_subsys_state self;
+  struct kernfs_node* kn;
+};
+
+struct css_set {
+  struct cgroup* dfl_cgrp;
+};
+
+struct sched_info {
+  unsigned long long run_delay;
+};
+
+struct task_io_accounting {
+  __u64 read_bytes;
+  __u64 write_bytes;
+};
+
 struct task_struct {
+  unsigned int __state;
+  int on_cpu;
+  unsigned in_iowait : 1;
+  unsigned long nvcsw;
+  unsigned long nivcsw;
+  struct sched_info sched_info;
+  struct task_io_accounting ioac;
+  struct css_set* cgroups;
   unsigned int flags;
   int pid;
   int tgid;
@@ -63,22 +111,38 @@ struct task_struct {
   struct thread_struct thread;
 };
 
+struct bvec_iter {
+  unsigned int bi_size;
+};
+
+struct bio {
+  __u32 bi_opf;
+  struct bvec_iter bi_iter;
+};
+
+struct folio {
+  unsigned long _flags_1;
+  unsigned char _folio_order;  // Moved into _flags_1 in 6.6.
+};
+
+struct bpf_iter_meta {
+  struct seq_file* seq;
+};
+
+struct bpf_iter__task {
+  struct bpf_iter_meta* meta;
+  struct task_struct* task;
+};
+
+enum pageflags { PG_head };
+enum req_flag_bits { __REQ_IDLE };
+
 #pragma clang attribute pop
 
 // task_struct::flags of tasks that never run user code: PF_IO_WORKER, PF_USER_WORKER, PF_KTHREAD.
-enum { kTaskWithoutUserCode = 0x10 | 0x4000 | 0x200000 };
+enum { kKernelThread = 0x200000, kTaskWithoutUserCode = 0x10 | 0x4000 | kKernelThread };
 
-// These two are part of the kernel's stable interface.
-struct SavedRegisters {
-#ifdef UNWIND_ARM64
-  __u64 x[32];  // The last is the stack pointer.
-  __u64 ip, pstate;
-#else
-  __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-  __u64 orig_ax, ip, cs, flags, sp, ss;
-#endif
-};
-
+// Part of the kernel's stable interface.
 struct PerfEventContext {
   struct SavedRegisters registers;
   __u64 sample_period;

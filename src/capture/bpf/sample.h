@@ -26,6 +26,12 @@ static __always_inline void DescribeTask(struct SampleRecord* sample, struct tas
   __builtin_memcpy(sample->thread_name, task->comm, sizeof sample->thread_name);
 }
 
+static __always_inline int AnySampleUnderWay(void) {
+  const struct Scratch* interrupt = Element(&scratches, ScratchIndex(kContextInterrupt));
+  const struct Scratch* task = Element(&scratches, ScratchIndex(kContextTask));
+  return !interrupt || !task || interrupt->busy || task->busy;
+}
+
 // Null if a program that this one interrupted is using the scratch memory; the loss is counted.
 static __always_inline struct Scratch* BeginSample(enum ProgramContext context,
                                                    enum SampleKind kind, struct task_struct* task,

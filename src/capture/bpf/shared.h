@@ -30,11 +30,31 @@ struct Settings {
   __u32 filter;         // A TargetFilter.
   __u32 pid_namespace;  // The inode of ours, whose ids are reported. Zero for the machine's first.
   __u32 ring_bytes;
-  __u32 unused;
+  __u32 page_size;
+  __u64 cgroup_id;  // With kFilterCgroup.
+};
+
+// Amounts that are sampled by size, each with a threshold of its own so that none crowds out
+// another. The first are also the kinds of wait.
+enum Stream {
+  kStreamRunqueue,
+  kStreamLock,
+  kStreamDisk,
+  kStreamNetwork,
+  kStreamSleep,
+  kStreamIdle,
+  kStreamOtherWait,
+  kStreamSpin,
+  kStreamDiskRead,
+  kStreamDiskWrite,
+  kStreamCount,
 };
 
 // Changed by user space while the programs run.
 struct Tuning {
+  __u64 thresholds[kStreamCount];  // Nanoseconds or bytes; zero turns a stream off.
+  __u64 shortest_swept_wait;
+  __u64 threads_found;   // By sweeps; the programs write this one.
   __u64 clock_period;    // The mean, in nanoseconds.
   __u64 fault_thinning;  // One in this many of the faults that the program sees is sampled.
   __u64 hash_seed;       // Changing it makes every stack new again.
@@ -85,7 +105,14 @@ enum RecordKind {
   kRecordPage,      // A PageRecord.
 };
 
-enum SampleKind { kSampleClock, kSampleCounter, kSampleFault };
+enum SampleKind {
+  kSampleClock,
+  kSampleCounter,
+  kSampleFault,
+  kSampleWait,
+  kSampleHolder,
+  kSampleDisk
+};
 
 enum StackEnd {
   kEndRoot,
@@ -107,7 +134,7 @@ struct SampleRecord {
   __u64 weight;
   __u64 stack_hash;
   __u64 space_key;   // Differs between processes, and changes at exec.
-  __u64 details[3];  // Their meaning depends on `kind`.
+  __u64 details[5];  // Their meaning depends on `kind`.
   char thread_name[16];
 };
 
@@ -120,6 +147,59 @@ struct StackRecord {
   struct UnwindState state;  // Where the walk stopped.
   // Only those in use are sent: the kernel's, then the user's, each innermost first.
   __u64 frames[kMostFrames];
+};
+
+// How registers are saved on entry, which is part of the kernel's stable interface.
+struct SavedRegisters {
+#ifdef UNWIND_ARM64
+  __u64 x[32];  // The last is the stack pointer.
+  __u64 ip, pstate;
+#else
+  __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+  __u64 orig_ax, ip, cs, flags, sp, ss;
+#endif
+};
+
+enum WaitFlag {
+  kWaitCertainLock = 1,
+  kWaitKernelMutex = 2,
+  kWaitKernelRwsem = 4,
+  kWaitMmapLock = 8,
+  kWaitKernelLock = kWaitKernelMutex | kWaitKernelRwsem | kWaitMmapLock,  // Those that sleep.
+  kWaitKernelSpinlock = 16,
+  kWaitDecided = 32,     // The waker has decided whether it is sampled.
+  kWaitHolderSent = 64,  // A kSampleHolder came before, whose first detail is the waiter's tid.
+  kWaitSwept = 128,      // A sweep has reported an earlier part of it.
+};
+
+// The details of a kSampleWait. The task was blocked and then runnable, up to the record's time.
+// The record's weight is that of the blocked part; either weight may be zero.
+struct WaitDetails {
+  __u64 blocked;
+  __u64 runnable;
+  __u64 runnable_weight;
+  __u64 futex;  // Its address, if it may be a lock.
+  __u32 stream;
+  __u32 flags;
+};
+
+// What a wait's chance of being sampled went by. A waker decides before the waiter is back on a
+// CPU, which also counts as waiting for the lock, so it allows for the time that usually takes.
+static inline __u64 ThinnedAmount(const struct WaitDetails* details) {
+  const __u64 usual_wakeup = 50000;
+  return details->blocked + (details->flags & kWaitDecided ? usual_wakeup : 0);
+}
+
+// What a sweep writes for a thread that is still blocked. User space reads the stack from it.
+struct BlockedRecord {
+  struct SampleRecord sample;
+  __u64 switches;  // While this stays the same, so does the stack.
+  __u64 main_stack_top;
+  __u32 has_user_stack;
+  __u32 kernel_frames;
+  struct SavedRegisters saved;
+  struct UnwindState state;
+  __u64 frames[48];
 };
 
 struct PageRecord {

@@ -151,11 +151,10 @@ static long WalkFrame(__u32 depth, struct WalkContext* context) {
 }
 
 // Zero for a 32-bit program, whose stacks we cannot walk.
-static __always_inline int BeginWalk(struct Scratch* scratch, struct task_struct* task) {
-  struct UnwindState* state = &scratch->record.state;
-  const struct SavedRegisters* saved = &scratch->saved;
+static __always_inline int ReadUserRegisters(struct task_struct* task, struct SavedRegisters* saved,
+                                             struct UnwindState* state) {
   __u64* registers = state->registers;
-  bpf_probe_read_kernel(&scratch->saved, sizeof *saved, (const void*)bpf_task_pt_regs(task));
+  bpf_probe_read_kernel(saved, sizeof *saved, (const void*)bpf_task_pt_regs(task));
 #ifdef UNWIND_ARM64
   for (int number = 0; number < kRegisterCount; ++number) registers[number] = saved->x[number];
   state->thread_pointer = task->thread.uw.tp_value;
@@ -169,18 +168,22 @@ static __always_inline int BeginWalk(struct Scratch* scratch, struct task_struct
   const int is_64_bit = (__u16)saved->cs != 0x23;
 #endif
   BeginFrameAt(state, saved->ip);
-  scratch->memory.size = 0;
   return is_64_bit;
+}
+
+// While exec builds the new address space, the saved registers still belong to the old one.
+static __always_inline int HasUserStack(struct task_struct* task) {
+  return !(task->flags & kTaskWithoutUserCode) && task->mm && task->mm->start_code != 0;
 }
 
 // Leaves the frames, their hash and how the walk ended in the scratch record.
 static __always_inline void WalkUserStack(struct Scratch* scratch, struct task_struct* task) {
   struct StackRecord* record = &scratch->record;
   record->end = kEndRoot;
-  // While exec builds the new address space, the saved registers still belong to the old one.
-  if (task->flags & kTaskWithoutUserCode || !task->mm || task->mm->start_code == 0) return;
+  if (!HasUserStack(task)) return;
   record->end = kEndNoUnwindInfo;
-  if (!BeginWalk(scratch, task)) return;
+  if (!ReadUserRegisters(task, &scratch->saved, &record->state)) return;
+  scratch->memory.size = 0;
 
   record->end = kEndCopied;
   const struct KernelSpace* space = bpf_map_lookup_elem(&spaces, &record->sample.space_key);

@@ -29,6 +29,7 @@ perf_event_attr SamplingAttributes(const EventKind& kind, PerfRights rights) {
   attributes.exclude_kernel = rights == PerfRights::kOwnUserCode;
   attributes.exclude_idle = rights == PerfRights::kEverything && !kind.is_hardware();
   attributes.exclude_callchain_user = 1;
+  attributes.exclude_callchain_kernel = attributes.exclude_kernel;
   attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |
                            PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   attributes.sample_regs_user = PerfRegisterMask();

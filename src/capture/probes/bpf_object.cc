@@ -41,6 +41,7 @@ Result<std::unique_ptr<BpfObject>> BpfObject::Open() {
 
 BpfObject::~BpfObject() {
   for (const std::span<char> bytes : shared_) munmap(bytes.data(), bytes.size());
+  btf__free(kernel_types_);
   bpf_object__close(object_);
 }
 
@@ -53,6 +54,7 @@ void BpfObject::Resize(const char* map, std::uint32_t entries) {
 }
 
 Result<> BpfObject::Load(const Settings& settings) {
+  btf__free(std::exchange(kernel_types_, nullptr));
   bpf_map__set_initial_value(bpf_object__find_map_by_name(object_, ".rodata.settings"), &settings,
                              sizeof settings);
   if (const int status = bpf_object__load(object_); status != 0) {
@@ -97,10 +99,11 @@ Result<std::span<char>> BpfObject::ShareBytes(const char* map) {
   return shared_.emplace_back(static_cast<char*>(start), size);
 }
 
-bool HasTracepoint(std::string_view name) {
-  const std::unique_ptr<btf, void (*)(btf*)> types(btf__load_vmlinux_btf(), btf__free);
+bool BpfObject::KernelHasTracepoint(std::string_view name) {
+  if (kernel_types_ == nullptr) kernel_types_ = btf__load_vmlinux_btf();
   const std::string type = fmt::format("btf_trace_{}", name);
-  return types && btf__find_by_name_kind(types.get(), type.c_str(), BTF_KIND_TYPEDEF) > 0;
+  return kernel_types_ != nullptr &&
+         btf__find_by_name_kind(kernel_types_, type.c_str(), BTF_KIND_TYPEDEF) > 0;
 }
 
 }  // namespace pilotlight

@@ -12,6 +12,7 @@
 
 struct bpf_link;
 struct bpf_object;
+struct btf;
 
 namespace pilotlight {
 
@@ -28,6 +29,8 @@ class BpfObject {
   BpfObject(const BpfObject&) = delete;
   BpfObject& operator=(const BpfObject&) = delete;
   ~BpfObject();
+
+  bool KernelHasTracepoint(std::string_view name);
 
   // Before Load. No program is loaded unless it is enabled.
   void Enable(const char* program);
@@ -55,10 +58,8 @@ class BpfObject {
   Result<std::span<char>> ShareBytes(const char* map);
 
   bpf_object* object_;
+  btf* kernel_types_ = nullptr;  // Megabytes, so kept only until Load.
   std::vector<std::span<char>> shared_;
 };
-
-// Whether the running kernel has the tracepoint.
-bool HasTracepoint(std::string_view name);
 
 }  // namespace pilotlight

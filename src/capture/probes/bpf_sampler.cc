@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <atomic>
 #include <bit>
@@ -19,7 +20,8 @@
 namespace pilotlight {
 namespace {
 
-constexpr std::array kProbeMakers{MakeClockProbe, MakeCounterProbe, MakeFaultProbe};
+constexpr std::array kProbeMakers{MakeClockProbe, MakeCounterProbe, MakeWaitProbe, MakeDiskProbe,
+                                  MakeFaultProbe};
 
 // Most records are under 100 bytes; the room is for bursts of stack copies from new processes.
 std::uint32_t RingBytes(const CaptureOptions& options) {
@@ -31,6 +33,12 @@ std::uint32_t RingBytes(const CaptureOptions& options) {
 std::uint32_t RowArenaBytes(const CaptureOptions& options) {
   if (options.unwind == UnwindMode::kUser) return sizeof(KernelRow) * 2;
   return std::clamp<std::uint64_t>(options.memory_budget / 64, 1 << 20, 64 << 20);
+}
+
+// A cgroup's is its id.
+std::uint64_t InodeOf(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
 std::vector<std::string_view> NamesOf(const Probe& probe, std::vector<ProfileType>& storage) {
@@ -45,7 +53,10 @@ class BpfSampler final : public Sampler {
  public:
   Result<> Open(const CaptureOptions& options, TypePlan& plan) {
     ASSIGN_OR_RETURN(object_, BpfObject::Open());
-    Settings settings{.pid_namespace = OwnPidNamespace(), .ring_bytes = RingBytes(options)};
+    Settings settings{.pid_namespace = OwnPidNamespace(),
+                      .ring_bytes = RingBytes(options),
+                      .page_size = static_cast<__u32>(getpagesize()),
+                      .cgroup_id = InodeOf(options.target.cgroup)};
     settings.filter = options.target.kind == Target::Kind::kAll ? kFilterNone
                       : IsCgroupV2(options.target)              ? kFilterCgroup
                                                                 : kFilterPids;
@@ -80,6 +91,11 @@ class BpfSampler final : public Sampler {
 
   void Flush(Instant now, std::vector<RawSample>& samples) override {
     for (const auto& probe : probes_) probe->Flush(now, samples);
+  }
+
+  void Conclude(Instant now, std::vector<RawSample>& samples) override {
+    Drain(samples);
+    for (const auto& probe : probes_) probe->Conclude(now, samples);
   }
 
   Instant Maintain(Instant now) override {
@@ -193,12 +209,7 @@ class BpfSampler final : public Sampler {
     }
     const auto& record = *reinterpret_cast<const SampleRecord*>(bytes.data());
     Owner& owner = owners_.at(record.kind);
-    RawSample sample{.time = InstantFromNanos(record.time),
-                     .pid = static_cast<int>(record.pid),
-                     .tid = static_cast<int>(record.tid),
-                     .thread_name = ThreadName::Of({record.thread_name, sizeof record.thread_name}),
-                     .space_key = record.space_key,
-                     .stack = stacks_.StackOf(bytes)};
+    RawSample sample = SampleOf(record, stacks_.StackOf(bytes));
     if (!sample.stack) {
       ++owner.without_stack;
     } else if (owner.probe != nullptr) {

@@ -35,6 +35,7 @@ class Probe {
   // These are as in Sampler.
   virtual void SetRate(double share) = 0;
   virtual void Flush(Instant /*now*/, std::vector<RawSample>& /*samples*/) {}
+  virtual void Conclude(Instant now, std::vector<RawSample>& samples) { Flush(now, samples); }
   virtual Instant Maintain(Instant /*now*/) { return Instant::max(); }
 };
 
@@ -42,5 +43,7 @@ class Probe {
 std::unique_ptr<Probe> MakeClockProbe(const CaptureOptions& options, const TypePlan& plan);
 std::unique_ptr<Probe> MakeCounterProbe(const CaptureOptions& options, const TypePlan& plan);
 std::unique_ptr<Probe> MakeFaultProbe(const CaptureOptions& options, const TypePlan& plan);
+std::unique_ptr<Probe> MakeWaitProbe(const CaptureOptions& options, const TypePlan& plan);
+std::unique_ptr<Probe> MakeDiskProbe(const CaptureOptions& options, const TypePlan& plan);
 
 }  // namespace pilotlight

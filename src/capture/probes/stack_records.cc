@@ -18,6 +18,15 @@ Cut CutOf(std::uint32_t end) {
 
 }  // namespace
 
+RawSample SampleOf(const SampleRecord& record, std::shared_ptr<RawStack> stack) {
+  return {.time = InstantFromNanos(record.time),
+          .pid = static_cast<int>(record.pid),
+          .tid = static_cast<int>(record.tid),
+          .thread_name = ThreadName::Of({record.thread_name, sizeof record.thread_name}),
+          .space_key = record.space_key,
+          .stack = std::move(stack)};
+}
+
 void StackRecords::AddPage(const PageRecord& page) {
   Pages& pages = pages_[page.scratch];
   if (pages.time != page.time) pages = {page.time};  // The sample before was lost.

@@ -10,6 +10,9 @@
 
 namespace pilotlight {
 
+// A sample with all but its type and value.
+RawSample SampleOf(const SampleRecord& record, std::shared_ptr<RawStack> stack);
+
 // Puts stacks together from the ring's records, which must be given in the ring's order. It
 // remembers finished stacks, since the kernel sends each only once.
 class StackRecords {

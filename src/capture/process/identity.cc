@@ -128,11 +128,11 @@ Identity Identity::Parse(std::string_view environment, std::string_view cgroups)
   return identity;
 }
 
-std::string_view Identity::ServiceName(std::string_view exe) const {
+std::string_view Identity::ServiceName(std::string_view fallback) const {
   for (const std::string* name : {&declared_service, &systemd_service, &script}) {
     if (!name->empty()) return *name;
   }
-  return exe;
+  return fallback;
 }
 
 bool IsInterpreter(std::string_view exe) { return FindInterpreter(exe) != nullptr; }

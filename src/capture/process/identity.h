@@ -11,13 +11,14 @@ struct Identity {
   std::string declared_service;  // From the OpenTelemetry variables.
   std::string systemd_service;
   std::string script;  // Or main class, when the executable is an interpreter.
+  std::string exe;     // Its base name; empty if that could not be checked.
   std::string container;
   std::string version;
 
   // From the bytes of /proc/PID/environ and /proc/PID/cgroup.
   static Identity Parse(std::string_view environment, std::string_view cgroups);
 
-  std::string_view ServiceName(std::string_view exe) const;
+  std::string_view ServiceName(std::string_view fallback) const;
 };
 
 // Whether the executable with this base name runs scripts or classes.

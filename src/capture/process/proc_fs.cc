@@ -68,7 +68,10 @@ std::string ReadProcLink(int id, std::string_view name) {
 }
 
 std::optional<std::uint64_t> ReadStatusNumber(int id, std::string_view field) {
-  const std::string status = ReadProcFile(id, "status");
+  return StatusNumber(ReadProcFile(id, "status"), field);
+}
+
+std::optional<std::uint64_t> StatusNumber(std::string_view status, std::string_view field) {
   for (std::string_view line : SplitText(status, '\n')) {
     if (TakeUntil(line, ':') != field) continue;
     line = Trim(line);

@@ -28,6 +28,7 @@ std::string ReadProcFile(int id, std::string_view name);
 std::string ReadProcLink(int id, std::string_view name);
 
 // A line of /proc/ID/status that holds a number, such as "PPid".
+std::optional<std::uint64_t> StatusNumber(std::string_view status, std::string_view field);
 std::optional<std::uint64_t> ReadStatusNumber(int id, std::string_view field);
 
 std::uint64_t ResidentBytes(int pid);

@@ -1,5 +1,7 @@
 #include "capture/process/process_table.h"
 
+#include <sys/stat.h>
+
 #include "base/text.h"
 #include "capture/process/proc_fs.h"
 
@@ -24,6 +26,22 @@ int LiveThread(int pid, int preferred) {
   if (!ReadProcLink(preferred, "exe").empty()) return preferred;
   const std::vector<int> threads = ListThreads(pid);
   return threads.empty() ? preferred : threads.back();
+}
+
+// One program can have several names: Debian's redis-server is a link to redis-check-rdb. The name
+// that it was started by is used if that is a link beside the file, and no mere short form.
+std::string ExecutableName(const Process& process, int task) {
+  const CodeFile& exe = *process.exe->file;
+  const std::string_view real = BaseName(exe.path);
+  const std::string_view called = process.name.text();
+  if (real.contains(called) || called.contains('/')) return std::string(real);
+  const std::string_view folder =
+      std::string_view(exe.path).substr(0, exe.path.size() - real.size());
+  struct stat status{};
+  const bool linked =
+      stat(fmt::format("/proc/{}/root{}{}", task, folder, called).c_str(), &status) == 0 &&
+      status.st_ino == exe.inode.number;
+  return std::string(linked ? called : real);
 }
 
 }  // namespace
@@ -153,6 +171,7 @@ void ProcessTable::ReadIdentity(Process& process, int tid) {
     const std::string exe_link = task == 0 ? "" : ReadProcLink(task, "exe");
     if (exe_link.empty()) continue;
     process.identity = Identity::Parse(ReadProcFile(task, "environ"), ReadProcFile(task, "cgroup"));
+    if (process.exe) process.identity->exe = ExecutableName(process, task);
     const bool is_itself = task == tid || task == process.pid;
     if (is_itself && process.exe && WithoutDeletedMark(exe_link) == process.exe->file->path) {
       const std::string_view exe = BaseName(process.exe->file->path);

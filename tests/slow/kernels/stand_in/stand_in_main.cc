@@ -100,7 +100,8 @@ Result<> Record(Arguments& arguments) {
   RETURN_IF_ERROR((*capture)->Finish());
   int status = 0;
   if (waitpid(child, &status, 0) != child || status != 0) return Fail("the command failed");
-  ASSIGN_OR_RETURN(const UniqueFd file, OpenFile(arguments.flags["-o"], O_WRONLY | O_CREAT | O_TRUNC));
+  ASSIGN_OR_RETURN(const UniqueFd file,
+                   OpenFile(arguments.flags["-o"], O_WRONLY | O_CREAT | O_TRUNC));
   return WriteAll(file.get(), sink.bytes());
 }
 

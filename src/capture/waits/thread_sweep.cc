@@ -1,0 +1,74 @@
+#include "capture/waits/thread_sweep.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <sys/uio.h>
+
+#include "base/file.h"
+#include "capture/probes/stack_records.h"
+#include "capture/process/proc_fs.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr Duration kForgetAfter = 5min;
+constexpr std::uint64_t kMostBytes = std::uint64_t{kMostCopiedPages} * kStackPageSize;
+constexpr std::uint64_t kBytesWhenTopIsUnknown = 64 << 10;
+
+StackCopy CopyStack(const BlockedRecord& record) {
+  const std::uint64_t sp = record.state.sp;
+  std::uint64_t size = kBytesWhenTopIsUnknown;
+  for (const std::uint64_t top : {record.state.thread_pointer, record.main_stack_top}) {
+    if (top - sp < 16 * kMostBytes) size = std::min(top - sp, kMostBytes);
+  }
+  std::string bytes(size, '\0');
+  const iovec ours{bytes.data(), bytes.size()};
+  const iovec theirs{reinterpret_cast<void*>(sp), size};
+  bytes.resize(std::max<ssize_t>(process_vm_readv(record.sample.tid, &ours, 1, &theirs, 1, 0), 0));
+  StackCopy copy;
+  copy.Append({sp}, bytes);
+  copy.truncated = bytes.size() == kMostBytes || bytes.size() == kBytesWhenTopIsUnknown;
+  return copy;
+}
+
+bool HasRunSince(const BlockedRecord& record) {
+  const std::string status = ReadProcFile(record.sample.tid, "status");
+  return status.contains("State:\tR") ||
+         StatusNumber(status, "voluntary_ctxt_switches").value_or(0) +
+                 StatusNumber(status, "nonvoluntary_ctxt_switches").value_or(0) !=
+             record.switches;
+}
+
+std::shared_ptr<RawStack> ReadStack(const BlockedRecord& record) {
+  auto stack = std::make_shared<RawStack>();
+  stack->kernel.assign(record.frames, record.frames + record.kernel_frames);
+  if (record.has_user_stack == 0) return stack;
+  stack->rest = std::make_unique<RawStack::Unfinished>(record.state, CopyStack(record));
+  if (HasRunSince(record)) stack->rest->copy = {};  // It may be torn.
+  return stack;
+}
+
+}  // namespace
+
+void ThreadSweep::Run(const Visit& visit) {
+  const UniqueFd output(bpf_iter_create(bpf_link__fd(iterator_.get())));
+  const Instant now = Monotonic::now();
+  BlockedRecord record;
+  while (output) {
+    const auto read = ReadExactly(output.get(), {reinterpret_cast<char*>(&record), sizeof record});
+    // The kernel pauses after a million tasks without output.
+    if (!read && read.error().system_error == EAGAIN) continue;
+    if (!read.value_or(false)) break;
+    Known& known = stacks_[record.sample.tid];
+    if (!known.stack || known.space_key != record.sample.space_key ||
+        known.switches != record.switches) {
+      known = {record.sample.space_key, record.switches, ReadStack(record)};
+    }
+    known.seen = now;
+    visit(record.sample, SampleOf(record.sample, known.stack));
+  }
+  std::erase_if(stacks_,
+                [now](const auto& entry) { return now - entry.second.seen > kForgetAfter; });
+}
+
+}  // namespace pilotlight

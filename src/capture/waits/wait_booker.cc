@@ -1,0 +1,116 @@
+#include "capture/waits/wait_booker.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace pilotlight {
+namespace {
+
+// By Stream.
+constexpr std::array<std::string_view, kStreamSpin + 1> kWaitLabels{
+    "other", "lock", "disk", "network", "sleep", "idle", "other", "lock"};
+
+// A kernel lock's address is never stored, so it is named by its kind.
+std::string_view KernelLockName(std::uint32_t flags) {
+  return (flags & kWaitMmapLock) != 0         ? "mmap_lock"
+         : (flags & kWaitKernelRwsem) != 0    ? "[kernel rwsem]"
+         : (flags & kWaitKernelMutex) != 0    ? "[kernel mutex]"
+         : (flags & kWaitKernelSpinlock) != 0 ? "[kernel spinlock]"
+                                              : "";
+}
+
+// The `length` of time that ends `ended_ago` before the sample's, which weighs `factor` times that.
+struct Stretch {
+  Duration length;
+  Duration ended_ago;
+  double factor;
+};
+
+void Book(std::string_view type, Stretch stretch, Duration piece, RawSample sample,
+          std::vector<RawSample>& samples) {
+  if (stretch.factor == 0 || stretch.length == Duration::zero()) return;
+  sample.type = type;
+  const std::int64_t pieces =
+      stretch.factor == 1 ? std::max<std::int64_t>(stretch.length / piece, 1) : 1;
+  for (std::int64_t left = pieces; left > 0; --left) {
+    sample.earlier = stretch.ended_ago + stretch.length;
+    sample.span = stretch.length / left;
+    sample.value =
+        Value::Sampled(std::llround(stretch.factor * sample.span.count()), 1 / stretch.factor);
+    stretch.length -= sample.span;
+    samples.push_back(sample);
+  }
+}
+
+double Ratio(std::uint64_t weight, std::uint64_t amount) {
+  return amount == 0 ? 0 : static_cast<double>(weight) / static_cast<double>(amount);
+}
+
+}  // namespace
+
+void WaitBooker::AddHolder(int waiter_tid, RawSample holder) {
+  holders_[waiter_tid] = std::move(holder);
+}
+
+void WaitBooker::AddWait(const WaitDetails& details, std::uint64_t weight, Duration threshold,
+                         bool ended, const RawSample& sample, std::vector<RawSample>& samples) {
+  const Duration blocked(details.blocked);
+  const Duration runnable(details.runnable);
+  const Duration piece = std::max(piece_, threshold);
+  if (types_.runqueue) {
+    const double factor = Ratio(details.runnable_weight, details.runnable);
+    Book("runqueue", {runnable, {}, factor}, piece, sample, samples);
+  }
+
+  RawSample waiting = sample;
+  waiting.wait = {
+      .label = kWaitLabels.at(details.stream),
+      .futex = {details.futex},
+      .kernel_lock = KernelLockName(details.flags),
+      .is_lock = (details.flags & kWaitCertainLock) != 0 || details.stream == kStreamSpin};
+  const double factor = Ratio(weight, ThinnedAmount(&details));
+  if (types_.offcpu && details.stream != kStreamSpin) {
+    Book("offcpu", {blocked, runnable, factor}, piece, waiting, samples);
+  }
+  if (details.futex == 0 && !waiting.wait->is_lock) return;
+
+  // Until it has the lock, which includes the time to get back on a CPU.
+  std::vector<RawSample> waits;
+  Book("lock", {blocked + runnable, {}, factor}, piece, waiting, waits);
+  if (types_.lock) samples.insert(samples.end(), waits.begin(), waits.end());
+  if (!types_.blame) return;
+  if (details.stream == kStreamSpin) return Blame(std::move(waits), nullptr, samples);
+  std::ranges::move(waits, std::back_inserter(unblamed_[sample.tid]));
+  if (!ended) return;
+  const auto holder = holders_.extract(sample.tid);
+  const bool is_known = holder && (details.flags & kWaitHolderSent) != 0;
+  Blame(std::move(unblamed_.extract(sample.tid).mapped()), is_known ? &holder.mapped() : nullptr,
+        samples);
+}
+
+void WaitBooker::Blame(std::vector<RawSample> waits, const RawSample* holder,
+                       std::vector<RawSample>& samples) const {
+  for (RawSample& wait : waits) {
+    RawSample blame = holder != nullptr ? *holder : wait;
+    blame.type = "lock_blame";
+    blame.value = wait.value;
+    blame.earlier = blame.time - (wait.time - wait.earlier);
+    blame.span = wait.span;
+    blame.wait = wait.wait;
+    blame.wait->holder_unknown = holder == nullptr;
+    blame.wait->futex_is_foreign = blame.pid != wait.pid;
+    samples.push_back(std::move(blame));
+  }
+}
+
+void WaitBooker::BlameNobody(Instant time, std::vector<RawSample>& samples) {
+  std::erase_if(unblamed_, [&](auto& entry) {
+    if (!entry.second.empty() && entry.second.front().time >= time) return false;
+    Blame(std::move(entry.second), nullptr, samples);
+    return true;
+  });
+  std::erase_if(holders_, [time](const auto& entry) { return entry.second.time < time; });
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "capture/bpf/shared.h"
+#include "capture/events.h"
+
+namespace pilotlight {
+
+// Turns the kernel's records of waits into samples of offcpu, runqueue, lock and lock_blame.
+// Any wait on a futex that may be a lock is booked as one; WaitLabeler drops those that are not.
+class WaitBooker {
+ public:
+  struct Types {
+    bool offcpu = false;
+    bool runqueue = false;
+    bool lock = false;
+    bool blame = false;
+  };
+
+  // A long wait is split into pieces of at least `piece`, each booked to the time it passed in.
+  WaitBooker(Types types, Duration piece) : types_(types), piece_(piece) {}
+
+  // A thread released the lock that `waiter_tid` sleeps on.
+  void AddHolder(int waiter_tid, RawSample holder);
+
+  // `sample` has the waiter's stack. Unless `ended`, the wait goes on after the record's time.
+  // `threshold` is that of the wait's stream.
+  void AddWait(const WaitDetails& details, std::uint64_t weight, Duration threshold, bool ended,
+               const RawSample& sample, std::vector<RawSample>& samples);
+
+  // Gives up on the holders of waits that began before `time`.
+  void BlameNobody(Instant time, std::vector<RawSample>& samples);
+
+ private:
+  void Blame(std::vector<RawSample> waits, const RawSample* holder,
+             std::vector<RawSample>& samples) const;
+
+  Types types_;
+  Duration piece_;
+  std::unordered_map<int, RawSample> holders_;                // By the waiter's thread.
+  std::unordered_map<int, std::vector<RawSample>> unblamed_;  // Likewise.
+};
+
+}  // namespace pilotlight

@@ -1,0 +1,182 @@
+// `offcpu`, `runqueue`, `lock` and `lock_blame`, from the scheduler's tracepoints.
+
+#include <bit>
+
+#include "capture/probes/probe.h"
+#include "capture/probes/threshold.h"
+#include "capture/waits/thread_sweep.h"
+#include "capture/waits/wait_booker.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr Duration kLeastThreshold = 1ms;
+// A shorter wait will soon report itself, and its stack would likely change under the reader.
+constexpr Duration kShortestSweptWait = 100ms;
+constexpr Duration kHolderPatience = 60s;
+constexpr int kPiecesPerBatch = 10;
+
+class WaitProbe final : public Probe {
+ public:
+  WaitProbe(const CaptureOptions& options, WaitBooker::Types types)
+      : types_(types),
+        rate_(StreamRate(options)),
+        batch_length_(options.batch_length),
+        booker_(types, options.batch_length / kPiecesPerBatch) {}
+
+  std::vector<ProfileType> types() const override {
+    std::vector<ProfileType> all;
+    if (types_.offcpu) all.push_back(*KnownType("offcpu"));
+    if (types_.runqueue) all.push_back(*KnownType("runqueue"));
+    if (types_.lock) all.push_back(*KnownType("lock"));
+    if (types_.blame) all.push_back(*KnownType("lock_blame"));
+    return all;
+  }
+  std::vector<std::pair<SampleKind, std::string_view>> kinds() const override {
+    const std::string_view first = types_.offcpu     ? "offcpu"
+                                   : types_.runqueue ? "runqueue"
+                                   : types_.lock     ? "lock"
+                                                     : "lock_blame";
+    return {{kSampleWait, first}, {kSampleHolder, "lock_blame"}};
+  }
+
+  Result<> Prepare(BpfObject& object, Settings&) override {
+    needs_kprobe_ = !object.KernelHasTracepoint("sched_exit_tp");
+    if (needs_kprobe_ && access("/sys/bus/event_source/devices/kprobe", F_OK) != 0) {
+      return Fail(
+          "this kernel has neither the sched_exit_tp tracepoint nor kprobes; use Linux "
+          "6.16 or later, or one built with CONFIG_KPROBE_EVENTS");
+    }
+    if (needs_kprobe_) object.Enable("on_finish_switch");
+    if (!needs_kprobe_) programs_.push_back("on_switched_in");
+    programs_.insert(programs_.end(), {"on_switch", "follow_thread"});
+    if (types_.blame) programs_.push_back("on_waking");
+    if (types_.offcpu || types_.lock || types_.blame) {
+      programs_.insert(programs_.end(), {"on_contention_end", "on_contention_begin"});
+    }
+    for (const char* program : programs_) object.Enable(program);
+    object.Enable("sweep_threads");
+    return {};
+  }
+
+  Result<> Attach(BpfObject& object, Tuning& tuning) override {
+    tuning_ = &tuning;
+    tuning.shortest_swept_wait = kShortestSweptWait.count();
+    for (int stream = 0; stream <= kStreamSpin; ++stream) {
+      if (!Wants(static_cast<Stream>(stream))) continue;
+      thresholds_.at(stream).emplace(tuning.thresholds[stream], kLeastThreshold.count(), rate_,
+                                     Monotonic::now());
+    }
+    if (needs_kprobe_) {
+      // Compilers rename it when they optimise its arguments.
+      auto link = object.AttachToKernelFunction("on_finish_switch", "finish_task_switch.isra.0");
+      if (!link) link = object.AttachToKernelFunction("on_finish_switch", "finish_task_switch");
+      ASSIGN_OR_RETURN(links_.emplace_back(), std::move(link));
+    }
+    for (const char* program : programs_) {
+      ASSIGN_OR_RETURN(links_.emplace_back(), object.Attach(program));
+    }
+    ASSIGN_OR_RETURN(BpfLink iterator, object.Attach("sweep_threads"));
+    sweep_.emplace(std::move(iterator));
+    return {};
+  }
+
+  void Detach() override { links_.clear(); }
+
+  void Accept(const SampleRecord& record, RawSample sample,
+              std::vector<RawSample>& samples) override {
+    if (record.kind == kSampleHolder)
+      return booker_.AddHolder(record.details[0], std::move(sample));
+    AddWait(record, /*ended=*/true, sample, samples);
+  }
+
+  void SetRate(double share) override {
+    ForEachThreshold([share](Threshold& threshold) { threshold.SetShare(share); });
+  }
+
+  Instant Maintain(Instant now) override {
+    if (!std::exchange(started_, true)) Start();
+    ForEachThreshold([now](Threshold& threshold) { threshold.Restrain(now); });
+    return Instant::max();
+  }
+
+  void Flush(Instant now, std::vector<RawSample>& samples) override {
+    Sweep(samples);
+    booker_.BlameNobody(now - kHolderPatience, samples);
+    ForEachThreshold([now](Threshold& threshold) { threshold.Adjust(now); });
+  }
+
+  void Conclude(Instant, std::vector<RawSample>& samples) override {
+    tuning_->shortest_swept_wait = 0;
+    Sweep(samples);
+    booker_.BlameNobody(Instant::max(), samples);
+  }
+
+ private:
+  bool Wants(Stream stream) const {
+    const bool locks = types_.lock || types_.blame;
+    if (stream == kStreamRunqueue) return types_.runqueue;
+    if (stream == kStreamSpin) return locks;
+    // Some locks look like idle waits until their stacks have names.
+    return types_.offcpu || (locks && (stream == kStreamLock || stream == kStreamIdle));
+  }
+
+  template <class Act>
+  void ForEachThreshold(Act act) {
+    for (auto& threshold : thresholds_) {
+      if (threshold) act(*threshold);
+    }
+  }
+
+  // The first sweep, once the targets are known, only finds their threads. Most will be asleep.
+  void Start() {
+    std::vector<RawSample> none;
+    Sweep(none);
+    for (const Stream stream : {kStreamNetwork, kStreamSleep, kStreamIdle, kStreamOtherWait}) {
+      auto& threshold = thresholds_.at(stream);
+      if (threshold)
+        threshold->Expect(tuning_->threads_found, batch_length_.count(), batch_length_);
+    }
+  }
+
+  void Sweep(std::vector<RawSample>& samples) {
+    sweep_->Run([&](const SampleRecord& record, const RawSample& sample) {
+      AddWait(record, /*ended=*/false, sample, samples);
+    });
+  }
+
+  void AddWait(const SampleRecord& record, bool ended, const RawSample& sample,
+               std::vector<RawSample>& samples) {
+    const auto details = std::bit_cast<WaitDetails>(record.details);
+    auto& threshold = thresholds_.at(details.stream);
+    if (record.weight != 0) threshold->Note(ThinnedAmount(&details), record.weight);
+    if (details.runnable_weight != 0) {
+      thresholds_[kStreamRunqueue]->Note(details.runnable, details.runnable_weight);
+    }
+    booker_.AddWait(details, record.weight, Duration(threshold ? threshold->value() : 0), ended,
+                    sample, samples);
+  }
+
+  WaitBooker::Types types_;
+  double rate_;
+  Duration batch_length_;
+  WaitBooker booker_;
+  bool needs_kprobe_ = false;
+  bool started_ = false;
+  std::vector<const char*> programs_;
+  std::vector<BpfLink> links_;
+  Tuning* tuning_ = nullptr;
+  std::array<std::optional<Threshold>, kStreamSpin + 1> thresholds_;  // By Stream.
+  std::optional<ThreadSweep> sweep_;
+};
+
+}  // namespace
+
+std::unique_ptr<Probe> MakeWaitProbe(const CaptureOptions& options, const TypePlan& plan) {
+  const WaitBooker::Types types{plan.Wants("offcpu"), plan.Wants("runqueue"), plan.Wants("lock"),
+                                plan.Wants("lock_blame")};
+  const bool any = types.offcpu || types.runqueue || types.lock || types.blame;
+  return any ? std::make_unique<WaitProbe>(options, types) : nullptr;
+}
+
+}  // namespace pilotlight

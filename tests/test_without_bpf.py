@@ -1,0 +1,125 @@
+"""Plain perf events: for an ordinary user, and where BPF cannot be used. Also `stat` and `doctor`."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.capture import (
+    NOBODY,
+    assert_share,
+    by_label,
+    folded,
+    permitted,
+    record,
+    require,
+    running,
+    share,
+    total,
+)
+from support.cli import pilotlight, pilotlight_json, refusal, wait_for
+from support.workloads import build_workload
+
+
+@pytest.fixture
+def as_nobody(open_folder):
+    """The start of a command line that runs in `open_folder` as an ordinary user."""
+    if os.geteuid() != 0:
+        pytest.skip("only root can become another user")
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) != 2:
+        pytest.skip("kernel.perf_event_paranoid is not 2, the level that these tests describe")
+    for source in ("shares.c", "stacks.c"):
+        shutil.copy(build_workload(source), open_folder)
+    return ("env", "-C", open_folder, f"HOME={open_folder}", *NOBODY)
+
+
+def run(*command):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=120)
+
+
+def test_an_ordinary_user_records_their_own_program(open_folder, as_nobody):
+    done = run(*as_nobody, "./pilotlight", "record", "-F", 499, "--", "./shares", 3)
+    assert done.returncode == 0 and "user mode only" in done.stderr
+    stacks = folded(open_folder / "profile.pilot")
+    assert share(stacks, ";main;sixty") == pytest.approx(0.6, abs=0.04)
+    assert_share(stacks, "^_start;", 0.995)
+    assert sum(stacks.values()) == pytest.approx(3e9, rel=0.15)
+
+
+def test_an_ordinary_user_sees_short_processes(open_folder, as_nobody):
+    spawn = ("./stacks", "spawn_many", 0, 300, "./stacks", "plain", 0.004)
+    assert run(*as_nobody, "./pilotlight", "record", "--", *spawn).returncode == 0
+    assert total(open_folder / "profile.pilot", "--focus", "^leaf$") == pytest.approx(
+        1.2e9, rel=0.3
+    )
+
+
+def test_an_ordinary_user_runs_up_on_their_processes(open_folder, as_nobody):
+    script = (
+        "./shares 600 & ./pilotlight up --listen 127.0.0.1:0 2>log & sleep 1; ./stacks plain 600"
+    )
+    namespace = ("unshare", "--pid", "--fork", "--mount-proc", "--kill-child")
+    with running(*namespace, *as_nobody, "sh", "-c", script):
+        log = open_folder / "log"
+        url = wait_for(
+            lambda: log.exists() and re.search(r"listening on (\S+)\n", log.read_text())
+        )[1]
+        wait_for(
+            lambda: "stacks" in pilotlight("top", url, "--by", "label:exe", status=None).stdout
+        )
+        assert {"shares", "stacks"} <= set(by_label(url, "exe"))
+        assert len(re.findall("not collecting offcpu.*sudo", log.read_text())) == 1
+
+
+def test_a_type_that_needs_root_is_an_error_when_named(as_nobody):
+    done = run(*as_nobody, "./pilotlight", "record", "-t", "cpu,offcpu", "--", "true")
+    assert done.returncode == 1 and re.fullmatch(r".*cannot collect offcpu: .*sudo\n", done.stderr)
+
+
+def test_doctor_gives_a_remedy_for_each_gap(as_nobody):
+    checks = json.loads(run(*as_nobody, "./pilotlight", "doctor", "--json").stdout)["checks"]
+    by_name = {check["name"]: check for check in checks}
+    assert by_name["perf_events"]["ok"] and "sudo" in by_name["bpf"]["remedy"]
+    assert all(check["ok"] or (check["cost"] and check["remedy"]) for check in checks)
+
+
+def test_root_can_do_without_bpf(tmp_path):
+    with running(build_workload("shares.c"), 60):
+        command = (build_workload("stacks.c"), "forked", 1)
+        recording = record(tmp_path, *command, flags=("--no-bpf", "-F", 199))
+    assert_share(folded(recording), "^_start;.*;main;forked;leaf")
+    assert total(recording) == pytest.approx(1e9, rel=0.25)
+
+
+def test_stat_counts_and_says_what_the_machine_lacks():
+    require("kernel_stacks")
+    command = ("--", build_workload("stacks.c"), "forked", 0.5)
+    report = json.loads(pilotlight("stat", "--json", *command).stdout)
+    counters = {counter["name"]: counter for counter in report["counters"]}
+    assert counters["task-clock"]["value"] == pytest.approx(0.5e9, rel=0.2)
+    assert counters["page-faults"]["value"] > 20 and counters["context-switches"]["value"] > 0
+    if permitted()["hardware_counters"]:
+        assert report["ipc"] > 0
+    else:
+        assert (
+            counters["cycles"]["value"] is None
+            and "no such counter" in counters["cycles"]["reason"]
+        )
+    assert "task-clock" in pilotlight("stat", "--", "sh", "-c", "exit 5", status=5).stdout
+
+
+def test_a_hardware_event_is_sampled_or_refused_by_name(tmp_path):
+    require("bpf")
+    command = (build_workload("stacks.c"), "plain", 0.5)
+    if not permitted()["hardware_counters"]:
+        assert "cannot sample 'cycles'" in refusal(
+            "record", "-t", "cycles", "-o", tmp_path / "r", "--", *command
+        )
+        return
+    recording = record(tmp_path, *command, flags=("-t", "cycles", "-F", 499))
+    assert pilotlight_json("top", recording)["type"] == "cycles"
+    assert_share(folded(recording), "^_start;.*;main;plain;leaf", 0.9)
