@@ -73,6 +73,26 @@ export function withLabel(selector: string, name: string, value: string | null, 
   return parts.length > 0 ? `{${parts.join(", ")}}` : "";
 }
 
+/** Turns to another service, and drops the conditions that could hold only for the old one. */
+export function withService(selector: string, service: string | null): string {
+  const own = [
+    "exe",
+    "container",
+    "version",
+    "revision",
+    "build_id",
+    "pid",
+    "tid",
+    "thread",
+    "lock",
+  ];
+  return withLabel(withoutLabels(selector, own), SERVICE, service);
+}
+
+export function withoutLabels(selector: string, names: readonly string[]): string {
+  return names.reduce((rest, name) => withLabel(rest, name, null), selector);
+}
+
 export function escapePattern(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }

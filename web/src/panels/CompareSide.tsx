@@ -6,8 +6,8 @@ import { Card, Loaded } from "../components/Panel";
 import { SelectorInput } from "../components/SelectorInput";
 import { labelValue, withLabel } from "../lib/selector";
 import { decodeRange, encodeRange } from "../lib/time";
-import { useLabels } from "../state/labels";
-import { type Scope, windowParams } from "../state/scope";
+import { useWindowLabels, windowParams } from "../state/labels";
+import type { Scope } from "../state/scope";
 import { SelectionChip } from "./Timeline";
 import { Trust } from "./Trust";
 
@@ -21,9 +21,10 @@ export interface SideProps {
 /** Chooses the samples of one side of a comparison. */
 export function CompareSide({ title, scope, versions: { label, versions }, onChange }: SideProps) {
   const { state, window, catalog } = scope;
-  const history = useApi("history", scope.timed ? windowParams(scope, 120) : null);
+  const labels = useWindowLabels(scope, "");
+  const history = useApi("history", scope.timed ? windowParams(scope, labels, 120) : null);
   const timed = scope.timed && (catalog.live || !history.data || !isOneMoment(history.data));
-  const labels = useLabels(scope.origin);
+
   const heading = (
     <>
       <h2>{title}</h2>

@@ -3,14 +3,15 @@ import { TimeChart } from "../charts/TimeChart";
 import { Loaded } from "../components/Panel";
 import { exactPattern } from "../flame/names";
 import { decodeRange, encodeRange } from "../lib/time";
+import { useWindowLabels, windowParams } from "../state/labels";
 import { navigate } from "../state/location";
-import { type Scope, windowParams } from "../state/scope";
+import type { Scope } from "../state/scope";
 import { Sheet } from "./Sheet";
 
 function FunctionHistory({ scope }: { scope: Scope }) {
   const { state, window } = scope;
   const history = useApi("history", {
-    ...windowParams(scope, 60),
+    ...windowParams(scope, useWindowLabels(scope), 60),
     focus: exactPattern(state.function),
   });
   return (

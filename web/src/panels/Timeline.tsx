@@ -7,9 +7,9 @@ import { Card, Loaded } from "../components/Panel";
 import { shorten } from "../lib/format";
 import { withLabel } from "../lib/selector";
 import { decodeRange, encodeRange, formatRange } from "../lib/time";
-import { useVersions } from "../state/labels";
+import { useVersions, windowParams } from "../state/labels";
 import { linkTo, navigate } from "../state/location";
-import { type Scope, windowParams } from "../state/scope";
+import type { Scope } from "../state/scope";
 import { usePalette } from "../state/theme";
 
 const MOST_SERIES = 7;
@@ -67,7 +67,7 @@ export function Timeline({ scope, group: usual = "" }: { scope: Scope; group?: s
   const by = group && `label:${group}`;
   const history = useApi(
     "history",
-    scope.timed ? { ...windowParams(scope), by, n: MOST_SERIES } : null,
+    scope.timed ? { ...windowParams(scope, labels), by, n: MOST_SERIES } : null,
   );
   const whole = !catalog.live && state.range === "" && state.where === "" && state.focus === "";
   if (!scope.timed || (whole && history.data && isOneMoment(history.data))) return null;

@@ -3,7 +3,7 @@ import { IconButton, Logo } from "../components/Icon";
 import { useShortcuts } from "../components/keys";
 import { linkTo, navigate } from "../state/location";
 import type { Scope } from "../state/scope";
-import { type State, type View, VIEWS } from "../state/url";
+import { goHome, type State, type View, VIEWS } from "../state/url";
 import { ExportMenu } from "./ExportMenu";
 import { FileOpener } from "./FileOpener";
 import { Preferences } from "./Preferences";
@@ -26,9 +26,7 @@ interface Props {
 }
 
 export function Header({ scope, state, signedOut, onSignOut }: Props) {
-  // Home is about all services, so it starts afresh but for the time.
-  const open = (view: View) =>
-    view === "home" ? { view, where: "", focus: "", ignore: "", search: "" } : { view };
+  const open = (view: View) => (view === "home" ? goHome(state) : { view });
   useShortcuts(Object.fromEntries(VIEWS.map((view, at) => [at + 1, () => navigate(open(view))])));
   const signOut = () => {
     token.clear();

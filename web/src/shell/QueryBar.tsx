@@ -3,10 +3,10 @@
 import { Chip, Select, Toggle } from "../components/controls";
 import { IconButton } from "../components/Icon";
 import { SelectorInput } from "../components/SelectorInput";
-import { labelValue, SERVICE, withLabel } from "../lib/selector";
-import { rangeParams } from "../lib/time";
+import { labelValue, SERVICE, withService } from "../lib/selector";
+
 import { FilterChips } from "../panels/FilterChips";
-import { useLabels } from "../state/labels";
+import { useWindowLabels } from "../state/labels";
 import { navigate } from "../state/location";
 import { hasIdleWaits, type Scope, typesOf } from "../state/scope";
 import { RangeMenu } from "./RangeMenu";
@@ -22,7 +22,7 @@ function Pickers({ scope, services }: { scope: Scope; services: readonly string[
           value={labelValue(state.where, SERVICE) ?? ""}
           options={[["", "All"], ...services.map((name) => [name, name] as const)]}
           onChange={(name) =>
-            navigate({ where: withLabel(state.where, SERVICE, name || null), base_where: "" })
+            navigate({ where: withService(state.where, name || null), base_where: "" })
           }
         />
       )}
@@ -40,7 +40,7 @@ function Pickers({ scope, services }: { scope: Scope; services: readonly string[
 
 export function QueryBar({ scope, onRefresh }: { scope: Scope; onRefresh: () => void }) {
   const { state, catalog, view, type } = scope;
-  const labels = useLabels({ ...scope.origin, ...rangeParams(scope.window) });
+  const labels = useWindowLabels(scope, "");
   return (
     <>
       <div class="query">

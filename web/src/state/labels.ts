@@ -3,23 +3,42 @@ import { useApi } from "../api/request";
 import type { Params } from "../api/types";
 import { type Version, versionsOf } from "../charts/series";
 import { type Labels, labelValue, SERVICE } from "../lib/selector";
-import { rangeParams } from "../lib/time";
-import { type Scope, windowParams } from "./scope";
+import { chooseStep, rangeParams, SECOND } from "../lib/time";
+import type { Scope } from "./scope";
 
 export const VERSION_LABELS = ["version", "revision", "build_id"];
 
-export function useLabels(params: Params | null): Labels {
+function useLabels(params: Params | null): Labels {
   const { data } = useApi("labels", params);
   return useMemo(() => new Map(data?.labels.map(({ name, values }) => [name, values])), [data]);
 }
 
+/** SDKs push what they saw in 10 or 15 seconds as one lump, so only this step holds equally many. */
+const PUSHED_STEP = 30 * SECOND;
+
+/** Asks for a history of the whole window. `labels` are those of its samples. */
+export function windowParams({ params, window }: Scope, labels: Labels, points = 240): Params {
+  // Finer steps would hold a few samples each, and show mostly noise.
+  const fine = Math.min(SECOND, (window.to - window.from) / 60);
+  const step = chooseStep(
+    window,
+    points,
+    labels.get("source")?.includes("push") ? PUSHED_STEP : fine,
+  );
+  return { ...params, ...rangeParams(window), step: `${step}ms` };
+}
+
+export function useWindowLabels({ origin, window, state }: Scope, where = state.where): Labels {
+  return useLabels({ ...origin, ...rangeParams(window), where });
+}
+
 /** The builds of the selected service within the window, by the first label that tells any apart. */
 export function useVersions(scope: Scope, where: string) {
-  const labels = useLabels({ ...scope.origin, ...rangeParams(scope.window), where });
+  const labels = useWindowLabels(scope, where);
   const oneService =
     labelValue(where, SERVICE) !== undefined || (labels.get(SERVICE)?.length ?? 0) < 2;
   const label = VERSION_LABELS.find((name) => oneService && (labels.get(name)?.length ?? 0) > 1);
-  const unfiltered = { ...windowParams(scope), where, focus: "", ignore: "" };
+  const unfiltered = { ...windowParams(scope, labels), where, focus: "", ignore: "" };
   const { data } = useApi("history", label ? { ...unfiltered, by: `label:${label}`, n: 20 } : null);
   const versions = useMemo<Version[]>(() => (data ? versionsOf(data) : []), [data]);
   return { labels, label: label ?? "", versions };

@@ -2,16 +2,7 @@
 
 import type { Catalog, Params, ProfileType } from "../api/types";
 import { mentions, withLabel } from "../lib/selector";
-import {
-  chooseStep,
-  SECOND,
-  decodeRange,
-  HOUR,
-  parseDuration,
-  parseRange,
-  type Range,
-  rangeParams,
-} from "../lib/time";
+import { decodeRange, HOUR, parseDuration, parseRange, type Range, rangeParams } from "../lib/time";
 import type { State, View } from "./url";
 
 export interface Scope {
@@ -93,11 +84,4 @@ export function resolveScope(state: State, catalog: Catalog, snapshot: string): 
   };
   const timed = catalog.live || window.to - window.from > 2;
   return { state, catalog, view, type, window, range, timed, origin, params };
-}
-
-/** Asks for a history of the whole window. */
-export function windowParams({ params, window, type }: Scope, points = 240): Params {
-  // Finer steps would hold a few samples each, and show mostly noise.
-  const least = Math.min(type.gauge ? Infinity : SECOND, (window.to - window.from) / 60);
-  return { ...params, ...rangeParams(window), step: `${chooseStep(window, points, least)}ms` };
 }

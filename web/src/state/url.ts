@@ -77,3 +77,8 @@ export function applyChange(state: State, change: Change): State {
   if (changes("range", "selection")) next.at = "";
   return { ...next, ...change };
 }
+
+/** Home is about all services, so it starts afresh but for the source, the time and the prices. */
+export function goHome({ file, range, live, cpu_price, memory_price }: State): State {
+  return { ...DEFAULTS, view: "home", file, range, live, cpu_price, memory_price };
+}

@@ -6,7 +6,7 @@ import { Icon } from "../components/Icon";
 import { Card, Empty, Loaded } from "../components/Panel";
 import { FlamePanel } from "../flame/FlamePanel";
 import { SearchBox, ShapeToggles } from "../flame/FlameTools";
-import { withLabel } from "../lib/selector";
+import { withoutLabels } from "../lib/selector";
 import { decodeRange } from "../lib/time";
 import { CompareSide, type SideProps } from "../panels/CompareSide";
 import { DiffTable, Verdict } from "../panels/DiffTable";
@@ -118,11 +118,7 @@ function Choices({ scope, deploy }: { scope: Scope; deploy: Change | null }) {
 
 export function Compare({ scope }: { scope: Scope }) {
   const { state, origin } = scope;
-  const anyVersion = VERSION_LABELS.reduce(
-    (where, label) => withLabel(where, label, null),
-    state.where,
-  );
-  const versions = useVersions(scope, anyVersion);
+  const versions = useVersions(scope, withoutLabels(state.where, VERSION_LABELS));
   const fileCatalog = useApi("catalog", state.base_file ? { file: state.base_file } : null);
   if (!hasBase(state))
     return (

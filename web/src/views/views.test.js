@@ -1,0 +1,74 @@
+import assert from "node:assert/strict";
+import { describe, it } from "node:test";
+import { withService } from "../lib/selector";
+import { decodeRange } from "../lib/time";
+import { parseState } from "../state/url";
+import { joinServices } from "./services";
+import { beforeAndAfter, lastDeploy, swapSides } from "./sides";
+
+describe("services", () => {
+  const history = (unit, gauge, values) => ({
+    unit,
+    gauge,
+    series: Object.entries(values).map(([name, value]) => ({
+      name,
+      points: [{ value, seconds: 10 }],
+    })),
+  });
+
+  it("cost what their average CPU and memory do", () => {
+    const cpu = history("nanoseconds", false, { api: 20e9 });
+    const memory = history("bytes", true, { api: 2 ** 30, cache: 2 ** 36 });
+    const services = joinServices(cpu, memory, { coreHour: 1, gibHour: 0.5 });
+    assert.deepEqual(
+      services.map(({ name, monthlyCost }) => [name, monthlyCost / 730]),
+      [
+        ["cache", 32],
+        ["api", 2.5],
+      ],
+    );
+  });
+
+  it("do not pass their versions and processes on to the next one chosen", () => {
+    assert.equal(
+      withService('{service_name="a", host="h", version="1", pid="7"}', "b"),
+      '{host="h", service_name="b"}',
+    );
+  });
+});
+
+describe("the sides of a comparison", () => {
+  it("are the last two versions", () => {
+    const { base_where, where } = lastDeploy(
+      "",
+      "version",
+      ["1", "2", "3"].map((name) => ({ name })),
+    );
+    assert.deepEqual([base_where, where], ['{version="2"}', '{version="3"}']);
+    assert.equal(lastDeploy("", "version", [{ name: "1" }]), null);
+  });
+
+  it("are the selection and as long before it, or the window's halves", () => {
+    const ranges = (selection) => {
+      const sides = beforeAndAfter({ from: 0, to: 100 }, selection);
+      return [sides.base_selection, sides.selection].flatMap((text) =>
+        Object.values(decodeRange(text)),
+      );
+    };
+    assert.deepEqual(ranges({ from: 70, to: 90 }), [50, 70, 70, 90]);
+    assert.deepEqual(ranges(null), [0, 50, 50, 100]);
+  });
+
+  it("are as they were after two swaps", () => {
+    for (const query of [
+      "where=a&base_where=b",
+      "where=a&base_selection=s",
+      "file=f&base_file=g&where=a&base_where=b",
+    ]) {
+      const state = parseState(`#/compare?${query}`);
+      const once = { ...state, ...swapSides(state) };
+      assert.notDeepEqual(once, state);
+      assert.deepEqual({ ...once, ...swapSides(once) }, state);
+    }
+  });
+});
