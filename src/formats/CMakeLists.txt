@@ -1,1 +1,1 @@
-pilotlight_library(formats USES profile analysis PACKAGES libdeflate libzstd)
+pilotlight_library(formats USES profile analysis PACKAGES libdeflate libzstd simdjson)

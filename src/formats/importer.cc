@@ -122,6 +122,11 @@ StackId Importer::AddStack(std::span<const FrameId> frames, Cut cut) {
   }
   std::size_t depth = 0;
   for (const FrameId frame : frames) depth += frame_depths_[Index(frame)];
+  // A few bytes can name a deep stack again and again, which costs time though no memory.
+  frames_walked_ += depth;
+  if (frames_walked_ > options_.limits.frames) {
+    PassLimit("the frames of all stacks together", FormatCount(options_.limits.frames));
+  }
   if (!CheckDepth(depth)) return {};
   const StackId id = dictionary.AddStack({frames, cut});
   CheckMemory();
@@ -140,11 +145,8 @@ LabelSetId Importer::AddLabels(std::span<const LabelText> labels, LabelSetId bas
     if (!label.name.empty()) set.push_back({AddText(label.name), AddText(label.value)});
   }
   const LabelSetId id = dictionary.AddLabels(set);
-  if (dictionary[id].size() > limits.labels) {
-    PassLimit("the labels of a sample", FormatCount(limits.labels));
-  }
   CheckMemory();
-  return id;
+  return CheckLabels(dictionary[id].size()) ? id : base;
 }
 
 LabelSetId Importer::AddThread(std::string_view name, std::string_view pid, std::string_view tid) {
@@ -159,7 +161,7 @@ Result<> Importer::Add(const Sample& sample) {
   return Charge(sizeof sample);
 }
 
-Result<> Importer::Add(Sample sample, Decimal value) {
+Result<> Importer::Add(Sample sample, Decimal value, bool is_one_observation) {
   if (failure_) return status();
   int& scale = batch_.types[sample.type].scale;
   if (value.scale > scale) {
@@ -169,7 +171,8 @@ Result<> Importer::Add(Sample sample, Decimal value) {
     }
     scale = value.scale;
   }
-  sample.value = Value::Uncounted(value.DigitsAt(scale));
+  const Int128 sum = value.DigitsAt(scale);
+  sample.value = is_one_observation ? Value::Ticks(sum, 1) : Value::Uncounted(sum);
   return Add(sample);
 }
 
@@ -205,6 +208,13 @@ Result<> Importer::CheckDepth(std::size_t depth) {
   return status();
 }
 
+Result<> Importer::CheckLabels(std::size_t count) {
+  if (count > options_.limits.labels) {
+    PassLimit("the labels of a sample", FormatCount(options_.limits.labels));
+  }
+  return status();
+}
+
 Result<> Importer::status() const {
   if (failure_) return Fail(*failure_);
   return {};
@@ -221,6 +231,14 @@ void Importer::PassLimit(std::string_view what, std::string_view limit) {
   failure_ =
       Error{ErrorCode::kTooLarge, fmt::format("it is past the limit of {} on {}", limit, what)};
   if (unit_ != nullptr) failure_ = failure_->While(fmt::format("{} {}", unit_, number_));
+}
+
+void Importer::PutDefaultFirst() {
+  if (default_type_ == 0) return;
+  std::swap(batch_.types[0], batch_.types[default_type_]);
+  for (Sample& sample : batch_.samples) {
+    if (sample.type == 0 || sample.type == default_type_) sample.type ^= default_type_;
+  }
 }
 
 void Importer::PlaceInTime() {
@@ -273,6 +291,7 @@ Result<Imported> Importer::Finish(InputFormat format) && {
     return Fail(ErrorCode::kBadData, "none of it can be read as {}; {}", FormatName(format),
                 report_.skipped.first);
   }
+  PutDefaultFirst();
   PlaceInTime();
   report_.format = format;
   return Imported{std::move(batch_), std::move(report_), std::move(period_type_)};

@@ -31,9 +31,9 @@ class Importer {
   void Note(std::string note);
 
   // The position of the type with this name and unit, which is added if it is new. The first type
-  // is the default.
+  // is the default, unless another is made so.
   std::uint32_t AddType(std::string_view name, std::string_view unit);
-  const ProfileType& type(std::uint32_t position) const { return batch_.types[position]; }
+  void MakeDefault(std::uint32_t type) { default_type_ = type; }
 
   StringId AddText(std::string_view text);
   BinaryId AddBinary(std::string_view file_id, std::string_view path);
@@ -51,8 +51,8 @@ class Importer {
 
   // `sample.time` is the time of day after HasTimeOfDay, and else counts from any origin.
   Result<> Add(const Sample& sample);
-  // For a value that may have a fraction, and whose number of observations is unknown.
-  Result<> Add(Sample sample, Decimal value);
+  // For a value that may have a fraction. It stands for one observation, or for an unknown number.
+  Result<> Add(Sample sample, Decimal value, bool is_one_observation = false);
   // Declares that a type's values are numbers of samples, unless they cannot be.
   void TakeAsCounts(std::uint32_t type);
 
@@ -64,6 +64,7 @@ class Importer {
   // Counts a reader's own tables against the limit on memory. Call it before they are allocated.
   Result<> Charge(std::size_t bytes);
   Result<> CheckDepth(std::size_t depth);
+  Result<> CheckLabels(std::size_t count);
   Result<> status() const;
 
   Result<Imported> Finish(InputFormat format) &&;
@@ -72,6 +73,7 @@ class Importer {
   void Count(ReadReport::Tally& tally, std::string_view what);
   void PassLimit(std::string_view what, std::string_view limit);
   void CheckMemory();
+  void PutDefaultFirst();
   void PlaceInTime();
   void ApplyLabels();
 
@@ -82,7 +84,9 @@ class Importer {
   std::optional<Error> failure_;
   const char* unit_ = nullptr;
   std::uint64_t number_ = 0;
+  std::uint32_t default_type_ = 0;
   std::size_t charged_bytes_ = 0;
+  std::size_t frames_walked_ = 0;
   std::vector<std::uint32_t> frame_depths_;  // By frame: its functions, inlined ones included.
   std::vector<std::pair<std::string, std::string>> declared_types_;  // Name and unit, as given.
 };

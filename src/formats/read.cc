@@ -6,7 +6,14 @@
 #include "base/text.h"
 #include "formats/compression.h"
 #include "formats/importer.h"
+#include "formats/jfr/jfr.h"
+#include "formats/json/cpu_profile.h"
+#include "formats/json/json.h"
+#include "formats/json/speedscope.h"
+#include "formats/otlp/otlp.h"
+#include "formats/perf/script.h"
 #include "formats/pprof/pprof.h"
+#include "formats/text/bpf_stacks.h"
 #include "formats/text/folded.h"
 #include "formats/text/lines.h"
 
@@ -23,7 +30,15 @@ struct Reader {
 
 // In the order in which they are tried: the more a format's start tells, the earlier.
 constexpr auto kReaders = std::to_array<Reader>({
+    {InputFormat::kJfr, "JFR", false, IsJfr, ReadJfr},
+    {InputFormat::kOtlp, "OTLP", false, IsOtlp, ReadOtlp},
     {InputFormat::kPprof, "pprof", false, IsPprof, ReadPprof},
+    {InputFormat::kOtlpJson, "OTLP JSON", true, IsOtlpJson, ReadOtlpJson},
+    {InputFormat::kSpeedscope, "speedscope", true, IsSpeedscope, ReadSpeedscope},
+    {InputFormat::kCpuProfile, "V8 .cpuprofile", true, IsCpuProfile, ReadCpuProfile},
+    {InputFormat::kPerfScript, "perf script", true, IsPerfScript, ReadPerfScript},
+    {InputFormat::kBpftrace, "bpftrace stacks", true, IsBpftrace, ReadBpftrace},
+    {InputFormat::kBcc, "bcc stacks", true, IsBcc, ReadBcc},
     {InputFormat::kFolded, "folded stacks", true, IsFolded, ReadFolded},
     {InputFormat::kLines, "stack lines", true, nullptr, ReadStackLines},
 });
@@ -35,9 +50,13 @@ const Reader* Recognise(std::string_view content, bool is_text) {
   return found == kReaders.end() ? nullptr : found;
 }
 
-std::unexpected<Error> Unrecognised(std::string_view content) {
+std::unexpected<Error> Unrecognised(std::string_view content, const ReadOptions& options) {
   if (Trim(content).empty()) {
     return Fail(ErrorCode::kBadData, "it is empty; check the command that wrote it");
+  }
+  if (LooksLikeJson(content)) {
+    Importer unused(options);
+    RETURN_IF_ERROR(JsonDocument::Parse(content, unused));
   }
   return Fail(
       ErrorCode::kBadData,
@@ -58,11 +77,11 @@ Result<Imported> ImportProfile(std::string_view bytes, const ReadOptions& option
   const Reader* reader = options.format
                              ? std::ranges::find(kReaders, *options.format, &Reader::format)
                              : Recognise(bytes, /*is_text=*/false);
-  if (reader == kReaders.end()) return Unrecognised(bytes);
+  if (reader == kReaders.end()) return Unrecognised(bytes, options);
   std::string decoded;
   if (reader == nullptr || reader->is_text) bytes = DecodeText(bytes, decoded);
   if (reader == nullptr) reader = Recognise(bytes, /*is_text=*/true);
-  if (reader == nullptr) return Unrecognised(bytes);
+  if (reader == nullptr) return Unrecognised(bytes, options);
 
   Importer importer(options);
   RETURN_IF_ERROR(reader->read(bytes, importer));

@@ -24,7 +24,8 @@ enum class InputFormat {
   kPprof,
   kPerfScript,
   kPerfData,
-  kBpfStacks,  // As bpftrace and bcc's tools print them.
+  kBpftrace,
+  kBcc,
   kSpeedscope,
   kCpuProfile,
   kJfr,
@@ -37,6 +38,7 @@ struct ReadLimits {
   std::size_t expanded_bytes = std::size_t{16} << 30;  // After decompression.
   std::size_t memory_bytes = std::size_t{16} << 30;    // Of the Batch and the reader's tables.
   std::size_t stack_depth = 1'000'000;                 // Inlined functions count too.
+  std::size_t frames = 100'000'000'000;                // Of all stacks together.
   std::size_t labels = 1'000;                          // On one sample.
   std::size_t label_bytes = 1 << 20;                   // Of one name or value.
   std::size_t types = 1'000;
@@ -46,6 +48,7 @@ struct ReadLimits {
     return {.expanded_bytes = 256 << 20,
             .memory_bytes = 512 << 20,
             .stack_depth = 65'536,
+            .frames = 250'000'000,
             .labels = 256,
             .label_bytes = 16 << 10,
             .types = 64};

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <string_view>
-#include <utility>
+#include <type_traits>
 
 #include "base/hash.h"
-#include "profile/intern_table.h"
 
 namespace pilotlight {
 
@@ -13,18 +13,29 @@ namespace pilotlight {
 template <class Meaning>
 class TextCache {
  public:
-  // `read` is called if the text is new, and must not use this cache.
+  const Meaning* Find(std::string_view text) const {
+    const auto found = meanings_.find(text);
+    return found == meanings_.end() ? nullptr : &found->second;
+  }
+
+  // `read` is called if the text is new.
   template <class Read>
   Meaning Get(std::string_view text, Read read) {
-    const std::uint32_t number = table_.Intern(
-        Hash64(text), [&](const Entry& known) { return known.first == text; },
-        [&] { return Entry(text, read()); });
-    return table_[number].second;
+    if (const Meaning* known = Find(text)) return *known;
+    const Meaning meaning = read();
+    if (meanings_.size() == kMostEntries) meanings_.clear();
+    meanings_.emplace(text, meaning);
+    return meaning;
   }
 
  private:
-  using Entry = std::pair<std::string_view, Meaning>;
-  InternTable<Entry> table_;
+  static constexpr std::size_t kMostEntries = 1 << 20;
+  struct Hash {
+    using is_avalanching = std::true_type;
+    std::size_t operator()(std::string_view text) const { return Hash64(text); }
+  };
+
+  boost::unordered_flat_map<std::string_view, Meaning, Hash> meanings_;
 };
 
 }  // namespace pilotlight

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/result.h"
 
 namespace pilotlight {
 
@@ -106,6 +107,28 @@ inline std::string_view BytesField(std::string_view message, std::uint64_t numbe
     if (field.number() == number) value = field.Bytes();
   }
   return value;
+}
+
+// All the values of a repeated field.
+inline std::vector<std::uint64_t> VarintsField(std::string_view message, std::uint64_t number) {
+  std::vector<std::uint64_t> values;
+  for (FieldReader field(message); field.Next();) {
+    if (field.number() == number) field.AppendVarints(values);
+  }
+  return values;
+}
+
+// Calls `visit`, which returns a Result, with each message in a repeated field.
+template <class Visit>
+Result<> ForEachMessage(std::string_view message, std::uint64_t number, Visit visit) {
+  FieldReader field(message);
+  while (field.Next()) {
+    if (field.number() != number) continue;
+    if (const std::string_view inner = field.Bytes(); field.ok()) RETURN_IF_ERROR(visit(inner));
+  }
+  if (field.ok()) return {};
+  return Fail(ErrorCode::kBadData, "the protobuf data is {}; copy the file again",
+              field.truncated() ? "truncated" : "corrupt");
 }
 
 }  // namespace pilotlight

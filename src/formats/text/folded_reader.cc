@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "formats/json/json.h"
 #include "formats/text/folded.h"
 #include "formats/text/lines.h"
 #include "formats/text_cache.h"
@@ -52,10 +53,13 @@ class StackParser {
 
   StackId Parse(std::string_view text) {
     frames_.clear();
+    if (text.starts_with(';')) text.remove_prefix(1);  // A thread without a name.
+    const bool nameless_leaf = text.ends_with(';');
     while (!text.empty() && frames_.size() <= importer_.options().limits.stack_depth) {
       const std::string_view name = TakeUntil(text, ';');
-      if (!name.empty()) frames_.push_back(known_.Get(name, [&] { return ParseFrame(name); }));
+      frames_.push_back(known_.Get(name, [&] { return ParseFrame(name); }));
     }
+    if (nameless_leaf) frames_.push_back(importer_.UnknownFrame());
     return importer_.AddStack(frames_);
   }
 
@@ -67,7 +71,7 @@ class StackParser {
       if (found) name.remove_suffix(suffix.size());
       return found;
     };
-    if (name == "[unknown]") return importer_.UnknownFrame();
+    if (name.empty() || name == "[unknown]") return importer_.UnknownFrame();
     Line line{.inlined = take_suffix("_[i]")};
     Frame frame{.lines = {&line, 1}};
     if (name.ends_with("_[k]")) {
@@ -88,6 +92,7 @@ class StackParser {
 
 bool IsFolded(std::string_view text) {
   constexpr int kLinesToJudge = 1000;
+  if (LooksLikeJson(text) || LooksBinary(text)) return false;
   int seen = 0;
   int valued = 0;
   int nested = 0;
@@ -113,11 +118,7 @@ Result<> ReadFolded(std::string_view text, Importer& importer) {
     std::string_view line = lines.line();
     std::array<std::optional<Decimal>, 2> values;
     for (std::size_t column = types.size(); column-- > 0;) values[column] = TakeValue(line);
-    if (!values[0] && lines.unfinished() && line.contains(';')) {
-      return Fail(ErrorCode::kBadData,
-                  "it is truncated in line {}; copy it again, or remove that line to read the rest",
-                  lines.number());
-    }
+    if (!values[0] && lines.unfinished() && line.contains(';')) return lines.Truncated();
     if (!values[0]) {
       importer.Skip(values[1] ? "it has one value, not two" : "it does not end in a value");
       continue;

@@ -126,4 +126,20 @@ std::string_view TakeLastWord(std::string_view& text) {
   return word;
 }
 
+std::string_view WithoutOffset(std::string_view symbol) {
+  const std::size_t plus = symbol.rfind('+');
+  if (plus == std::string_view::npos || plus == 0) return symbol;
+  const std::string_view offset = symbol.substr(plus + 1);
+  const bool is_offset =
+      offset.starts_with("0x") ? IsHexDigits(offset.substr(2)) : IsDigits(offset);
+  return is_offset ? symbol.substr(0, plus) : symbol;
+}
+
+std::unexpected<Error> LineReader::Truncated() const {
+  return Fail(
+      ErrorCode::kBadData,
+      "it is truncated in line {}; copy it again, or remove its last record to read the rest",
+      number_);
+}
+
 }  // namespace pilotlight

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/result.h"
+
 namespace pilotlight {
 
 // `bytes` as UTF-8 with no byte-order mark, and with line feeds. Bytes that are not UTF-16 or
@@ -32,6 +34,9 @@ constexpr std::string_view TrimEnd(std::string_view text) {
 // Each removes a word and the blanks around it, and returns the word.
 std::string_view TakeWord(std::string_view& text);
 std::string_view TakeLastWord(std::string_view& text);
+
+// "main" for "main+0x1f" or "main+31".
+std::string_view WithoutOffset(std::string_view symbol);
 
 // Walks over lines of any length.
 class LineReader {
@@ -64,6 +69,8 @@ class LineReader {
   bool is_comment() const { return line_.starts_with('#'); }
   // It is the last line and has no line feed, so it may have been cut short.
   bool unfinished() const { return unfinished_; }
+  // The error for such a line that cannot be read.
+  std::unexpected<Error> Truncated() const;
 
  private:
   std::string_view rest_;

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "formats/importer.h"
+#include "formats/text_cache.h"
+
+namespace pilotlight {
+
+// What the tools say before and after their results.
+bool IsBpfToolChatter(std::string_view line);
+
+// Reads frames such as "vfs_read+149", "0x7f3a12" and "7f3a12 main+12 (/usr/bin/app)".
+class BpfFrames {
+ public:
+  explicit BpfFrames(Importer& importer) : importer_(importer) {}
+
+  // The tools do not mark the kernel's frames, but its stacks end in one of a few entry points.
+  static bool IsKernelEntry(std::string_view line);
+
+  // Each part is innermost first.
+  StackId AddStack(std::span<const std::string_view> kernel,
+                   std::span<const std::string_view> user);
+
+ private:
+  FrameId AddFrame(std::string_view line, bool in_kernel);
+
+  Importer& importer_;
+  std::array<TextCache<FrameId>, 2> known_;  // User space, and the kernel.
+};
+
+}  // namespace pilotlight

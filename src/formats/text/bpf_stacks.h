@@ -1,0 +1,19 @@
+#pragma once
+
+// Stacks as BPF tools print them: a frame a line, innermost first, and then a value.
+
+#include <string_view>
+
+#include "formats/importer.h"
+
+namespace pilotlight {
+
+// Maps whose keys hold `kstack` or `ustack`.
+bool IsBpftrace(std::string_view text);
+Result<> ReadBpftrace(std::string_view text, Importer& importer);
+
+// profile, offcputime, stackcount and their kin. DTrace prints stacks the same way.
+bool IsBcc(std::string_view text);
+Result<> ReadBcc(std::string_view text, Importer& importer);
+
+}  // namespace pilotlight
