@@ -74,6 +74,7 @@ Answer TopRoute(const Call& call);
 Answer HistoryRoute(const Call& call);
 Answer CheckRoute(const Call& call);
 Answer FindingsRoute(const Call& call);
+Answer AnnotateRoute(const Call& call);
 Answer HeatMapRoute(const Call& call);
 Answer ThreadsRoute(const Call& call);
 Answer GrowthRoute(const Call& call);

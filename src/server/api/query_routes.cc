@@ -1,5 +1,6 @@
 // The routes that answer with one analysis of one selection.
 
+#include "analysis/annotate/source_text.h"
 #include "analysis/check/check.h"
 #include "analysis/findings/findings.h"
 #include "analysis/growth.h"
@@ -108,6 +109,19 @@ Answer CheckRoute(const Call& call) {
 Answer FindingsRoute(const Call& call) {
   ASSIGN_OR_RETURN(const Subject subject, call.Select());
   return Reply(QueryFindings(subject.source(), subject.selection));
+}
+
+Answer AnnotateRoute(const Call& call) {
+  ASSIGN_OR_RETURN(const std::string function, call.Required("function"));
+  ASSIGN_OR_RETURN(const Subject subject, call.Select());
+  ASSIGN_OR_RETURN(Annotation annotation,
+                   QueryAnnotation(subject.source(), subject.selection, function));
+  if (const std::string& root = call.context.options.source_root; !root.empty()) {
+    RETURN_IF_ERROR(AddSourceText(annotation, root));
+  } else if (!annotation.lines.empty()) {
+    annotation.notes.emplace_back("to see the text, start the server with --source-root DIR");
+  }
+  return net::Response::Json(ToJson(annotation));
 }
 
 Answer HeatMapRoute(const Call& call) {

@@ -14,6 +14,7 @@ void AddApiRoutes(Router& router, Source& source, ApiOptions options) {
       {"labels", LabelsRoute},
       {"top", TopRoute},
       {"history", HistoryRoute},
+      {"annotate", AnnotateRoute},
       {"check", CheckRoute},
       {"findings", FindingsRoute},
       {"heatmap", HeatMapRoute},

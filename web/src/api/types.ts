@@ -141,6 +141,8 @@ export interface SourceLine {
   file: string;
   line: number;
   text: string | null;
+  /** What was inlined at the line, largest first. */
+  inlined: { function: string; file: string; line: number; self: number }[];
   self: number;
   total: number;
 }

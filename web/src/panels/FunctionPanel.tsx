@@ -7,6 +7,7 @@ import { useWindowLabels, windowParams } from "../state/labels";
 import { navigate } from "../state/location";
 import type { Scope } from "../state/scope";
 import { Sheet } from "./Sheet";
+import { SourceLines } from "./SourceLines";
 
 function FunctionHistory({ scope }: { scope: Scope }) {
   const { state, window } = scope;
@@ -37,6 +38,7 @@ export function FunctionPanel({ scope }: { scope: Scope }) {
   return (
     <Sheet params={params} state={state}>
       {scope.timed && <FunctionHistory scope={scope} />}
+      <SourceLines params={params} name={state.function} />
     </Sheet>
   );
 }
