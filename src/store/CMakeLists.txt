@@ -1,1 +1,1 @@
-pilotlight_library(store USES profile PACKAGES sqlite3 libzstd)
+pilotlight_library(store USES profile net PACKAGES sqlite3 libzstd)

@@ -1,7 +1,7 @@
 #include "store/admission.h"
 
 #include <algorithm>
-#include <array>
+#include <cstdlib>
 
 namespace pilotlight::store {
 namespace {
@@ -62,6 +62,14 @@ Result<> CheckAge(const Batch& batch, TimeRange extent, Time now, Duration reten
   return {};
 }
 
+Hash128 IdOrRandom(const Batch& batch) { return batch.id != Hash128{} ? batch.id : RandomId(); }
+
+Hash128 RandomId() {
+  Hash128 id;
+  arc4random_buf(&id, sizeof id);
+  return id;
+}
+
 Time Horizon(Time now, Duration retention) {
   return FloorTime(now - std::min(retention, now - kStorableTime.from), 1min);
 }
@@ -75,11 +83,7 @@ Sample AsStored(Sample sample, Aggregation aggregation) {
 }
 
 bool IsShortLived(std::string_view label_name) {
-  // Ours, then those of the Pyroscope SDKs and of OpenTelemetry.
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"pid", "tid", "thread", "thread_id", "thread_name", "span_id", "trace_id", "profile_id",
-       "process.pid", "thread.id", "thread.name", "process_pid"});
-  return std::ranges::find(kNames, label_name) != kNames.end();
+  return std::ranges::find(kShortLivedLabels, label_name) != kShortLivedLabels.end();
 }
 
 }  // namespace pilotlight::store

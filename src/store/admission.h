@@ -2,6 +2,7 @@
 
 // What every durable store asks of a batch, and how it rounds it.
 
+#include <array>
 #include <string_view>
 
 #include "base/result.h"
@@ -21,13 +22,24 @@ Result<TimeRange> CheckBatch(const Batch& batch);
 // Refuses a batch that the store would drop at once, or keep far beyond its retention.
 Result<> CheckAge(const Batch& batch, TimeRange extent, Time now, Duration retention);
 
+// The time under which a batch is filed.
+inline Time FilingTime(TimeRange extent) { return extent.empty() ? Time() : extent.to - 1ns; }
+
+// The batch's id, or a new one if it has none, so that it can be sent twice.
+Hash128 IdOrRandom(const Batch& batch);
+Hash128 RandomId();
+
 // Where a retention ends: at the start of a minute, so that no rollup is cut.
 Time Horizon(Time now, Duration retention);
 
 // The sample with its time rounded down to a millisecond, and a gauge's end too.
 Sample AsStored(Sample sample, Aggregation aggregation);
 
-// Whether the label names a process, thread or request. Only single samples keep such labels.
+// Labels that name a process, thread or request, which only single samples keep: ours, then those
+// of the Pyroscope SDKs and of OpenTelemetry.
+inline constexpr auto kShortLivedLabels = std::to_array<std::string_view>(
+    {"pid", "tid", "thread", "thread_id", "thread_name", "span_id", "trace_id", "profile_id",
+     "process.pid", "process_pid", "thread.id", "thread.name"});
 bool IsShortLived(std::string_view label_name);
 
 }  // namespace pilotlight::store

@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include "store/admission.h"
+#include "store/clickhouse/clickhouse_store.h"
 #include "store/sqlite/recording.h"
 #include "store/sqlite/store.h"
 #include "store/testing/model.h"
@@ -15,6 +17,13 @@ class Conformance : public testing::TestWithParam<std::string> {
     if (GetParam().ends_with("Recording")) {
       recording_ = Must(CreateRecording(dir_ / "test.pilot"));
       sink_ = recording_;
+    } else if (GetParam().contains("ClickHouse")) {
+      const std::string database = fmt::format("test_{:x}", RandomId().low);
+      store_ = Must(OpenClickHouse({.urls = std::getenv("PILOTLIGHT_TEST_CLICKHOUSE"),
+                                    .cluster = std::getenv("PILOTLIGHT_TEST_CLUSTER"),
+                                    .database = database,
+                                    .background = false}));
+      sink_ = store_;
     } else {
       store_ = Must(OpenStore(dir_ / "data"));
       sink_ = store_;
@@ -32,7 +41,8 @@ class Conformance : public testing::TestWithParam<std::string> {
   Source& source() {
     if (source_) return *source_;
     if (GetParam() == "PackedRecording") Must(recording_->Finish());
-    if (GetParam() == "RolledUpStore") Must(store_->Compact());
+    if (GetParam().starts_with("RolledUp")) Must(store_->Compact());
+    if (GetParam().contains("ClickHouse")) return *(source_ = store_);
     source_ =
         Must(recording_ ? OpenRecording(dir_ / "test.pilot") : OpenStoreSource(dir_ / "data"));
     return *source_;
@@ -41,9 +51,9 @@ class Conformance : public testing::TestWithParam<std::string> {
   FoldedSums Sums(const Query& query = {}) { return SumsByStack(Must(source().Merge(query, {}))); }
   MemoryStore& model() { return model_; }
 
-  // Yesterday's start.
+  // The midnight that began the day before yesterday.
   static Time Start() {
-    static const Time start = FloorTime(Now(), 24h) - 24h;
+    static const Time start = FloorTime(Now(), 24h) - 48h;
     return start;
   }
 
@@ -56,8 +66,14 @@ class Conformance : public testing::TestWithParam<std::string> {
   std::shared_ptr<Source> source_;
 };
 
-INSTANTIATE_TEST_SUITE_P(Embedded, Conformance,
-                         testing::Values("Recording", "PackedRecording", "Store", "RolledUpStore"),
+// tests/slow/clickhouse starts the servers, and sets both variables.
+std::vector<std::string> Subjects() {
+  if (std::getenv("PILOTLIGHT_TEST_CLICKHOUSE") != nullptr)
+    return {"ClickHouse", "RolledUpClickHouse"};
+  return {"Recording", "PackedRecording", "Store", "RolledUpStore"};
+}
+
+INSTANTIATE_TEST_SUITE_P(, Conformance, testing::ValuesIn(Subjects()),
                          [](const auto& test) { return test.param; });
 
 TEST_P(Conformance, AnswersAsTheModelDoes) {

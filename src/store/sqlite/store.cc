@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 
 #include "base/log.h"
 #include "profile/batch_codec.h"
+#include "store/background.h"
 #include "store/sqlite/format/files.h"
 #include "store/sqlite/read/part_source.h"
 #include "store/sqlite/write/upkeep.h"
@@ -73,7 +73,10 @@ class EmbeddedStore final : public Store {
       LogWarning("{}; `import` will have to wait for this process", listening.error().message);
     }
     if (store->options_.background) {
-      store->thread_ = std::jthread(std::bind_front(&EmbeddedStore::KeepUp, store.get()));
+      store->thread_ = Repeat(1s, [&self = *store](const std::stop_token& stop) {
+        self.ingest_.CloseHead(/*now=*/false);
+        return self.upkeep_.Run(stop);
+      });
     }
     return store;
   }
@@ -89,14 +92,7 @@ class EmbeddedStore final : public Store {
   Result<> Write(const Batch& batch) override {
     // Writers that outrun the rollups wait for them, or the heads would pass every limit.
     if (IsBehind()) std::ignore = upkeep_.Run(thread_.get_stop_token());
-    const Result<bool> written = ingest_.Write(batch);
-    const std::scoped_lock lock(stats_mutex_);
-    ++(!written   ? stats_.refused_batches
-       : *written ? stats_.batches_written
-                  : stats_.duplicate_batches);
-    if (!written) return Fail(written.error());
-    if (*written) stats_.samples_written += batch.samples.size();
-    return {};
+    return tally_.Count(batch, ingest_.Write(batch));
   }
 
   Result<> AddNames(const Names& names) override {
@@ -118,9 +114,7 @@ class EmbeddedStore final : public Store {
   }
 
   StoreStats Stats() override {
-    std::unique_lock lock(stats_mutex_);
-    StoreStats stats = stats_;
-    lock.unlock();
+    StoreStats stats = tally_.Read();
     stats.disk_bytes = home_.ledger->DiskBytes();
     stats.partitions_dropped_for_space = upkeep_.dropped_for_space();
     for (const auto state = home_.ledger->state(); const Part& part : state->parts) {
@@ -144,28 +138,12 @@ class EmbeddedStore final : public Store {
     return bytes >= (options_.max_disk == 0 ? 8 : 3) * HeadBytes(options_);
   }
 
-  void KeepUp(const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any stopped;
-    for (Duration pause = 0s;
-         !stopped.wait_for(lock, stop, pause, [] { return false; }) && !stop.stop_requested();) {
-      ingest_.CloseHead(/*now=*/false);
-      const Result<> result = upkeep_.Run(stop);
-      if (!result && pause <= 1s && !stop.stop_requested()) {
-        LogWarning("rollups are put off: {}", result.error().message);
-      }
-      pause = result ? 1s : std::clamp<Duration>(pause * 2, 2s, 1min);
-    }
-  }
-
   Home home_;
   const StoreOptions options_;
   PartSource source_;
   Ingest ingest_;
   Upkeep upkeep_;
-  std::mutex stats_mutex_;
-  StoreStats stats_;
+  WriteTally tally_;
   // Last, so that they stop first.
   std::jthread thread_;
   WriterSocket socket_;
@@ -203,9 +181,7 @@ class DirectorySink final : public Sink {
     const std::scoped_lock lock(mutex_);
     if (own_) return own_->Write(batch);
     // If the writer goes away after its commit, the batch is sent again, and needs an id.
-    Hash128 id = batch.id;
-    if (id == Hash128{}) std::ignore = getrandom(&id, sizeof id, 0);
-    const std::string message = EncodeBatch(batch, id);
+    const std::string message = EncodeBatch(batch, IdOrRandom(batch));
     return Forward(message, [&]() -> Result<> {
       ASSIGN_OR_RETURN(const Batch with_id, DecodeBatch(message, SIZE_MAX));
       return own_->Write(with_id);

@@ -7,8 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "profile/sink.h"
-#include "profile/source.h"
+#include "store/store.h"
 
 namespace pilotlight {
 
@@ -21,28 +20,6 @@ struct StoreOptions {
   // For tests and benchmarks.
   std::function<Time()> clock = Now;
   bool background = true;  // Whether a thread rolls up and expires, or only Store::Compact.
-};
-
-struct StoreStats {
-  std::uint64_t disk_bytes = 0;
-  std::uint64_t partitions = 0;
-  std::uint64_t damaged_partitions = 0;
-  // Since the store was opened.
-  std::uint64_t batches_written = 0;
-  std::uint64_t samples_written = 0;
-  std::uint64_t duplicate_batches = 0;
-  std::uint64_t refused_batches = 0;
-  std::uint64_t partitions_dropped_for_space = 0;
-};
-
-// Write refuses a batch from before the retention, or from more than a day ahead, as kUsage, and
-// any batch as kUnavailable while the disk is full. Concurrent writes share one commit.
-class Store : public Sink, public Source {
- public:
-  virtual StoreStats Stats() = 0;
-
-  // Rolls up all that was written and expires what is due, without waiting for its usual time.
-  virtual Result<> Compact() = 0;
 };
 
 // Opens the store as its one writer, creating it if need be. A second writer is refused. It starts

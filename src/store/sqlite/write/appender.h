@@ -44,7 +44,4 @@ class Appender {
   std::uint64_t uses_ = 0;
 };
 
-// The time under which a batch's id is filed.
-inline Time FilingTime(TimeRange extent) { return extent.empty() ? Time() : extent.to - 1ns; }
-
 }  // namespace pilotlight::store

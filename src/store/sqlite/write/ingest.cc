@@ -17,23 +17,8 @@ Result<bool> Ingest::Write(const Batch& batch) {
   ASSIGN_OR_RETURN(const TimeRange extent, CheckBatch(batch));
   RETURN_IF_ERROR(CheckAge(batch, extent, options_.clock(), options_.retention));
   Request request{batch, extent};
-  std::unique_lock lock(queue_mutex_);
-  queue_.push_back(&request);
-  committed_.wait(lock, [&] { return request.done || !committing_; });
-  if (!request.done) {
-    const std::vector<Request*> group = std::exchange(queue_, {});
-    committing_ = true;
-    lock.unlock();
-    const Result<> result = Commit(group);
-    lock.lock();
-    committing_ = false;
-    for (Request* member : group) {
-      if (!result) member->outcome = Fail(result.error());
-      member->done = true;
-    }
-    committed_.notify_all();
-  }
-  return *request.outcome;
+  RETURN_IF_ERROR(commits_.Submit(request, std::bind_front(&Ingest::Commit, this)));
+  return request.outcome;
 }
 
 Result<> Ingest::Commit(std::span<Request* const> requests) {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <condition_variable>
 #include <mutex>
 #include <optional>
 #include <vector>
 
+#include "store/group_commit.h"
 #include "store/sqlite/store.h"
 #include "store/sqlite/write/appender.h"
 #include "store/sqlite/write/ledger.h"
@@ -15,7 +15,7 @@ namespace pilotlight::store {
 std::uint64_t HeadBytes(const StoreOptions& options);
 
 // Writes batches into the store's open head, whatever their time, so that each is one transaction
-// in one file. Safe from any thread: whoever finds the head free commits for all who are waiting.
+// in one file. Safe from any thread.
 class Ingest {
  public:
   // `types` are those that the store has.
@@ -35,8 +35,7 @@ class Ingest {
   struct Request {
     const Batch& batch;
     TimeRange extent;
-    std::optional<Result<bool>> outcome;
-    bool done = false;
+    Result<bool> outcome;
   };
   struct Head {
     Part part;
@@ -53,11 +52,7 @@ class Ingest {
   StoreParts& parts_;
   const StoreOptions& options_;
 
-  std::mutex queue_mutex_;
-  std::condition_variable committed_;
-  std::vector<Request*> queue_;
-  bool committing_ = false;
-
+  GroupCommit<Request> commits_;
   std::mutex head_mutex_;
   std::optional<Head> head_;
   std::vector<ProfileType> types_;

@@ -1,0 +1,31 @@
+#pragma once
+
+// History in ClickHouse, for more than one machine can hold. Any number of servers may share it.
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "store/store.h"
+
+namespace pilotlight {
+
+struct ClickHouseOptions {
+  // Of the HTTP interface, with the credentials if any. Where a cluster cannot run statements ON
+  // CLUSTER, those of all its nodes, separated by commas; the first then takes the queries.
+  std::string urls;
+  std::string cluster;  // Empty for a single node.
+  std::string database = "pilotlight";
+  std::string ca_file;
+  Duration retention = std::chrono::days(90);
+
+  // For tests.
+  std::function<Time()> clock = Now;
+  bool background = true;  // Whether a thread rolls up and expires, or only Store::Compact.
+};
+
+// Creates the tables if need be. A node that is away makes any call kUnavailable. A write that
+// fails so may have been kept all the same; sent again under its id, it still counts once.
+Result<std::unique_ptr<Store>> OpenClickHouse(ClickHouseOptions options);
+
+}  // namespace pilotlight

@@ -1,0 +1,32 @@
+#pragma once
+
+// Hour and day rollups of the sums, for days that are over. Servers share no lock, so a rollup is
+// never updated. A run writes rows under an id of its own, and then notes a checksum of the batches
+// that the day had before it began. It counts only while the day still has that checksum: late data
+// sends queries back to the samples until the next run.
+
+#include <map>
+#include <stop_token>
+
+#include "store/clickhouse/schema.h"
+
+namespace pilotlight::store::clickhouse {
+
+// The run that counts, for each day from `first_day` on that has one.
+Result<std::map<std::uint32_t, std::uint64_t>> CurrentRuns(const Schema& schema,
+                                                           std::uint32_t first_day,
+                                                           const std::stop_token& cancel);
+
+// Runs for each day that is over and has none that counts.
+Result<> RollUpDays(const Schema& schema, const std::stop_token& cancel);
+
+// The columns that a row of `samples` or `rollups` adds to a sum, and the sums of those.
+inline constexpr std::string_view kValueColumns = "sum0, sum1, sum2, sum3, observations, variance";
+inline constexpr std::string_view kValueSums =
+    "sum(sum0), sum(sum1), sum(sum2), sum(sum3), sum(observations), sum(variance)";
+
+// The two label columns, as `kept_names` and `kept_values`, with only the labels whose `name`
+// passes the condition.
+std::string KeptLabels(std::string_view condition);
+
+}  // namespace pilotlight::store::clickhouse
