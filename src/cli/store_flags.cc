@@ -1,5 +1,7 @@
 #include "cli/store_flags.h"
 
+#include <cstdlib>
+
 #include "base/text.h"
 #include "cli/directories.h"
 
@@ -25,9 +27,34 @@ void StoreFlags::Declare(Flags& flags) {
             options.raw_retention);
   flags.AddParsed("--max-disk", "SIZE", "Drop the oldest history past this size, such as 20G",
                   options.max_disk, ParseBytes);
+  flags.Add("--clickhouse", "URL", "Keep history in ClickHouse, such as http://localhost:8123",
+            clickhouse.urls);
+  flags.Add("--cluster", "NAME", "Spread it over this ClickHouse cluster", clickhouse.cluster);
+  flags.Add("--clickhouse-database", "NAME", "Its database (default: pilotlight)",
+            clickhouse.database);
+  flags.Add("--clickhouse-ca-file", "FILE", "Trust these certificates for ClickHouse",
+            clickhouse.ca_file);
 }
 
 Result<std::unique_ptr<Store>> StoreFlags::Open() const {
+  if (!clickhouse.urls.empty()) {
+    if (!data.empty() || options.max_disk != 0 ||
+        options.raw_retention != StoreOptions().raw_retention) {
+      return Fail(ErrorCode::kUsage,
+                  "--data, --raw-retention and --max-disk are for the embedded store; leave them "
+                  "out with --clickhouse");
+    }
+    ClickHouseOptions chosen = clickhouse;
+    chosen.retention = options.retention;
+    // A password on the command line would show in `ps`.
+    if (const char* password = std::getenv("PILOTLIGHT_CLICKHOUSE_PASSWORD")) {
+      chosen.password = password;
+    }
+    return OpenClickHouse(std::move(chosen));
+  }
+  if (!clickhouse.cluster.empty()) {
+    return Fail(ErrorCode::kUsage, "--cluster names a ClickHouse cluster; add --clickhouse URL");
+  }
   ASSIGN_OR_RETURN(const std::string directory, data.empty() ? DefaultDataDirectory() : data);
   return OpenStore(directory, options);
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cli/command.h"
+#include "store/clickhouse/clickhouse_store.h"
 #include "store/sqlite/store.h"
 
 namespace pilotlight {
@@ -12,6 +13,7 @@ namespace pilotlight {
 struct StoreFlags {
   std::string data;
   StoreOptions options;
+  ClickHouseOptions clickhouse;
 
   void Declare(Flags& flags);
   Result<std::unique_ptr<Store>> Open() const;

@@ -16,6 +16,7 @@ struct ClickHouseOptions {
   std::string urls;
   std::string cluster;  // Empty for a single node.
   std::string database = "pilotlight";
+  std::string password;  // For a URL that has none.
   std::string ca_file;
   Duration retention = std::chrono::days(90);
 

@@ -72,12 +72,14 @@ std::string Quote(std::string_view text) { return Escape(text, '\''); }
 std::string QuoteName(std::string_view name) { return Escape(name, '`'); }
 std::string Number(std::int64_t number) { return fmt::format("toInt64({})", number); }
 
-Result<Connection> Connection::Open(std::string_view url, const std::string& ca_file) {
+Result<Connection> Connection::Open(std::string_view url, const ClickHouseOptions& options) {
   ASSIGN_OR_RETURN(net::Url parsed, net::Url::Parse(url));
-  ASSIGN_OR_RETURN(
-      net::Client client,
-      net::Client::Create(std::move(parsed),
-                          {.ca_file = ca_file, .timeout = 10min, .max_response_bytes = 512 << 20}));
+  if (parsed.password.empty()) parsed.password = options.password;
+  if (parsed.user.empty() && !parsed.password.empty()) parsed.user = "default";
+  ASSIGN_OR_RETURN(net::Client client,
+                   net::Client::Create(std::move(parsed), {.ca_file = options.ca_file,
+                                                           .timeout = 10min,
+                                                           .max_response_bytes = 512 << 20}));
   return Connection(std::move(client));
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "net/client.h"
+#include "store/clickhouse/clickhouse_store.h"
 
 namespace pilotlight::store::clickhouse {
 
@@ -36,7 +37,7 @@ std::string NumberList(const Numbers& numbers) {
 // after a varint count. Safe from any thread.
 class Connection {
  public:
-  static Result<Connection> Open(std::string_view url, const std::string& ca_file);
+  static Result<Connection> Open(std::string_view url, const ClickHouseOptions& options);
 
   Result<> Run(std::string_view sql, const std::stop_token& cancel = {}) const;
   // `read_row` is called until it has read all of the answer.

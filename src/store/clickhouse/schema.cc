@@ -49,7 +49,7 @@ constexpr auto kTables = std::to_array<Definition>({
 Result<Schema> Schema::Open(ClickHouseOptions options) {
   Schema schema(std::move(options));
   for (const std::string_view url : SplitText(schema.options_.urls, ',')) {
-    ASSIGN_OR_RETURN(Connection node, Connection::Open(Trim(url), schema.options_.ca_file));
+    ASSIGN_OR_RETURN(Connection node, Connection::Open(Trim(url), schema.options_));
     schema.nodes_.push_back(std::move(node));
   }
   const std::string& cluster = schema.options_.cluster;
