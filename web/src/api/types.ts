@@ -71,6 +71,7 @@ export interface TopRow {
 }
 
 export interface Top {
+  by: string;
   unit: string;
   total: number;
   samples: number | null;
@@ -128,7 +129,7 @@ export interface Finding {
   size: Estimate;
   unit: string;
   summary: string;
-  service: string | null;
+  service: string;
   type: string;
   where: string;
   base_where?: string;

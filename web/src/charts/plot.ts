@@ -47,7 +47,9 @@ export function createPlot(parent: HTMLElement, spec: PlotSpec): uPlot {
         size: MARGIN.bottom,
         space: 96,
         grid: { show: false },
-        values: (_plot, times, _axis, _space, step) => times.map((time) => formatTick(time, step)),
+        // A label at the right edge would be cut in half.
+        values: (_plot, times, _axis, _space, step) =>
+          times.map((time) => (window.to - time < step / 4 ? null : formatTick(time, step))),
       },
       {
         ...axis,

@@ -67,7 +67,7 @@ export function Table<Row>(props: TableProps<Row>) {
               key={at}
               aria-current={isChosen?.(row)}
               onClick={(event) => choose(row, event)}
-              onPointerEnter={() => onHover?.(row)}
+              onPointerMove={() => onHover?.(row)}
             >
               {columns.map((column) => (
                 <td key={column.key} class={column.class}>

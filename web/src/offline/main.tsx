@@ -35,7 +35,7 @@ function ReportPage({ report: { title, tree } }: { report: Report }) {
       </header>
       <main>
         <FilterChips state={state} />
-        <ProfilePanels params={params} state={state} />
+        <ProfilePanels params={params} state={state} rows={null} />
       </main>
       {state.function !== "" && <Sheet params={params} state={state} />}
     </>

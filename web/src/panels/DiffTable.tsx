@@ -85,7 +85,7 @@ interface Props {
 export function DiffTable({ request, state, onPoint }: Props) {
   const pattern = searchPattern(state.search);
   return (
-    <Card title="Changes" class="functions">
+    <Card title="Changes">
       <Loaded request={request}>
         {({ rows, unit, notes }) => (
           <>

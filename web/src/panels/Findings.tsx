@@ -2,6 +2,7 @@ import { useApi } from "../api/request";
 import type { Finding } from "../api/types";
 import { Icon } from "../components/Icon";
 import { Card, Empty, Loaded, Notes, sentence } from "../components/Panel";
+import { withLabel } from "../lib/selector";
 import { encodeRange, formatRange, parseRange } from "../lib/time";
 import { linkTo } from "../state/location";
 import type { Scope } from "../state/scope";
@@ -36,20 +37,28 @@ function evidenceOf(finding: Finding): Change {
         selection,
       };
     case "contention":
-      return { ...common, view: "locks", lock: finding.lock ?? "" };
+      return {
+        ...common,
+        view: "locks",
+        where: withLabel(finding.where, "lock", null),
+        lock: finding.lock ?? "",
+      };
     case "leak":
       return { ...common, view: "memory" };
   }
 }
 
 function FindingLink({ finding }: { finding: Finding }) {
+  const { service, summary } = finding;
   return (
     <a class="finding" href={linkTo(evidenceOf(finding))}>
       <div>
         <span class={`badge ${finding.kind}`}>{KINDS[finding.kind]}</span>
-        <b class="clip">{finding.service}</b>
+        <b class="clip">{service}</b>
       </div>
-      <p>{sentence(finding.summary)}</p>
+      <p>
+        {sentence(summary.startsWith(`${service}: `) ? summary.slice(service.length + 2) : summary)}
+      </p>
       <small>{formatRange(parseRange(finding.from, finding.to))}</small>
       <Icon name="right" />
     </a>

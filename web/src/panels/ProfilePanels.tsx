@@ -7,8 +7,15 @@ import type { State } from "../state/url";
 import { TopTable } from "./TopTable";
 import { Trust } from "./Trust";
 
+interface Props {
+  params: Params;
+  state: State;
+  /** What the table ranks at first. Null allows only functions. */
+  rows?: string | null;
+}
+
 /** One profile: how good it is, its flame graph, and its table. */
-export function ProfilePanels({ params, state }: { params: Params; state: State }) {
+export function ProfilePanels({ params, state, rows = "function" }: Props) {
   const [pointedAt, setPointedAt] = useState("");
   return (
     <>
@@ -21,7 +28,7 @@ export function ProfilePanels({ params, state }: { params: Params; state: State 
         >
           <FlamePanel label="Flame graph" params={params} state={state} pointedAt={pointedAt} />
         </Card>
-        <TopTable params={params} state={state} onPoint={setPointedAt} />
+        <TopTable params={params} state={state} usual={rows} onPoint={setPointedAt} />
       </div>
     </>
   );

@@ -1,84 +1,121 @@
 import { useApi } from "../api/request";
-import type { Params, TopRow } from "../api/types";
+import type { Params, Top, TopRow } from "../api/types";
+import { Select } from "../components/controls";
 import { Card, Empty, Loaded } from "../components/Panel";
 import { type Column, largestShare, ShareBar, Table } from "../components/Table";
 import { useServerPattern } from "../flame/FlameTools";
-import { formatCount, formatValue } from "../lib/format";
+import { baseName, formatCount, formatValue } from "../lib/format";
 import { amend, navigate } from "../state/location";
 import type { State } from "../state/url";
 import { FunctionName } from "./FunctionName";
 
 const MOST_ROWS = 1000;
 
-function columnsOf(rows: readonly TopRow[], unit: string): Column<TopRow>[] {
+const GROUPINGS = [
+  ["function", "Function"],
+  ["line", "Line"],
+  ["caller", "Caller"],
+  ["file", "File"],
+  ["library", "Library"],
+] as const;
+
+/** Empty for a row that is about many functions. */
+function functionOf(row: TopRow, by: string): string {
+  return by === "function" || by === "caller" ? row.name : (row.function ?? "");
+}
+
+function RowName({ row, by }: { row: TopRow; by: string }) {
+  const name = functionOf(row, by);
+  if (name === row.name) return <FunctionName name={name} />;
+  return (
+    <div class="site">
+      <code class="clip place" title={row.name}>
+        {baseName(row.name)}
+      </code>
+      {name && <FunctionName name={name} />}
+    </div>
+  );
+}
+
+function columnsOf({ rows, unit, by }: Top): Column<TopRow>[] {
   const shares = (key: "self" | "total", title: string, hint: string): Column<TopRow> => {
     const most = largestShare(rows.map((row) => row[`${key}_share`]));
-    return {
-      key,
-      title,
-      hint,
-      class: "bars",
-      order: (row) => row[key],
-      cell: (row) => (
-        <ShareBar
-          share={row[`${key}_share`]}
-          most={most}
-          kind={row.kind}
-          amount={formatValue(row[key], unit)}
-        />
-      ),
-    };
+    const cell = (row: TopRow) => (
+      <ShareBar
+        share={row[`${key}_share`]}
+        most={most}
+        kind={row.kind}
+        amount={formatValue(row[key], unit)}
+      />
+    );
+    return { key, title, hint, class: "bars", order: (row) => row[key], cell };
   };
   return [
     {
       key: "name",
-      title: "Function",
+      title: "Name",
       class: "name",
       order: (row) => row.name,
-      cell: (row) => <FunctionName name={row.name} />,
+      cell: (row) => <RowName row={row} by={by} />,
     },
-    shares("self", "Self", "In the function itself. Whiskers span the 95% interval."),
-    shares("total", "Total", "In the function and all that it calls"),
+    shares("self", "Self", "In the code itself. Whiskers span the 95% interval."),
+    shares("total", "Total", "In the code and all that it calls"),
   ];
 }
 
 interface Props {
   params: Params;
   state: State;
+  /** What the rows are until the user chooses. With null they are functions, and there is no choice. */
+  usual: string | null;
   onPoint: (name: string) => void;
 }
 
-export function TopTable({ params, state, onPoint }: Props) {
+export function TopTable({ params, state, usual, onPoint }: Props) {
   const sort = state.sort || "self";
+  const by = usual && (state.by || usual);
   // The server picks the rows, since those with the largest totals may have no self at all.
-  const by_total = sort.endsWith("total");
-  const top = useApi("top", {
-    ...params,
+  const picked = {
     n: MOST_ROWS,
-    by_total,
+    by_total: sort.endsWith("total"),
     match: useServerPattern(state.search),
-  });
-  const { rows = [], row_count: count = 0 } = top.data ?? {};
+  };
+  const request = useApi("top", { ...params, ...picked, by: by ?? "" });
+  const { rows = [], row_count: count = 0 } = request.data ?? {};
   const shown = rows.length < count ? `${formatCount(rows.length)} of ` : "";
+  const choose = (name: string) => {
+    if (name !== "") navigate({ function: name });
+  };
   return (
     <Card
       title="Functions"
-      class="functions"
+      heading={
+        by && (
+          <Select
+            label="Top by"
+            value={by}
+            options={GROUPINGS}
+            onChange={(next) => navigate({ by: next })}
+          />
+        )
+      }
       tools={count > 0 && <span class="muted">{shown + formatCount(count)}</span>}
     >
-      <Loaded request={top}>
-        {({ unit }) =>
+      <Loaded request={request}>
+        {(top) =>
           rows.length === 0 ? (
-            <Empty title={state.search ? "No function matches" : "No functions"} />
+            <Empty title={state.search ? "Nothing matches the search" : "Nothing to rank"} />
           ) : (
             <Table
               rows={rows}
-              columns={columnsOf(rows, unit)}
+              columns={columnsOf(top)}
               sort={sort}
               onSort={(next) => amend({ sort: next })}
-              isChosen={(row) => row.name === state.function}
-              onChoose={(row) => navigate({ function: row.name })}
-              onHover={(row) => onPoint(row?.name ?? "")}
+              isChosen={(row) =>
+                state.function !== "" && functionOf(row, top.by) === state.function
+              }
+              onChoose={(row) => choose(functionOf(row, top.by))}
+              onHover={(row) => onPoint(row ? functionOf(row, top.by) : "")}
             />
           )
         }

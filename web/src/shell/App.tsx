@@ -1,7 +1,7 @@
 // The page as a server shows it: finds out what the source holds, then shows the chosen view.
 
 import type { JSX } from "preact";
-import { useCallback, useEffect, useState } from "preact/hooks";
+import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 import { type Request, useApi } from "../api/request";
 import type { Catalog } from "../api/types";
 import { Empty, Failure } from "../components/Panel";
@@ -78,13 +78,22 @@ export function App() {
   const pause = empty?.live ? FIRST_DATA_MILLISECONDS : state.live ? LIVE_MILLISECONDS : null;
   useRefreshTimer(refresh, needsToken ? null : pause);
 
+  const main = useRef<HTMLElement>(null);
+  const view = scope?.view;
+  useEffect(() => {
+    main.current?.scrollTo(0, 0);
+    document
+      .querySelector("nav [aria-current]")
+      ?.scrollIntoView({ inline: "center", block: "nearest" });
+  }, [view]);
+
   const title = [scope && VIEW_NAMES[scope.view], catalog.data?.title, "Pilotlight"];
   document.title = title.filter(Boolean).join(" · ");
   const Shown = scope && VIEW_OF[scope.view];
   return (
     <>
       <Header scope={scope} state={state} signedOut={needsToken} onSignOut={refresh} />
-      <main>
+      <main ref={main}>
         {needsToken && <SignIn onToken={refresh} />}
         {error && !needsToken && (
           <Unavailable message={error.message} state={state} onRetry={refresh} />

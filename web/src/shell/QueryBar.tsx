@@ -9,6 +9,7 @@ import { FilterChips } from "../panels/FilterChips";
 import { useWindowLabels } from "../state/labels";
 import { navigate } from "../state/location";
 import { hasIdleWaits, type Scope, typesOf } from "../state/scope";
+import { hasBase } from "../views/sides";
 import { RangeMenu } from "./RangeMenu";
 
 function Pickers({ scope, services }: { scope: Scope; services: readonly string[] }) {
@@ -40,6 +41,8 @@ function Pickers({ scope, services }: { scope: Scope; services: readonly string[
 
 export function QueryBar({ scope, onRefresh }: { scope: Scope; onRefresh: () => void }) {
   const { state, catalog, view, type } = scope;
+  // Each side of a comparison has its own selector.
+  const sided = view === "compare" && hasBase(state);
   const labels = useWindowLabels(scope, "");
   return (
     <>
@@ -50,12 +53,16 @@ export function QueryBar({ scope, onRefresh }: { scope: Scope; onRefresh: () => 
           </Chip>
         )}
         {view !== "home" && <Pickers scope={scope} services={labels.get(SERVICE) ?? []} />}
-        <SelectorInput
-          label="Selector"
-          value={state.where}
-          labels={labels}
-          onApply={(where) => navigate({ where })}
-        />
+        {sided ? (
+          <span class="tools" />
+        ) : (
+          <SelectorInput
+            label="Selector"
+            value={state.where}
+            labels={labels}
+            onApply={(where) => navigate({ where })}
+          />
+        )}
         {view !== "home" && hasIdleWaits(type.name) && (
           <Toggle
             on={state.idle}

@@ -29,6 +29,7 @@ const DEFAULTS = {
   zoom: "",
   holder_zoom: "",
   function: "",
+  by: "",
   sort: "",
   lock: "",
   thread: "",
@@ -71,7 +72,7 @@ export function applyChange(state: State, change: Change): State {
   if (changes("view", "type", "where", "inverted", "fold", "lock", "thread")) {
     Object.assign(next, { zoom: "", holder_zoom: "" });
   }
-  if (changes("view")) Object.assign(next, { sort: "", function: "" });
+  if (changes("view")) Object.assign(next, { by: "", sort: "", function: "" });
   if (changes("where")) Object.assign(next, { lock: "", thread: "" });
   if (changes("range")) Object.assign(next, { selection: "", base_selection: "" });
   if (changes("range", "selection")) next.at = "";
