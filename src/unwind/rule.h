@@ -36,6 +36,9 @@ enum UnwindFlag {
   // The row covers the byte before a function that is entered by returning to it, as makecontext's
   // trampoline is. The frame is named after that function, not the one before.
   kUnwindEnteredByReturn = 32,
+  // The saved registers lie at the bottom of a frame of over 32 KiB, as on arm64: `return_offset`
+  // and `fp_offset` count from CFA + 256 * cfa_addend.
+  kUnwindFarSlots = 64,
 };
 
 // Registers go by their DWARF numbers. There is no padding, so rules compare and hash as bytes.

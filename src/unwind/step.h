@@ -49,6 +49,7 @@ UNWIND_INLINE enum StepResult ReturnTo(struct UnwindState* state, __u64 pc, __u6
 // Reads what the frame saved, lowest address first, so that no stack page is needed twice.
 UNWIND_INLINE enum StepResult LeaveFrame(struct UnwindState* state, const struct UnwindRule* rule,
                                          __u64 cfa, struct UnwindMemory* memory) {
+  const __u64 slots = rule->flags & kUnwindFarSlots ? cfa + 256 * rule->cfa_addend : cfa;
   __u64 bx = rule->flags & kUnwindBxLost ? 0 : state->bx;
   __u64 fp = rule->flags & kUnwindFpLost ? 0 : state->fp;
   __u64 pc = 0;
@@ -58,13 +59,13 @@ UNWIND_INLINE enum StepResult LeaveFrame(struct UnwindState* state, const struct
     if (!UnwindRead(memory, base + rule->bx_offset, &bx)) bx = 0;
   }
   if (rule->fp_offset != 0 || rule->flags & kUnwindFpFromFp) {
-    const __u64 base = rule->flags & kUnwindFpFromFp ? state->fp : cfa;
+    const __u64 base = rule->flags & kUnwindFpFromFp ? state->fp : slots;
     if (!UnwindRead(memory, base + rule->fp_offset, &fp)) fp = 0;
   }
   if (rule->flags & kUnwindReturnInRegister) {
     pc = RegisterValue(state, rule->other_register);
     if (pc == 0) return kStepNoRule;
-  } else if (!UnwindRead(memory, cfa + rule->return_offset, &pc)) {
+  } else if (!UnwindRead(memory, slots + rule->return_offset, &pc)) {
     return kStepUnreadable;
   }
   if (pc == state->pc && cfa == state->sp) return kStepNoRule;
