@@ -19,9 +19,11 @@ static __always_inline __u32 DrawFirstGap(void) {
 
 // The weight with which to sample `amount`, or zero. `until_sample` belongs to one thread or CPU
 // and starts at zero. Counting down, where a coin could be tossed, keeps its total nearly exact.
-static __always_inline __u64 Thin(__u32* until_sample, __u64 amount, __u32 stream) {
+static __always_inline __u64 Thin(__u32* until_sample, __u64 amount, __u64 stream) {
   const struct Tuning* tuned = Element(&tuning, 0);
-  if (!tuned || stream >= kStreamCount || amount == 0) return 0;
+  if (!tuned || amount == 0) return 0;
+  barrier_var(stream);  // Linux 6.1 does not carry a bound over to a copy that was spilled before.
+  if (stream >= kStreamCount) return 0;
   const __u64 threshold = tuned->thresholds[stream];
   if (threshold == 0) return 0;
   if (amount >= threshold) return amount;
