@@ -200,7 +200,9 @@ LabelSetId BatchBuilder::ProcessLabels(const std::shared_ptr<Process>& process) 
       {labels::kBuildId, image != nullptr ? std::string_view(image->file_id) : ""},
       {labels::kPid, std::to_string(process->pid)},
   });
-  return entry->second = WithOwnLabels(found);
+  if (process->identity) return entry->second = WithOwnLabels(found);
+  process_labels_.erase(entry);  // Its next sample may know better.
+  return WithOwnLabels(found);
 }
 
 LabelSetId BatchBuilder::ThreadLabels(const WalkedSample& sample) {

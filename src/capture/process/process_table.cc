@@ -13,12 +13,23 @@ constexpr Duration kKeepAfterExit = 2s;
 constexpr Duration kRescanInterval = 1s;
 constexpr Duration kFullSweepInterval = 60s;
 
-bool IsKernelThread(int pid) {
-  constexpr std::uint64_t kKernelThreadFlag = 0x200000;
-  const std::string stat = ReadProcFile(pid, "stat");
+// A field of /proc/ID/stat after the name, by its number in proc(5).
+std::optional<std::uint64_t> StatField(int id, std::size_t number) {
+  const std::string stat = ReadProcFile(id, "stat");
   const auto fields = SplitText(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-  return fields.size() > 6 &&
-         (ParseNumber<std::uint64_t>(fields[6]).value_or(0) & kKernelThreadFlag) != 0;
+  return number - 3 < fields.size() ? ParseNumber<std::uint64_t>(fields[number - 3]) : std::nullopt;
+}
+
+bool IsKernelThread(int pid) {
+  constexpr std::size_t kFlags = 9;
+  constexpr std::uint64_t kKernelThreadFlag = 0x200000;
+  return (StatField(pid, kFlags).value_or(0) & kKernelThreadFlag) != 0;
+}
+
+// Exec notes where the code starts only after it has laid out the arguments and the environment.
+bool IsInsideExec(int id) {
+  constexpr std::size_t kStartOfCode = 26;
+  return StatField(id, kStartOfCode) == 0;
 }
 
 // An exited thread shows no mappings or environment, though the rest of its process may run on.
@@ -170,6 +181,7 @@ void ProcessTable::ReadIdentity(Process& process, int tid) {
   for (const int task : process.Tasks(tid)) {
     const std::string exe_link = task == 0 ? "" : ReadProcLink(task, "exe");
     if (exe_link.empty()) continue;
+    if (task == tid && IsInsideExec(task)) return process.identity.reset();  // Until next time.
     process.identity = Identity::Parse(ReadProcFile(task, "environ"), ReadProcFile(task, "cgroup"));
     if (process.exe) process.identity->exe = ExecutableName(process, task);
     const bool is_itself = task == tid || task == process.pid;
