@@ -9,6 +9,7 @@
 #include "capture/batch/batch_writer.h"
 #include "capture/batch/sample_resolver.h"
 #include "capture/capture_health.h"
+#include "capture/heap/heap_tracker.h"
 #include "capture/membership.h"
 #include "capture/open_sampler.h"
 #include "capture/perf/process_events.h"
@@ -43,6 +44,7 @@ class RunningCapture final : public Capture {
         membership_(options.target, *sampler_, process_events_, processes_),
         batch_(std::move(opened.types), options.labels, start),
         resolver_(processes_, files_, sampler_->tables(), batch_, options.memory_budget / 4),
+        heaps_(options, *sampler_, processes_, resolver_),
         health_(options, *sampler_, *worker_, std::move(counters)),
         writer_(*worker_, sink, options.outlive_sink_errors),
         start_(start),
@@ -50,6 +52,7 @@ class RunningCapture final : public Capture {
 
   Result<> FindMembers() {
     RETURN_IF_ERROR(membership_.Start());
+    heaps_.Start(start_);
     sampler_->Maintain(Monotonic::now());
     return {};
   }
@@ -77,6 +80,7 @@ class RunningCapture final : public Capture {
     sampler_->Conclude(end, samples_);
     sampler_->Stop();
     Drain(end, Instant::max());
+    heaps_.Flush(end);
     process_events_.Stop();
     while (!resolver_.idle() && Monotonic::now() < end + kLastTablePatience) {
       if (files_.Collect(1s)) resolver_.Resume(Monotonic::now());
@@ -122,12 +126,21 @@ class RunningCapture final : public Capture {
 
     auto event = events_.begin();
     const auto apply_events_until = [&](Instant time) {
-      for (; event != events_.end() && event->time <= time; ++event) processes_.Apply(*event);
+      for (; event != events_.end() && event->time <= time; ++event) {
+        processes_.Apply(*event);
+        heaps_.Apply(*event, now);
+      }
     };
     auto sample = samples_.begin();
     for (; sample != samples_.end() && sample->time <= horizon; ++sample) {
       apply_events_until(sample->time);
-      if (membership_.Includes(sample->pid)) resolver_.Add(std::move(*sample), now);
+      if (!membership_.Includes(sample->pid)) continue;
+      WalkedSample placed = resolver_.Place(std::move(*sample), now);
+      if (placed.raw.allocation) {
+        heaps_.Add(std::move(placed), now);
+      } else {
+        resolver_.Add(std::move(placed), now);
+      }
     }
     apply_events_until(horizon);
     const bool applied_any = event != events_.begin();
@@ -138,11 +151,13 @@ class RunningCapture final : public Capture {
     next_drain_ = now + (!gathering_   ? kDrainInterval
                          : applied_any ? kEventGathering
                                        : 2 * kOrderingSlack);
+    next_drain_ = std::min(next_drain_, heaps_.Maintain(now));
   }
 
   void EndBatch(Instant now) {
     sampler_->Flush(now, samples_);
     Drain(now, Monotonic::now());
+    heaps_.Flush(now);
     WriteBatch(now);
     processes_.Sweep(now);
     process_events_.Sweep();
@@ -153,6 +168,7 @@ class RunningCapture final : public Capture {
   void WriteBatch(Instant end) {
     auto lost = sampler_->TakeLost();
     for (const auto& [type, count] : writer_.TakeLost()) lost[type] += count;
+    if (const auto dropped = heaps_.TakeLost()) lost["heap"] += dropped;
     health_.Report(end - batch_start_, lost, batch_);
     writer_.Write(batch_.Take(end));
     batch_start_ = end;
@@ -167,6 +183,7 @@ class RunningCapture final : public Capture {
   Membership membership_;
   BatchBuilder batch_;
   SampleResolver resolver_;
+  HeapTracker heaps_;
   CaptureHealth health_;
   BatchWriter writer_;
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "capture/heap/allocation.h"
 #include "profile/frame.h"
 #include "profile/value.h"
 #include "unwind/walker.h"
@@ -35,6 +36,8 @@ struct RawStack {
   Cut cut = Cut::kWhole;
   std::unique_ptr<Unfinished> rest;  // Set until user space has walked on from `user`.
   std::uint32_t generation = 0;      // Of the kernel's view of the process, if it walked.
+  bool starts_in_probe = false;  // Its innermost frames are in our own library, and are not shown.
+  std::string_view stand_in;     // If set, the name of the only frame.
 
   Instant files_checked;  // When the tables of all its frames were last seen loaded.
 
@@ -81,6 +84,7 @@ struct RawSample {
   std::shared_ptr<RawStack> stack;
   RuntimeAddress precise_leaf;  // Where a hardware event happened; the interrupt comes later.
   std::vector<std::pair<std::string_view, std::string>> labels;
+  std::optional<Allocation> allocation;  // Instead of a type and a value.
   std::optional<WaitNote> wait;
 };
 

@@ -1,6 +1,6 @@
 #include "capture/open_sampler.h"
 
-#include "capture/perf/perf_sampler.h"
+#include "capture/heap/heap_sources.h"
 #include "capture/probes/bpf_sampler.h"
 
 namespace pilotlight {
@@ -29,7 +29,7 @@ Result<OpenedSampler> OpenSampler(const CaptureOptions& options) {
 
   const bool falling_back = !opened.sampler;
   if (falling_back) {
-    ASSIGN_OR_RETURN(opened.sampler, OpenPerfSampler(options, rights, plan));
+    ASSIGN_OR_RETURN(opened.sampler, OpenPerfSamplerWithHeap(options, rights, plan));
   }
   opened.types = opened.sampler->types();
   RETURN_IF_ERROR(plan.Settle(opened.types, without_bpf));

@@ -11,6 +11,7 @@
 namespace pilotlight {
 
 class KernelTables;
+struct HeapUser;
 
 // One way to get samples from the kernel: BPF programs, or plain perf events.
 class Sampler {
@@ -37,6 +38,9 @@ class Sampler {
 
   // Starts to sample a process that joined the target by other means than fork.
   virtual Result<> Follow(int pid) = 0;
+
+  // Starts to report the allocations of a process that has libpilotlight-heap.so.
+  virtual Result<> WatchHeap(const HeapUser& /*user*/) { return {}; }
 
   // BPF filters by target in the kernel. Without it, the caller drops what is not the target's.
   virtual bool uses_bpf() const = 0;

@@ -34,6 +34,15 @@ RuntimeAddress Leaf(const WalkedSample& sample) {
   return function && function == function_of(interrupted) ? sample.raw.precise_leaf : interrupted;
 }
 
+// How many of the innermost frames are in the library that took the sample.
+std::size_t ProbeFrames(const WalkedSample& sample) {
+  const RawStack& stack = *sample.raw.stack;
+  if (!stack.starts_in_probe || stack.user.empty()) return 0;
+  const Space::Mapping* probe = sample.space->Find(stack.user.front());
+  const auto outside = [&](RuntimeAddress frame) { return sample.space->Find(frame) != probe; };
+  return std::ranges::find_if(stack.user, outside) - stack.user.begin();
+}
+
 }  // namespace
 
 BatchBuilder::BatchBuilder(std::vector<ProfileType> types, Labels labels, Instant start)
@@ -117,7 +126,8 @@ StackId BatchBuilder::AddStack(const WalkedSample& sample) {
   }
   Dictionary& dictionary = current_.batch.dictionary;
   frames_.clear();
-  for (std::size_t depth = stack.user.size(); depth-- > 0;) {
+  if (!stack.stand_in.empty()) frames_.push_back(dictionary.AddNamedFrame(stack.stand_in));
+  for (std::size_t depth = stack.user.size(), hidden = ProbeFrames(sample); depth-- > hidden;) {
     const RuntimeAddress address = depth == 0 && !reusable ? Leaf(sample) : stack.user[depth];
     frames_.push_back(AddFrame(*sample.space, address));
   }

@@ -72,6 +72,10 @@ std::vector<FrameId> FrameNamer::NameFrames(const Dictionary& from, Dictionary& 
       frames[index] = KernelFrame(frame.address, to);
       continue;
     }
+    if (frame.kind == FrameKind::kNamed) {
+      frames[index] = copy(FrameId{index});
+      continue;
+    }
     lines.clear();
     for (Line line : NativeLines(from[from[frame.binary].file_id], frame.address)) {
       line.function = copy_cached(line.function);

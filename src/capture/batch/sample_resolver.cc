@@ -47,7 +47,7 @@ SampleResolver::SampleResolver(ProcessTable& processes, CodeFiles& files, Kernel
       batch_(batch),
       waiting_budget_(waiting_budget) {}
 
-void SampleResolver::Add(RawSample raw, Instant now) {
+WalkedSample SampleResolver::Place(RawSample raw, Instant now) {
   const std::shared_ptr<Process> process = processes_.Sampled(raw.pid, raw.tid);
   if (raw.thread_name.text().empty() && raw.tid != 0) {
     raw.thread_name = processes_.NameOfThread(*process, raw.tid);
@@ -65,8 +65,10 @@ void SampleResolver::Add(RawSample raw, Instant now) {
   if (raw.stack->generation != 0 && !tables_->IsCurrent(raw.space_key, raw.stack->generation)) {
     raw.stack = TrustedPart(std::move(raw.stack), *process->space);
   }
+  return {std::move(raw), process, process->space, process->space_version};
+}
 
-  WalkedSample sample{std::move(raw), process, process->space, process->space_version};
+void SampleResolver::Add(WalkedSample sample, Instant now) {
   if (Finish(sample, now)) return;
   const auto& rest = sample.raw.stack->rest;
   const std::size_t bytes = sizeof(Waiting) + (rest ? sizeof *rest + rest->copy.size() : 0);

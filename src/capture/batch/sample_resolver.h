@@ -18,8 +18,9 @@ class SampleResolver {
   SampleResolver(ProcessTable& processes, CodeFiles& files, KernelTables* tables,
                  BatchBuilder& batch, std::uint64_t waiting_budget);
 
-  // In time order with the events given to the process table.
-  void Add(RawSample sample, Instant now);
+  // Finds a sample's process. Call it in time order with the events given to the process table.
+  WalkedSample Place(RawSample raw, Instant now);
+  void Add(WalkedSample sample, Instant now);
 
   // Goes on with the waiting samples, after more tables have been read.
   void Resume(Instant now);

@@ -2,6 +2,7 @@
 
 #include "capture/bpf/cpu.h"
 #include "capture/bpf/disk.h"
+#include "capture/bpf/heap.h"
 #include "capture/bpf/locks.h"
 #include "capture/bpf/sweep.h"
 

@@ -111,7 +111,8 @@ enum SampleKind {
   kSampleFault,
   kSampleWait,
   kSampleHolder,
-  kSampleDisk
+  kSampleDisk,
+  kSampleAllocation,
 };
 
 enum StackEnd {

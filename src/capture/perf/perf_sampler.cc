@@ -24,6 +24,8 @@ double TickRate(const CaptureOptions& options, std::mt19937_64& random) {
   return rate * std::uniform_real_distribution(1.01, 1.07)(random);
 }
 
+}  // namespace
+
 perf_event_attr SamplingAttributes(const EventKind& kind, PerfRights rights) {
   perf_event_attr attributes = kind.Attributes();
   attributes.exclude_kernel = rights == PerfRights::kOwnUserCode;
@@ -61,6 +63,8 @@ std::shared_ptr<RawStack> ParseStack(ByteReader& reader) {
   stack->rest->copy.truncated = used.size() == room.size();
   return stack;
 }
+
+namespace {
 
 class PerfSampler final : public Sampler {
  public:

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/bytes.h"
 #include "capture/options.h"
 #include "capture/perf/perf_event.h"
 #include "capture/sampler.h"
@@ -14,5 +15,9 @@ namespace pilotlight {
 // targets too; otherwise events are inherited from the tasks given to Follow.
 Result<std::unique_ptr<Sampler>> OpenPerfSampler(const CaptureOptions& options, PerfRights rights,
                                                  TypePlan& plan);
+
+// An event whose samples hold the pid, the tid, the time, and then what ParseStack reads.
+perf_event_attr SamplingAttributes(const EventKind& kind, PerfRights rights);
+std::shared_ptr<RawStack> ParseStack(ByteReader& reader);
 
 }  // namespace pilotlight

@@ -51,11 +51,12 @@ Result<> PerfStream::OpenRings(std::size_t ring_bytes, bool eager) {
   return {};
 }
 
-Result<> PerfStream::Follow(int pid) {
+Result<> PerfStream::Follow(int pid, perf_event_attr attributes) {
   if (scope_ == Scope::kMachine) return {};
+  attributes.inherit = 1;
   for (const int tid : ListThreads(pid)) {
     for (const Ring& ring : rings_) {
-      auto event = OpenPerfEvent(attributes_, tid, ring.cpu);
+      auto event = OpenPerfEvent(attributes, tid, ring.cpu);
       if (!event && event.error().system_error == ESRCH) break;
       if (!event) return Fail(event.error().While(fmt::format("process {}", pid)));
       if (ioctl(event->get(), PERF_EVENT_IOC_SET_OUTPUT, ring.fd.get()) != 0) {

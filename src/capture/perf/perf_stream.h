@@ -26,7 +26,9 @@ class PerfStream {
   static Result<PerfStream> Open(perf_event_attr attributes, Scope scope, std::size_t ring_bytes,
                                  bool eager);
 
-  Result<> Follow(int pid);
+  Result<> Follow(int pid) { return Follow(pid, attributes_); }
+  // With another event, whose records share the rings.
+  Result<> Follow(int pid, perf_event_attr attributes);
   void Drain(const Visit& visit);
   void Stop();
   // Closes the events of tasks that have ended along with all their descendants.

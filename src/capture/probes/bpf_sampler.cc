@@ -10,6 +10,7 @@
 #include <random>
 
 #include "base/file.h"
+#include "capture/heap/heap_sources.h"
 #include "capture/probes/kernel_tables.h"
 #include "capture/probes/probe.h"
 #include "capture/probes/stack_records.h"
@@ -20,8 +21,8 @@
 namespace pilotlight {
 namespace {
 
-constexpr std::array kProbeMakers{MakeClockProbe, MakeCounterProbe, MakeWaitProbe, MakeDiskProbe,
-                                  MakeFaultProbe};
+constexpr std::array kProbeMakers{MakeClockProbe, MakeCounterProbe, MakeWaitProbe,
+                                  MakeDiskProbe,  MakeFaultProbe,   MakeHeapProbe};
 
 // Most records are under 100 bytes; the room is for bursts of stack copies from new processes.
 std::uint32_t RingBytes(const CaptureOptions& options) {
@@ -106,6 +107,11 @@ class BpfSampler final : public Sampler {
 
   Result<> Follow(int pid) override {
     if (pid < kMostPids) std::atomic_ref(target_pids_[pid / 64]) |= 1ULL << pid % 64;
+    return {};
+  }
+
+  Result<> WatchHeap(const HeapUser& user) override {
+    for (const auto& probe : probes_) RETURN_IF_ERROR(probe->WatchHeap(user));
     return {};
   }
 

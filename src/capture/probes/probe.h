@@ -12,6 +12,8 @@
 
 namespace pilotlight {
 
+struct HeapUser;
+
 // One family of BPF programs, and how their records become samples.
 class Probe {
  public:
@@ -37,6 +39,7 @@ class Probe {
   virtual void Flush(Instant /*now*/, std::vector<RawSample>& /*samples*/) {}
   virtual void Conclude(Instant now, std::vector<RawSample>& samples) { Flush(now, samples); }
   virtual Instant Maintain(Instant /*now*/) { return Instant::max(); }
+  virtual Result<> WatchHeap(const HeapUser& /*user*/) { return {}; }
 };
 
 // Each is null if the plan wants none of its types.

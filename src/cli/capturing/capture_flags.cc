@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "cli/capturing/heap_preload.h"
 #include "profile/labels.h"
 
 namespace pilotlight {
@@ -135,6 +136,7 @@ void CaptureFlags::Declare(Flags& flags) {
 CaptureOptions CaptureFlags::Resolve(Target target) const {
   CaptureOptions options = options_;
   options.target = std::move(target);
+  options.heap_library = FindHeapLibrary();
   options.allow_bpf = !no_bpf_;
   if (options.types.empty()) {
     options.all_types |= use_ == Use::kAlwaysOn;

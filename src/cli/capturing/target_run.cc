@@ -47,10 +47,11 @@ sigset_t StopSignalSet() {
 
 UniqueFd WatchProcess(int pid) { return UniqueFd(syscall(SYS_pidfd_open, pid, 0)); }
 
-Result<TargetRun> TargetRun::Prepare(Target& target, const std::vector<std::string>& command) {
+Result<TargetRun> TargetRun::Prepare(Target& target, const std::vector<std::string>& command,
+                                     std::vector<std::string> environment) {
   TargetRun run;
   if (!command.empty()) {
-    RETURN_IF_ERROR(run.Fork(command));
+    RETURN_IF_ERROR(run.Fork(command, environment));
     target.pids = {run.command_pid_};
   }
   std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, our children's statuses would be lost.
@@ -65,7 +66,8 @@ Result<TargetRun> TargetRun::Prepare(Target& target, const std::vector<std::stri
   return run;
 }
 
-Result<> TargetRun::Fork(const std::vector<std::string>& command) {
+Result<> TargetRun::Fork(const std::vector<std::string>& command,
+                         std::span<std::string> environment) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return FailErrno(errno, "cannot start {}", command.front());
@@ -77,6 +79,7 @@ Result<> TargetRun::Fork(const std::vector<std::string>& command) {
   if (command_pid_ < 0) return FailErrno(errno, "cannot start {}", command.front());
   if (command_pid_ != 0) return {};
   command_gate_.Reset();
+  for (std::string& setting : environment) putenv(setting.data());
   BecomeCommand(theirs.get(), command);
 }
 

@@ -22,8 +22,10 @@ class TargetRun {
       std::function<Result<std::optional<int>>(std::span<const int>, std::optional<Duration>)>;
 
   // A command is forked but held before its exec, and its pid is put into `target`. Call this
-  // before any thread starts, since it holds back the signals.
-  static Result<TargetRun> Prepare(Target& target, const std::vector<std::string>& command = {});
+  // before any thread starts, since it holds back the signals. `environment` has NAME=VALUE
+  // settings for the command alone.
+  static Result<TargetRun> Prepare(Target& target, const std::vector<std::string>& command = {},
+                                   std::vector<std::string> environment = {});
 
   // Lets the command exec. If this is never called, it exits without having run.
   Result<> Release();
@@ -40,7 +42,7 @@ class TargetRun {
                                              std::optional<Duration> limit);
 
  private:
-  Result<> Fork(const std::vector<std::string>& command);
+  Result<> Fork(const std::vector<std::string>& command, std::span<std::string> environment);
   // False if the run should end now.
   bool HandleSignal();
 

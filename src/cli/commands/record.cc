@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "capture/capture.h"
 #include "cli/capturing/capture_flags.h"
+#include "cli/capturing/heap_preload.h"
 #include "cli/capturing/target_run.h"
 #include "cli/command.h"
 #include "cli/summary.h"
@@ -24,6 +25,7 @@ class RecordCommand final : public Command {
                     duration_, ParseDuration);
     flags.Add("-o,--output", "FILE", "The recording; by default profile.pilot", output_);
     capture_.Declare(flags);
+    preload_.Declare(flags);
   }
 
   Result<int> Run() override {
@@ -32,7 +34,9 @@ class RecordCommand final : public Command {
                   "nothing to record; give a command after --, or -p PID, --cgroup PATH or -a");
     }
     ASSIGN_OR_RETURN(Target target, target_.Resolve());
-    ASSIGN_OR_RETURN(TargetRun run, TargetRun::Prepare(target, target_.command()));
+    ASSIGN_OR_RETURN(const auto environment,
+                     preload_.Environment(capture_.Resolve(target), target_.command()));
+    ASSIGN_OR_RETURN(TargetRun run, TargetRun::Prepare(target, target_.command(), environment));
     CaptureOptions options = capture_.Resolve(target);
     options.count_events = target.kind != Target::Kind::kAll;
     RETURN_IF_ERROR(Record(options, run));
@@ -62,6 +66,7 @@ class RecordCommand final : public Command {
 
   TargetFlags target_;
   CaptureFlags capture_{CaptureFlags::Use::kOnce};
+  HeapPreload preload_;
   std::optional<Duration> duration_;
   std::string output_ = "profile.pilot";
 };

@@ -1,0 +1,91 @@
+#include "capture/heap/origins.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "base/hash.h"
+
+namespace pilotlight {
+namespace {
+
+// Equal for finished stacks with the same frames, which without BPF are separate objects.
+std::uint64_t Digest(const RawStack& stack) {
+  if (stack.rest) return reinterpret_cast<std::uintptr_t>(&stack);
+  auto digest = static_cast<std::uint64_t>(stack.cut);
+  for (const RuntimeAddress frame : stack.user) digest = MixHash(digest, frame.value);
+  return digest;
+}
+
+Origins::Holding Unobserved(const std::shared_ptr<Process>& process) {
+  const auto stack = std::make_shared<RawStack>();
+  stack->stand_in = kUnobservedAllocation;
+  return {{{.pid = process->pid, .stack = stack}, process, process->space, process->space_version}};
+}
+
+}  // namespace
+
+void Origins::Remember(const WalkedSample& sample) {
+  const RawSample& raw = sample.raw;
+  origins_[raw.allocation->draw.id] = {*raw.allocation,      raw.stack,       sample.space,
+                                       sample.space_version, raw.thread_name, raw.time};
+}
+
+void Origins::Confirm(const HeapSnapshot& snapshot, Instant time) {
+  for (const HeapSnapshot::Block& block : snapshot.blocks) {
+    const auto found = origins_.find(block.draw.id);
+    if (found != origins_.end()) found->second.last_seen = time;
+  }
+}
+
+void Origins::ForgetBefore(Instant time) {
+  std::erase_if(origins_, [time](const auto& entry) { return entry.second.last_seen < time; });
+}
+
+// Or a program that keeps mapping code would have us keep a copy of its mappings for each block.
+void Origins::CatchUp(Origin& origin, const Process& process) {
+  if (origin.space_version == process.space_version || origin.stack->rest) return;
+  const bool unchanged = std::ranges::all_of(origin.stack->user, [&](RuntimeAddress frame) {
+    const Space::Mapping* then = origin.space->Find(frame);
+    const Space::Mapping* now = process.space->Find(frame);
+    return then == nullptr || now == nullptr ? then == now : then->SameCodeAs(*now);
+  });
+  if (!unchanged) return;
+  origin.space = process.space;
+  origin.space_version = process.space_version;
+}
+
+std::vector<Origins::Holding> Origins::Tally(const HeapSnapshot& snapshot,
+                                             const std::shared_ptr<Process>& process,
+                                             std::uint32_t least_kept) {
+  std::vector<Holding> holdings{Unobserved(process)};
+  std::map<std::tuple<std::uint64_t, std::uint64_t, decltype(ThreadName::bytes)>, std::size_t> at;
+  const auto holding_of = [&](Origin& origin) -> Holding& {
+    CatchUp(origin, *process);
+    const auto [entry, added] = at.try_emplace(
+        {Digest(*origin.stack), origin.space_version, origin.thread_name.bytes}, holdings.size());
+    if (added) {
+      const RawSample raw{
+          .pid = process->pid, .thread_name = origin.thread_name, .stack = origin.stack};
+      holdings.push_back({{raw, process, origin.space, origin.space_version}});
+    }
+    origin.stack = holdings[entry->second].sample.raw.stack;  // One copy is enough.
+    return holdings[entry->second];
+  };
+
+  for (const HeapSnapshot::Block& block : snapshot.blocks) {
+    const auto found = origins_.find(block.draw.id);
+    const bool known = found != origins_.end();
+    // One that we may have passed over is made up for by the weights of the others.
+    const Allocation allocation =
+        known ? found->second.allocation : Allocation{block.draw, least_kept};
+    if (!allocation.is_kept()) continue;
+    Holding& holding = known ? holding_of(found->second) : holdings.front();
+    holding.bytes += allocation.Bytes(block.bytes);
+    holding.objects += allocation.Objects();
+  }
+  if (holdings.front().bytes.count == 0) holdings.erase(holdings.begin());
+  return holdings;
+}
+
+}  // namespace pilotlight
