@@ -17,6 +17,15 @@ Result<OpenedSampler> OpenSampler(const CaptureOptions& options) {
   } else if (options.allow_bpf) {
     TypePlan attempt = plan;
     auto sampler = OpenBpfSampler(options, attempt);
+    // A kernel that refuses one of the optional programs should not cost us the others.
+    if (!sampler && options.all_types) {
+      without_bpf = sampler.error();
+      CaptureOptions named_only = options;
+      named_only.all_types = false;
+      ASSIGN_OR_RETURN(TypePlan smaller, TypePlan::For(named_only));
+      sampler = OpenBpfSampler(named_only, smaller);
+      attempt = plan;
+    }
     if (sampler) {
       opened.sampler = std::move(*sampler);
       plan = std::move(attempt);

@@ -1,6 +1,6 @@
 #include "capture/capture.h"
 #include "cli/capturing/capture_flags.h"
-#include "cli/capturing/store_process.h"
+#include "cli/capturing/sink_process.h"
 #include "cli/capturing/target_run.h"
 #include "cli/command.h"
 #include "cli/serving.h"
@@ -26,18 +26,20 @@ class UpCommand final : public Command {
     ASSIGN_OR_RETURN(Target target, target_.Resolve());
     CaptureOptions options = capture_.Resolve(target);
     RETURN_IF_ERROR(Capture::Check(options));
-    // The history stays worth serving after the target has exited, so its end is not watched.
     Target unwatched;
     ASSIGN_OR_RETURN(TargetRun run, TargetRun::Prepare(unwatched));
-    ASSIGN_OR_RETURN(const auto store, StoreProcess::Fork(serving_));
+    ASSIGN_OR_RETURN(const auto store, SinkProcess::Fork({
+                                           .prepare = [this] { return serving_.Bind(); },
+                                           .open = [this]() -> Result<Sink*> {
+                                             RETURN_IF_ERROR(serving_.OpenStore());
+                                             return &serving_.sink();
+                                           },
+                                           .begin = [this] { serving_.Start(); },
+                                           .stop = [this] { serving_.Stop(); },
+                                       }));
     options.companion_pids = {store->pid()};
     ASSIGN_OR_RETURN(const auto capture, Capture::Start(options, *store));
-    RETURN_IF_ERROR(store->StartServing());
-
-    const UniqueFd store_exit = WatchProcess(store->pid());
-    RETURN_IF_ERROR(run.Watch(std::bind_front(&Capture::Run, capture.get()), {}, store_exit.get()));
-    RETURN_IF_ERROR(capture->Finish());
-    RETURN_IF_ERROR(store->Stop());
+    RETURN_IF_ERROR(store->RunToEnd(run, capture.get()));
     return kExitOk;
   }
 

@@ -1,4 +1,4 @@
-#include "cli/capturing/store_process.h"
+#include "cli/capturing/sink_process.h"
 
 #include <grp.h>
 #include <linux/capability.h>
@@ -16,12 +16,13 @@
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "cli/serving.h"
 #include "profile/batch_codec.h"
 
 namespace pilotlight {
 namespace {
 
-// A message is its length and its bytes. An empty request starts the server; an empty reply is
+// A message is its length and its bytes. An empty request means "begin"; an empty reply is
 // success, and any other is an error's code and text.
 Result<> SendMessage(int fd, std::string_view bytes) {
   ByteWriter header;
@@ -48,7 +49,7 @@ Result<> Reply(int fd, const Result<>& outcome) {
 Result<> ReceiveReply(int fd) {
   constexpr std::uint32_t kLongestReply = 64 << 10;
   const auto reply = ReceiveMessage(fd, kLongestReply);
-  if (!reply) return Fail("the store and server have ended unexpectedly");
+  if (!reply) return Fail("the process that keeps the samples ended unexpectedly");
   if (reply->empty()) return {};
   return Fail(static_cast<ErrorCode>(reply->front()), "{}", reply->substr(1));
 }
@@ -77,79 +78,94 @@ Result<> DropPrivileges() {
   return {};
 }
 
-Result<> Handle(Serving& serving, std::string_view request) {
+Result<> Handle(const SinkProcess::Role& role, Sink& sink, std::string_view request) {
   if (request.empty()) {
-    serving.Start();
+    if (role.begin) role.begin();
     return {};
   }
   if (IsEncodedNames(request)) {
     ASSIGN_OR_RETURN(const Names names, DecodeNames(request));
-    return serving.sink().AddNames(names);
+    return sink.AddNames(names);
   }
   ASSIGN_OR_RETURN(const Batch batch, DecodeBatch(request));
-  return serving.sink().Write(batch);
+  return sink.Write(batch);
 }
 
-[[noreturn]] void RunChild(Serving& serving, int fd, int parent) {
+[[noreturn]] void RunChild(const SinkProcess::Role& role, int fd, int parent) {
+  Sink* sink = nullptr;
   const Result<> opened = [&]() -> Result<> {
-    RETURN_IF_ERROR(serving.Bind());
+    RETURN_IF_ERROR(role.prepare());
     RETURN_IF_ERROR(DropPrivileges());
-    // Only now, since changing the user clears it. The store survives being killed.
+    // Only now, since changing the user clears it. What it stores survives being killed.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(1);
-    return serving.OpenStore();
+    ASSIGN_OR_RETURN(sink, role.open());
+    return {};
   }();
   for (Result<> replied = Reply(fd, opened); opened && replied;) {
     const auto request = ReceiveMessage(fd, UINT32_MAX);
     if (!request) break;
-    replied = Reply(fd, Handle(serving, *request));
+    replied = Reply(fd, Handle(role, *sink, *request));
   }
-  serving.Stop();
+  if (opened) role.stop();
   _exit(0);
 }
 
 }  // namespace
 
-Result<std::unique_ptr<StoreProcess>> StoreProcess::Fork(Serving& serving) {
+Result<std::unique_ptr<SinkProcess>> SinkProcess::Fork(const Role& role) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return FailErrno(errno, "cannot start the store");
+    return FailErrno(errno, "cannot start a process");
   }
   UniqueFd ours(ends[0]);
   UniqueFd theirs(ends[1]);
   const int parent = getpid();
   const int pid = fork();
-  if (pid < 0) return FailErrno(errno, "cannot start the store");
+  if (pid < 0) return FailErrno(errno, "cannot start a process");
   if (pid == 0) {
     ours.Reset();
-    RunChild(serving, theirs.get(), parent);
+    RunChild(role, theirs.get(), parent);
   }
   theirs.Reset();
-  std::unique_ptr<StoreProcess> process(new StoreProcess(pid, std::move(ours)));
+  std::unique_ptr<SinkProcess> process(new SinkProcess(pid, std::move(ours)));
   RETURN_IF_ERROR(ReceiveReply(process->socket_.get()));
   return process;
 }
 
-StoreProcess::~StoreProcess() { std::ignore = Stop(); }
+SinkProcess::~SinkProcess() { std::ignore = Stop(); }
 
-Result<> StoreProcess::Call(std::string_view request) {
+Result<> SinkProcess::Call(std::string_view request) {
   const std::lock_guard lock(mutex_);
   std::ignore = SendMessage(socket_.get(), request);  // If that fails, so does the reply.
   return ReceiveReply(socket_.get());
 }
 
-Result<> StoreProcess::StartServing() { return Call(""); }
-Result<> StoreProcess::Write(const Batch& batch) { return Call(EncodeBatch(batch)); }
-Result<> StoreProcess::AddNames(const Names& names) { return Call(EncodeNames(names)); }
+Result<> SinkProcess::RunToEnd(TargetRun& run, Capture* capture) {
+  RETURN_IF_ERROR(Call(""));
+  const UniqueFd child_exit = WatchProcess(pid_);
+  if (capture == nullptr) {
+    RETURN_IF_ERROR(run.Watch(TargetRun::JustWait, {}, child_exit.get()));
+  } else {
+    RETURN_IF_ERROR(run.Watch(std::bind_front(&Capture::Run, capture), {}, child_exit.get()));
+    RETURN_IF_ERROR(capture->Finish());
+  }
+  return Stop();
+}
 
-Result<> StoreProcess::Stop() {
+Result<> SinkProcess::Write(const Batch& batch) { return Call(EncodeBatch(batch)); }
+Result<> SinkProcess::AddNames(const Names& names) { return Call(EncodeNames(names)); }
+
+Result<> SinkProcess::Stop() {
   if (!socket_) return {};
   socket_.Reset();
   int status = 0;
   waitpid(pid_, &status, 0);
   if (status == 0) return {};
-  return Fail("the store and server ended unexpectedly ({}); start again, nothing stored is lost",
-              WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "a failure");
+  return Fail(
+      "the process that keeps the samples ended unexpectedly ({}); start again, nothing stored is "
+      "lost",
+      WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "a failure");
 }
 
 }  // namespace pilotlight
