@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/added_symbols.h"
 #include "cli/credentials.h"
 #include "profile/labels.h"
 #include "profile/memory_store.h"
@@ -15,6 +16,7 @@
 #include "profile/wall_source.h"
 #include "store/sqlite/recording.h"
 #include "store/sqlite/store.h"
+#include "symbols/worker.h"
 
 namespace pilotlight {
 namespace {
@@ -96,10 +98,19 @@ Result<Imported> ImportFile(const std::string& path, ReadOptions options) {
   ASSIGN_OR_RETURN(const Input input, Input::Open(path));
   options.labels[std::string(labels::kSource)] = "import";
   options.default_labels.emplace(labels::kService, ServiceOfPath(path));
+  std::unique_ptr<SymbolWorker> worker;
+  options.symbol_worker = [&]() -> Result<SymbolWorker*> {
+    if (worker) return worker.get();
+    ASSIGN_OR_RETURN(worker, SymbolWorker::Start({.cache_dir = DefaultCacheDir(),
+                                                  .added_dirs = AddedSymbolDirectories(path),
+                                                  .niceness = 0}));
+    return worker.get();
+  };
   auto imported = ImportProfile(input.bytes(), options);
   if (!imported) return Fail(imported.error().While(fmt::format("cannot read {}", name)));
-  for (const std::string& warning : imported->report.Warnings())
+  for (const std::string& warning : imported->report.Warnings()) {
     LogWarning("{}: {}", name, warning);
+  }
   return imported;
 }
 

@@ -1,1 +1,1 @@
-pilotlight_library(formats USES profile analysis PACKAGES libdeflate libzstd simdjson)
+pilotlight_library(formats USES profile analysis unwind symbols PACKAGES libdeflate libzstd simdjson)

@@ -11,6 +11,7 @@
 #include "formats/json/json.h"
 #include "formats/json/speedscope.h"
 #include "formats/otlp/otlp.h"
+#include "formats/perf/data/perf_data.h"
 #include "formats/perf/script.h"
 #include "formats/pprof/pprof.h"
 #include "formats/text/bpf_stacks.h"
@@ -30,6 +31,7 @@ struct Reader {
 
 // In the order in which they are tried: the more a format's start tells, the earlier.
 constexpr auto kReaders = std::to_array<Reader>({
+    {InputFormat::kPerfData, "perf.data", false, IsPerfData, ReadPerfData},
     {InputFormat::kJfr, "JFR", false, IsJfr, ReadJfr},
     {InputFormat::kOtlp, "OTLP", false, IsOtlp, ReadOtlp},
     {InputFormat::kPprof, "pprof", false, IsPprof, ReadPprof},
@@ -77,7 +79,6 @@ Result<Imported> ImportProfile(std::string_view bytes, const ReadOptions& option
   const Reader* reader = options.format
                              ? std::ranges::find(kReaders, *options.format, &Reader::format)
                              : Recognise(bytes, /*is_text=*/false);
-  if (reader == kReaders.end()) return Unrecognised(bytes, options);
   std::string decoded;
   if (reader == nullptr || reader->is_text) bytes = DecodeText(bytes, decoded);
   if (reader == nullptr) reader = Recognise(bytes, /*is_text=*/true);

@@ -4,6 +4,10 @@
 #include <array>
 
 #include "base/text.h"
+#include "formats/json/firefox.h"
+#include "formats/json/speedscope.h"
+#include "formats/otlp/otlp.h"
+#include "formats/svg/flame_graph.h"
 #include "formats/pprof/pprof.h"
 #include "formats/text/folded.h"
 
@@ -16,6 +20,10 @@ constexpr auto kFormats = std::to_array<OutputFormat>({
     {"pprof", ".pb.gz .pprof .pprof.gz .pb .prof .pgo", "application/octet-stream", kLabels,
      WritePprof},
     {"folded", ".folded .collapsed .txt", "text/plain; charset=utf-8", kStacks, WriteFolded},
+    {"speedscope", ".speedscope.json .speedscope", "application/json", kStacks, WriteSpeedscope},
+    {"firefox", ".firefox.json .firefox", "application/json", kLabelsAndTime, WriteFirefox},
+    {"otlp", ".otlp.pb .otlp", "application/octet-stream", kLabels, WriteOtlp},
+    {"svg", ".svg", "image/svg+xml", kStacks, WriteFlameGraph},
 });
 
 }  // namespace

@@ -16,19 +16,10 @@ namespace {
 
 constexpr std::string_view kStandardOutput = "-";
 
-Result<Exported> WriteHtml(const Profile& profile, const WriteOptions& options) {
-  ASSIGN_OR_RETURN(std::string page, HtmlReport(profile, options.title));
-  return Exported{std::move(page)};
-}
-
-// The report holds the web page, which src/formats cannot see.
-constexpr OutputFormat kHtml{"html", ".html", "text/html", OutputFormat::Detail::kStacks,
-                             WriteHtml};
-
 std::string FormatNames() {
   std::vector<std::string> names;
   for (const OutputFormat& format : OutputFormats()) names.emplace_back(format.name);
-  names.emplace_back(kHtml.name);
+  names.emplace_back(kHtmlFormat.name);
   return JoinText(names, ", ");
 }
 
@@ -91,8 +82,9 @@ class ExportCommand final : public Command {
 
  private:
   Result<const OutputFormat*> ChooseFormat() const {
-    if (format_name_.empty() ? output_.ends_with(kHtml.endings) : format_name_ == kHtml.name) {
-      return &kHtml;
+    if (format_name_.empty() ? output_.ends_with(kHtmlFormat.endings)
+                             : format_name_ == kHtmlFormat.name) {
+      return &kHtmlFormat;
     }
     if (!format_name_.empty()) {
       if (const OutputFormat* named = FindOutputFormat(format_name_)) return named;

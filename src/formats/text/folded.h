@@ -9,6 +9,11 @@
 
 namespace pilotlight {
 
+// A function's name can end in a number too, so a second column is believed only if next to every
+// line has one, and the text does not begin with this comment.
+inline constexpr std::string_view kOneColumnComment = "# one value a line\n";
+bool HasTwoColumns(std::string_view text);
+
 bool IsFolded(std::string_view text);
 Result<> ReadFolded(std::string_view text, Importer& importer);
 Result<> ReadStackLines(std::string_view text, Importer& importer);

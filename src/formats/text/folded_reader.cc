@@ -34,19 +34,6 @@ bool NextRecord(LineReader& lines) {
   return false;
 }
 
-// A function's name can end in a number too, so a second column is believed only if next to every
-// line has one.
-bool HasTwoColumns(std::string_view text) {
-  constexpr std::uint64_t kLinesPerException = 20;
-  std::uint64_t with_one = 0;
-  std::uint64_t with_two = 0;
-  for (LineReader lines(text); NextRecord(lines) && with_one <= with_two + kLinesPerException;) {
-    std::string_view line = lines.line();
-    if (TakeValue(line)) ++(TakeValue(line) ? with_two : with_one);
-  }
-  return with_two > with_one * kLinesPerException;
-}
-
 class StackParser {
  public:
   explicit StackParser(Importer& importer) : importer_(importer) {}
@@ -89,6 +76,18 @@ class StackParser {
 };
 
 }  // namespace
+
+bool HasTwoColumns(std::string_view text) {
+  constexpr std::uint64_t kLinesPerException = 20;
+  if (text.starts_with(Trim(kOneColumnComment))) return false;
+  std::uint64_t with_one = 0;
+  std::uint64_t with_two = 0;
+  for (LineReader lines(text); NextRecord(lines) && with_one <= with_two + kLinesPerException;) {
+    std::string_view line = lines.line();
+    if (TakeValue(line)) ++(TakeValue(line) ? with_two : with_one);
+  }
+  return with_two > with_one * kLinesPerException;
+}
 
 bool IsFolded(std::string_view text) {
   constexpr int kLinesToJudge = 1000;

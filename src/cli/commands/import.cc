@@ -1,0 +1,106 @@
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/credentials.h"
+#include "cli/open_source.h"
+#include "profile/batch_codec.h"
+#include "profile/labels.h"
+
+namespace pilotlight {
+namespace {
+
+Result<Time> ParseStart(std::string_view text) {
+  ASSIGN_OR_RETURN(const TimeSpec spec, TimeSpec::Parse(text));
+  if (spec.anchor == TimeSpec::Anchor::kDataStart) {
+    return Fail(ErrorCode::kUsage,
+                "'{}' has nothing to count from; write it like 15m, or as RFC 3339", text);
+  }
+  return spec.Resolve(Now(), {});
+}
+
+class ImportCommand final : public Command {
+ public:
+  About about() const override {
+    return {Group::kManage, "import", "Add other tools' profiles to the history",
+            "pilotlight import cpu.pb.gz --into http://localhost:4040 --label service_name=api"};
+  }
+
+  void Declare(Flags& flags) override {
+    flags.Add("FILE", "", "Profiles in any importable format; - is standard input", files_)
+        .required = true;
+    flags.Add("--into", "STORE_OR_URL", "A store directory, a server's URL, or a recording", into_)
+        .required = true;
+    flags.AddParsed("--at", "TIME",
+                    "When they start: 15m (ago), RFC 3339 or Unix seconds; by default their own "
+                    "time, else they end now",
+                    start_, ParseStart);
+    flags
+        .Add("--label", "KEY=VALUE", "A label for every sample",
+             [this](const std::string& text) { return AddLabel(text); })
+        .many = true;
+    DeclareClientFlags(flags);
+  }
+
+  // A file that is refused does not hold up the others.
+  Result<int> Run() override {
+    std::shared_ptr<Sink> sink;
+    int status = kExitOk;
+    for (const std::string& path : files_) {
+      auto imported = ImportFile(path, Options());
+      // Only now, so that a mistyped file leaves no empty store behind.
+      if (imported && !sink) {
+        ASSIGN_OR_RETURN(sink, OpenSink(into_));
+      }
+      const Result<> done = imported ? Write(path, *imported, *sink) : Fail(imported.error());
+      if (done) continue;
+      if (imported && done.error().code == ErrorCode::kUnavailable) return Fail(done.error());
+      LogError("{}", done.error().message);
+      status = kExitFailure;
+    }
+    return status;
+  }
+
+ private:
+  Result<> AddLabel(std::string_view text) {
+    const std::string_view name = text.substr(0, text.find('='));
+    if (name.empty() || name == text || name.starts_with("__")) {
+      return Fail(ErrorCode::kUsage, "'{}' is not a label; write it like region=eu-west", text);
+    }
+    if (name == labels::kSource) {
+      return Fail(ErrorCode::kUsage, "the label '{}' cannot be set; choose another name", name);
+    }
+    labels_[std::string(name)] = text.substr(name.size() + 1);
+    return {};
+  }
+
+  ReadOptions Options() const {
+    return {.time = start_.value_or(Now()),
+            .time_is = start_ ? ReadOptions::TimeIs::kStart : ReadOptions::TimeIs::kEndIfUnknown,
+            .labels = labels_};
+  }
+
+  static Result<> Write(const std::string& path, Imported& imported, Sink& sink) {
+    Batch& batch = imported.batch;
+    // The same samples at the same time count once, so an import can safely be run again.
+    batch.id = Hash128::Of(EncodeBatch(batch));
+    if (const Result<> written = sink.Write(batch); !written) {
+      return Fail(written.error().While(fmt::format("cannot import {}", path)));
+    }
+    std::vector<std::string> types;
+    types.reserve(batch.types.size());
+    for (const ProfileType& type : batch.types) types.push_back(type.name);
+    LogInfo("imported {} as {} at {}, with the types: {}", path, FormatName(imported.report.format),
+            FormatRfc3339(FloorTime(batch.range.from, 1s)), JoinText(types, ", "));
+    return {};
+  }
+
+  std::vector<std::string> files_;
+  std::string into_;
+  std::optional<Time> start_;
+  std::map<std::string, std::string> labels_;
+};
+
+const Registration<ImportCommand> kRegistration;
+
+}  // namespace
+}  // namespace pilotlight
