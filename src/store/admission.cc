@@ -12,7 +12,7 @@ Result<> CheckSample(const Batch& batch, const Sample& sample) {
     return Fail(ErrorCode::kBadData, "a sample refers to something that its batch does not hold");
   }
   if (!kStorableTime.Contains(sample.time) || sample.span < 0ns ||
-      sample.span >= kStorableTime.to - sample.time) {
+      sample.span >= kStorableTime.to - std::max(sample.time, Time())) {
     return Fail(ErrorCode::kBadData, "a sample has an impossible time; check the sender's clock");
   }
   const ProfileType& type = batch.types[sample.type];
@@ -36,6 +36,13 @@ Result<TimeRange> CheckBatch(const Batch& batch) {
   if (!extent.empty() && extent.Intersect(kStorableTime) != extent) {
     return Fail(ErrorCode::kBadData, "the batch has an impossible time; check the sender's clock");
   }
+  for (const ProfileType& type : batch.types) {
+    constexpr int kLargestScale = 30;
+    if (type.name.empty() || type.scale < 0 || type.scale > kLargestScale) {
+      return Fail(ErrorCode::kBadData, "a type needs a name, and at most {} decimals",
+                  kLargestScale);
+    }
+  }
   for (const Sample& sample : batch.samples) {
     RETURN_IF_ERROR(CheckSample(batch, sample));
     const Sample stored = AsStored(sample, batch.types[sample.type].aggregation);
@@ -50,8 +57,8 @@ Result<> CheckAge(const Batch& batch, TimeRange extent, Time now, Duration reten
   for (const Sample& sample : batch.samples) oldest = std::min(oldest, sample.time);
   if (oldest < Horizon(now, retention)) {
     return Fail(ErrorCode::kUsage,
-                "samples from {} are older than the retention of {}; raise --retention, or give "
-                "them a later time",
+                "samples from {} are older than the retention of {}; run the store with a longer "
+                "--retention, or import them with a later --at",
                 FormatRfc3339(FloorTime(oldest, 1s)), FormatDuration(retention));
   }
   if (extent.to > now + 24h) {

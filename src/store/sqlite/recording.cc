@@ -95,11 +95,10 @@ class RecordingWriter final : public RecordingSink {
  public:
   explicit RecordingWriter(std::string path) : path_(std::move(path)) {}
 
-  Result<> Create() {
+  // Fails now if the recording could not start later, and leaves nothing behind.
+  Result<> Check() const {
     RETURN_IF_ERROR(CheckReplaceable(path_));
-    RETURN_IF_ERROR(draft_.Create(path_));
-    RETURN_IF_ERROR(Partition::Create(draft_.path(), Mode::kScratch));
-    return {};
+    return Draft().Create(path_);
   }
 
   Result<> Resume() {
@@ -151,7 +150,10 @@ class RecordingWriter final : public RecordingSink {
     if (appender_) return {};
     if (!lock_) {
       RETURN_IF_ERROR(CheckReplaceable(path_));
-      ASSIGN_OR_RETURN(lock_, draft_.Install(path_));
+      Draft empty;
+      RETURN_IF_ERROR(empty.Create(path_));
+      RETURN_IF_ERROR(Partition::Create(empty.path(), Mode::kScratch));
+      ASSIGN_OR_RETURN(lock_, empty.Install(path_));
     }
     ASSIGN_OR_RETURN(Partition partition, Partition::Open(path_, Mode::kDurable));
     appender_.emplace(std::move(partition));
@@ -160,7 +162,6 @@ class RecordingWriter final : public RecordingSink {
 
   std::mutex mutex_;
   std::string path_;
-  Draft draft_;
   UniqueFd lock_;  // Outlives the connection: closing it would drop SQLite's locks too.
   std::optional<Appender> appender_;
   bool finished_ = false;
@@ -192,7 +193,7 @@ Result<std::unique_ptr<RecordingSink>> CreateRecording(const std::string& path) 
   if (!directory) return store::FileError(directory.error().system_error, "create", path);
   auto writer = std::make_unique<store::RecordingWriter>(
       fmt::format("{}/{}", *directory == "/" ? "" : *directory, BaseName(path)));
-  RETURN_IF_ERROR(writer->Create());
+  RETURN_IF_ERROR(writer->Check());
   return writer;
 }
 

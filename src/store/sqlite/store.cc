@@ -1,9 +1,5 @@
 #include "store/sqlite/store.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cerrno>
 
@@ -12,55 +8,13 @@
 #include "store/background.h"
 #include "store/sqlite/format/files.h"
 #include "store/sqlite/read/part_source.h"
+#include "store/sqlite/write/home.h"
 #include "store/sqlite/write/upkeep.h"
 #include "store/sqlite/writer_socket.h"
 
 namespace pilotlight {
 namespace store {
 namespace {
-
-// A writer's directory, which it has made and locked.
-struct Home {
-  std::string path;
-  UniqueFd lock;
-  std::unique_ptr<Ledger> ledger;
-};
-
-Result<> MakeDirectories(const std::string& path, mode_t mode) {
-  if (mkdir(path.c_str(), mode) == 0 || errno == EEXIST) return {};
-  if (errno != ENOENT || DirectoryOf(path) == path) return FileError(errno, "create", path);
-  RETURN_IF_ERROR(MakeDirectories(DirectoryOf(path), 0755));
-  if (mkdir(path.c_str(), mode) != 0 && errno != EEXIST) return FileError(errno, "create", path);
-  return SyncPath(DirectoryOf(path));
-}
-
-// Gives nothing if another process has the lock.
-Result<std::optional<Home>> TryOpenHome(std::string directory) {
-  while (directory.size() > 1 && directory.ends_with('/')) directory.pop_back();
-  RETURN_IF_ERROR(MakeDirectories(directory, 0700));
-  Home home;
-  ASSIGN_OR_RETURN(home.path, ResolvePath(directory));
-  home.lock.Reset(open(home.path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!home.lock && errno == ENOTDIR) {
-    return Fail("{} is a file, and a store is a directory; choose another path", directory);
-  }
-  if (!home.lock || faccessat(AT_FDCWD, home.path.c_str(), W_OK, AT_EACCESS) != 0) {
-    return FileError(errno, "write", directory);
-  }
-  if (flock(home.lock.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno == EWOULDBLOCK) return std::nullopt;
-    return FileError(errno, "lock", directory);
-  }
-  ASSIGN_OR_RETURN(home.ledger, Ledger::Open(home.path));
-  return home;
-}
-
-std::unexpected<Error> InUse(const std::string& directory) {
-  return Fail(ErrorCode::kUnavailable,
-              "{} is locked: another pilotlight is already writing there; stop it, or choose "
-              "another directory with --data",
-              directory);
-}
 
 class EmbeddedStore final : public Store {
  public:
@@ -162,17 +116,8 @@ class DirectorySink final : public Sink {
   Result<> TryOpen() {
     ASSIGN_OR_RETURN(std::optional<Home> home, TryOpenHome(directory_));
     if (!home) return {};
-    StoreOptions options{.background = false};
-    const auto recall = [&](Partition& manifest) -> Result<> {
-      for (const auto& [name, span] : {std::pair(setting::kRetention, &options.retention),
-                                       {setting::kRawRetention, &options.raw_retention}}) {
-        ASSIGN_OR_RETURN(const std::int64_t nanos, GetSetting(manifest, name, span->count()));
-        *span = Duration(nanos);
-      }
-      ASSIGN_OR_RETURN(options.max_disk, GetSetting(manifest, setting::kMaxDisk, 0));
-      return {};
-    };
-    RETURN_IF_ERROR(home->ledger->Change(recall));
+    ASSIGN_OR_RETURN(StoreOptions options, RecallOptions(*home));
+    options.background = false;
     ASSIGN_OR_RETURN(own_, EmbeddedStore::Start(*std::move(home), std::move(options)));
     return {};
   }
@@ -228,16 +173,7 @@ Result<std::unique_ptr<Store>> OpenStore(const std::string& directory, StoreOpti
     if (attempt > 0) std::this_thread::sleep_for(50ms);
     ASSIGN_OR_RETURN(home, store::TryOpenHome(directory));
   }
-  const auto remember = [&](store::Partition& manifest) -> Result<> {
-    using namespace store::setting;
-    RETURN_IF_ERROR(PutSetting(manifest, kRetention, options.retention.count()));
-    RETURN_IF_ERROR(PutSetting(manifest, kRawRetention, options.raw_retention.count()));
-    return PutSetting(manifest, kMaxDisk, options.max_disk);
-  };
-  // A full disk must not keep the store from serving reads.
-  if (const Result<> kept = home->ledger->Change(remember); !kept) {
-    if (kept.error().code != ErrorCode::kUnavailable) return Fail(kept.error());
-  }
+  RETURN_IF_ERROR(RememberOptions(*home, options));
   return store::EmbeddedStore::Start(*std::move(home), std::move(options));
 }
 

@@ -109,7 +109,7 @@ void WriteAmounts(const std::vector<const Amount*>& amounts, Writers& columns) {
 
 void ReadAmounts(Readers& columns, std::vector<Amount>& amounts) {
   const Units units{columns[kHeader].Varint<Uint128>(), columns[kHeader].Varint()};
-  const std::uint64_t longest = kStorableTime.length().count() / std::max(units.span, 1UL);
+  const std::uint64_t longest = ToNanos(kStorableTime.to) / std::max(units.span, 1UL);
   amounts.resize(std::min(columns[kForm].rest().size(), kMostChunkRows));
   for (Amount& amount : amounts) {
     const std::uint64_t form = columns[kForm].Below(kFormEnd);

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "store/sqlite/format/files.h"
 
 namespace pilotlight::store {
 namespace {
@@ -149,6 +150,7 @@ bool StoreParts::Recover(const Part& part, const Error& error) {
   if (!now) return false;
   const auto listed = std::ranges::find(now->parts, part.id, &Part::id);
   if (listed == now->parts.end() || listed->state != Part::State::kWhole) return true;
+  if (error.code == ErrorCode::kNotFound && Exists(part.path)) return false;
   const std::scoped_lock lock(mutex_);
   if (damaged_.insert(part.id).second) LogWarning("{}; going on without it", error.message);
   return true;
