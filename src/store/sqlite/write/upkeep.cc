@@ -128,7 +128,7 @@ Result<> Upkeep::Expire() {
 Result<> Upkeep::KeepToDiskLimit() {
   if (options_.max_disk == 0) return {};
   // Leaves room for the open head to grow and be rolled up, or for a merge.
-  const std::uint64_t room = std::min(options_.max_disk / 4, std::uint64_t{1} << 30);
+  const std::uint64_t room = std::min(options_.max_disk / 4, std::uint64_t{2} << 30);
   while (ledger_.DiskBytes() > options_.max_disk - room) {
     std::vector<Part> parts = ledger_.state()->parts;
     std::erase_if(parts, [](const Part& part) {
