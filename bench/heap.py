@@ -1,27 +1,27 @@
 """The cost of sampling allocations beside heaptrack, and how right the answers are."""
 
 import json
+import os
 import statistics
 import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.harness import BUILD, PILOTLIGHT, ROOT, Command, Report, measure
 
 MIB = 1 << 20
-ROUNDS = 9
-# Python without its own pools, so that every object comes from malloc. It reports its CPU time.
-PARSER = [
-    "env",
-    "PYTHONMALLOC=malloc",
-    "PYTHONHASHSEED=0",
-    "/usr/bin/python3",
-    "-c",
-    "import argparse, ast, inspect, time\n"
-    "text = inspect.getsource(argparse)\n"
-    "start = time.process_time()\n"
-    "for _ in range(12): ast.dump(ast.parse(text))\n"
-    "print(time.process_time() - start)",
-]
+ROUNDS = 3
+# Run without Python's own pools, so that every object comes from malloc.
+PARSER_SETTINGS = ["env", "PYTHONMALLOC=malloc", "PYTHONHASHSEED=0"]
+PARSER = """
+import argparse, ast, inspect, time
+text = inspect.getsource(argparse)
+start = time.process_time()
+for _ in range(20):
+    ast.dump(ast.parse(text))
+print(time.process_time() - start)
+"""
 
 
 def build(source: str, scratch: Path) -> Path:
@@ -30,8 +30,8 @@ def build(source: str, scratch: Path) -> Path:
     return program
 
 
-def recorder(scratch: Path, *flags: str) -> list[str | Path]:
-    return [PILOTLIGHT, "record", "-t", "alloc,heap", "-o", scratch / "heap.pilot", *flags, "--"]
+def recorder(scratch: Path, *flags: str, name: str = "heap") -> list[str | Path]:
+    return [PILOTLIGHT, "record", "-t", "alloc,heap", "-o", scratch / f"{name}.pilot", *flags, "--"]
 
 
 def own_figure(command: Command) -> float:
@@ -41,37 +41,47 @@ def own_figure(command: Command) -> float:
 
 
 def costs(workload: Command, scratch: Path) -> tuple[float, dict[str, float]]:
-    """The workload's own figure, and by how much each way raises it: medians of paired runs."""
+    """The workload's own figure, and the median share by which each way raises it.
+
+    A machine's speed drifts by more than we are looking for, so all the ways run at once, taking
+    turns on one CPU.
+    """
     ways: dict[str, Command] = {
+        "plain": [],
         "no profiler": ["env", f"LD_PRELOAD={BUILD / 'libpilotlight-heap.so'}"],
         "recorded": recorder(scratch),
-        "recorded without BPF": recorder(scratch, "--no-bpf"),
+        "recorded without BPF": recorder(scratch, "--no-bpf", name="watched"),
     }
-    plain: list[float] = []
-    added: dict[str, list[float]] = {name: [] for name in ways}
-    for _ in range(ROUNDS):
-        plain.append(own_figure(workload))
-        for name, prefix in ways.items():
-            added[name].append(own_figure([*prefix, *workload]) - plain[-1])
-    return statistics.median(plain), {name: statistics.median(added[name]) for name in ways}
+    pinned = ["taskset", "-c", str(max(os.sched_getaffinity(0))), *workload]
+    with ThreadPoolExecutor(len(ways)) as pool:
+        rounds = [
+            list(pool.map(own_figure, [[*prefix, *pinned] for prefix in ways.values()]))
+            for _ in range(ROUNDS)
+        ]
+    shares = {
+        name: statistics.median(figures[index] / figures[0] - 1 for figures in rounds)
+        for index, name in enumerate(ways)
+        if index > 0
+    }
+    return statistics.median(figures[0] for figures in rounds), shares
 
 
 def run_costs(report: Report, scratch: Path) -> None:
     heaptrack: Command = ["heaptrack", "-o", scratch / "heaptrack"]
     pairs = build("bench/heap_pairs.c", scratch)
-    plain, added = costs([pairs, "64", "20000000"], scratch)
+    plain, shares = costs([pairs, "64", "40000000"], scratch)
     report.figure("64-byte malloc and free", plain, "ns")
-    for name, nanos in added.items():
-        report.figure(f"  added, {name}", nanos, "ns", at_most=5)
-    report.figure(
-        "  added, heaptrack", own_figure([*heaptrack, pairs, "64", "1000000"]) - plain, "ns"
-    )
+    for name, share in shares.items():
+        report.figure(f"  added, {name}", share * plain, "ns", at_most=5)
+    traced = own_figure([*heaptrack, pairs, "64", "1000000"])
+    report.figure("  added, heaptrack", traced - plain, "ns")
 
-    plain, added = costs(PARSER, scratch)
-    for name, seconds in added.items():
-        report.figure(f"Python parsing source: CPU added, {name}", 100 * seconds / plain, "%", 2)
-    # heaptrack does not follow exec, so the settings go in front of it.
-    traced = own_figure([*PARSER[:3], *heaptrack, *PARSER[3:]])
+    script = scratch / "parse.py"
+    script.write_text(PARSER)
+    plain, shares = costs([*PARSER_SETTINGS, sys.executable, script], scratch)
+    for name, share in shares.items():
+        report.figure(f"Python parsing source: CPU added, {name}", 100 * share, "%", at_most=2)
+    traced = own_figure([*PARSER_SETTINGS, *heaptrack, sys.executable, script])
     report.figure("Python parsing source: CPU added, heaptrack", 100 * (traced / plain - 1), "%")
 
 

@@ -103,7 +103,13 @@ def test_the_library_needs_libc_alone():
     ]
 
 
-def test_a_musl_program_that_inherits_it_still_runs():
-    program = build_workload("heap_volumes.c", compiler="musl-gcc")
+@pytest.mark.parametrize(
+    "compiler, flag",
+    [("musl-gcc", "-O2"), ("gcc", "-fsanitize=address"), ("gcc", "-fsanitize=thread")],
+)
+def test_a_program_that_it_was_not_made_for_still_runs(compiler, flag):
+    program = build_workload("heap_volumes.c", flag, compiler=compiler)
+    if subprocess.run([program], capture_output=True).returncode != 0:
+        pytest.skip(f"{compiler} {flag} makes programs that do not run on this machine")
     done = subprocess.run([program, "12"], env=preloading(LIBRARY), capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")

@@ -41,10 +41,10 @@ bool HasJemalloc() {
 }
 
 [[gnu::constructor]] void FindMallocFamily() {
+  NextFree::Find();
   NextMalloc::Find();
   NextCalloc::Find();
   NextRealloc::Find();
-  NextFree::Find();
   NextMemalign::Find();
   NextAlignedAlloc::Find();
   NextPosixMemalign::Find();
@@ -53,6 +53,8 @@ bool HasJemalloc() {
 }
 
 }  // namespace
+
+void FindFree() { NextFree::Find(); }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved.
 extern "C" {

@@ -42,10 +42,9 @@ PILOTLIGHT_EXPORT void* mmap(void* hint, size_t length, int protection, int flag
   void* start = NextMmap::Call(hint, length, protection, flags, fd, offset);
   if (start == MAP_FAILED) return start;
   RemovePages(PagesOf(start, length));
-  // Without access it is only reserved addresses. An allocator's memory counts when handed out.
-  const void* caller = __builtin_return_address(0);
-  if ((flags & MAP_ANONYMOUS) != 0 && protection != PROT_NONE && !IsInAllocator(caller)) {
-    OfferMapping(PagesOf(start, length), caller);
+  // Without access it is only reserved addresses.
+  if ((flags & MAP_ANONYMOUS) != 0 && protection != PROT_NONE) {
+    OfferMapping(PagesOf(start, length), __builtin_return_address(0));
   }
   return start;
 }

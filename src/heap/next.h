@@ -21,6 +21,10 @@ struct SymbolName {
   char text[kSize]{};
 };
 
+// dlsym frees the message of an earlier failure, so free must be known before anything is
+// allocated.
+void FindFree();
+
 // A function that every libc has, looked up at its first call, which may precede all constructors.
 // A dlsym that succeeds allocates nothing, so that call may even come from inside an allocator.
 template <SymbolName kName, class Signature>
@@ -41,7 +45,10 @@ class Next<kName, Result(Arguments...)> {
   }
 
  private:
-  static Result FindAndCall(Arguments... arguments) { return Find()(arguments...); }
+  static Result FindAndCall(Arguments... arguments) {
+    FindFree();
+    return Find()(arguments...);
+  }
 
   static constinit inline std::atomic<Result (*)(Arguments...)> function = FindAndCall;
 };

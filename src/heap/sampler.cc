@@ -13,6 +13,14 @@
 #include "heap/next.h"
 #include "heap/random.h"
 
+// Defined by the runtime of every sanitizer.
+extern "C" [[gnu::weak]] void __sanitizer_set_report_path(const char* path);
+
+// AddressSanitizer would refuse to start behind us, though we pass every call on to it.
+extern "C" PILOTLIGHT_EXPORT const char* __asan_default_options() {
+  return "verify_asan_link_order=0";
+}
+
 namespace pilotlight::heap {
 
 constinit thread_local std::uint64_t bytes_until_sample = 0;
@@ -105,10 +113,12 @@ void Rewind() {
   bytes_until_sample = thread.random.Exponential(thread.interval);
 }
 
-// One pass through the sampler. A signal handler that allocates meanwhile is not sampled.
+// One pass through the sampler. A signal handler that allocates meanwhile is not sampled. Nor is a
+// program with a sanitizer, which allocates before the libc functions that it replaces can be
+// called.
 class Turn {
  public:
-  Turn() : granted_(!thread.sampling) {
+  Turn() : granted_(!thread.sampling && __sanitizer_set_report_path == nullptr) {
     if (!granted_) return;
     thread.sampling = true;
     std::atomic_signal_fence(std::memory_order_seq_cst);
@@ -173,7 +183,8 @@ void SampleBlock(const void* block, std::size_t size, const void* caller) {
 
 void OfferMapping(PageRange range, const void* caller) {
   const Turn turn;
-  if (!turn.granted()) return;
+  // An allocator's memory counts when it is handed out.
+  if (!turn.granted() || IsInAllocator(caller)) return;
   const std::uint32_t interval =
       Widened(asked_interval / kMappingIntervalDivisor, LiveMappingCount() / kMappingsPerDoubling);
   if (range.bytes() <= thread.random.Exponential(interval)) return;

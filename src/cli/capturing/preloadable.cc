@@ -64,7 +64,7 @@ Obstacle ExamineSymbols(Elf* elf, Elf_Scn* section, std::size_t strings) {
   for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index) {
     const std::string_view name = NameAt(elf, strings, symbol.st_name);
     if (name == "__asan_init" || name == "__tsan_init" || name == "__msan_init") {
-      return {{"is built with a sanitizer, which must come first", true}};
+      return {{"is built with a sanitizer, which has its own allocator", true}};
     }
     if (name == "malloc" && symbol.st_shndx != SHN_UNDEF) {
       found = {"has its own malloc linked in, of which only the mmap calls can be seen"};
