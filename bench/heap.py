@@ -5,22 +5,27 @@ import os
 import statistics
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.harness import BUILD, PILOTLIGHT, ROOT, Command, Report, measure
 
 MIB = 1 << 20
-ROUNDS = 3
+ROUNDS = 5
 # Run without Python's own pools, so that every object comes from malloc.
 PARSER_SETTINGS = ["env", "PYTHONMALLOC=malloc", "PYTHONHASHSEED=0"]
+# Like heap_pairs.c, it prints the CPU time of one round between two Unix times.
 PARSER = """
-import argparse, ast, inspect, time
-text = inspect.getsource(argparse)
-start = time.process_time()
-for _ in range(20):
+import ast, inspect, sys, textwrap, time
+text = inspect.getsource(textwrap)
+ast.dump(ast.parse(text))
+time.sleep(max(float(sys.argv[1]) - time.time(), 0))
+start, rounds = time.process_time(), 0
+while rounds == 0 or time.time() < float(sys.argv[2]):
     ast.dump(ast.parse(text))
-print(time.process_time() - start)
+    rounds += 1
+print(f"{(time.process_time() - start) / rounds:.9f}")
 """
 
 
@@ -40,7 +45,13 @@ def own_figure(command: Command) -> float:
     return next(float(line) for line in lines if line.replace(".", "", 1).isdigit())
 
 
-def costs(workload: Command, scratch: Path) -> tuple[float, dict[str, float]]:
+def window(seconds: float) -> list[str]:
+    """The start and end of a measurement, late enough for every profiler to be ready."""
+    start = time.time() + 2
+    return [str(start), str(start + seconds)]
+
+
+def costs(workload: Command, seconds: float, scratch: Path) -> tuple[float, dict[str, float]]:
     """The workload's own figure, and the median share by which each way raises it.
 
     A machine's speed drifts by more than we are looking for, so all the ways run at once, taking
@@ -53,11 +64,11 @@ def costs(workload: Command, scratch: Path) -> tuple[float, dict[str, float]]:
         "recorded without BPF": recorder(scratch, "--no-bpf", name="watched"),
     }
     pinned = ["taskset", "-c", str(max(os.sched_getaffinity(0))), *workload]
+    rounds = []
     with ThreadPoolExecutor(len(ways)) as pool:
-        rounds = [
-            list(pool.map(own_figure, [[*prefix, *pinned] for prefix in ways.values()]))
-            for _ in range(ROUNDS)
-        ]
+        for _ in range(ROUNDS):
+            timed = [*pinned, *window(seconds)]
+            rounds.append(list(pool.map(own_figure, [[*way, *timed] for way in ways.values()])))
     shares = {
         name: statistics.median(figures[index] / figures[0] - 1 for figures in rounds)
         for index, name in enumerate(ways)
@@ -69,19 +80,19 @@ def costs(workload: Command, scratch: Path) -> tuple[float, dict[str, float]]:
 def run_costs(report: Report, scratch: Path) -> None:
     heaptrack: Command = ["heaptrack", "-o", scratch / "heaptrack"]
     pairs = build("bench/heap_pairs.c", scratch)
-    plain, shares = costs([pairs, "64", "40000000"], scratch)
+    plain, shares = costs([pairs], 1, scratch)
     report.figure("64-byte malloc and free", plain, "ns")
     for name, share in shares.items():
         report.figure(f"  added, {name}", share * plain, "ns", at_most=5)
-    traced = own_figure([*heaptrack, pairs, "64", "1000000"])
+    traced = own_figure([*heaptrack, pairs, *window(0.3)])
     report.figure("  added, heaptrack", traced - plain, "ns")
 
     script = scratch / "parse.py"
     script.write_text(PARSER)
-    plain, shares = costs([*PARSER_SETTINGS, sys.executable, script], scratch)
+    plain, shares = costs([*PARSER_SETTINGS, sys.executable, script], 4, scratch)
     for name, share in shares.items():
         report.figure(f"Python parsing source: CPU added, {name}", 100 * share, "%", at_most=2)
-    traced = own_figure([*PARSER_SETTINGS, *heaptrack, sys.executable, script])
+    traced = own_figure([*PARSER_SETTINGS, *heaptrack, sys.executable, script, *window(1)])
     report.figure("Python parsing source: CPU added, heaptrack", 100 * (traced / plain - 1), "%")
 
 

@@ -21,7 +21,7 @@ extern std::atomic<std::uint8_t> block_filter[1 << 16];
 // Neighbouring blocks share a cache line of the filter, as they are often freed together.
 inline std::uint16_t FilterIndex(const void* block) {
   const auto address = reinterpret_cast<std::uintptr_t>(block);
-  return address >> 8 ^ address >> 24;
+  return address >> 10 ^ address >> 26;
 }
 
 inline bool MayBeLive(const void* block) {
