@@ -77,6 +77,18 @@ TEST(Diff, HoldsEqualWhatTheScaleSays) {
   EXPECT_EQ(Named(shares.rows, "b").verdict, Verdict::kLess);
 }
 
+TEST(Diff, JudgesWhatIsTypicalBeforeTheFocus) {
+  const auto focused = [](const Counts& counts) {
+    Scenario data;
+    for (const auto& [name, count] : counts) data.Cpu(name, count);
+    return Must(
+        ReadDiffRun(data.source(), Must(ResolveSelection(data.source(), {.focus = "a|b"}))));
+  };
+  const Diff diff = DiffOf(focused(kBase), focused(Changed(1.5, {{"b", 6000}})));
+  EXPECT_EQ(diff.rows.size(), 2);
+  EXPECT_EQ(VerdictsOf(diff), (Verdicts{{"b", Verdict::kMore}}));
+}
+
 TEST(Diff, FallsBackWhenOneFunctionIsAllThereIs) {
   const Counts fringe{{"i1", 15}, {"i2", 15}, {"i3", 15}, {"i4", 15}, {"work", 5000}};
   const Counts longer{{"i1", 20}, {"i2", 20}, {"i3", 20}, {"i4", 20}, {"work", 6500}};

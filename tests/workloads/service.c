@@ -67,9 +67,8 @@ NOINLINE void sort_fields(void) {
 }
 
 NOINLINE uint32_t checksum(uint32_t sum) {
-  for (int at = 0; at < CHECKSUM_ROUNDS * 4 * kFields; ++at) {
-    sum = (sum ^ sum >> 13) * 0x5bd1e995 + fields[at % kFields];  // The hot line.
-  }
+  unsigned left = CHECKSUM_ROUNDS * 4 * kFields;
+  while (--left) sum = (sum ^ sum >> 13) * 0x5bd1e995 + fields[left % kFields];  // The hot line.
   return sum;
 }
 

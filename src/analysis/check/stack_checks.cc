@@ -47,6 +47,8 @@ bool LooksBroken(std::span<const Call> calls) {
   if (IsNameless(root) && (root.binary == BinaryId::kNone || root.name == "[unknown]")) return true;
   // Without a binary nothing says that this is native code, which is never so shallow.
   if (user.back().binary == BinaryId::kNone) return false;
+  // A goroutine can start at any function: "net/http.(*conn).serve".
+  if (root.origin == Call::Origin::kSymbol && root.name.contains('.')) return false;
   return std::ranges::count(user, false, &Call::inlined) <= 2 && root.name != "_start" &&
          root.name != "main";
 }

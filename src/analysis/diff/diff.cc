@@ -39,6 +39,14 @@ bool HaveLengths(std::span<const DiffRun> runs) {
   });
 }
 
+std::vector<DiffRun> Unfiltered(std::span<const DiffRun> runs) {
+  std::vector<DiffRun> unfiltered;
+  for (const DiffRun& run : runs) {
+    unfiltered.push_back({.tally = run.unfiltered.value_or(run.tally), .complete = run.complete});
+  }
+  return unfiltered;
+}
+
 class Comparer {
  public:
   Comparer(std::span<const DiffRun> base, std::span<const DiffRun> next, const DiffOptions& options)
@@ -52,6 +60,11 @@ class Comparer {
         pairing_(PairUp(base, next, per_second_)),
         drift_(base, next, pairing_) {
     diff_.notes = pairing_.notes;
+    std::optional<Pairing> wider;
+    if (next.front().unfiltered) wider = PairUp(Unfiltered(base), Unfiltered(next), per_second_);
+    typical_ =
+        TypicalRatio::Find(wider ? *wider : pairing_, options.fewest_functions, drift_.common());
+    if (typical_) drift_.RaiseCommon(typical_->drift());
   }
 
   Diff Compare() && {
@@ -62,14 +75,13 @@ class Comparer {
       return !function.counted() ||
              function.base.count() + function.next.count() >= kFewestTestable;
     });
-    for (std::size_t at = 0; at < pairing_.functions.size(); ++at) {
+    for (const Pair& function : pairing_.functions) {
       // Half the rate of false alarms is spread evenly, and half by size: a large function matters
       // more, and its size says nothing about whether it changed.
-      const Pair& function = pairing_.functions[at];
       const double size = std::abs(function.base.amount + function.next.amount) /
                           std::abs(total.base.amount + total.next.amount);
       const double even = 1 / std::max<double>(testable, 1);
-      AddRow(at, options_.false_alarm_rate * (even + std::min(size, 1.0)) / 2);
+      AddRow(function, options_.false_alarm_rate * (even + std::min(size, 1.0)) / 2);
     }
     std::ranges::sort(diff_.rows, {}, [](const Diff::Row& row) {
       return std::pair(-std::max(row.base, row.next), std::string_view(row.name));
@@ -92,8 +104,6 @@ class Comparer {
   }
 
   void ChooseFactor() {
-    typical_ = TypicalRatio::Find(pairing_, options_.fewest_functions, drift_.common());
-    if (typical_) drift_.RaiseCommon(typical_->drift());
     if (diff_.scale == Scale::kSecond && !per_second_)
       FallBack("these values are not over a known length of time");
     if (diff_.scale == Scale::kTypical && !typical_) {
@@ -136,19 +146,18 @@ class Comparer {
     return {next / base, total.base.weight / base + total.next.weight / next};
   }
 
-  Contrast ContrastOf(std::size_t at) const {
-    const Pair& function = pairing_.functions[at];
+  Contrast ContrastOf(const Pair& function) const {
     if (diff_.scale == Scale::kSecond || diff_.scale == Scale::kNone) {
       return {function, diff_.factor, ShareNoise(function, /*against_rest=*/false) + TotalNoise()};
     }
-    const Ratio ratio = diff_.scale == Scale::kTypical ? typical_->For(at) : RestRatio(function);
+    const Ratio ratio =
+        diff_.scale == Scale::kTypical ? typical_->For(function.name) : RestRatio(function);
     return {function, ratio.value,
             ShareNoise(function, /*against_rest=*/true) + Noise{ratio.variance}};
   }
 
-  void AddRow(std::size_t at, double alpha) {
-    const Pair& function = pairing_.functions[at];
-    const Contrast contrast = ContrastOf(at);
+  void AddRow(const Pair& function, double alpha) {
+    const Contrast contrast = ContrastOf(function);
     Diff::Row row{.name = function.name,
                   .base = function.base.amount,
                   .next = function.next.amount,

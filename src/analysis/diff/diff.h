@@ -39,6 +39,8 @@ struct DiffOptions {
 // One recording, or one selection from a source.
 struct DiffRun {
   Tally tally;
+  // Before --focus and --ignore, if there are any: what is typical is judged from all functions.
+  std::optional<Tally> unfiltered;
   // It is a command from start to exit, so its phases are part of the result and not noise.
   bool complete = false;
   // It was measured over time on a real machine, whose speed wanders from run to run.

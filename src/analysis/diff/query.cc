@@ -69,6 +69,8 @@ std::string_view VerdictName(Verdict verdict) {
 Result<DiffRun> ReadDiffRun(Source& source, const Selection& selection, const Grouping& by) {
   const Query& query = selection.query;
   ASSIGN_OR_RETURN(Profile profile, ReadInBlocks(source, query, by));
+  std::optional<Tally> unfiltered;
+  if (!selection.filter.empty()) unfiltered = TallyProfile(profile, by);
   selection.filter.Apply(profile);
   if (profile.Total().sum <= 0) {
     return Fail(ErrorCode::kNotFound, "{}", ExplainEmpty(source, selection));
@@ -76,6 +78,7 @@ Result<DiffRun> ReadDiffRun(Source& source, const Selection& selection, const Gr
   ASSIGN_OR_RETURN(const auto elapsed, ReadMeasure(source, query, measures::kElapsed));
   ASSIGN_OR_RETURN(const auto machine_time, ReadMeasure(source, query, measures::kMachineTime));
   return DiffRun{.tally = TallyProfile(profile, by),
+                 .unfiltered = std::move(unfiltered),
                  .complete = elapsed.value_or(0) > 0 && query.range == TimeRange{},
                  .timed = machine_time.value_or(0) > 0,
                  .notes = profile.notes};

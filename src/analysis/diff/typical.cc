@@ -67,16 +67,14 @@ void TypicalRatio::Enrol(const Pairing& pairing) {
   };
   Bundle small_base;
   Bundle small_next;
-  voter_of_.resize(pairing.functions.size());
-  for (std::size_t at = 0; at < pairing.functions.size(); ++at) {
-    const Pair& function = pairing.functions[at];
+  for (const Pair& function : pairing.functions) {
     if (function.base.amount < 0 || function.next.amount < 0) continue;
     Bundle base;
     Bundle next;
     base.Add(function.base, total.base);
     next.Add(function.next, total.next);
     if (enrol(base, next)) {
-      voter_of_[at] = voters_.size() - 1;
+      voter_of_[function.name] = voters_.size() - 1;
       continue;
     }
     // One that is large on one side only has plainly changed, and says nothing of the others.
@@ -173,8 +171,9 @@ void TypicalRatio::Count(Voter& voter, bool agrees) {
   weighted_logs_ += precision * voter.log_ratio;
 }
 
-Ratio TypicalRatio::For(std::size_t function) const {
-  return Without(voter_of_[function] ? &voters_[*voter_of_[function]] : nullptr);
+Ratio TypicalRatio::For(const std::string& function) const {
+  const auto voter = voter_of_.find(function);
+  return Without(voter == voter_of_.end() ? nullptr : &voters_[voter->second]);
 }
 
 Ratio TypicalRatio::Without(const Voter* voter) const {

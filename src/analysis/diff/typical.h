@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "analysis/diff/pairing.h"
@@ -25,7 +27,7 @@ class TypicalRatio {
 
   Ratio ratio() const { return Without(nullptr); }
   // As the other functions give it, so that none is its own yardstick.
-  Ratio For(std::size_t function) const;
+  Ratio For(const std::string& function) const;
   // At least the given one; more if the large functions scatter more than that explains.
   double drift() const { return drift_; }
 
@@ -47,7 +49,7 @@ class TypicalRatio {
   Ratio Without(const Voter* voter) const;
 
   std::vector<Voter> voters_;
-  std::vector<std::optional<std::size_t>> voter_of_;  // By function; nothing for the bundled.
+  std::map<std::string, std::size_t> voter_of_;  // Of the functions that vote alone.
   double drift_ = 0;
   double precision_ = 0;  // Sums over the voters that agree.
   double weighted_logs_ = 0;
