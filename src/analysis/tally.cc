@@ -8,6 +8,7 @@
 
 #include "analysis/routines.h"
 #include "analysis/stack_reader.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "profile/labels.h"
 
@@ -31,6 +32,20 @@ Duration BlockStep(Duration length) {
   }
   return step;
 }
+
+// As much of a call as decides its entry.
+struct Place {
+  std::uint32_t function = 0;
+  BinaryId binary{};
+  StringId file{};
+  std::uint32_t line = 0;
+
+  bool operator==(const Place&) const = default;
+  friend std::size_t hash_value(const Place& place) {
+    return MixHash(MixHash(0, std::uint64_t{place.function} << 32 | place.line),
+                   std::uint64_t{Index(place.file)} << 32 | Index(place.binary));
+  }
+};
 
 class Tallier {
  public:
@@ -106,12 +121,9 @@ class Tallier {
   }
 
   std::uint32_t EntryOf(const Call& call, bool of_functions) {
-    std::uint64_t key = call.function;
-    if (!of_functions) {
-      key = MixHash(MixHash(key, std::uint64_t{Index(call.file)} << 32 | call.line),
-                    std::uint64_t{Index(call.binary)} << 8 | static_cast<int>(call.kind));
-    }
-    const auto [known, added] = entry_of_call_.try_emplace(key);
+    const Place place = of_functions ? Place{call.function}
+                                     : Place{call.function, call.binary, call.file, call.line};
+    const auto [known, added] = entry_of_place_.try_emplace(place);
     if (added) known->second = EntryNamed(NameOf(call), call);
     return known->second;
   }
@@ -166,7 +178,7 @@ class Tallier {
   Tally tally_{.type = profile_.type, .range = profile_.range};
   std::vector<std::uint32_t> block_of_row_;
   std::size_t block_count_ = 0;
-  Numbers<std::uint64_t> entry_of_call_;
+  boost::unordered_flat_map<Place, std::uint32_t> entry_of_place_;
   Numbers<std::string> entry_of_name_;
   // Of the current stack: each entry once, however deep the recursion.
   std::vector<std::uint32_t> on_stack_;

@@ -131,6 +131,21 @@ TEST(Top, PricesLibraries) {
   EXPECT_EQ(Named(top.rows, "app").total, Ticks(2000));
 }
 
+TEST(Top, KeepsEveryLineAndFileApart) {
+  Scenario data;
+  Dictionary& names = data.dictionary();
+  for (std::uint32_t at = 1; at <= 64; ++at) {
+    const Line line{names.AddString(fmt::format("f{}", at / 8)),
+                    names.AddString(at <= 32 ? "a.c" : "b.c"), at};
+    data.Cpu(data.StackOf({names.AddFrame({.lines = {&line, 1}})}), at);
+  }
+  const Top lines = TopOf(data.source(), {}, "line");
+  EXPECT_EQ(lines.rows.size(), 64);
+  EXPECT_EQ(Named(lines.rows, "b.c:40").self, Ticks(40));
+  EXPECT_EQ(Named(lines.rows, "b.c:40").function, "f5");
+  EXPECT_EQ(Named(TopOf(data.source(), {}, "file").rows, "a.c").self, Ticks(32 * 33 / 2));
+}
+
 TEST(Top, GivesRoutinesAndTheKernelToTheirCallers) {
   Scenario data;
   const FrameId kernel = data.dictionary().AddNamedFrame("do_syscall", FrameKind::kKernel);

@@ -18,7 +18,7 @@
 #define CHECKSUM_ROUNDS 10
 #endif
 
-enum { kFields = 512, kSlots = 1 << 19 };
+enum { kFields = 512, kSlots = 1 << 16 };
 
 static char text[kFields * 12];
 static uint32_t fields[kFields];

@@ -56,6 +56,7 @@ class Comparer {
               .scale = options.scale,
               .base = Summarise(base),
               .next = Summarise(next)},
+        complete_(next.front().complete || next.size() > 1),
         per_second_(options.scale == Scale::kSecond && HaveLengths(base) && HaveLengths(next)),
         pairing_(PairUp(base, next, per_second_)),
         drift_(base, next, pairing_) {
@@ -190,20 +191,23 @@ class Comparer {
   void NoteHidden(const Diff::Row& row, double share, double lasting_part) {
     const double impact = row.detectable * share;
     if (!(impact > (diff_.hidden ? diff_.hidden->impact : 0))) return;
-    const double wanted = options_.wanted_share > 0 && impact > options_.wanted_share
-                              ? options_.wanted_share
-                              : impact / 2;
+    // Advice to record a thousand times longer would help nobody.
+    constexpr double kLargestGain = 5;
+    const bool within_reach =
+        impact > options_.wanted_share && impact < kLargestGain * options_.wanted_share;
+    const double wanted = within_reach ? options_.wanted_share : impact / 2;
     const double more_data = std::pow(impact / wanted, 2);
     diff_.hidden = {row.name,
                     row.detectable,
                     impact,
                     wanted,
                     more_data,
-                    /*needs_more_runs=*/lasting_part * more_data > 1};
+                    /*needs_more_runs=*/complete_ && lasting_part * more_data > 1};
   }
 
   const DiffOptions& options_;
   Diff diff_;
+  bool complete_;
   bool per_second_;
   Pairing pairing_;
   Drift drift_;

@@ -16,7 +16,7 @@ namespace {
 constexpr Duration kLongestSide = 6h;  // Further from the change, traffic has changed too.
 constexpr std::uint64_t kFewestSamples = 30;
 constexpr double kLeastImpact = 0.02;
-constexpr double kFalseAlarmRate = 0.005;  // Low, since every deployment is tried.
+constexpr double kFalseAlarmRate = 0.02;   // Low, since every deployment is tried.
 constexpr std::size_t kMostFunctions = 3;  // For each change.
 constexpr std::size_t kMostChanges = 20;   // For each service, the latest.
 

@@ -52,16 +52,21 @@ struct Spike {
 class SpikeSearch {
  public:
   SpikeSearch(const Search& search, TimeRange range, Duration step)
-      : search_(search), selection_(search.Narrow({}, {}, range)), step_(step) {}
+      : search_(search), selection_(search.Narrow({}, {}, range)), step_(step) {
+    // The profiler reading a new binary is no news, unless it is what the user asked about.
+    Selector& selector = selection_.query.selector;
+    if (!selector.Mentions(labels::kService) && !selector.Mentions(labels::kExe)) {
+      selector.matchers.push_back(
+          *Matcher::Make(labels::kExe, Matcher::Op::kNotEqual, "pilotlight"));
+    }
+  }
 
   Result<std::vector<Spike>> Find() {
     RETURN_IF_ERROR(IsWaiting(search_.type) && step_ == kFineStep ? ReadWaits() : ReadBlocks());
     RETURN_IF_ERROR(ReadLives());
     std::vector<Spike> spikes;
     for (const auto& [values, series] : series_) {
-      // Idle threads are no spike, nor is the profiler reading a new binary.
-      if (values[kWait] == "idle" || (values[kService] == "pilotlight" && lives_.size() > 1))
-        continue;
+      if (values[kWait] == "idle") continue;
       const TimeRange life = lives_[{values[kService], values[kBuildId]}].Intersect(watched_);
       const Time start = FloorTime(life.from, step_);
       const std::size_t count = life.empty() ? 0 : (life.to - start) / step_;
