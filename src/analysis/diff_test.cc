@@ -249,6 +249,8 @@ TEST_F(FindingsTest, FindsAStallButNotLongSleeps) {
   wait("main;timer;nanosleep", "sleep", 0s, 30s);
   wait("main;timer;nanosleep", "sleep", 30s, 30s);
   for (Duration at = 0s; at < 60s; at += 500ms) wait("main;append", "disk", at, 2ms);
+  for (Duration at = 40s; at < 48s; at += 100ms) wait("main;poll", "network", at, 10ms);
+  wait("main;poll", "network", 0s, 1ms);
   wait("main;checkpoint", "disk", 20070ms, 400ms);
   EXPECT_EQ(Only(Finding::Kind::kSpike).function, "checkpoint");
 }

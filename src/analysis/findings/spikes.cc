@@ -26,12 +26,14 @@ bool IsWaiting(const ProfileType& type) {
          type.name == "wall";
 }
 
-// Below this nobody would care, however unusual it is.
-double LeastExcess(const ProfileType& type, Duration step) {
-  const double blocks = std::max(1.0, ToSeconds(step));
-  if (type.unit == "bytes") return blocks * (16 << 20);
-  if (type.unit == "nanoseconds") return blocks * (IsWaiting(type) ? 150e6 : 70e6);
-  return blocks * 20;
+LeastExcess LeastExcessOf(const ProfileType& type, Duration step) {
+  const double seconds = std::max(1.0, ToSeconds(step));
+  if (type.unit == "bytes") return {seconds * (16 << 20)};
+  if (type.unit != "nanoseconds") return {seconds * 20};
+  const auto thread = static_cast<double>(step.count());
+  // On a busy machine every brief wait gets several times longer, so it takes a stalled thread.
+  if (IsWaiting(type)) return {seconds * 200e6, 0.5 * thread};
+  return {seconds * 70e6, 0.02 * thread};
 }
 
 // A binary is part of the key so that a new build's start is not taken for a spike of the old.
@@ -168,7 +170,7 @@ class SpikeSearch {
     for (auto at = series.lower_bound(context.from); at != series.lower_bound(context.to); ++at) {
       blocks[(at->first - context.from) / step_] = at->second;
     }
-    for (const Peak& peak : FindPeaks(blocks, LeastExcess(search_.type, step_))) {
+    for (const Peak& peak : FindPeaks(blocks, LeastExcessOf(search_.type, step_))) {
       if (at_start && peak.first < kStartUpBlocks) continue;
       spikes.push_back(
           {values,

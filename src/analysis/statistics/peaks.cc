@@ -78,12 +78,12 @@ void AddPeaksOfLength(const Windows& windows, std::size_t length, double least_e
 
 }  // namespace
 
-std::vector<Peak> FindPeaks(std::span<const Use> blocks, double least_excess) {
+std::vector<Peak> FindPeaks(std::span<const Use> blocks, LeastExcess least) {
   const Windows windows(blocks);
-  if (!(windows.Sum(0, blocks.size()).amount >= least_excess)) return {};
+  if (!(windows.Sum(0, blocks.size()).amount >= least.in_all)) return {};
   std::vector<Peak> candidates;
   for (std::size_t length = 1; length <= blocks.size() / 6; length += 1 + length / 5) {
-    AddPeaksOfLength(windows, length, least_excess, candidates);
+    AddPeaksOfLength(windows, length, std::max(least.in_all, least.per_block * length), candidates);
   }
   std::ranges::stable_sort(candidates, std::greater(), &Peak::score);
   std::vector<Peak> peaks;

@@ -22,9 +22,15 @@ struct Peak {
   double score = 0;  // Highest for the window that fits the peak best.
 };
 
+// The excess below which nobody would care, however unusual it is.
+struct LeastExcess {
+  double in_all = 0;
+  double per_block = 0;
+};
+
 // The stretches, of any length up to a sixth of the row, that hold several times the usual amount
-// and at least `least_excess` more, beyond sampling noise. What happens four times or more is a
+// and at least `least` more, beyond sampling noise. What happens four times or more is a
 // habit and no peak, so there are at most three.
-std::vector<Peak> FindPeaks(std::span<const Use> blocks, double least_excess);
+std::vector<Peak> FindPeaks(std::span<const Use> blocks, LeastExcess least);
 
 }  // namespace pilotlight
