@@ -11,6 +11,7 @@ struct UnwindMemory {
   bool read_past_end = false;
 };
 
+// NOLINTNEXTLINE(misc-use-anonymous-namespace): step.h, which is C, declares it.
 UNWIND_INLINE int UnwindRead(UnwindMemory* memory, __u64 address, __u64* word) {
   const auto read = memory->stack.Read({address});
   if (read) *word = *read;

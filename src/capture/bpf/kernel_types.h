@@ -11,6 +11,7 @@
 
 #include "capture/bpf/shared.h"
 
+// NOLINTBEGIN(readability-identifier-naming): the names must be the kernel's.
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct ns_common {
@@ -138,6 +139,7 @@ enum pageflags { PG_head };
 enum req_flag_bits { __REQ_IDLE };
 
 #pragma clang attribute pop
+// NOLINTEND(readability-identifier-naming)
 
 // task_struct::flags of tasks that never run user code: PF_IO_WORKER, PF_USER_WORKER, PF_KTHREAD.
 enum { kKernelThread = 0x200000, kTaskWithoutUserCode = 0x10 | 0x4000 | kKernelThread };

@@ -97,6 +97,7 @@ class PerfSampler final : public Sampler {
 
   std::vector<ProfileType> types() const override {
     std::vector<ProfileType> all;
+    all.reserve(events_.size());
     for (const auto& event : events_) all.push_back(event->type);
     return all;
   }

@@ -33,8 +33,8 @@ void StackRecords::AddPage(const PageRecord& page) {
   pages.copy.Append({page.address}, {page.bytes, sizeof page.bytes});
 }
 
-std::shared_ptr<RawStack> StackRecords::StackOf(std::string_view bytes) {
-  const auto& sample = *reinterpret_cast<const SampleRecord*>(bytes.data());
+std::shared_ptr<RawStack> StackRecords::StackOf(std::string_view record) {
+  const auto& sample = *reinterpret_cast<const SampleRecord*>(record.data());
   if (sample.record == kRecordSample) {
     for (const Known* stacks : {&known_, &retiring_}) {
       if (const auto found = stacks->find(sample.stack_hash); found != stacks->end()) {
@@ -44,25 +44,25 @@ std::shared_ptr<RawStack> StackRecords::StackOf(std::string_view bytes) {
     return nullptr;
   }
 
-  const auto& record = *reinterpret_cast<const StackRecord*>(bytes.data());
+  const auto& sent = *reinterpret_cast<const StackRecord*>(record.data());
   auto stack = std::make_shared<RawStack>();
   stack->generation = sample.generation;
-  stack->cut = CutOf(record.end);
-  stack->kernel.assign(record.frames, record.frames + record.kernel_frames);
-  stack->user.reserve(record.user_frames);
+  stack->cut = CutOf(sent.end);
+  stack->kernel.assign(sent.frames, sent.frames + sent.kernel_frames);
+  stack->user.reserve(sent.user_frames);
   for (const std::uint64_t address :
-       std::span(record.frames + record.kernel_frames, record.user_frames)) {
+       std::span(sent.frames + sent.kernel_frames, sent.user_frames)) {
     stack->user.push_back({address});
   }
-  if (record.end < kEndCopied) {
-    known_bytes_ += kBytesPerEntry + bytes.size() - offsetof(StackRecord, frames);
+  if (sent.end < kEndCopied) {
+    known_bytes_ += kBytesPerEntry + record.size() - offsetof(StackRecord, frames);
     return known_[sample.stack_hash] = stack;
   }
 
   Pages pages = std::exchange(pages_[sample.scratch], {});
-  stack->rest = std::make_unique<RawStack::Unfinished>(record.state);
+  stack->rest = std::make_unique<RawStack::Unfinished>(sent.state);
   if (pages.time == sample.time) stack->rest->copy = std::move(pages.copy);
-  stack->rest->copy.truncated = record.end == kEndCopiedPartly;
+  stack->rest->copy.truncated = sent.end == kEndCopiedPartly;
   return stack;
 }
 

@@ -108,6 +108,7 @@ void CodeFiles::Load(const std::shared_ptr<CodeFile>& file) {
 void CodeFiles::Sweep(Instant now) {
   std::erase_if(replaced_, [](const auto& file) { return file.use_count() == 1; });
   std::vector<CodeFile*> by_use;
+  by_use.reserve(replaced_.size() + files_.size());
   for (const auto& file : replaced_) by_use.push_back(file.get());
   for (auto entry = files_.begin(); entry != files_.end();) {
     CodeFile& file = *entry->second;

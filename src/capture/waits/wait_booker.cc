@@ -80,18 +80,17 @@ void WaitBooker::AddWait(const WaitDetails& details, std::uint64_t weight, Durat
   Book("lock", {blocked + runnable, {}, factor}, piece, waiting, waits);
   if (types_.lock) samples.insert(samples.end(), waits.begin(), waits.end());
   if (!types_.blame) return;
-  if (details.stream == kStreamSpin) return Blame(std::move(waits), nullptr, samples);
+  if (details.stream == kStreamSpin) return Blame(waits, nullptr, samples);
   std::ranges::move(waits, std::back_inserter(unblamed_[sample.tid]));
   if (!ended) return;
   const auto holder = holders_.extract(sample.tid);
   const bool is_known = holder && (details.flags & kWaitHolderSent) != 0;
-  Blame(std::move(unblamed_.extract(sample.tid).mapped()), is_known ? &holder.mapped() : nullptr,
-        samples);
+  Blame(unblamed_.extract(sample.tid).mapped(), is_known ? &holder.mapped() : nullptr, samples);
 }
 
-void WaitBooker::Blame(std::vector<RawSample> waits, const RawSample* holder,
+void WaitBooker::Blame(const std::vector<RawSample>& waits, const RawSample* holder,
                        std::vector<RawSample>& samples) const {
-  for (RawSample& wait : waits) {
+  for (const RawSample& wait : waits) {
     RawSample blame = holder != nullptr ? *holder : wait;
     blame.type = "lock_blame";
     blame.value = wait.value;
@@ -107,7 +106,7 @@ void WaitBooker::Blame(std::vector<RawSample> waits, const RawSample* holder,
 void WaitBooker::BlameNobody(Instant time, std::vector<RawSample>& samples) {
   std::erase_if(unblamed_, [&](auto& entry) {
     if (!entry.second.empty() && entry.second.front().time >= time) return false;
-    Blame(std::move(entry.second), nullptr, samples);
+    Blame(entry.second, nullptr, samples);
     return true;
   });
   std::erase_if(holders_, [time](const auto& entry) { return entry.second.time < time; });

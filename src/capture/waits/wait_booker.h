@@ -34,7 +34,7 @@ class WaitBooker {
   void BlameNobody(Instant time, std::vector<RawSample>& samples);
 
  private:
-  void Blame(std::vector<RawSample> waits, const RawSample* holder,
+  void Blame(const std::vector<RawSample>& waits, const RawSample* holder,
              std::vector<RawSample>& samples) const;
 
   Types types_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
+#include <ranges>
 #include <unordered_map>
 
 namespace pilotlight {
@@ -62,9 +62,9 @@ std::string_view FirstClue(const Dictionary& dictionary, StackId stack, bool in_
     const Frame frame = dictionary[*id];
     if ((frame.kind == FrameKind::kKernel) != in_kernel) continue;
     --depth;
-    for (auto line = frame.lines.rbegin(); line != frame.lines.rend(); ++line) {
+    for (const Line& line : std::views::reverse(frame.lines)) {
       for (const Clue& clue : clues) {
-        if (dictionary[line->function].contains(clue.name_part)) return clue.wait;
+        if (dictionary[line.function].contains(clue.name_part)) return clue.wait;
       }
     }
   }

@@ -1,0 +1,126 @@
+// The parts of capture that need no kernel.
+
+#include "base/testing/support.h"
+#include "capture/governor.h"
+#include "capture/probes/support.h"
+#include "capture/probes/threshold.h"
+#include "capture/process/identity.h"
+#include "capture/process/proc_fs.h"
+#include "capture/waits/wait_booker.h"
+
+namespace pilotlight {
+namespace {
+
+// Words as /proc separates them.
+std::string WithNuls(std::string text) {
+  std::ranges::replace(text, '|', '\0');
+  return text;
+}
+
+TEST(KernelVersion, RefusesEveryKernelThatCanDeadlock) {
+  for (const char* release : {"6.1.35", "6.1.0-9-amd64", "6.2.16", "6.3.9-arch1"}) {
+    EXPECT_TRUE(FailsWith(CheckKernelVersion(release, ""), "deadlock")) << release;
+  }
+  EXPECT_TRUE(FailsWith(CheckKernelVersion("5.15.0-91-generic", ""), "too old"));
+  for (const char* release : {"6.1.36", "6.3.10", "6.4.0", "6.12.5+bpo", "7.0.0"}) {
+    EXPECT_TRUE(CheckKernelVersion(release, "")) << release;
+  }
+}
+
+TEST(KernelVersion, FindsTheUpstreamVersionBehindADistributions) {
+  EXPECT_TRUE(CheckKernelVersion("6.1.0-28-amd64", "#1 SMP Debian 6.1.119-1 (2024-11-22)"));
+  EXPECT_FALSE(CheckKernelVersion("6.1.0-9-amd64", "#1 SMP Debian 6.1.27-1 (2023-05-08)"));
+  EXPECT_FALSE(CheckKernelVersion("6.2.0-39-generic", "Ubuntu 6.2.0-39.40-generic 6.2.16"));
+}
+
+TEST(Identity, FindsContainersUnderEveryRuntimesNaming) {
+  const std::string id(64, 'a');
+  for (const std::string& path :
+       {"0::/system.slice/docker-" + id + ".scope", "4:memory:/docker/" + id,
+        "0::/kubepods.slice/kubepods-pod12_34.slice/cri-containerd-" + id + ".scope",
+        "0::/system.slice/containerd.service/kubepods-pod1.slice:cri-containerd:" + id,
+        "3:cpu:/kubepods/burstable/pod1234/" + id + "/child"}) {
+    const Identity identity = Identity::Parse("", path + "\n");
+    EXPECT_EQ(identity.container, id) << path;
+    EXPECT_EQ(identity.ServiceName("exe"), "exe") << path;
+  }
+}
+
+TEST(Identity, PrefersTheDeclaredNameToSystemds) {
+  constexpr std::string_view kCgroup = "0::/system.slice/nginx.service\n";
+  EXPECT_EQ(Identity::Parse("", kCgroup).ServiceName("exe"), "nginx");
+  EXPECT_EQ(Identity::Parse(WithNuls("A=b|OTEL_SERVICE_NAME=edge|"), kCgroup).ServiceName("exe"),
+            "edge");
+  EXPECT_EQ(Identity::Parse("", "0::/user.slice/user@1000.service/a.scope\n").ServiceName("exe"),
+            "exe");
+}
+
+TEST(Identity, NamesScriptsButNeverProgramText) {
+  EXPECT_EQ(ScriptName("python3.11", WithNuls("python3|-W|ignore|/srv/app.py|--key=1")), "app.py");
+  EXPECT_EQ(ScriptName("python3.11", WithNuls("python3|-um|http.server")), "http.server");
+  EXPECT_EQ(ScriptName("java", WithNuls("java|-Xmx1g|-cp|a.jar|com.shop.Main|x")), "com.shop.Main");
+  EXPECT_EQ(ScriptName("java", WithNuls("java|-jar|/opt/shop.jar")), "shop.jar");
+  EXPECT_EQ(ScriptName("bash", WithNuls("bash|-ec|secret")), "");
+  EXPECT_EQ(ScriptName("node", WithNuls("node|--eval|secret")), "");
+  EXPECT_EQ(ScriptName("nginx", WithNuls("nginx|secret")), "");
+}
+
+TEST(ProcFs, ReadsOnlyExecutableMappings) {
+  const auto mappings = ParseCodeMappings(
+      "1000-2000 r--p 00000000 fe:00 7   /opt/my app\n"
+      "2000-3000 r-xp 00001000 fe:00 7   /opt/my app (deleted)\n"
+      "5000-6000 rwxp 00000000 00:00 0 \n");
+  ASSERT_EQ(mappings.size(), 2U);
+  EXPECT_EQ(mappings[0].path, "/opt/my app");
+  EXPECT_EQ(mappings[0].offset.value, 0x1000U);
+  EXPECT_EQ(mappings[1].inode.number, 0U);
+  EXPECT_EQ(ParseCpuList("0-2,8\n"), (std::vector{0, 1, 2, 8}));
+}
+
+TEST(Governor, ForgivesABurstButNotASteadyExcess) {
+  Governor governor(0.01);
+  EXPECT_EQ(governor.Update(500ms, 10s, 5s), 1);
+  // From here on, sampling at the full rate would cost 4% of the machine.
+  const auto run = [&](Duration full_cost) {
+    for (int batch = 0; batch < 30; ++batch) {
+      governor.Update(std::chrono::duration_cast<Duration>(full_cost * governor.share()), 10s, 5s);
+    }
+  };
+  run(400ms);
+  EXPECT_NEAR(governor.share(), 0.22, 0.03);
+  run(10ms);
+  EXPECT_EQ(governor.share(), 1);
+}
+
+TEST(Threshold, RisesUnderAFloodAndComesBackDown) {
+  __u64 shared = 0;
+  Instant now;
+  Threshold threshold(shared, 1000, 100, now);
+  for (int sample = 0; sample < 10'000; ++sample) threshold.Note(10, 1000);
+  threshold.Adjust(now += 1s);
+  EXPECT_EQ(shared, 128'000U);
+  for (int quiet = 0; quiet < 4; ++quiet) threshold.Adjust(now += 1s);
+  EXPECT_EQ(shared, 1000U);
+}
+
+TEST(WaitBooker, BlamesTheHolderForEveryPartOfALongWait) {
+  WaitBooker booker({.lock = true, .blame = true}, 1s);
+  const WaitDetails part{.blocked = 2'000'000'000, .futex = 0x1000, .stream = kStreamLock};
+  WaitDetails end = part;
+  end.flags = kWaitHolderSent;
+  std::vector<RawSample> samples;
+  booker.AddWait(part, part.blocked, 1ms, false, {.time = Instant(2s), .tid = 1}, samples);
+  booker.AddHolder(1, {.time = Instant(4s), .tid = 2});
+  booker.AddWait(end, end.blocked, 1ms, true, {.time = Instant(4s), .tid = 1}, samples);
+
+  std::vector<Instant> blamed;
+  for (const RawSample& sample : samples) {
+    EXPECT_EQ(sample.tid, sample.type == "lock" ? 1 : 2);
+    EXPECT_TRUE(sample.value == Value::Exact(1'000'000'000));
+    if (sample.type == "lock_blame") blamed.push_back(sample.time - sample.earlier);
+  }
+  EXPECT_EQ(blamed, (std::vector{Instant(0s), Instant(1s), Instant(2s), Instant(3s)}));
+}
+
+}  // namespace
+}  // namespace pilotlight
