@@ -70,6 +70,10 @@ std::string ToHex(std::string_view bytes) {
 }
 
 bool IsValidUtf8(std::string_view text) {
+  // Nearly all text is ASCII, and every name of every pushed profile comes through here.
+  unsigned char bits = 0;
+  for (const char byte : text) bits |= static_cast<unsigned char>(byte);
+  if (bits < 0x80) return true;
   while (!text.empty()) {
     const std::size_t length = FirstCharacter(text).length;
     if (length == 0) return false;
