@@ -126,7 +126,9 @@ def test_refusals_say_what_to_do(tmp_path, open_folder):
     assert not (tmp_path / "unused").exists()
     with Server("up", "-p", os.getpid(), "--data", tmp_path / "data"):
         assert "--data" in refusal(*up, "127.0.0.1:0", "--data", tmp_path / "data")
-    assert "--data" in refusal(*up, "127.0.0.1:0", "--data", "/proc/pilotlight")
+    assert "cannot create /proc/data" in refusal(*up, "127.0.0.1:0", "--data", "/proc/data")
+    (tmp_path / "closed").mkdir(0o555)
+    assert "Permission denied; " in refusal(*up, "127.0.0.1:0", "--data", tmp_path / "closed")
     done = subprocess.run(
         [*NOBODY, open_folder / "pilotlight", "record", "-p", str(os.getpid())],
         cwd=open_folder,
