@@ -17,10 +17,10 @@ def test_import_reaches_a_store_running_or_not_and_keeps_to_its_retention(tmp_pa
     pilotlight(*add(1))
     with Server("serve", "--data", data, "--retention", "2d") as server:
         pilotlight(*add(10, "--at", "1d"))
-        assert "older than the retention of 2d" in refusal(*add(5, "--at", "3d"), status=2)
+        assert "older than the retention of 2d" in refusal(*add(5, "--at", "3d"))
         assert pilotlight_json("top", server.url)["total"] == 11
     pilotlight(*add(100))
-    assert "older than the retention of 2d" in refusal(*add(5, "--at", "3d"), status=2)
+    assert "older than the retention of 2d" in refusal(*add(5, "--at", "3d"))
     assert pilotlight_json("top", data)["total"] == 111
 
 
