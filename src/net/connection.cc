@@ -8,6 +8,7 @@
 namespace pilotlight::net {
 
 Result<> BodyLease::CheckSize(std::uint64_t size) const {
+  if (size > 0 && !allowed_) return Fail(ErrorCode::kUsage, "only a POST may have a body");
   if (size <= server_.limits.body_bytes) return {};
   return Fail(ErrorCode::kTooLarge,
               "the request's body is past the limit of {}; send less at once, or compress it",

@@ -21,7 +21,9 @@ struct ServerContext {
 // One body's share of ServerLimits::buffered_bytes, held until the request is answered.
 class BodyLease {
  public:
-  explicit BodyLease(ServerContext& server) : server_(server) {}
+  // Only a POST may have a body. Else a route that is open to all could be used to fill memory.
+  BodyLease(ServerContext& server, const Request& head)
+      : server_(server), allowed_(head.method == "POST") {}
   BodyLease(const BodyLease&) = delete;
   BodyLease& operator=(const BodyLease&) = delete;
   ~BodyLease() { server_.buffered_bytes -= size_; }
@@ -33,6 +35,7 @@ class BodyLease {
 
  private:
   ServerContext& server_;
+  bool allowed_;
   std::size_t size_ = 0;
 };
 

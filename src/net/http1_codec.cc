@@ -26,6 +26,8 @@ class Http1Parser::Reader {
 
 namespace {
 
+constexpr int kMaxFields = 256;
+
 template <bool kIsRequest>
 class BeastReader final : public Http1Parser::Reader, http::basic_parser<kIsRequest> {
  public:
@@ -57,7 +59,8 @@ class BeastReader final : public Http1Parser::Reader, http::basic_parser<kIsRequ
   void on_response_impl(int status, BeastText, int, BeastError&) override {
     message.status = status;
   }
-  void on_field_impl(http::field, BeastText name, BeastText value, BeastError&) override {
+  void on_field_impl(http::field, BeastText name, BeastText value, BeastError& error) override {
+    if (++field_count_ > kMaxFields) error = http::error::header_limit;
     if (!head_done) message.headers.Add(LowerCase(name), value);  // Else it is a trailer.
   }
   void on_header_impl(BeastError&) override { head_done = true; }
@@ -71,6 +74,8 @@ class BeastReader final : public Http1Parser::Reader, http::basic_parser<kIsRequ
     return on_body_impl(bytes, error);
   }
   void on_finish_impl(BeastError&) override { done = true; }
+
+  int field_count_ = 0;
 };
 
 std::string WithHeaders(std::string head, const Fields& headers) {
@@ -103,8 +108,8 @@ Result<std::size_t> Http1Parser::Feed(std::string_view bytes) {
   const bool endless =
       error == http::error::need_more && bytes.size() - taken > reader_->max_head_bytes;
   if (endless || error == http::error::header_limit) {
-    return Fail(ErrorCode::kTooLarge, "the headers are past the limit of {} bytes",
-                reader_->max_head_bytes);
+    return Fail(ErrorCode::kTooLarge, "the headers are past the limit of {} bytes or {} fields",
+                reader_->max_head_bytes, kMaxFields);
   }
   if (error && error != http::error::need_more) {
     return Fail(ErrorCode::kUsage, "not valid HTTP: {}", error.message());

@@ -25,7 +25,7 @@ class Exchange {
   Result<Response> Answer() {
     RETURN_IF_ERROR(ReadHead());
     if (auto early = server_.service->Screen(request_)) return *std::move(early);
-    BodyLease lease(server_);
+    BodyLease lease(server_, request_);
     RETURN_IF_ERROR(ReadBody(lease));
     return connection_.Handle(std::move(request_));
   }

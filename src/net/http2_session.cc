@@ -9,7 +9,7 @@
 namespace pilotlight::net {
 namespace {
 
-constexpr std::uint32_t kMaxStreams = 32;
+constexpr std::uint32_t kMaxStreams = 16;
 constexpr std::int32_t kWindowBytes = 1 << 20;
 
 std::string_view AsText(const std::uint8_t* bytes, std::size_t size) {
@@ -85,9 +85,13 @@ class Session {
     const auto ready = [](const auto& entry) {
       return entry.second.received && !entry.second.response;
     };
+    // Answers do not pile up for a client that takes none.
+    const auto unsent = [](const auto& entry) {
+      return entry.second.response && entry.second.sent_bytes < entry.second.response->body.size();
+    };
     while (Flush()) {
       const auto next = std::ranges::find_if(calls_, ready);
-      if (next == calls_.end()) return true;
+      if (next == calls_.end() || std::ranges::any_of(calls_, unsent)) return true;
       Respond(next->first, next->second, connection_.Handle(std::move(next->second.request)));
       pace_ = Pace(server_.limits);
     }
@@ -146,8 +150,12 @@ class Session {
     const auto [entry, added] = calls_.try_emplace(frame.hd.stream_id);
     Call& call = entry->second;
     if (added) call.request = connection_.NewRequest();
-    call.head_bytes += sizeof(Fields::Field) + name.size() + value.size();
-    if (call.head_bytes > server_.limits.head_bytes) return NGHTTP2_ERR_CALLBACK_FAILURE;
+    // The limit is on the heads of all open calls together, as they are held in memory.
+    const std::size_t fields = 1 + (name == ":path" ? std::ranges::count(value, '&') : 0);
+    call.head_bytes += fields * sizeof(Fields::Field) + name.size() + value.size();
+    std::size_t held = 0;
+    for (const auto& [stream, open] : calls_) held += open.head_bytes;
+    if (held > server_.limits.head_bytes) return NGHTTP2_ERR_CALLBACK_FAILURE;
     if (name == ":method") {
       call.request.method = value;
     } else if (name == ":path") {
@@ -161,7 +169,7 @@ class Session {
   void OnData(std::int32_t stream, std::string_view bytes) {
     Call* call = OpenCall(stream);
     if (call == nullptr) return;
-    if (!call->lease) call->lease.emplace(server_);
+    if (!call->lease) call->lease.emplace(server_, call->request);
     if (const auto room = call->lease->GrowTo(call->request.body.size() + bytes.size()); !room) {
       std::string().swap(call->request.body);
       return Respond(stream, *call, server_.service->Refuse(call->request, room.error()));

@@ -105,6 +105,7 @@ TEST_F(ServerTest, RefusesWhatIsMalformedOrPastALimit) {
   for (const auto& [request, status] : std::vector<std::pair<std::string, std::string>>{
            {"\x16\x03\x01 hello\r\n\r\n", "400"},
            {"POST / HTTP/1.1\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nab", "400"},
+           {"GET / HTTP/1.1\r\nContent-Length: 1\r\n\r\n", "400"},
            {"GET / HTTP/1.1\r\nLong: " + endless, "413"},
            {"POST / HTTP/1.1\r\nContent-Length: 1001\r\n\r\n", "413"},
            {chunked + "ffff\r\n" + std::string(2000, 'x'), "413"},
