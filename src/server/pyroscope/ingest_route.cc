@@ -111,7 +111,9 @@ Result<Imported> ReadUpload(const Upload& upload, net::FormParts parts, const Re
     ASSIGN_OR_RETURN(const auto names,
                      ReadDisplayNames(imported.batch, parts["sample_type_config"]));
     AdoptPprofTypes(imported, GuessName(imported.batch, names));
-  } else if (!upload.type_ending.empty()) {
+  } else if (upload.format == InputFormat::kJfr) {
+    AdoptJfrTypes(imported.batch);
+  } else {
     RETURN_IF_ERROR(AdoptTextType(imported.batch, upload.type_ending, upload.tick));
   }
   AddOwnLabels(imported.batch);

@@ -66,13 +66,9 @@ std::string_view DisplayName(std::string_view type, const DisplayNames& given) {
   return found == names.end() ? type : found->second;
 }
 
-void Adopt(Batch& batch, std::uint32_t position, const TypeId& id) {
-  ProfileType& type = batch.types[position];
-  type.name = id.StoredName();
-  type.unit = id.sample_unit;
-  if (const auto ours = KnownType(type.name)) type.aggregation = ours->aggregation;
+void KeepId(Batch& batch, std::uint32_t position, const TypeId& id) {
   const std::string text = id.ToString();
-  if (text == TypeId::UsualFor(type).ToString()) return;
+  if (text == TypeId::UsualFor(batch.types[position]).ToString()) return;
   std::vector<LabelSetId> marked(batch.dictionary.label_set_count());
   for (Sample& sample : batch.samples) {
     if (sample.type != position) continue;
@@ -81,6 +77,14 @@ void Adopt(Batch& batch, std::uint32_t position, const TypeId& id) {
       set = batch.dictionary.AddLabels({{kTypeIdLabel, text}}, sample.labels);
     sample.labels = set;
   }
+}
+
+void Adopt(Batch& batch, std::uint32_t position, const TypeId& id) {
+  ProfileType& type = batch.types[position];
+  type.name = id.StoredName();
+  type.unit = id.sample_unit;
+  if (const auto ours = KnownType(type.name)) type.aggregation = ours->aggregation;
+  KeepId(batch, position, id);
 }
 
 }  // namespace
@@ -117,6 +121,12 @@ void AdoptPprofTypes(Imported& imported, std::string_view name) {
       id = usual;
     }
     Adopt(batch, position, id);
+  }
+}
+
+void AdoptJfrTypes(Batch& batch) {
+  for (std::uint32_t position = 0; position < batch.types.size(); ++position) {
+    if (const auto id = TypeId::ForJava(batch.types[position].name)) KeepId(batch, position, *id);
   }
 }
 

@@ -18,6 +18,8 @@ std::string GuessName(const Batch& batch, const DisplayNames& display_names);
 // For a pprof profile with this `__name__`.
 void AdoptPprofTypes(Imported& imported, std::string_view name);
 
+void AdoptJfrTypes(Batch& batch);
+
 // Splits "api.alloc_space" into the service, which is left in `app`, and the type. A name without a
 // known ending is all service, and its type is "cpu".
 std::string_view TakeTypeEnding(std::string& app);

@@ -99,6 +99,15 @@ Result<TypeSelection> TypeSelection::Resolve(Source& source, std::string_view ty
   ASSIGN_OR_RETURN(const Catalog catalog, source.Describe({.cancel = query.cancel}, false));
   ASSIGN_OR_RETURN(selection.query, QueryOf(catalog, selection.id, query));
 
+  // Java's ids name one type when they came in JFR, and another when they came in pprof.
+  if (std::ranges::count(catalog.types, selection.id.JavaType(), &ProfileType::name) != 0) {
+    Query recorded = query;
+    recorded.type = selection.id.JavaType();
+    recorded.selector.matchers.push_back(Matcher::Equal(kTypeIdLabel, selection.id.ToString()));
+    ASSIGN_OR_RETURN(const Profile totals, source.Totals(recorded, {}));
+    if (!totals.rows.empty()) selection.query = std::move(recorded);
+  }
+
   // A clock's ticks are stored as its time, with their number, unless their length was unknown.
   const std::string_view clock = selection.id.CountedClock();
   if (clock.empty()) return selection;

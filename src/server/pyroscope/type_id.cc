@@ -1,6 +1,7 @@
 #include "server/pyroscope/type_id.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 
@@ -9,6 +10,12 @@ namespace {
 
 // Go's block and mutex profiles have the same sample types, but must not be added up.
 constexpr std::string_view kBlockPrefix = "block_";
+
+constexpr auto kJavaIds = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"alloc", "memory:alloc_in_new_tlab_bytes:bytes:space:bytes"},
+    {"lock", "mutex:delay:nanoseconds:mutex:count"},
+    {"park", "block:delay:nanoseconds:block:count"},
+});
 
 bool IsContention(std::string_view type) { return type == "contentions" || type == "delay"; }
 
@@ -65,6 +72,20 @@ std::string_view TypeId::CountedClock() const {
   if (sample_type != "samples") return "";
   if (name == "process_cpu") return "cpu";
   return name == "wall" ? "wall" : "";
+}
+
+std::optional<TypeId> TypeId::ForJava(std::string_view type_name) {
+  for (const auto& [type, id] : kJavaIds) {
+    if (type == type_name) return *Parse(id);
+  }
+  return std::nullopt;
+}
+
+std::string_view TypeId::JavaType() const {
+  for (const auto& [type, id] : kJavaIds) {
+    if (id == ToString()) return type;
+  }
+  return "";
 }
 
 std::vector<std::pair<std::string_view, std::string>> TypeId::Labels() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,11 @@ struct TypeId {
   // "cpu" or "wall" if this id counts the ticks of that clock, else empty.
   std::string_view CountedClock() const;
   TypeId AsTickCounts() const { return {name, "samples", "count", period_type, period_unit}; }
+
+  // Pyroscope's id for one of the types of a JFR recording, where it is not the usual one.
+  static std::optional<TypeId> ForJava(std::string_view type_name);
+  // The type that has this id by ForJava, or empty.
+  std::string_view JavaType() const;
 
   // The labels by which Pyroscope shows an id and its parts: `__name__`, `__unit__` and so on.
   std::vector<std::pair<std::string_view, std::string>> Labels() const;
