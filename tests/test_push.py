@@ -8,7 +8,7 @@ import time
 import pytest
 
 from support.capture import by_label, folded, total
-from support.cli import Server, pilotlight_json
+from support.cli import Server, pilotlight, pilotlight_json
 from support.wire import CPU, TICK, cpu_pprof, form, ingest, message, pprof, query, request
 
 NOW = int(time.time())
@@ -77,6 +77,26 @@ def test_pprof_comes_raw_or_in_a_form(url):
     assert folded(url, "--to", "50m") == {"main;hot": 10 * TICK}
     assert type_ids(url) == {CPU, "process_cpu:samples:count:cpu:nanoseconds"}
     assert flame_total(url, "process_cpu:samples:count:cpu:nanoseconds") == 10
+
+
+def test_speedscope_is_cpu_time_in_its_own_unit(url):
+    profile = {"type": "sampled", "name": "main", "unit": "milliseconds", "startValue": 0}
+    profile |= {"endValue": 3, "samples": [[0], [0, 1]], "weights": [0.5, 2.5]}
+    file = {"shared": {"frames": [{"name": "main"}, {"name": "hot"}]}, "profiles": [profile]}
+    ingest(url, "api", json.dumps(file), format="speedscope")
+    assert folded(url, "-t", "cpu") == {"main": 500_000, "main;hot": 2_500_000}
+
+
+def test_otlp_is_answered_in_its_own_words(url):
+    path = f"{url}/v1development/profiles"
+    headers = {"Content-Type": "application/x-protobuf"}
+    ingest(url, "api", "main;hot 3")
+    exported = pilotlight("export", url, "--format", "otlp", "-o", "-", text=False).stdout
+    assert request(path, exported, headers)[::2] == (200, b"")
+    assert by_label(url, "service_name") == {"api": 6 * TICK}
+    refused = request(path, exported[:-20], headers)
+    assert refused.status == 400 and refused.body.startswith(message((1, 3)))
+    assert request(path, "{", {"Content-Type": "application/json"}).json()["code"] == 3
 
 
 def test_block_and_mutex_profiles_stay_apart(url):

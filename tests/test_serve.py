@@ -13,7 +13,7 @@ import pytest
 
 from support.capture import NOBODY, total
 from support.cli import Server, pilotlight, refusal
-from support.wire import TICK, ingest, request
+from support.wire import TICK, ingest, request, self_signed_certificate
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="acting as another user needs root")
 
@@ -134,10 +134,7 @@ def test_tokens(tmp_path, data):
 
 
 def test_tls_is_verified(tmp_path, data):
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([*make.split(), *names, "-out", cert, "-keyout", key], check=True)
+    cert, key = self_signed_certificate(tmp_path)
     with Server("serve", *data, "--tls-cert", cert, "--tls-key", key) as server:
         stacks = "".join(f"main;function_{n} 1\n" for n in range(5000))
         ingest(server.url, "api", stacks, tls=ssl.create_default_context(cafile=cert))

@@ -1,6 +1,7 @@
 """Talks to a server as its clients do: HTTP, protobuf, pprof and Pyroscope's calls."""
 
 import json
+import subprocess
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -45,6 +46,15 @@ def query(url, method, status=200, **fields):
     return answer.json()
 
 
+def self_signed_certificate(folder):
+    """The paths of a certificate for 127.0.0.1, and of its key."""
+    cert, key = folder / "cert.pem", folder / "key.pem"
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*make.split(), *names, "-out", cert, "-keyout", key], check=True)
+    return cert, key
+
+
 def form(**parts):
     """A multipart body, and its headers."""
     body = b"".join(
@@ -77,7 +87,7 @@ def message(*fields):
 
 
 def pprof(types, samples, period=("cpu", "nanoseconds"), at=0, seconds=0):
-    """A profile of `types` such as "cpu/nanoseconds". A sample is (folded stack, values[, labels])."""
+    """`types` are like "cpu/nanoseconds". A sample is (folded stack, values[, labels])."""
     strings = defaultdict(lambda: len(strings), {"": 0})
     functions = defaultdict(lambda: len(functions) + 1)
 
