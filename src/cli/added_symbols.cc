@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <cstdlib>
+
 #include "cli/directories.h"
 
 namespace pilotlight {
@@ -11,7 +13,10 @@ std::vector<std::string> AddedSymbolDirectories(const std::string& source) {
   if (struct stat status{}; stat(source.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
     directories.push_back(source + "/symbols");
   }
-  if (const Result<std::string> data = DefaultDataDirectory())
+  if (const char* chosen = std::getenv("PILOTLIGHT_SYMBOLS_DIR");
+      chosen != nullptr && *chosen != '\0') {
+    directories.emplace_back(chosen);
+  } else if (const Result<std::string> data = DefaultDataDirectory())
     directories.push_back(*data + "/symbols");
   return directories;
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/added_symbols.h"
 #include "cli/command.h"
+#include "cli/credentials.h"
 #include "cli/open_source.h"
 #include "symbols/added_files.h"
 #include "symbols/late_names.h"
@@ -31,6 +32,7 @@ class SymbolsAddCommand final : public Command {
   void Declare(Flags& flags) override {
     flags.Add("FILE", "", "An unstripped binary, or its debug file", files_).required = true;
     flags.Add("--into", "SOURCE", "A recording, a store directory or a server's URL", into_);
+    DeclareClientFlags(flags);
   }
 
   Result<int> Run() override {
