@@ -109,8 +109,8 @@ def compare(ours: list[Place], llvm: list[Place], aliases: set[str], plain: dict
             continue
         if depth == 0 and mine.function in {plain[alias] for alias in aliases}:
             verdict = "another symbol at the same address"
-        elif name == f"{mine.function}.abi0":
-            verdict = "Go's own name for assembly, without .abi0"
+        elif name.removesuffix(".abi0") == mine.function.replace("·", "."):
+            verdict = "Go's own spelling, without the linker's changes"
         elif " thunk to " in name and name.startswith(f"{mine.function}("):
             verdict = "a thunk without its target's parameters"
         elif mine.function.endswith(f"::{name}"):

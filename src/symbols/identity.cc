@@ -7,6 +7,7 @@ void WriteIdentity(const Image& image, ByteWriter& writer) {
   writer.String(image.revision);
   writer.Fixed(image.machine);
   writer.Fixed(image.is_go);
+  writer.Fixed(image.has_build_id);
   writer.Fixed(image.has_code);
   writer.Fixed(image.detail);
   writer.Varint(image.segments.size());
@@ -21,6 +22,7 @@ Result<Image> ReadIdentity(ByteReader& reader) {
   image.revision = reader.String();
   image.machine = static_cast<Machine>(reader.Below(2));
   image.is_go = reader.Varint() != 0;
+  image.has_build_id = reader.Varint() != 0;
   image.has_code = reader.Varint() != 0;
   image.detail = static_cast<Image::Detail>(reader.Below(3));
   image.segments.resize(reader.Count());

@@ -65,7 +65,7 @@ class KernelSymbols::Builder {
       return;
     }
     listed_.push_back({.address = *address,
-                       .name = is_code ? AddName(symbols::WithoutCloneSuffix(name)) : 0,
+                       .name = is_code ? AddName(symbols::FunctionName(name)) : 0,
                        .module = AddModule(TakeUntil(line, ']')),
                        .rank = is_code ? RankOf(name, type[0]) : INT32_MAX});
   }

@@ -39,6 +39,7 @@ std::string PieceBuilder::BuildIdentity() {
               .machine = file.machine().value_or(kHostMachine),
               .revision = GoRevision(file),
               .is_go = IsGoBinary(file),
+              .has_build_id = !file.build_id().empty(),
               .has_code = !file.code().empty() && !file.BytesAt(file.code().back().end - 1).empty(),
               .detail = DetailOf(file)};
   for (const Segment& segment : file.segments()) {

@@ -4,15 +4,30 @@
 
 #include <fcntl.h>
 
-#include <cstdio>
-#include <iterator>
-
 #include "base/log.h"
 #include "base/text.h"
 #include "symbols/worker.h"
 
 namespace pilotlight {
 namespace {
+
+Result<> Print(std::span<const NamedAddress> answers) {
+  constexpr std::size_t kBufferSize = 1 << 16;
+  std::string text;
+  for (const auto& [address, lines] : answers) {
+    text += fmt::format("{:#x}", address);
+    for (const auto& [function, file, line, start_line] : lines) {
+      text.append(1, '\t').append(function).append(1, '\t').append(file);
+      for (const std::uint32_t number : {line, start_line})
+        text.append(1, '\t').append(std::to_string(number));
+    }
+    text += '\n';
+    if (text.size() < kBufferSize) continue;
+    RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, text));
+    text.clear();
+  }
+  return WriteAll(STDOUT_FILENO, text);
+}
 
 Result<> Run(const std::string& path, const std::string& cache_dir) {
   ASSIGN_OR_RETURN(const std::string input, ReadAll(STDIN_FILENO));
@@ -25,19 +40,8 @@ Result<> Run(const std::string& path, const std::string& cache_dir) {
   ASSIGN_OR_RETURN(const auto worker, SymbolWorker::Start({.cache_dir = cache_dir}));
   ASSIGN_OR_RETURN(const auto answers,
                    worker->Symbolize({.fd = fd.get(), .path = path}, addresses));
-  std::string output;
-  for (const auto& [address, lines] : answers) {
-    output.clear();
-    fmt::format_to(std::back_inserter(output), "{:#x}", address);
-    for (const auto& [function, file, line, start_line] : lines) {
-      for (const std::string& field : {std::cref(function), std::cref(file)})
-        output.append("\t").append(field);
-      for (const std::uint32_t field : {line, start_line})
-        output.append("\t").append(std::to_string(field));
-    }
-    std::puts(output.c_str());
-  }
-  return {};
+  RETURN_IF_ERROR(Print(answers));
+  _exit(0);  // Freeing the answers would be a fifth of the time, and is no part of finding them.
 }
 
 }  // namespace

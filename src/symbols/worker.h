@@ -41,6 +41,7 @@ struct Image {
   std::vector<Segment> segments;
   std::string revision;  // The commit it was built from, where it says: Go's vcs.revision.
   bool is_go = false;
+  bool has_build_id = false;
   bool has_code = true;  // A separate debug file has none.
   Detail detail = Detail::kExports;
   UnwindTable table;  // A view of `table_bytes`.

@@ -61,6 +61,13 @@ class SymbolsAddCommand final : public Command {
     const Result<Image> image = worker_->LoadImage(file);
     if (!image) return Fail(image.error().Advise(kWhatToGive));
 
+    if (!image->has_code && !image->has_build_id) {
+      return Fail(
+          ErrorCode::kBadData,
+          "{} has neither a build id nor code to know its binary by; give the unstripped binary",
+          path);
+    }
+
     const auto stored = binaries_.find(image->file_id);
     if (stored == binaries_.end()) {
       if (!IsStore() || image->detail == Image::Detail::kExports)

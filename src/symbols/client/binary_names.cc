@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "symbols/index/name_index.h"
 #include "symbols/index/unit_map.h"
 
 namespace pilotlight::symbols {
@@ -23,6 +22,16 @@ void MergeLines(std::vector<LineText> from_dwarf, std::vector<LineText>& lines) 
   lines = std::move(from_dwarf);
 }
 
+// Each address with its position among those given.
+std::vector<std::pair<std::uint64_t, std::size_t>> Ascending(
+    std::span<const ElfAddress> addresses) {
+  std::vector<std::pair<std::uint64_t, std::size_t>> sorted;
+  sorted.reserve(addresses.size());
+  for (const ElfAddress address : addresses) sorted.emplace_back(address.value, sorted.size());
+  std::ranges::sort(sorted);
+  return sorted;
+}
+
 }  // namespace
 
 Result<std::vector<NamedAddress>> BinaryNames::Find(PieceSupplier& supplier,
@@ -30,27 +39,23 @@ Result<std::vector<NamedAddress>> BinaryNames::Find(PieceSupplier& supplier,
   last_used_ = Clock::now();
   ForgetIfStale(supplier);
   ASSIGN_OR_RETURN(const std::string_view symbol_bytes, Get(supplier, {Kind::kSymbols}));
-  std::vector<NamedAddress> named(addresses.size());
-  std::vector<NamedAddress*> ascending;
-  for (std::size_t index = 0; index < named.size(); ++index) {
-    named[index].address = addresses[index].value;
-    ascending.push_back(&named[index]);
-  }
-  std::ranges::sort(ascending, {}, &NamedAddress::address);
   NameIndex symbols(symbol_bytes);
-  for (NamedAddress* one : ascending) one->lines = symbols.Find(one->address);
-  // Go's own table has said all there is.
-  std::erase_if(ascending, [](const NamedAddress* one) {
-    return !one->lines.empty() && !one->lines[0].file.empty();
-  });
-  if (!ascending.empty()) AddDwarfLines(supplier, ascending);
+  DwarfIndexes dwarf;
+  std::vector<NamedAddress> named(addresses.size());
+  for (const auto& [address, position] : Ascending(addresses)) {
+    std::vector<LineText> lines = symbols.Find(address);
+    const bool is_complete = !lines.empty() && !lines[0].file.empty();  // As Go's own table is.
+    if (!is_complete) MergeLines(FindInDwarf(supplier, address, dwarf), lines);
+    named[position] = {address, std::move(lines)};
+  }
   for (const auto& [id, piece] : pieces_) {
     if (piece) piece->Unload();
   }
   return named;
 }
 
-void BinaryNames::AddDwarfLines(PieceSupplier& supplier, std::span<NamedAddress* const> ascending) {
+std::vector<LineText> BinaryNames::FindInDwarf(PieceSupplier& supplier, std::uint64_t address,
+                                               DwarfIndexes& indexes) {
   const auto get_or_warn = [&](PieceId id) {
     const Result<std::string_view> bytes = Get(supplier, id);
     if (!bytes && !std::exchange(has_warned_, true)) {
@@ -59,15 +64,10 @@ void BinaryNames::AddDwarfLines(PieceSupplier& supplier, std::span<NamedAddress*
     }
     return bytes.value_or("");
   };
-  const std::string_view unit_map = get_or_warn({Kind::kUnitMap});
-  std::map<std::uint32_t, std::vector<NamedAddress*>> groups;
-  for (NamedAddress* one : ascending) {
-    if (const auto group = FindUnitGroup(unit_map, one->address)) groups[*group].push_back(one);
-  }
-  for (const auto& [group, members] : groups) {
-    NameIndex index(get_or_warn({Kind::kUnits, group}));
-    for (NamedAddress* one : members) MergeLines(index.Find(one->address), one->lines);
-  }
+  const std::optional<std::uint32_t> group = FindUnitGroup(get_or_warn({Kind::kUnitMap}), address);
+  if (!group) return {};
+  return indexes.try_emplace(*group, get_or_warn({Kind::kUnits, *group}))
+      .first->second.Find(address);
 }
 
 Result<std::string_view> BinaryNames::Get(PieceSupplier& supplier, PieceId id) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "symbols/client/piece_supplier.h"
+#include "symbols/index/name_index.h"
 
 namespace pilotlight::symbols {
 
@@ -22,9 +23,12 @@ class BinaryNames {
   std::uint64_t BytesNotOnDisk() const;
 
  private:
+  using DwarfIndexes = std::map<std::uint32_t, NameIndex>;  // By group.
+
   void ForgetIfStale(const PieceSupplier& supplier);
   Result<std::string_view> Get(PieceSupplier& supplier, PieceId id);
-  void AddDwarfLines(PieceSupplier& supplier, std::span<NamedAddress* const> ascending);
+  std::vector<LineText> FindInDwarf(PieceSupplier& supplier, std::uint64_t address,
+                                    DwarfIndexes& indexes);
 
   // A failure is kept too, so that a bad file is not read again and again.
   std::map<PieceId, Result<Piece>> pieces_;

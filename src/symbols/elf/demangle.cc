@@ -25,20 +25,7 @@ bool IsNumber(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-// "_ZThn16_N1A1fEv" adjusts `this` for "_ZN1A1fEv". libiberty would print that with its parameters.
-std::string ThunkName(std::string_view symbol) {
-  const bool is_virtual = symbol.starts_with("_ZTv");
-  for (int fields = is_virtual ? 3 : 2; fields > 0; --fields) TakeUntil(symbol, '_');
-  return (is_virtual ? "virtual thunk to " : "non-virtual thunk to ") +
-         FunctionName("_Z" + std::string(symbol));
-}
-
-}  // namespace
-
-bool IsMangled(std::string_view symbol) {
-  return symbol.starts_with("_Z") || symbol.starts_with("_R");
-}
-
+// "parse.isra.0.cold" is a part of "parse". Such suffixes come and go between builds.
 std::string_view WithoutCloneSuffix(std::string_view symbol) {
   // From the end, since Go's names have dots too: "main.part" is a function, and so is "x.cold.y".
   for (;;) {
@@ -56,6 +43,20 @@ std::string_view WithoutCloneSuffix(std::string_view symbol) {
     if (!is_clone) return symbol;
     symbol = rest;
   }
+}
+
+// "_ZThn16_N1A1fEv" adjusts `this` for "_ZN1A1fEv". libiberty would print that with its parameters.
+std::string ThunkName(std::string_view symbol) {
+  const bool is_virtual = symbol.starts_with("_ZTv");
+  for (int fields = is_virtual ? 3 : 2; fields > 0; --fields) TakeUntil(symbol, '_');
+  return (is_virtual ? "virtual thunk to " : "non-virtual thunk to ") +
+         FunctionName("_Z" + std::string(symbol));
+}
+
+}  // namespace
+
+bool IsMangled(std::string_view symbol) {
+  return symbol.starts_with("_Z") || symbol.starts_with("_R");
 }
 
 std::string FunctionName(std::string_view symbol) {

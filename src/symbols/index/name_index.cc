@@ -36,15 +36,17 @@ std::vector<LineText> NameIndex::Find(std::uint64_t address) {
       lines[0].function += fmt::format("+{:#x}", address - entry->start);
     return lines;
   }
-  for (FunctionBody::Row place = *std::prev(after);;) {
+  FunctionBody::Row place = *std::prev(after);
+  std::size_t depth = 0;
+  for (std::uint32_t scope = place.scope; scope != 0; scope = decoded_.scopes[scope].parent)
+    ++depth;
+  lines.resize(std::min(depth + 1, kDeepestInlining));
+  for (std::size_t level = depth + 1; level-- > 0;) {
     const FunctionBody::Scope& scope = decoded_.scopes[place.scope];
-    if (place.scope == 0 || lines.size() < kDeepestInlining) {
-      lines.emplace_back(Text(scope.name), Text(place.file), place.line, scope.start_line);
-    }
-    if (place.scope == 0) break;
+    if (level < lines.size())
+      lines[level] = {Text(scope.name), Text(place.file), place.line, scope.start_line};
     place = {.scope = scope.parent, .file = scope.call_file, .line = scope.call_line};
   }
-  std::ranges::reverse(lines);
   return lines;
 }
 

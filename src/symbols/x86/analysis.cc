@@ -90,27 +90,41 @@ std::uint64_t SkipBlock(CodeMap& map, std::uint64_t address, std::uint64_t limit
   return std::min(address, limit);
 }
 
-// What nothing known leads to is a case of the last switch, or a function called through a pointer
-// or from elsewhere. A wrong guess cannot reach a return with the stack in balance.
+// What is known of the function that the sweep is in.
+struct Surroundings {
+  std::optional<StackState> at_switch;  // At its last computed jump with a frame.
+  bool is_understood = false;           // All of it so far.
+};
+
+// What nothing known leads to is a function called through a pointer or from elsewhere, or a case
+// of the last switch. A wrong guess cannot reach a return with the stack in balance.
+bool ExploreOrphan(CodeMap& map, std::uint64_t address, const Surroundings& around) {
+  if (around.at_switch) {
+    return map.Explore(address, {}, Proof::kReturn) ||
+           map.Explore(address, *around.at_switch, Proof::kReturn);
+  }
+  return map.Explore(address, {}, around.is_understood ? Proof::kTailCall : Proof::kReturn);
+}
+
 void ExploreTheRest(CodeMap& map, AddressRange gap) {
-  std::optional<StackState> at_switch;
+  Surroundings around;
   for (std::uint64_t address = gap.start; address < gap.end;) {
     const auto next = map.known().lower_bound(address);
     if (next != map.known().end() && next->first == address) {
-      if (map.functions().contains(address)) at_switch.reset();
-      if (next->second.is_computed_jump && !next->second.state.CanReturn())
-        at_switch = next->second.state;
-      address += next->second.size;
+      const CodeMap::Known& known = next->second;
+      if (map.functions().contains(address)) around = {.is_understood = true};
+      if (known.is_computed_jump && !known.state.CanReturn()) around.at_switch = known.state;
+      address += known.size;
       continue;
     }
     const std::uint64_t limit =
         next == map.known().end() ? gap.end : std::min(gap.end, next->first);
     if (const auto instruction = map.Decode(address); instruction && instruction->is_padding) {
       address = std::min(limit, address + instruction->size);
-    } else if (map.Explore(address, {}, Proof::kReturn) ||
-               (at_switch && map.Explore(address, *at_switch, Proof::kReturn))) {
+    } else if (ExploreOrphan(map, address, around)) {
       map.ExploreQueued();
     } else {
+      around.is_understood = false;
       address = SkipBlock(map, address, limit);
     }
   }

@@ -113,6 +113,7 @@ class CodeMap::Trial {
 
   void Jump(Path path, std::uint64_t target) {
     has_lost_track_ |= target == 0;
+    has_returned_ |= target == 0 && proof_ == Proof::kTailCall && path.state.CanReturn();
     if (target == 0) return;
     const auto next_function = map_.functions_.upper_bound(start_);
     const bool is_far =
@@ -167,7 +168,7 @@ bool CodeMap::Explore(std::uint64_t start, const StackState& state, Proof proof)
     Trial trial(*this, dead_ends, start, proof);
     if (const std::optional<Trial::Path> wrong = trial.Run(state)) {
       // Where the start itself is in doubt, it is the likelier fault.
-      if (wrong->last_call_end == 0 || (proof == Proof::kReturn && !trial.IsProven())) return false;
+      if (wrong->last_call_end == 0 || (proof >= Proof::kReturn && !trial.IsProven())) return false;
       dead_ends.insert(wrong->last_call_end);
     } else {
       if (trial.IsProven()) trial.Commit(state == StackState{} || state.is_root);

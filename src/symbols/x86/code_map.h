@@ -26,6 +26,7 @@ class CodeMap {
     kNone,         // Only no contradiction: it is a function, since it is called or has a symbol.
     kAlignedCall,  // A call with the stack aligned as the ABI demands, or else a return.
     kReturn,       // A return, or a way into known code.
+    kTailCall,  // Those, or a computed jump with nothing pushed. A case of a switch could pass too.
   };
 
   // `gaps` is the code to explore, ascending. `budget` bounds the instructions ever decoded.
