@@ -80,8 +80,8 @@ PieceCache::PieceCache(const std::string& directory, std::uint64_t most_bytes)
 }
 
 std::string PieceCache::FileName(std::uint64_t binary, PieceId id) const {
-  return fmt::format("{:016x}-{}-{}{}", MixHash(program_, binary), static_cast<int>(id.kind),
-                     id.group, kSuffix);
+  return fmt::format("{:016x}-{}-{}{}", MixHash(MixHash(0, program_), binary),
+                     static_cast<int>(id.kind), id.group, kSuffix);
 }
 
 std::optional<Piece> PieceCache::Load(std::uint64_t binary, PieceId id) const {

@@ -70,6 +70,11 @@ std::int16_t SlotOf(SavedRegister saved, UnwindFlag from_fp, UnwindFlag lost, Un
   return 0;
 }
 
+SavedRegister CountedFrom(std::int64_t origin, SavedRegister saved) {
+  if (saved.place == Place::kAtCfa && saved.value < 0) saved.value -= origin;
+  return saved;
+}
+
 // longjmp describes the frame it is about to resume, whose stack pointer is not the CFA.
 UnwindRule ResumingRule(const FrameState& state, Machine machine, std::uint64_t return_column) {
   if (state.stack_pointer.place != Place::kInRegister) return {};
@@ -99,12 +104,16 @@ UnwindRule FrameState::ToRule(Machine machine, std::uint64_t return_column) cons
   if (return_address.place == Place::kUndefined) return {.kind = kUnwindRoot};
   if (stack_pointer.place != Place::kUnchanged) return ResumingRule(*this, machine, return_column);
   std::optional<UnwindRule> rule = CfaRule(*this, machine);
-  if (!rule || !SetReturnAddress(return_address, machine, return_column, *rule)) return {};
+  if (!rule) return {};
+  const bool may_be_far = machine == Machine::kArm64 && return_address.place == Place::kAtCfa;
+  const std::int64_t origin = may_be_far ? ReachFarSlots(return_address.value, *rule) : 0;
+  if (!SetReturnAddress(CountedFrom(origin, return_address), machine, return_column, *rule))
+    return {};
   const auto unless_popped = [&](const SavedRegister& saved) {
     const bool is_popped = saved.was_on_stack && rule->kind == kUnwindOffset &&
                            rule->cfa_register == kX86Sp &&
                            saved.value < -std::int64_t{rule->cfa_offset};
-    return is_popped ? SavedRegister{} : saved;
+    return is_popped ? SavedRegister{} : CountedFrom(origin, saved);
   };
   rule->fp_offset = SlotOf(unless_popped(frame_pointer), kUnwindFpFromFp, kUnwindFpLost, *rule);
   rule->bx_offset = SlotOf(unless_popped(bx), kUnwindBxFromFp, kUnwindBxLost, *rule);

@@ -30,12 +30,14 @@ Caller Follow(const UnwindRule& rule, Machine machine) {
   if (rule.kind == kUnwindLoadIndexed) cfa += 8 * Register(rule.other_register);
   if (rule.kind != kUnwindOffset) cfa = Memory(cfa) + rule.cfa_addend;
   Caller caller{.sp = cfa, .fp = Register(FramePointer(machine))};
+  const std::uint64_t slots =
+      cfa + ((rule.flags & kUnwindFarSlots) != 0 ? 256 * rule.cfa_addend : 0);
   caller.pc = (rule.flags & kUnwindReturnInRegister) != 0 ? Register(rule.other_register)
-                                                          : Memory(cfa + rule.return_offset);
+                                                          : Memory(slots + rule.return_offset);
   if ((rule.flags & kUnwindFpFromFp) != 0) {
     caller.fp = Memory(*caller.fp + rule.fp_offset);
   } else if (rule.fp_offset != 0) {
-    caller.fp = Memory(cfa + rule.fp_offset);
+    caller.fp = Memory(slots + rule.fp_offset);
   }
   if ((rule.flags & kUnwindFpLost) != 0) caller.fp.reset();
   return caller;
@@ -213,8 +215,7 @@ TEST_F(UnwindRows, AgreeWithLibdwOnRealLibraries) {
         SystemLibrary("libstdc++.so.6"), std::string("/usr/aarch64-linux-gnu/lib/libc.so.6")}) {
     const Agreement agreement = CompareRows(path, path);
     EXPECT_GT(agreement.same, 15'000) << path;
-    EXPECT_EQ(agreement.wrong, 0) << path << agreement.examples;
-    EXPECT_LE(agreement.missing, 3) << path << agreement.examples;  // arm64 frames over 32 KiB.
+    EXPECT_EQ(agreement.wrong + agreement.missing, 0) << path << agreement.examples;
   }
 }
 

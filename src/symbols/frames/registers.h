@@ -41,4 +41,17 @@ constexpr UnwindRule LeafRule(Machine machine, std::int32_t depth) {
           .other_register = kArm64Link};
 }
 
+// arm64 saves registers at the bottom of a frame, which can be further from the CFA than a rule's
+// offsets reach. Returns what to subtract from them, having put that in the rule.
+constexpr std::int64_t ReachFarSlots(std::int64_t return_offset, UnwindRule& rule) {
+  constexpr std::int64_t kUnit = 256;
+  // Rounded so that the frame pointer's offset is not zero, which would mean "unchanged".
+  const std::int64_t units = return_offset / kUnit + 1;
+  if (return_offset >= INT16_MIN + kUnit || units < INT16_MIN || rule.kind != kUnwindOffset)
+    return 0;
+  rule.flags |= kUnwindFarSlots;
+  rule.cfa_addend = static_cast<std::int16_t>(units);
+  return units * kUnit;
+}
+
 }  // namespace pilotlight::symbols

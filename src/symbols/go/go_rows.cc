@@ -62,12 +62,14 @@ class RowMaker {
     // The signal handler that forges this call pushes the interrupted link register first.
     const bool is_injected = function_.name == "runtime.asyncPreempt";
     if (is_injected) depth += 16;
-    if (!std::in_range<std::int16_t>(depth) || (!is_injected && !SavesLinkAtBottom())) return {};
-    return {.cfa_offset = depth,
-            .return_offset = static_cast<std::int16_t>(-depth),
+    if (!is_injected && !SavesLinkAtBottom()) return {};
+    rule = {.cfa_offset = depth,
             .kind = kUnwindOffset,
             .flags = kUnwindFpLost,
             .cfa_register = kArm64Sp};
+    const std::int64_t return_offset = -depth - ReachFarSlots(-depth, rule);
+    rule.return_offset = static_cast<std::int16_t>(return_offset);
+    return std::in_range<std::int16_t>(return_offset) ? rule : UnwindRule{};
   }
 
   // arm64 assembly that builds its own frame keeps the link register wherever it likes.
