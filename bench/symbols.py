@@ -4,9 +4,9 @@ import json
 import os
 import random
 import re
+import resource
 import subprocess
 import sysconfig
-import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -139,13 +139,19 @@ def report_agreement(report: Report, binary: Path) -> str:
     return addresses
 
 
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def least_seconds(command: Command, addresses: Path, rounds: int = ROUNDS) -> float:
+    """CPU time, that of the workers included."""
     seconds = []
     for _ in range(rounds):
         with addresses.open() as text:
-            start = time.monotonic()
+            before = children_cpu_seconds()
             subprocess.run(command, stdin=text, stdout=subprocess.DEVNULL, check=True)
-            seconds.append(time.monotonic() - start)
+            seconds.append(children_cpu_seconds() - before)
     return min(seconds)
 
 
