@@ -1,9 +1,11 @@
 """What one CPU sample costs: the pause it causes, and the profiler's own time, beside perf."""
 
 import json
+import os
 import re
 import statistics
 import subprocess
+import time
 from pathlib import Path
 
 from bench.harness import BUILD, PILOTLIGHT, ROOT, Command, Report, measure
@@ -26,17 +28,24 @@ def pause_micros(profiler: Command, program: Path) -> float:
     return int(found[1]) / 1000
 
 
-def our_cost(record: Command, recording: Path, program: Path, seconds: int) -> tuple[float, int]:
-    """CPU seconds of all our processes, and the samples taken."""
-    ran = measure([*record, program, str(seconds), DEPTH])
+def cpu_seconds(pid: int) -> float:
+    """A running process's, with the children that it has waited for."""
+    own = time.clock_gettime(~pid << 3 | 2)  # The id that clock_getcpuclockid would give.
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return own + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
-    def top(kind: str) -> dict[str, float]:
-        answer: dict[str, float] = json.loads(
-            measure([PILOTLIGHT, "top", recording, "-t", kind, "--json"]).stdout
-        )
-        return answer
 
-    return ran.cpu_seconds - top("__kernel_cpu")["total"] / 1e9, int(top("cpu")["samples"])
+def our_micros_per_sample(record: Command, recording: Path, program: Path) -> float:
+    """From the fourth second to the ninth: reading, naming and storing, but not starting."""
+    command = [*record, program, "10", DEPTH]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as ours:
+        time.sleep(4)
+        start, before = time.time(), cpu_seconds(ours.pid)
+        time.sleep(5)
+        end, after = time.time(), cpu_seconds(ours.pid)
+    window = ["--from", f"{start:.3f}", "--to", f"{end:.3f}"]
+    top = json.loads(measure([PILOTLIGHT, "top", recording, *window, "--json"]).stdout)
+    return (after - before) / int(top["samples"]) * 1e6
 
 
 def perf_cost(record: Command, data: Path, program: Path, seconds: int) -> tuple[float, int]:
@@ -82,8 +91,8 @@ def run(report: Report, scratch: Path) -> None:
         "our pause over perf's in DWARF mode", ratio("perf record --call-graph dwarf"), at_most=1
     )
 
-    our_micros = micros_per_sample(*(our_cost(ours, recording, plain, time) for time in (1, 9)))
-    perf_micros = micros_per_sample(*(perf_cost(perf_dwarf, data, plain, time) for time in (1, 4)))
+    our_micros = our_micros_per_sample(ours, recording, plain)
+    perf_micros = micros_per_sample(*(perf_cost(perf_dwarf, data, plain, run) for run in (1, 7)))
     report.figure("user-space CPU a sample, pilotlight record", our_micros, "µs")
     report.figure("user-space CPU a sample, perf's DWARF mode and perf script", perf_micros, "µs")
     report.figure("our CPU over perf's", our_micros / perf_micros, at_most=0.1)

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from support.capture import assert_share, by_label, folded, record, require, running, share, total
-from support.cli import BUILD, pilotlight
+from support.cli import BUILD, pilotlight, wait_for
 from support.workloads import SOURCES, build_workload
 
 MIB = 1 << 20
@@ -151,8 +151,7 @@ def test_disk_traffic_goes_to_the_code_that_caused_it(tmp_path, waits):
 
 def test_thousands_of_idle_threads_add_up_from_few_samples(tmp_path, waits):
     with running(waits, "pool", 120, 5000) as program:
-        while len(subprocess.check_output(["ls", f"/proc/{program.pid}/task"]).split()) <= 5000:
-            time.sleep(0.1)
+        wait_for(lambda: len(os.listdir(f"/proc/{program.pid}/task")) > 5000)
         pilotlight("record", "-t", "wall", "-p", program.pid, "-d", "4s", "-o", tmp_path / "r")
     idle = json.loads(pilotlight("top", tmp_path / "r", "-t", "wall", "--json").stdout)
     elapsed = total(tmp_path / "r", "-t", "__machine_time") / os.cpu_count()

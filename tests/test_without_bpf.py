@@ -11,6 +11,7 @@ import pytest
 
 from support.capture import (
     NOBODY,
+    OWN_PID_NAMESPACE,
     assert_share,
     by_label,
     folded,
@@ -62,7 +63,8 @@ def test_an_ordinary_user_runs_up_on_their_processes(open_folder, as_nobody):
     script = (
         "./shares 600 & ./pilotlight up --listen 127.0.0.1:0 2>log & sleep 1; ./stacks plain 600"
     )
-    namespace = ("unshare", "--pid", "--fork", "--mount-proc", "--kill-child")
+    # Changing the user would cancel the signal that ends the namespace, so root stays its first.
+    namespace = (*OWN_PID_NAMESPACE, "sh", "-c", '"$@"; exit', "sh")
     with running(*namespace, *as_nobody, "sh", "-c", script):
         log = open_folder / "log"
         url = wait_for(

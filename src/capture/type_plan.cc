@@ -38,6 +38,7 @@ Result<TypePlan> TypePlan::For(const CaptureOptions& options) {
           name, JoinText(names, ", "));
     }
     want(name);
+    if (name == "lock_blame") want("lock");  // The waiters tell which futexes are locks.
   }
   plan.named_ = plan.wanted_;
   if (options.all_types) std::ranges::for_each(kCapturedTypes, want);

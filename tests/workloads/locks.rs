@@ -11,6 +11,8 @@ fn update_accounts() {
     let mut total = ACCOUNTS.lock().unwrap();
     sleep(Duration::from_millis(5));
     *total += 1;
+    drop(total);
+    sleep(Duration::ZERO); // Keeps this frame on the stack while the lock is released.
 }
 
 #[inline(never)]
@@ -18,6 +20,8 @@ fn update_table() {
     let mut total = TABLE.write().unwrap();
     sleep(Duration::from_millis(5));
     *total += 1;
+    drop(total);
+    sleep(Duration::ZERO); // Keeps this frame on the stack while the lock is released.
 }
 
 #[inline(never)]

@@ -57,9 +57,15 @@ static __always_inline struct Scratch* BeginSample(enum ProgramContext context,
   return scratch;
 }
 
-static long HashKernelFrame(__u32 index, struct WalkContext* context) {
-  struct StackRecord* record = &context->scratch->record;
-  record->sample.stack_hash = MixWord(record->sample.stack_hash, record->frames[index % 128]);
+// Not static, so that its loop is verified only once.
+__noinline int HashKernelFrames(struct StackRecord* record) {
+  if (!record) return 0;
+  __u64 hash = record->sample.stack_hash;
+#pragma nounroll
+  for (__u32 index = 0; index < kMostKernelFrames && index < record->kernel_frames; ++index) {
+    hash = MixWord(hash, record->frames[index]);
+  }
+  record->sample.stack_hash = hash;
   return 0;
 }
 
@@ -68,8 +74,7 @@ static __always_inline void AddKernelStack(struct Scratch* scratch, void* progra
       bpf_get_stack(program_context, scratch->record.frames, kMostKernelFrames * sizeof(__u64), 0);
   if (size <= 0) return;
   scratch->record.kernel_frames = (__u64)size / sizeof(__u64);
-  struct WalkContext context = {scratch};
-  bpf_loop(scratch->record.kernel_frames, HashKernelFrame, &context, 0);
+  HashKernelFrames(&scratch->record);
 }
 
 // A stack that user space has seen travels as its hash alone.

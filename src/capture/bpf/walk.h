@@ -6,7 +6,7 @@
 #include "capture/bpf/maps.h"
 #include "unwind/step.h"
 
-enum { kRuleCacheBits = 11, kReadBehind = 64 };
+enum { kRuleCacheBits = 11, kReadBehind = 64, kFramesPerCall = 12 };
 
 // The part of one stack page from `start` to the page's end.
 struct UnwindMemory {
@@ -120,34 +120,68 @@ struct WalkContext {
   struct Scratch* scratch;
 };
 
-static long WalkFrame(__u32 depth, struct WalkContext* context) {
+static __always_inline struct CachedRule* CacheEntry(struct Scratch* scratch, __u64 address,
+                                                     __u32 generation) {
+  return &scratch->cache[(address + generation) * 0x9e3779b97f4a7c15 >> (64 - kRuleCacheBits)];
+}
+
+// Zero if there is no room for the frame.
+static __always_inline int AddFrame(struct StackRecord* record, __u64 address) {
+  __u64 position = record->kernel_frames + record->user_frames;
+  barrier_var(position);
+  if (record->user_frames >= kMostUserFrames || position >= kMostFrames) return 0;
+  record->frames[position] = address;
+  ++record->user_frames;
+  record->sample.stack_hash = MixWord(record->sample.stack_hash, address);
+  return 1;
+}
+
+static __always_inline long EndWalk(struct StackRecord* record, enum StepResult result) {
+  record->end = result == kStepRoot     ? kEndRoot
+                : result == kStepNoRule ? kEndNoUnwindInfo
+                                        : kEndUnreadable;
+  return 1;
+}
+
+// With the kernel's defences against speculation, returning from a function costs more than a step.
+// So each call takes several ordinary frames, and then one of any kind.
+static long WalkFrames(__u32 index, struct WalkContext* context) {
+  (void)index;
   struct Scratch* scratch = context->scratch;
   struct StackRecord* record = &scratch->record;
-  const __u64 address = FrameAddress(&record->state);
+  struct UnwindState* state = &record->state;
   const __u32 generation = record->sample.generation;
 
-  struct CachedRule* entry =
-      &scratch->cache[(address + generation) * 0x9e3779b97f4a7c15 >> (64 - kRuleCacheBits)];
+#pragma nounroll
+  for (int frame = 0; frame < kFramesPerCall; ++frame) {
+    const __u64 address = FrameAddress(state);
+    const struct CachedRule* entry = CacheEntry(scratch, address, generation);
+    if (entry->address != address || entry->generation != generation) break;
+    const struct UnwindRule rule = {
+        .cfa_offset = entry->rule.cfa_offset,
+        .return_offset = entry->rule.return_offset,
+        .fp_offset = entry->rule.fp_offset,
+        .bx_offset = entry->rule.bx_offset,
+        .kind = kUnwindOffset,
+        .cfa_register = entry->rule.cfa_register == kRegisterFp ? kRegisterFp : kRegisterSp};
+    if (entry->rule.kind != rule.kind || entry->rule.flags != rule.flags ||
+        entry->rule.cfa_register != rule.cfa_register)
+      break;
+    if (!AddFrame(record, address)) return 1;
+    const enum StepResult result = UnwindStep(state, &rule, &scratch->memory);
+    if (result != kStepMoved) return EndWalk(record, result);
+  }
+
+  const __u64 address = FrameAddress(state);
+  struct CachedRule* entry = CacheEntry(scratch, address, generation);
   if ((entry->address != address || entry->generation != generation) &&
       !FillRule(record->sample.space_key, generation, address, entry)) {
     record->end = kEndCopied;
     return 1;
   }
-
-  __u64 position = record->kernel_frames + depth;
-  barrier_var(position);
-  if (position >= kMostFrames) return 1;
-  const __u64 recorded = RecordedAddress(&record->state, &entry->rule);
-  record->frames[position] = recorded;
-  record->user_frames = depth + 1;
-  record->sample.stack_hash = MixWord(record->sample.stack_hash, recorded);
-
-  const enum StepResult result = UnwindStep(&record->state, &entry->rule, &scratch->memory);
-  if (result == kStepMoved) return 0;
-  record->end = result == kStepRoot     ? kEndRoot
-                : result == kStepNoRule ? kEndNoUnwindInfo
-                                        : kEndUnreadable;
-  return 1;
+  if (!AddFrame(record, RecordedAddress(state, &entry->rule))) return 1;
+  const enum StepResult result = UnwindStep(state, &entry->rule, &scratch->memory);
+  return result == kStepMoved ? 0 : EndWalk(record, result);
 }
 
 // Zero for a 32-bit program, whose stacks we cannot walk.
@@ -191,5 +225,5 @@ static __always_inline void WalkUserStack(struct Scratch* scratch, struct task_s
   record->sample.generation = space->generation;
   record->end = kEndTooDeep;
   struct WalkContext context = {scratch};
-  bpf_loop(kMostUserFrames, WalkFrame, &context, 0);
+  bpf_loop(kMostUserFrames, WalkFrames, &context, 0);
 }

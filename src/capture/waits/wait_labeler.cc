@@ -82,20 +82,39 @@ std::string_view WaitOf(const WaitNote& note, const StackClues& clues) {
   return note.label == "other" && !clues.kernel.empty() ? clues.kernel : note.label;
 }
 
+std::vector<std::string_view> KindsOf(std::span<const PendingWait> waits, const Batch& batch) {
+  std::unordered_map<StackId, StackClues> clues;
+  std::set<RuntimeAddress> locks;
+  std::vector<std::string_view> kinds;
+  kinds.reserve(waits.size());
+  for (const PendingWait& wait : waits) {
+    const StackId stack = batch.samples[wait.sample].stack;
+    const auto [entry, added] = clues.try_emplace(stack);
+    if (added) {
+      entry->second = {FirstClue(batch.dictionary, stack, false, kUserClues, kUserClueDepth),
+                       FirstClue(batch.dictionary, stack, true, kKernelClues, INT32_MAX)};
+    }
+    kinds.push_back(WaitOf(wait.note, entry->second));
+    if (kinds.back() == "lock" && wait.note.futex != RuntimeAddress{})
+      locks.insert(wait.note.futex);
+  }
+  // Releasing a lock is often a tail call, which leaves no clue on the holder's own stack.
+  for (const PendingWait& wait : waits) {
+    const bool is_blame = batch.types[batch.samples[wait.sample].type].name == "lock_blame";
+    if (is_blame && locks.contains(wait.note.futex)) kinds[&wait - waits.data()] = "lock";
+  }
+  return kinds;
+}
+
 }  // namespace
 
 void WaitLabeler::Label(std::span<const PendingWait> waits, Batch& batch) {
   Dictionary& dictionary = batch.dictionary;
-  std::unordered_map<StackId, StackClues> clues;
+  const std::vector<std::string_view> kinds = KindsOf(waits, batch);
   std::vector<bool> dropped(batch.samples.size());
   for (const PendingWait& wait : waits) {
     Sample& sample = batch.samples[wait.sample];
-    const auto [entry, added] = clues.try_emplace(sample.stack);
-    if (added) {
-      entry->second = {FirstClue(dictionary, sample.stack, false, kUserClues, kUserClueDepth),
-                       FirstClue(dictionary, sample.stack, true, kKernelClues, INT32_MAX)};
-    }
-    const std::string_view kind = WaitOf(wait.note, entry->second);
+    const std::string_view kind = kinds[&wait - waits.data()];
     if (batch.types[sample.type].name == "offcpu") {
       sample.labels = dictionary.AddLabels({{"wait", kind}}, sample.labels);
     } else if (kind != "lock") {
