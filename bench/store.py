@@ -94,8 +94,6 @@ def agents(report: Report, scratch: Path, count: int = 1000) -> None:
 
 def run(report: Report, scratch: Path) -> None:
     against_pprof(report, windows(report, scratch, 1))
-    ten_hours = flame_graph(windows(report, scratch, 10) / "store", 0)
-    report.figure("  flame graph of all", ten_hours["wall_seconds"] * 1e3, "ms")
     captured(report, scratch)
     for hosts in (HOSTS // 10, HOSTS):
         month(report, scratch / f"month-{hosts}", hosts)

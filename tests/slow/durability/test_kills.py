@@ -7,7 +7,7 @@ import threading
 import time
 import urllib.request
 
-from support.cli import Server, pilotlight_json
+from support.cli import Server, pilotlight_json, wait_for
 
 KILLS = 200
 PUSHERS = 4
@@ -34,15 +34,16 @@ def test_killing_the_server_loses_nothing_acknowledged_and_doubles_nothing(tmp_p
                 )
                 for number in range(PUSHERS)
             ]
+            before = len(acknowledged)
             for pusher in pushers:
                 pusher.start()
-            time.sleep(moments.uniform(0, 0.1))
+            wait_for(lambda: len(acknowledged) > before, what="the first push")
+            time.sleep(moments.uniform(0, 0.05))
             server.stop(signal.SIGKILL)
             for pusher in pushers:
                 pusher.join()
 
     kept = {row["name"]: row["self"] for row in pilotlight_json("top", tmp_path, "-n", 0)["rows"]}
-    assert len(acknowledged) > KILLS
     assert acknowledged <= kept.keys()
     assert len(set(kept.values())) == 1
     assert not list(tmp_path.glob("*.damaged"))
