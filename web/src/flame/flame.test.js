@@ -89,6 +89,11 @@ describe("flame graph layout", () => {
     assert.equal(pages, 1 + Math.ceil(2050 / PAGE));
   });
 
+  it("gives the least remainder room to be clicked", () => {
+    const cells = picture(buildTree(answer([0, "all"], [1, "big", 1e6], [1, "speck", 1])));
+    assert.equal(formatZoom(cellAt(cells, 998, 25)), "all~1");
+  });
+
   it("keeps negative values and very deep stacks in bounds", () => {
     assert.deepEqual(
       picture(buildTree(answer([0, "all"], [1, "up", 30], [1, "down", -70]))).map(describeCell),

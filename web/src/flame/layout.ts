@@ -5,6 +5,7 @@ import type { FlameNode, FlameTree } from "./tree";
 export const ROW_HEIGHT = 20;
 /** Narrower frames are merged into one cell, which opens like any other. */
 const LEAST_PIXELS = 1.5;
+const HANDLE_PIXELS = 4;
 /** How many merged frames are shown at once when their cell is opened. The server knows it too. */
 export const PAGE = 100;
 /** The share of the screen left for the cell that leads to the next page. */
@@ -77,10 +78,20 @@ export function layOut(root: FlameNode, zoom: Zoom, view: Viewport, pixels: numb
     const left = Math.max((x - view.x) * scale, 0);
     const right = Math.min((x + width - view.x) * scale, pixels);
     // A neighbour's edge may reach in by a rounding error.
-    if (!(right - left > 1e-4)) return false;
+    if (!(right - left > 1e-6)) return false;
     const row = node.depth + (skip === null ? 0 : 1);
     cells.push({ node, skip, row, left, width: right - left });
     return true;
+  };
+
+  // Below a wide frame, even the least remainder must be there to click.
+  const widen = (cell: Cell | undefined, parent: FlameNode) => {
+    if (!cell || cell.width >= HANDLE_PIXELS || parent.width * scale < 10 * HANDLE_PIXELS) return;
+    const parentRight = Math.min((parent.x + parent.width - view.x) * scale, pixels);
+    Object.assign(cell, {
+      left: Math.min(cell.left, parentRight - HANDLE_PIXELS),
+      width: HANDLE_PIXELS,
+    });
   };
 
   const pending = place(root, null, root) ? [root] : [];
@@ -92,7 +103,7 @@ export function layOut(root: FlameNode, zoom: Zoom, view: Viewport, pixels: numb
       if (place(child, null, child)) pending.push(child);
       shown++;
     }
-    place(node, shown, restOf(node, shown));
+    if (place(node, shown, restOf(node, shown))) widen(cells.at(-1), node);
   }
   return cells;
 }
@@ -105,8 +116,10 @@ export function rowCount(cells: readonly Cell[]): number {
 export function cellAt(cells: readonly Cell[], x: number, y: number): Cell | null {
   const row = Math.floor(y / ROW_HEIGHT);
   const within = (slack: number) =>
-    cells.find(
-      (cell) => cell.row === row && x >= cell.left - slack && x < cell.left + cell.width + slack,
-    );
+    cells
+      .filter(
+        (cell) => cell.row === row && x >= cell.left - slack && x < cell.left + cell.width + slack,
+      )
+      .at(-1);
   return within(0) ?? within(3) ?? null;
 }

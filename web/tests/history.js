@@ -1,0 +1,162 @@
+import assert from "node:assert/strict";
+import { dirname } from "node:path";
+import { after, before, it } from "node:test";
+import {
+  drag,
+  eventually,
+  flame,
+  region,
+  rowsOf,
+  settled,
+  stateOf,
+  withPage,
+} from "./support/chromium.js";
+import { fleet, HOT_LINE, SECONDS, SOURCE, SPIKE } from "./support/fleet.js";
+import { scratchFile, startServer } from "./support/pilotlight.js";
+import { HOSTILE } from "./support/profiles.js";
+
+const VIEWS = ["Home", "Flame graph", "Heat map", "Threads", "Compare", "Locks", "Memory"];
+
+const firstRowIs = (within, pattern) =>
+  eventually(async () => assert.match((await rowsOf(within))[0].join(" "), pattern));
+const finding = (page, kind) => region(page, "Findings").getByRole("link", { name: kind });
+const view = (page, name) => page.getByRole("navigation").getByRole("link", { name });
+const service = (page, name) => region(page, "Services").getByRole("link", { name });
+
+export function historyTests() {
+  let server;
+  before(async () => {
+    const history = scratchFile("fleet.json", fleet());
+    server = await startServer(
+      "view",
+      history,
+      "--source-root",
+      dirname(scratchFile("shop.c", SOURCE)),
+    );
+  });
+  after(() => server.stop());
+  const fromHome = (what, test) => it(what, () => withPage(`${server.url}/#/home`, test));
+
+  fromHome("ranks the services, and prices them", async (page) => {
+    await page.getByLabel("$ / core-hour").fill("1");
+    await firstRowIs(region(page, "Services"), /^checkout 1\.0\d cores – \$7\d\d$/);
+    await page.getByRole("button", { name: "Memory" }).click();
+    await eventually(async () =>
+      assert.equal((await rowsOf(region(page, "Services")))[0][0], HOSTILE[0]),
+    );
+  });
+
+  fromHome("leads to the hottest line in two clicks", async (page) => {
+    await service(page, "checkout").click();
+    await page.locator(".mark", { hasText: "1.5.0" }).waitFor();
+    await region(page, "Functions").locator("tbody tr").first().click();
+    const cells = await page
+      .locator(".hottest td")
+      .first()
+      .waitFor()
+      .then(() => page.locator(".hottest td").allTextContents());
+    assert.deepEqual(cells.slice(2), [String(HOT_LINE), SOURCE.split("\n")[HOT_LINE - 1]]);
+    await region(page, "History").locator("canvas").waitFor();
+  });
+
+  fromHome(
+    "leads to what a deploy slowed in one click, or in three without the finding",
+    async (page) => {
+      await finding(page, "Regression").click();
+      await firstRowIs(region(page, "Changes"), /^encode_json .* \+\d{3}\.\d%$/);
+      await page.goBack();
+      await service(page, "checkout").click();
+      await view(page, "Compare").click();
+      await page.getByRole("button", { name: "The last deploy" }).click();
+      await page.getByText("1 function up, 0 down").waitFor();
+    },
+  );
+
+  fromHome(
+    "leads to the cause of a 300 ms spike in one click, and by the heat map",
+    async (page) => {
+      await finding(page, "Spike").click();
+      await firstRowIs(region(page, "Functions"), /^rebuild_index/);
+      await page.getByRole("button", { name: "Clear: Selected" }).click();
+      await firstRowIs(region(page, "Functions"), /^rank/);
+      const column = (Math.floor(SPIKE.from / 1000) + 0.5) / SECONDS;
+      await drag(
+        page.getByRole("application", { name: "Heat map" }),
+        [column, 0.79],
+        [column, 0.51],
+      );
+      await firstRowIs(region(page, "Functions"), /^rebuild_index/);
+      assert.match(stateOf(page).get("selection"), /12:01:23.200Z_.*12:01:23.500Z/);
+    },
+  );
+
+  fromHome("leads to who holds the contended lock in one click", async (page) => {
+    await finding(page, "Contended lock").first().click();
+    await flame(region(page, "Who waits")).find("transfer");
+    await region(page, "Who holds it").locator(".chief").getByText("audit").waitFor();
+    await page.getByRole("button", { name: HOSTILE[0] }).click();
+    await flame(region(page, "Who holds it")).click("rotate", { button: "right" });
+    await firstRowIs(region(page, "Callers"), /^main/);
+  });
+
+  fromHome("leads to what leaks in one click", async (page) => {
+    await finding(page, "Leak").click();
+    await firstRowIs(region(page, "Growth by stack"), /^keep_receiptLeaks .*iB\/s/);
+    assert.equal((await rowsOf(region(page, "Growth by stack"))).length, 1);
+  });
+
+  it("selects a service by completion and a time by dragging, and compares two times", () =>
+    withPage(`${server.url}/#/flame`, async (page) => {
+      await page.getByRole("combobox", { name: "Selector" }).click();
+      for (const typed of ["serv", "che"]) {
+        await page.keyboard.type(typed);
+        await page.keyboard.press("ArrowDown");
+        await page.keyboard.press("Enter");
+      }
+      await eventually(async () =>
+        assert.equal(
+          await page.getByRole("combobox", { name: "Service" }).inputValue(),
+          "checkout",
+        ),
+      );
+      await page.getByRole("combobox", { name: "Group by" }).selectOption("thread");
+      await region(page, "Timeline").getByRole("link", { name: "writer" }).waitFor();
+      await drag(page.getByRole("application", { name: "Timeline" }), [0.504, 0.5], [0.996, 0.5]);
+      await eventually(() =>
+        assert.match(stateOf(page).get("selection"), /12:01:00.000Z_.*12:02:00.000Z/),
+      );
+      await view(page, "Compare").click();
+      await page.getByRole("button", { name: "Two times" }).click();
+      await firstRowIs(region(page, "Changes"), /^encode_json/);
+    }));
+
+  it("hides idle waits until asked, and shows threads as estimates", () =>
+    withPage(`${server.url}/#/threads?type=offcpu`, async (page) => {
+      await page.getByText("Estimated from samples").waitFor();
+      assert(!(await flame(page).names()).includes("wait_for_work"));
+      await page.getByRole("button", { name: "Idle waits" }).click();
+      await flame(page).find("wait_for_work");
+      await page.getByRole("button", { name: HOSTILE[1] }).click();
+      await firstRowIs(region(page, "Functions"), /^wait_for_work 100%/);
+    }));
+
+  it("fits every view on a phone", () =>
+    withPage(
+      server.url,
+      async (page) => {
+        for (const name of VIEWS) {
+          await view(page, name).tap();
+          await page
+            .getByRole("link", { name, exact: true })
+            .and(page.locator("[aria-current]"))
+            .waitFor();
+          await settled(page);
+          const overflow = await page.evaluate(() =>
+            ["html", "main"].map((part) => document.querySelector(part).scrollWidth - innerWidth),
+          );
+          assert(Math.max(...overflow) <= 0, `${name} is wider than the screen`);
+        }
+      },
+      { viewport: { width: 375, height: 740 }, hasTouch: true },
+    ));
+}

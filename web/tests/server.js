@@ -1,0 +1,67 @@
+import assert from "node:assert/strict";
+import { it } from "node:test";
+import { eventually, region, rowsOf, withPage } from "./support/chromium.js";
+import { scratchFile, startServer } from "./support/pilotlight.js";
+import { FOLDED } from "./support/profiles.js";
+
+const TOKEN = "a-secret-that-is-long-enough";
+
+export function serverTests() {
+  it("asks for a token, says what to do without data, and follows what arrives", async () => {
+    const tokenFile = scratchFile("token", TOKEN);
+    const server = await startServer(
+      "serve",
+      "--data",
+      scratchFile("empty"),
+      "--token-file",
+      tokenFile,
+    );
+    const send = async (service) => {
+      const until = Math.floor(Date.now() / 1000);
+      const query = new URLSearchParams({
+        name: `${service}.cpu`,
+        format: "folded",
+        from: until - 10,
+        until,
+      });
+      const headers = { authorization: `Bearer ${TOKEN}` };
+      const response = await fetch(`${server.url}/ingest?${query}`, {
+        method: "POST",
+        headers,
+        body: FOLDED,
+      });
+      assert.equal(response.status, 200, await response.text());
+    };
+    const test = async (page) => {
+      const signIn = async (token) => {
+        await page.getByLabel("Token").fill(token);
+        await page.getByRole("button", { name: "Sign in" }).click();
+      };
+      const servicesBecome = (names) =>
+        eventually(async () =>
+          assert.deepEqual(
+            (await rowsOf(region(page, "Services"))).map(([name]) => name).sort(),
+            names,
+          ),
+        );
+      await signIn("wrong");
+      await page.getByText("did not accept that token").waitFor();
+      await signIn(TOKEN);
+      await page.getByText(`pilotlight agent --server ${server.url}`).waitFor();
+
+      await send("first");
+      await servicesBecome(["first"]);
+      await page.clock.install();
+      await page.getByRole("button", { name: "Live" }).click();
+      await send("second");
+      await page.clock.fastForward(10_000);
+      await servicesBecome(["first", "second"]);
+
+      assert(!page.url().includes("secret"));
+      await page.getByRole("button", { name: "Sign out" }).click();
+      await page.getByRole("heading", { name: "Sign in" }).waitFor();
+      assert.equal(await region(page, "Services").count(), 0);
+    };
+    await withPage(server.url, test, { refusals: [401], colorScheme: "dark" }).finally(server.stop);
+  });
+}
