@@ -3,7 +3,7 @@ import { describe, it } from "node:test";
 import { toIso } from "../lib/time";
 import { brush, nudge } from "./brush";
 import { boxOf, cellAt, heatCeiling, heatRange, rangeOfCells } from "./heat";
-import { sharesOfStep } from "./lanes";
+import { sharesByStep } from "./lanes";
 import { average, roundTop, stack, toLines, versionsOf } from "./series";
 
 function history(series, seconds = []) {
@@ -78,14 +78,18 @@ describe("the heat map", () => {
 });
 
 describe("thread lanes", () => {
-  it("never show more than the whole step", () => {
-    const lane = { running: [25, 150], runnable: [0, 0], blocked: [50, 50] };
-    assert.deepEqual(
-      [0, 1].map((at) => sharesOfStep(lane, at, 100)),
-      [
-        [0.25, 0, 0.5],
-        [0.75, 0, 0.25],
-      ],
-    );
+  it("let a long wait run on, and never show more than the whole step", () => {
+    const lane = {
+      running: [25, 0, 0, 150, 0],
+      runnable: [0, 10, 0, 0, 0],
+      blocked: [215, 0, 0, 0, 0],
+    };
+    assert.deepEqual(sharesByStep(lane, 100), [
+      [0.25, 0, 0.75],
+      [0, 0.1, 0.9],
+      [0, 0, 0.5],
+      [1, 0, 0],
+      [0, 0, 0],
+    ]);
   });
 });

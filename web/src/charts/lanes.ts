@@ -9,14 +9,24 @@ export function stateColor(state: ThreadState, palette: Palette): string {
   return palette.series[state === "running" ? 0 : 1] ?? "";
 }
 
-/** The share of a step spent in each state. Estimates can add up to over a step, and are then scaled. */
-export function sharesOfStep(lane: Lane, at: number, stepNanoseconds: number): number[] {
-  const times = STATES.map((state) => Math.max(lane[state][at] ?? 0, 0));
-  const whole = Math.max(
-    times.reduce((sum, time) => sum + time),
-    stepNanoseconds,
-  );
-  return times.map((time) => time / whole);
+/**
+ * For each step, the share spent in each state. A long wait is booked whole at its start, so what
+ * does not fit in its step runs on into the next ones.
+ */
+export function sharesByStep(lane: Lane, stepNanoseconds: number): number[][] {
+  const left = { running: 0, runnable: 0, blocked: 0 };
+  return lane.running.map((_, at) => {
+    let room = stepNanoseconds;
+    // Running time comes in ticks, so its excess is only noise.
+    left.running = 0;
+    return STATES.map((state) => {
+      left[state] += Math.max(lane[state][at] ?? 0, 0);
+      const time = Math.min(left[state], room);
+      left[state] -= time;
+      room -= time;
+      return time / stepNanoseconds;
+    });
+  });
 }
 
 export function timeIn(lane: Lane, state: ThreadState): number {

@@ -37,7 +37,7 @@ function factsOf(node: FlameNode, { unit, root }: FlameTree): [string, string][]
   const ownShare = root.total === 0 ? 0 : (node.self / root.total) * root.share.value;
   const facts: [string, string][] = [
     ["Total", `${formatValue(node.total, unit)} · ${formatShare(node.share.value)}`],
-    ["95% interval", node.parent ? formatInterval(node.share) : ""],
+    ["By sampling, 95%", node.parent ? formatInterval(node.share) : ""],
     ["Self", `${formatValue(node.self, unit)} · ${formatShare(ownShare)}`],
     ["Samples", node.samples === null ? "" : formatCount(node.samples)],
   ];

@@ -35,7 +35,7 @@ function ReportPage({ report: { title, tree } }: { report: Report }) {
       </header>
       <main>
         <FilterChips state={state} />
-        <ProfilePanels params={params} state={state} rows={null} />
+        <ProfilePanels params={params} state={state} plain />
       </main>
       {state.function !== "" && <Sheet params={params} state={state} />}
     </>

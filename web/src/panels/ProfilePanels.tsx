@@ -10,12 +10,14 @@ import { Trust } from "./Trust";
 interface Props {
   params: Params;
   state: State;
-  /** What the table ranks at first. Null allows only functions. */
-  rows?: string | null;
+  /** The table ranks functions, and offers nothing else. */
+  plain?: boolean;
 }
 
 /** One profile: how good it is, its flame graph, and its table. */
-export function ProfilePanels({ params, state, rows = "function" }: Props) {
+export function ProfilePanels({ params, state, plain }: Props) {
+  // Every wait ends in the scheduler, and every allocation in the allocator.
+  const indirect = /^(offcpu|runqueue|lock|alloc|heap)/.test(String(params.type));
   const [pointedAt, setPointedAt] = useState("");
   return (
     <>
@@ -28,7 +30,12 @@ export function ProfilePanels({ params, state, rows = "function" }: Props) {
         >
           <FlamePanel label="Flame graph" params={params} state={state} pointedAt={pointedAt} />
         </Card>
-        <TopTable params={params} state={state} usual={rows} onPoint={setPointedAt} />
+        <TopTable
+          params={params}
+          state={state}
+          usual={plain ? null : indirect ? "caller" : "function"}
+          onPoint={setPointedAt}
+        />
       </div>
     </>
   );

@@ -4,7 +4,7 @@ import type { Params } from "../api/types";
 import { type Version, versionsOf } from "../charts/series";
 import { type Labels, labelValue, SERVICE } from "../lib/selector";
 import { chooseStep, rangeParams, SECOND } from "../lib/time";
-import type { Scope } from "./scope";
+import { hasIdleWaits, type Scope } from "./scope";
 
 export const VERSION_LABELS = ["version", "revision", "build_id"];
 
@@ -17,9 +17,14 @@ function useLabels(params: Params | null): Labels {
 const PUSHED_STEP = 30 * SECOND;
 
 /** Asks for a history of the whole window. `labels` are those of its samples. */
-export function windowParams({ params, window }: Scope, labels: Labels, points = 240): Params {
-  // Finer steps would hold a few samples each, and show mostly noise.
-  const fine = Math.min(SECOND, (window.to - window.from) / 60);
+export function windowParams(
+  { params, window, type }: Scope,
+  labels: Labels,
+  points = 240,
+): Params {
+  // Finer steps would hold a few samples each, and show mostly noise. Long waits are booked
+  // in pieces of up to a second.
+  const fine = hasIdleWaits(type.name) ? SECOND : Math.min(SECOND, (window.to - window.from) / 60);
   const step = chooseStep(
     window,
     points,

@@ -103,7 +103,7 @@ export function Memory({ scope }: { scope: Scope }) {
     <>
       <Timeline scope={scope} />
       {scope.timed && <GrowthTable scope={scope} />}
-      <ProfilePanels params={scope.params} state={scope.state} rows="caller" />
+      <ProfilePanels params={scope.params} state={scope.state} />
     </>
   );
 }

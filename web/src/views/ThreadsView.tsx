@@ -1,10 +1,10 @@
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { useApi } from "../api/request";
 import type { Lane, Threads } from "../api/types";
 import { brush, positionOf } from "../charts/brush";
 import { type Point, prepareCanvas, useSize } from "../charts/canvas";
 import { useDrag } from "../charts/drag";
-import { sharesOfStep, stateColor, STATES, timeIn } from "../charts/lanes";
+import { sharesByStep, stateColor, STATES, timeIn } from "../charts/lanes";
 import { TimeAxis } from "../charts/TimeAxis";
 import { Chip, Legend } from "../components/controls";
 import { Card, Empty, Loaded, Notes } from "../components/Panel";
@@ -33,19 +33,20 @@ function Track({ lane, span, step, state }: LaneProps) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(box);
   const palette = usePalette();
-  const steps = lane.running.length;
+  const byStep = useMemo(() => sharesByStep(lane, step * 1e6), [lane, step]);
+  const steps = byStep.length;
   useLayoutEffect(() => {
     const context = prepareCanvas(canvas.current, size);
     const edge = (at: number) => Math.round((at * size.width) / steps);
     for (let at = 0; context && at < steps; at++) {
       let bottom = size.height;
-      sharesOfStep(lane, at, step * 1e6).forEach((share, which) => {
+      byStep[at]?.forEach((share, which) => {
         context.fillStyle = stateColor(STATES[which] ?? "blocked", palette);
         context.fillRect(edge(at), bottom, edge(at + 1) - edge(at), -share * size.height);
         bottom -= share * size.height;
       });
     }
-  }, [lane, size, steps, step, palette]);
+  }, [byStep, size, steps, palette]);
 
   const dragged = (start: Point, end: Point) =>
     brush(span, step, start.x / size.width, end.x / size.width);
@@ -54,8 +55,7 @@ function Track({ lane, span, step, state }: LaneProps) {
     navigate({ thread: lane.tid, selection });
   });
   const shown = pointer?.start ? dragged(pointer.start, pointer.at) : decodeRange(state.selection);
-  const shares =
-    pointer && sharesOfStep(lane, Math.floor((pointer.at.x / size.width) * steps), step * 1e6);
+  const shares = pointer && byStep[Math.floor((pointer.at.x / size.width) * steps)];
   return (
     <div class="strip" ref={box} {...handlers}>
       <canvas ref={canvas} />
