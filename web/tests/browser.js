@@ -1,4 +1,4 @@
-// The browser tests, in one process so that they share a browser.
+// The browser tests, in one process so that they share a browser: node tests/browser.js [SUITE...]
 
 import { after, describe } from "node:test";
 import { captureTests } from "./capture.js";
@@ -8,11 +8,16 @@ import { historyTests } from "./history.js";
 import { serverTests } from "./server.js";
 import { closeBrowser } from "./support/chromium.js";
 
+const suites = {
+  flame_graph: flameGraphTests,
+  files: fileTests,
+  server: serverTests,
+  history: historyTests,
+  capture: captureTests,
+};
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(suites);
+
 describe("the page", () => {
   after(closeBrowser);
-  describe("flame graph and table", flameGraphTests);
-  describe("files and reports", fileTests);
-  describe("a new server", serverTests);
-  describe("a fleet's history", historyTests);
-  describe("a real capture", captureTests);
+  for (const name of chosen) describe(name, suites[name]);
 });
