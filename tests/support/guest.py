@@ -57,19 +57,21 @@ class Guest:
         return build_workload(source, *flags, compiler=compiler, name=name)
 
     def run(self, commands, programs):
-        """Boots once, with `programs` in /bin, and gives each command's Outcome."""
+        """Boots once, with `programs` in /bin, and gives each command's Outcome.
+
+        The guest's clock follows its instructions, so a busy host changes nothing.
+        """
         with tempfile.TemporaryDirectory(dir=self._packages.kernel().parent) as folder:
             initramfs = self._pack(Path(folder), commands, programs)
             console = output_of(
                 *MACHINES[self.architecture],
-                # The guest's clock follows its instructions, so a busy host changes nothing.
                 *("-accel", "tcg", "-icount", "shift=2,sleep=off", "-m", "1G"),
                 *("-nic", "none", "-nographic", "-no-reboot"),
                 *("-kernel", self._packages.kernel(), "-initrd", initramfs),
                 *("-append", f"console={CONSOLES[self.architecture]} quiet panic=-1"),
                 input="",
                 errors="replace",
-                timeout=3600,
+                timeout=1200,
             )
         (self._packages.folder / "console.txt").write_text(console)
         found = re.findall(r"^<<<\n(.*?)===\n(.*?)>>> (\d+)$", console, re.MULTILINE | re.DOTALL)

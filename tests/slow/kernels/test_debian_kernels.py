@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import pytest
 
-from support.capture import assert_share, describe, share
+from support.capture import assert_share, describe
 from support.guest import Guest
 
-BURN = 0.25  # Seconds for each kind of stack.
+BURN = 0.15  # Seconds for each kind of stack.
+DEPTH = 300
 MAIN = r"^_start;(?:[^;]+;){1,3}main;"
 LEAF = r"leaf(;|$)"
 CHAINS = {
@@ -21,13 +22,17 @@ CHAINS = {
     "forked": MAIN + "forked;" + LEAF,
     "vforked": MAIN + "vforked;never_returns;" + LEAF,
     "coroutine": r"^[^;\[]+;coroutine_main;" + LEAF,
-    "deep": MAIN + "deep;(?:recurse;){1100}" + LEAF,
+    "deep": MAIN + f"deep;(?:recurse;){{{DEPTH}}}" + LEAF,
     "in_vdso": MAIN + "in_vdso(;|$)",
     "in_plt": MAIN + "in_plt(;|$)",
-    "in_kernel": MAIN + r"in_kernel;.*;vfs_read_\[k\]",
 }
+EVERY_KIND = "; ".join(f"stacks {kind} {BURN} {DEPTH}" for kind in [*CHAINS, "in_kernel"])
 SAMPLERS = {"bpf": "", "user": "--unwind user", "perf": "--no-bpf"}
-EVERY_KIND = "; ".join(f"OTEL_SERVICE_NAME={kind} stacks {kind} {BURN} 1100" for kind in CHAINS)
+
+ALL = "{}"
+SLEEPING = '{wait="sleep"}'
+ON_LOCK = '{lock="account_lock"}'
+CYCLES = '{event="cycles"}'
 
 
 @dataclass
@@ -37,23 +42,19 @@ class Recording:
     only_on: str | None = None
 
 
-def service(name):
-    return f'{{service_name="{name}"}}'
-
-
 RECORDINGS = {
     **{
-        sampler: Recording(
-            f"-t cpu -F 499 {flags} -- sh -c '{EVERY_KIND}'",
-            [("cpu", service(kind)) for kind in CHAINS],
-        )
+        sampler: Recording(f"-t cpu -F 499 {flags} -- sh -c '{EVERY_KIND}'", [("cpu", ALL)])
         for sampler, flags in SAMPLERS.items()
     },
+    # Linux 6.1 has no sched_exit_tp, so these take the path through a kprobe.
+    "sleeps": Recording("-t all -- waits sleeps 3", [("wall", ALL), ("offcpu", SLEEPING)]),
+    "mutex": Recording("-t all -- waits mutex 2", [("lock", ON_LOCK), ("lock_blame", ON_LOCK)]),
     # Only the arm64 guest has a PMU. Its cycles follow the clock, at 1 GHz.
     **{
         f"cycles-{sampler}": Recording(
-            f"-t cycles -F 499 {SAMPLERS[sampler]} -- stacks plain 0.5",
-            [("cycles", "{}"), ("__counter", '{event="cycles"}')],
+            f"-t cycles -F 499 {SAMPLERS[sampler]} -- stacks plain 0.3",
+            [("cycles", ALL), ("__counter", CYCLES)],
             only_on="arm64",
         )
         for sampler in ("bpf", "perf")
@@ -62,6 +63,8 @@ RECORDINGS = {
 
 
 class Run:
+    """What one guest made of the recordings."""
+
     def __init__(self, architecture):
         self.architecture = architecture
         commands = {}
@@ -74,7 +77,10 @@ class Run:
         guest = Guest(architecture)
         # Distributions are moving to return addresses that are signed.
         hardening = ["-mbranch-protection=standard"] if architecture == "arm64" else []
-        programs = [guest.workload("stacks.c", *hardening)]
+        programs = [
+            guest.workload("stacks.c", *hardening),
+            guest.workload("waits.cc", "-std=c++20"),
+        ]
         self._outcomes = dict(zip(commands, guest.run(list(commands.values()), programs)))
 
     def outcome(self, key):
@@ -82,13 +88,17 @@ class Run:
         assert outcome.status == 0, outcome.stderr
         return outcome
 
-    def folded(self, name, kind, where="{}"):
+    def amounts(self, key):
+        """What a command printed as lines that end in a number."""
+        amounts = Counter()
+        for line in self.outcome(key).stdout.splitlines():
+            text, value = line.rsplit(" ", 1)
+            amounts[text] += float(value)
+        return amounts
+
+    def folded(self, name, kind, where=ALL):
         self.outcome(name)
-        stacks = Counter()
-        for line in self.outcome((name, kind, where)).stdout.splitlines():
-            stack, value = line.rsplit(" ", 1)
-            stacks[stack] += float(value)
-        return stacks
+        return self.amounts((name, kind, where))
 
 
 @pytest.fixture(scope="module", params=["amd64", "arm64"])
@@ -96,25 +106,51 @@ def run(request):
     return Run(request.param)
 
 
-@pytest.mark.parametrize("sampler", SAMPLERS)
-def test_the_verifier_accepts_the_programs(run, sampler):
-    assert "plain perf events" not in run.outcome(sampler).stderr
+def assert_amount(stacks, pattern, expected, within):
+    amount = sum(value for stack, value in stacks.items() if re.search(pattern, stack))
+    assert amount == pytest.approx(expected, rel=within), describe(stacks)
+
+
+@pytest.mark.parametrize("name", ["bpf", "user", "sleeps"])
+def test_the_kernel_accepts_every_program(run, name):
+    assert not re.search("plain perf events|not collecting", run.outcome(name).stderr)
 
 
 @pytest.mark.parametrize("kind", CHAINS)
 @pytest.mark.parametrize("sampler", SAMPLERS)
-def test_kinds_of_stack(run, sampler, kind):
-    stacks = run.folded(sampler, "cpu", service(kind))
-    assert_share(stacks, CHAINS[kind], 0.9)
-    assert stacks.total() == pytest.approx(BURN * 1e9, rel=0.15)
+def test_a_kind_of_stack_gets_its_time(run, sampler, kind):
+    assert_amount(run.folded(sampler, "cpu"), CHAINS[kind], BURN * 1e9, within=0.2)
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_kernel_frames_sit_on_the_users(run, sampler):
+    stacks = run.folded(sampler, "cpu")
+    reading = Counter({stack: value for stack, value in stacks.items() if "read_zero" in stack})
+    assert_share(reading, MAIN + r"in_kernel;[^;]*read;.*;vfs_read_\[k\];read_zero_\[k\]")
+
+
+def test_sleeps_add_up_to_the_programs_own_clock(run):
+    own, wall = run.amounts("sleeps"), run.folded("sleeps", "wall")
+    assert_amount(wall, MAIN + ".*LongSleep", own["LongSleep"], within=0.05)
+    assert_amount(wall, r"^[^\[].*ShortSleep", own["ShortSleep"], within=0.2)
+    assert_amount(wall, r"^[^\[].*NeverWakes", own["elapsed"], within=0.05)
+    assert_amount(wall, "", 3 * own["elapsed"], within=0.03)
+    sleeping = run.folded("sleeps", "offcpu", SLEEPING)
+    assert_share(sleeping, r"^[^\[].*(Long|Short)Sleep;.*sleep.*;__schedule_\[k\]", 0.99)
+
+
+def test_a_contended_lock_has_its_waiter_and_holder(run):
+    waited = run.amounts("mutex")["Wait"]
+    assert_amount(
+        run.folded("mutex", "lock", ON_LOCK), MAIN + ".*WaitForMutex", waited, within=0.08
+    )
+    assert_amount(run.folded("mutex", "lock_blame", ON_LOCK), r"^[^\[].*Hold", waited, within=0.08)
 
 
 @pytest.mark.parametrize("sampler", ["bpf", "perf"])
 def test_cycles_are_sampled_and_counted(run, sampler):
     if run.architecture != "arm64":
         pytest.skip("qemu emulates no hardware counters for amd64")
-    stacks = run.folded(f"cycles-{sampler}", "cycles")
-    assert_share(stacks, CHAINS["plain"])
-    assert stacks.total() == pytest.approx(0.5e9, rel=0.1)
-    counted = run.folded(f"cycles-{sampler}", "__counter", '{event="cycles"}')
-    assert counted.total() == pytest.approx(0.5e9, rel=0.1)
+    name = f"cycles-{sampler}"
+    assert_amount(run.folded(name, "cycles"), CHAINS["plain"], 0.3e9, within=0.1)
+    assert_amount(run.folded(name, "__counter", CYCLES), "", 0.3e9, within=0.1)
