@@ -12,7 +12,6 @@ from pathlib import Path
 from bench.harness import BUILD, PILOTLIGHT, ROOT, Command, Report, measure
 
 MIB = 1 << 20
-ROUNDS = 5
 # Run without Python's own pools, so that every object comes from malloc.
 PARSER_SETTINGS = ["env", "PYTHONMALLOC=malloc", "PYTHONHASHSEED=0"]
 # Like heap_pairs.c, it prints the CPU time of one round between two Unix times.
@@ -51,23 +50,23 @@ def window(seconds: float) -> list[str]:
     return [str(start), str(start + seconds)]
 
 
-def costs(workload: Command, seconds: float, scratch: Path) -> tuple[float, dict[str, float]]:
+def costs(workload: Command, repeats: int, scratch: Path) -> tuple[float, dict[str, float]]:
     """The workload's own figure, and the median share by which each way raises it.
 
     A machine's speed drifts by more than we are looking for, so all the ways run at once, taking
-    turns on one CPU.
+    turns on one CPU. The chance layout of a process matters as much, hence the repeats.
     """
     ways: dict[str, Command] = {
         "plain": [],
         "no profiler": ["env", f"LD_PRELOAD={BUILD / 'libpilotlight-heap.so'}"],
         "recorded": recorder(scratch),
-        "recorded without BPF": recorder(scratch, "--no-bpf", name="watched"),
+        "recorded without BPF": recorder(scratch, "--no-bpf", name="plain_perf"),
     }
     pinned = ["taskset", "-c", str(max(os.sched_getaffinity(0))), *workload]
     rounds = []
     with ThreadPoolExecutor(len(ways)) as pool:
-        for _ in range(ROUNDS):
-            timed = [*pinned, *window(seconds)]
+        for _ in range(repeats):
+            timed = [*pinned, *window(2)]
             rounds.append(list(pool.map(own_figure, [[*way, *timed] for way in ways.values()])))
     shares = {
         name: statistics.median(figures[index] / figures[0] - 1 for figures in rounds)
@@ -80,7 +79,7 @@ def costs(workload: Command, seconds: float, scratch: Path) -> tuple[float, dict
 def run_costs(report: Report, scratch: Path) -> None:
     heaptrack: Command = ["heaptrack", "-o", scratch / "heaptrack"]
     pairs = build("bench/heap_pairs.c", scratch)
-    plain, shares = costs([pairs], 1, scratch)
+    plain, shares = costs([pairs], 3, scratch)
     report.figure("64-byte malloc and free", plain, "ns")
     for name, share in shares.items():
         report.figure(f"  added, {name}", share * plain, "ns", at_most=5)
@@ -89,7 +88,7 @@ def run_costs(report: Report, scratch: Path) -> None:
 
     script = scratch / "parse.py"
     script.write_text(PARSER)
-    plain, shares = costs([*PARSER_SETTINGS, sys.executable, script], 4, scratch)
+    plain, shares = costs([*PARSER_SETTINGS, sys.executable, script], 13, scratch)
     for name, share in shares.items():
         report.figure(f"Python parsing source: CPU added, {name}", 100 * share, "%", at_most=2)
     traced = own_figure([*PARSER_SETTINGS, *heaptrack, sys.executable, script, *window(1)])

@@ -104,7 +104,7 @@ def public():
 def as_nobody(folder, *arguments):
     command = [*NOBODY, folder / "bin/pilotlight", "record", "--cache-dir", "", *arguments]
     done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
-    if "no hardware watchpoint" in done.stderr or "does not let this user" in done.stderr:
+    if "no hardware breakpoint" in done.stderr or "does not let this user" in done.stderr:
         pytest.skip(done.stderr)
     assert done.returncode == 0, done.stderr
     return folder / "profile.pilot", phases_in(done.stdout)

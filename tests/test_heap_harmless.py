@@ -82,9 +82,9 @@ def test_results_are_the_same(tmp_path, name):
     expected = output_of(command, tmp_path / "plain")
     assert output_of(command, tmp_path / "alone", env=preloading(LIBRARY)) == expected
     require("bpf")
-    for way, flags in {"bpf": [], "watchpoint": ["--no-bpf"]}.items():
+    for way, flags in {"bpf": [], "breakpoint": ["--no-bpf"]}.items():
         if flags and not os.path.exists("/sys/bus/event_source/devices/breakpoint"):
-            pytest.skip("this machine has no hardware watchpoints")
+            pytest.skip("this machine has no hardware breakpoints")
         record = [PILOTLIGHT, "record", "-t", "heap", "--heap-interval", "32KiB", *flags, "--"]
         assert output_of(record + command, tmp_path / way, kill_halfway=True) == expected
 

@@ -1,5 +1,8 @@
 #include "heap/marker.h"
 
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -8,42 +11,52 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <span>
 
 #ifdef __aarch64__
-#define READ_FIFTH_ARGUMENT "ldrb w5, [x4]"
+#define LARGEST_PAGE "65536"
 #else
-#define READ_FIFTH_ARGUMENT "movb (%r8), %al"
+#define LARGEST_PAGE "4096"
 #endif
 
-// The Signpost and the marker. The kernel emulates a nop, which makes it the cheapest to probe.
+// The two doorbells, the Signpost and the marker. The kernel emulates a nop, which makes that the
+// cheapest instruction to probe.
 asm(R"(
   .pushsection .text.pilotlight_heap_marker, "ax", %progbits
+  .balign )" LARGEST_PAGE R"(
+  .globl pilotlight_heap_doorbells, pilotlight_heap_marker
+  .hidden pilotlight_heap_doorbells, pilotlight_heap_marker
+pilotlight_heap_doorbells:
+  .cfi_startproc
+  ret
+  .balign 4
+  ret
+  .cfi_endproc
   .balign 8
   .ascii ")" PILOTLIGHT_HEAP_SIGNATURE R"("
   .quad pilotlight_heap_table - .
-  .globl pilotlight_heap_marker
-  .hidden pilotlight_heap_marker
   .type pilotlight_heap_marker, %function
 pilotlight_heap_marker:
   .cfi_startproc
   nop
-  )" READ_FIFTH_ARGUMENT R"(
   ret
   .cfi_endproc
   .size pilotlight_heap_marker, . - pilotlight_heap_marker
   .popsection
 )");
 
-extern "C" [[gnu::visibility("hidden")]] void pilotlight_heap_marker(std::uint64_t id,
-                                                                     std::uint64_t size,
-                                                                     std::uint64_t interval,
-                                                                     std::uint64_t halvings,
-                                                                     const void* doorbell);
-
 namespace pilotlight::heap {
+
+using Marker = void(std::uint64_t id, std::uint64_t size, std::uint64_t interval,
+                    std::uint64_t halvings);
+
+extern "C" {
+[[gnu::visibility("hidden")]] Marker pilotlight_heap_marker;
+[[gnu::visibility("hidden")]] extern const std::uint64_t pilotlight_heap_doorbells;
+}
+
 namespace {
 
-constexpr char kUnwatched = 0;
 constinit std::atomic<bool> has_doorbell;
 constinit std::atomic<std::uintptr_t> above_main_stack;
 constinit thread_local char above_thread_stack;  // libc puts a thread's storage there.
@@ -55,16 +68,41 @@ bool IsStackShallow() {
   return std::min(above_main_stack - here, above_thread - here) < kShallowStack - kOwnFrames;
 }
 
+long FileOffsetOf(const void* code, const Dl_info& library) {
+  const auto* base = static_cast<const char*>(library.dli_fbase);
+  const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(base);
+  const auto* segments = reinterpret_cast<const Elf64_Phdr*>(base + header.e_phoff);
+  for (const Elf64_Phdr& segment : std::span(segments, header.e_phnum)) {
+    const std::uint64_t inside = static_cast<const char*>(code) - base - segment.p_vaddr;
+    if (segment.p_type == PT_LOAD && inside < segment.p_filesz) return segment.p_offset + inside;
+  }
+  return -1;
+}
+
+// From the file, since policies forbid making code at run time. By bare system calls, since an
+// allocator may hook the functions.
+bool MapDoorbells(long file, long offset) {
+  std::uint64_t code = 0;
+  syscall(SYS_pread64, file, &code, sizeof code, offset);
+  if (code != pilotlight_heap_doorbells) return false;  // The file has been replaced.
+  // If the address is taken, the kernel picks another.
+  const long page = syscall(SYS_mmap, kDoorbell, sizeof code, long{PROT_READ | PROT_EXEC},
+                            long{MAP_PRIVATE}, file, offset);
+  if (page != kDoorbell && page != -1) syscall(SYS_munmap, page, sizeof code);
+  return page == kDoorbell;
+}
+
 }  // namespace
 
 void InstallDoorbell() {
   const int saved_errno = errno;
-  // Not through mmap(), which an allocator may hook. A taken address makes the kernel pick another.
-  const long page =
-      syscall(SYS_mmap, kDoorbell, 1L, long{PROT_READ}, long{MAP_PRIVATE | MAP_ANONYMOUS}, -1L, 0L);
-  has_doorbell = page == kDoorbell;
-  if (page != kDoorbell && page != -1) syscall(SYS_munmap, page, 1L);
   above_main_stack = getauxval(AT_RANDOM);  // The kernel leaves those bytes just above it.
+  Dl_info library{};
+  if (dladdr(&pilotlight_heap_doorbells, &library) != 0) {
+    const long file = syscall(SYS_openat, long{AT_FDCWD}, library.dli_fname, long{O_CLOEXEC});
+    has_doorbell = MapDoorbells(file, FileOffsetOf(&pilotlight_heap_doorbells, library));
+    syscall(SYS_close, file);
+  }
   errno = saved_errno;
 }
 
@@ -74,10 +112,10 @@ void YieldDoorbell(PageRange range) {
 }
 
 void Announce(const Draw& draw) {
-  const auto* doorbell =
-      reinterpret_cast<const char*>(IsStackShallow() ? kShallowDoorbell : kDoorbell);
-  pilotlight_heap_marker(draw.id, draw.size, draw.interval, draw.halvings,
-                         has_doorbell ? doorbell : &kUnwatched);
+  pilotlight_heap_marker(draw.id, draw.size, draw.interval, draw.halvings);
+  if (!has_doorbell) return;
+  auto* ring = reinterpret_cast<Marker*>(IsStackShallow() ? kShallowDoorbell : kDoorbell);
+  ring(draw.id, draw.size, draw.interval, draw.halvings);
 }
 
 }  // namespace pilotlight::heap

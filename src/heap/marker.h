@@ -8,7 +8,7 @@
 
 namespace pilotlight::heap {
 
-// Maps the page at kDoorbell, unless something is there. Uprobes work without it.
+// Maps our code at kDoorbell, unless something is there. Uprobes work without it.
 void InstallDoorbell();
 
 // The program is about to unmap or replace these pages, which might include the doorbell's.

@@ -37,13 +37,14 @@ inline constexpr std::string_view kMarkerInstruction = "\x1f\x20\x03\xd5";
 inline constexpr std::string_view kMarkerInstruction = "\x90";
 #endif
 
-// The marker also reads the byte that its fifth argument points to: this one, in an empty read-only
-// page. It is the same in every process, so a watchpoint set before exec sees the first allocation
-// of a program and of all its descendants. It fits in 39 bits, below where runtimes put heaps.
+// After the marker, and with the same arguments, it calls a lone return instruction at this
+// address, where it has mapped a page of its own file. The address is the same in every process, so
+// a breakpoint set before exec sees the first allocation of a program and of all its descendants.
+// It fits in 39 bits, below where runtimes put heaps.
 inline constexpr std::uint64_t kDoorbell = 0x3e'7011'0000;
-// It reads this one instead if it knows that the stack is at most kShallowStack bytes deep. The
-// kernel copies a fixed amount of stack for each watchpoint, so this fits more samples in a ring.
-inline constexpr std::uint64_t kShallowDoorbell = kDoorbell + 64;
+// It calls this one instead if it knows that the stack is at most kShallowStack bytes deep. The
+// kernel copies a fixed amount of stack for each breakpoint, so this fits more samples in a ring.
+inline constexpr std::uint64_t kShallowDoorbell = kDoorbell + 4;
 inline constexpr std::uint32_t kShallowStack = 8 << 10;
 
 // A sampled allocation. Its chance of being one was (1 - exp(-size / interval)) / 2^halvings.

@@ -25,7 +25,7 @@ inline std::vector<ProfileType> PlannedHeapTypes(const TypePlan& plan) {
 // With BPF: a uprobe on the marker of each copy of the library.
 std::unique_ptr<Probe> MakeHeapProbe(const CaptureOptions& options, const TypePlan& plan);
 
-// Without: OpenPerfSampler, plus hardware watchpoints on the doorbells, which need no privileges.
+// Without: OpenPerfSampler, plus hardware breakpoints on the doorbells, which need no privileges.
 Result<std::unique_ptr<Sampler>> OpenPerfSamplerWithHeap(const CaptureOptions& options,
                                                          PerfRights rights, TypePlan& plan);
 

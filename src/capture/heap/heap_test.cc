@@ -32,7 +32,7 @@ class HeapLibraryTest : public testing::Test {
     free_ = reinterpret_cast<decltype(free_)>(dlsym(library, "free"));
     const HeapLayout layout = FindHeapLayout(ReadFile(path_).value()).value();
     for (const CodeMapping& code : ParseCodeMappings(ReadProcFile(getpid(), "maps"))) {
-      if (code.path != path_) continue;
+      if (code.path != path_ || code.start.value == heap::kDoorbell) continue;
       table_ = layout.TableIn(code.start, code.offset);
     }
   }

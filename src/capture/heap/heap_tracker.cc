@@ -23,6 +23,7 @@ bool IsLibrary(std::string_view path) { return BaseName(path) == heap::kLibraryN
 
 const Space::Mapping* LibraryCode(const Process& process) {
   for (const Space::Mapping& mapping : process.space->mappings()) {
+    if (mapping.start.value == heap::kDoorbell) continue;
     if (mapping.file && IsLibrary(mapping.file->path)) return &mapping;
   }
   return nullptr;

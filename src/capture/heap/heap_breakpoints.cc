@@ -14,30 +14,43 @@
 namespace pilotlight {
 namespace {
 
-// DWARF's numbers for the registers that hold a call's first five arguments.
+// DWARF's numbers for the registers that hold a call's first four arguments.
 #ifdef __aarch64__
-constexpr std::array kArguments{0, 1, 2, 3, 4};
+constexpr std::array kArguments{0, 1, 2, 3};
+constexpr int kBreakpointLength = HW_BREAKPOINT_LEN_4;
 #else
-constexpr std::array kArguments{5, 4, 1, 2, 8};
+constexpr std::array kArguments{5, 4, 1, 2};
+constexpr int kBreakpointLength = sizeof(long);
 #endif
 
-perf_event_attr WatchpointAttributes(std::uint64_t doorbell) {
+perf_event_attr BreakpointAttributes(std::uint64_t doorbell) {
   perf_event_attr attributes =
-      SamplingAttributes({"watchpoint", PERF_TYPE_BREAKPOINT}, PerfRights::kOwnUserCode);
-  attributes.bp_type = HW_BREAKPOINT_RW;  // x86 cannot watch reads alone.
+      SamplingAttributes({"breakpoint", PERF_TYPE_BREAKPOINT}, PerfRights::kOwnUserCode);
+  attributes.bp_type = HW_BREAKPOINT_X;  // Watching data would slow the whole program.
   attributes.bp_addr = doorbell;
-  attributes.bp_len = HW_BREAKPOINT_LEN_1;
+  attributes.bp_len = kBreakpointLength;
   attributes.sample_period = 1;
   if (doorbell == heap::kShallowDoorbell) attributes.sample_stack_user = heap::kShallowStack;
   return attributes;
 }
 
 Result<> Watch(PerfStream& stream, int pid) {
-  RETURN_IF_ERROR(stream.Follow(pid, WatchpointAttributes(heap::kDoorbell)));
-  return stream.Follow(pid, WatchpointAttributes(heap::kShallowDoorbell));
+  RETURN_IF_ERROR(stream.Follow(pid, BreakpointAttributes(heap::kDoorbell)));
+  return stream.Follow(pid, BreakpointAttributes(heap::kShallowDoorbell));
 }
 
-// Nothing if it was other code that touched the address.
+// Does what the doorbell's one instruction will, so that the walk starts in the library proper.
+void Return(RawStack::Unfinished& walk) {
+#ifdef __aarch64__
+  constexpr int kLinkRegister = 30;
+  walk.state.pc = walk.state.registers[kLinkRegister];
+#else
+  walk.state.pc = walk.copy.Read({walk.state.sp}).value_or(0);
+  walk.state.sp += sizeof walk.state.pc;
+#endif
+  walk.state.origin = kFrameCalled;
+}
+
 std::optional<RawSample> ParseAllocation(ByteReader& reader) {
   RawSample sample;
   sample.pid = reader.Fixed<std::int32_t>();
@@ -48,16 +61,16 @@ std::optional<RawSample> ParseAllocation(ByteReader& reader) {
   const auto argument = [&](int position) -> std::uint64_t {
     return sample.stack->rest->state.registers[kArguments[position]];
   };
-  if (argument(4) != heap::kDoorbell && argument(4) != heap::kShallowDoorbell) return std::nullopt;
   sample.allocation = {{argument(0), argument(1), static_cast<std::uint32_t>(argument(2)),
                         static_cast<std::uint32_t>(argument(3))}};
+  Return(*sample.stack->rest);
   return sample;
 }
 
-// A watchpoint makes a task's context switches dearer, so only those with the library get one.
-class WatchpointSampler final : public Sampler {
+// A breakpoint makes a task's context switches dearer, so only those with the library get one.
+class BreakpointSampler final : public Sampler {
  public:
-  WatchpointSampler(std::unique_ptr<Sampler> rest, PerfStream stream,
+  BreakpointSampler(std::unique_ptr<Sampler> rest, PerfStream stream,
                     std::vector<ProfileType> types, bool follows_command)
       : rest_(std::move(rest)),
         stream_(std::move(stream)),
@@ -133,10 +146,10 @@ std::size_t RingBytes(PerfRights rights) {
   return std::bit_floor(std::max<std::size_t>(total / OnlineCpus().size(), 128 << 10));
 }
 
-Result<PerfStream> OpenWatchpoint(const Target& target, PerfRights rights) {
-  const perf_event_attr attributes = WatchpointAttributes(heap::kDoorbell);
+Result<PerfStream> OpenBreakpoint(const Target& target, PerfRights rights) {
+  const perf_event_attr attributes = BreakpointAttributes(heap::kDoorbell);
   if (!OpenPerfEvent(attributes, 0, kAnyCpu)) {
-    return Fail("this machine offers no hardware watchpoint; run it with sudo, or use -t faults");
+    return Fail("this machine offers no hardware breakpoint; run it with sudo, or use -t faults");
   }
   ASSIGN_OR_RETURN(PerfStream stream, PerfStream::Open(attributes, PerfStream::Scope::kTasks,
                                                        RingBytes(rights), /*eager=*/false));
@@ -150,11 +163,11 @@ Result<std::unique_ptr<Sampler>> OpenPerfSamplerWithHeap(const CaptureOptions& o
                                                          PerfRights rights, TypePlan& plan) {
   std::vector<ProfileType> types = PlannedHeapTypes(plan);
   if (types.empty()) return OpenPerfSampler(options, rights, plan);
-  auto stream = OpenWatchpoint(options.target, rights);  // Before the others take what is left.
+  auto stream = OpenBreakpoint(options.target, rights);  // Before the others take what is left.
   if (!stream) RETURN_IF_ERROR(plan.Excuse(kHeapTypes, Fail(stream.error())));
   ASSIGN_OR_RETURN(auto rest, OpenPerfSampler(options, rights, plan));
   if (!stream) return rest;
-  return std::make_unique<WatchpointSampler>(std::move(rest), std::move(*stream), std::move(types),
+  return std::make_unique<BreakpointSampler>(std::move(rest), std::move(*stream), std::move(types),
                                              options.target.kind == Target::Kind::kCommand);
 }
 
