@@ -7,8 +7,8 @@
 #include "formats/json/firefox.h"
 #include "formats/json/speedscope.h"
 #include "formats/otlp/otlp.h"
-#include "formats/svg/flame_graph.h"
 #include "formats/pprof/pprof.h"
+#include "formats/svg/flame_graph.h"
 #include "formats/text/folded.h"
 
 namespace pilotlight {

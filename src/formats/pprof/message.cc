@@ -128,7 +128,8 @@ struct Tables::State {
   std::string_view String(std::uint64_t index) {
     if (index == 0) return {};
     if (index < message.strings.size()) return message.strings[index];
-    wants_next_string |= index == message.strings.size();
+    // A wild index is one bad record; one just past the end is what a cut leaves.
+    wants_next_string |= index < 2 * message.strings.size();
     importer.Repair("it refers to a string that is not in the file");
     return {};
   }

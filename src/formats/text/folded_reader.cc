@@ -34,6 +34,20 @@ bool NextRecord(LineReader& lines) {
   return false;
 }
 
+// "Profile of build 42" is a title or a stack of one frame; nothing tells which.
+void NoteLikelyTitle(std::string_view text, Importer& importer) {
+  LineReader lines(text);
+  if (!NextRecord(lines)) return;
+  const std::uint64_t number = lines.number();
+  std::string_view first = lines.line();
+  if (!TakeValue(first)) return;
+  TakeValue(first);
+  if (!first.contains(' ') || first.contains(';')) return;
+  if (!NextRecord(lines) || !lines.line().contains(';') || lines.line().starts_with(first)) return;
+  importer.Note(
+      fmt::format("line {} was read as a stack; if it is a title, begin it with #", number));
+}
+
 class StackParser {
  public:
   explicit StackParser(Importer& importer) : importer_(importer) {}
@@ -111,6 +125,7 @@ Result<> ReadFolded(std::string_view text, Importer& importer) {
       HasTwoColumns(text)
           ? std::vector{importer.AddType("before", "count"), importer.AddType("after", "count")}
           : std::vector{importer.AddType("samples", "count")};
+  NoteLikelyTitle(text, importer);
   StackParser stacks(importer);
   for (LineReader lines(text); NextRecord(lines);) {
     importer.At("line", lines.number());

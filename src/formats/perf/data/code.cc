@@ -1,6 +1,9 @@
 #include "formats/perf/data/code.h"
 
+#include <elf.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -14,20 +17,32 @@
 namespace pilotlight::perf {
 namespace {
 
+constexpr std::string_view kVdso = "[vdso]";
+
+// The kernel maps its vdso whole, and the section headers are its end.
+Result<UniqueFd> CopyOwnVdso() {
+  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
+  UniqueFd copy(memfd_create("vdso", MFD_CLOEXEC));
+  if (header == nullptr || !copy) return Fail("this process has no vdso to copy");
+  const std::size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
+  RETURN_IF_ERROR(WriteAll(copy.get(), {reinterpret_cast<const char*>(header), size}));
+  return copy;
+}
+
 // The paths come from the file, so a device or a pipe must not be opened.
 Result<UniqueFd> OpenRegular(const std::string& path) {
+  if (path == kVdso) return CopyOwnVdso();
   ASSIGN_OR_RETURN(const UniqueFd found, OpenFile(path, O_PATH));
   return ReopenRegularFile(found.get());
 }
 
 // `perf record` keeps a copy of each binary that it saw, under its build id.
 std::vector<std::string> PlacesToLook(const CodeFile& file) {
-  std::vector<std::string> places;
-  if (file.path.starts_with('/')) places.push_back(file.path);
+  std::vector<std::string> places{file.path};
   const char* home = std::getenv("HOME");
   if (home != nullptr && file.build_id.size() > 2) {
     places.push_back(fmt::format("{}/.debug/.build-id/{}/{}/{}", home, file.build_id.substr(0, 2),
-                                 file.build_id.substr(2), file.path == "[vdso]" ? "vdso" : "elf"));
+                                 file.build_id.substr(2), file.path == kVdso ? "vdso" : "elf"));
   }
   return places;
 }
@@ -51,7 +66,7 @@ CodeFile* Code::FindFile(std::string_view path, std::string_view build_id) {
   const bool is_file = path.starts_with('/') && !path.starts_with("//anon") &&
                        !path.starts_with("/anon_hugepage") && !path.starts_with("/dev/zero") &&
                        !path.starts_with("/memfd:");
-  if (!is_file && path != "[vdso]") return nullptr;
+  if (!is_file && path != kVdso) return nullptr;
   CodeFile& file = files_[{std::string(path), std::string(build_id)}];
   file.path = path;
   file.build_id = build_id;
