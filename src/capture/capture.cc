@@ -20,11 +20,13 @@
 namespace pilotlight {
 namespace {
 
-constexpr Duration kDrainInterval = 100ms;
+// At the longest. Waking costs more than draining, so we also drain whenever we are awake.
+constexpr Duration kDrainInterval = 150ms;
 // A record is stamped a moment before it can be read, so the newest are held back for ordering.
 constexpr Duration kOrderingSlack = 1ms;
 // After a process event wakes us, further ones are left to gather for this long.
 constexpr Duration kEventGathering = 10ms;
+constexpr Duration kForeignEventGathering = 30ms;  // If all were from outside our PID namespace.
 constexpr Duration kLastTablePatience = 60s;
 
 class RunningCapture final : public Capture {
@@ -66,7 +68,7 @@ class RunningCapture final : public Capture {
       if (now >= batch_start_ + options_.batch_length) {
         EndBatch(now);
         RETURN_IF_ERROR(writer_.Check());
-      } else if (now >= next_drain_) {
+      } else {
         Drain(now, now - kOrderingSlack);
       }
       const Instant due = std::min({end, next_drain_, batch_start_ + options_.batch_length,
@@ -111,7 +113,6 @@ class RunningCapture final : public Capture {
     for (const pollfd& entry : std::span(watched).first(descriptors.size())) {
       if (entry.revents != 0) return entry.fd;
     }
-    next_drain_ = {};
     return std::nullopt;
   }
 
@@ -119,8 +120,7 @@ class RunningCapture final : public Capture {
   // fetched first: whatever preceded one of them can be read by then.
   void Drain(Instant now, Instant horizon) {
     sampler_->Drain(samples_);
-    DrainProcessEvents(process_events_, events_);
-    gathering_ = !events_.empty();
+    gathering_ = DrainProcessEvents(process_events_, events_) || !events_.empty();
     std::ranges::stable_sort(samples_, {}, &RawSample::time);
     std::ranges::stable_sort(events_, {}, &ProcessEvent::time);
 
@@ -148,9 +148,10 @@ class RunningCapture final : public Capture {
     events_.erase(events_.begin(), event);
 
     if (files_.Collect()) resolver_.Resume(now);
-    next_drain_ = now + (!gathering_   ? kDrainInterval
-                         : applied_any ? kEventGathering
-                                       : 2 * kOrderingSlack);
+    next_drain_ = now + (!gathering_       ? kDrainInterval
+                         : applied_any     ? kEventGathering
+                         : events_.empty() ? kForeignEventGathering
+                                           : 2 * kOrderingSlack);
     next_drain_ = std::min(next_drain_, heaps_.Maintain(now));
   }
 
