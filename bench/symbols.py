@@ -160,8 +160,12 @@ def report_speed(report: Report, binary: Path, addresses: Path, cache: Path) -> 
     cached = least_seconds([OURS, binary, cache], addresses, 2 * ROUNDS)
     report.figure(f"{binary.name}: cold", cold * 1000, "ms")
     report.figure(f"{binary.name}: from the cached index", cached * 1000, "ms")
-    for peer, flags, rounds in [("llvm-symbolizer-19", "-Ci", ROUNDS), ("eu-addr2line", "-Cif", 1)]:
-        seconds = least_seconds([peer, flags, "-e", binary], addresses, rounds)
+    for peer, rounds in [("llvm-symbolizer-19", ROUNDS), ("eu-addr2line", 1)]:
+        command = [peer, "--demangle", "--inlines", "--functions", "-e", str(binary)]
+        # elfutils 0.188 finds nothing without .debug_aranges, which Go does not write.
+        if "??:0" in output_of(command, addresses.read_text().split()[0]):
+            continue
+        seconds = least_seconds(command, addresses, rounds)
         report.figure(f"{binary.name}: {peer} over cold", seconds / cold, "times", at_least=1)
         report.figure(f"{binary.name}: {peer} over cached", seconds / cached, "times", at_least=10)
 
