@@ -73,7 +73,7 @@ class SymbolsAddCommand final : public Command {
       if (!IsStore() || image->detail == Image::Detail::kExports)
         return Fail(NoFramesError(path, *image));
       RETURN_IF_ERROR(Keep(file, *image));
-      LogInfo("{}: {} has no frames of build {} yet; kept to name later ones", path, into_,
+      LogInfo("{}: {} has no frames of build {} yet; add the file again once it has", path, into_,
               image->file_id);
       return {};
     }
@@ -81,7 +81,7 @@ class SymbolsAddCommand final : public Command {
                      NameStoredFrames(*worker_, file, image->file_id, stored->second));
     if (!names.addresses.empty()) RETURN_IF_ERROR(sink_->AddNames(names));
     if (const Result<> kept = Keep(file, *image); !kept) {
-      LogWarning("{}; later samples and `annotate` will not find {}", kept.error().message, path);
+      LogWarning("{}; `annotate` will not find {}", kept.error().message, path);
     }
     if (names.addresses.empty() && image->detail == Image::Detail::kExports) {
       return Fail(ErrorCode::kBadData, "{} is stripped, and has no names to add; {}", path,
