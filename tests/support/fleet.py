@@ -46,6 +46,7 @@ def kill_under_pushes(folder, kills):
     with ThreadPoolExecutor(len(pushers)) as pool:
         for _ in range(kills):
             with Server("serve", "--data", folder) as server:
+                pushers[0].push_next(server.url)  # However slow the machine, each round has one.
                 pushes = [pool.submit(pusher.push_until_cut_off, server.url) for pusher in pushers]
                 time.sleep(moments.uniform(0, 0.15))
                 server.stop(signal.SIGKILL)
