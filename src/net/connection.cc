@@ -18,7 +18,8 @@ Result<> BodyLease::CheckSize(std::uint64_t size) const {
 Result<> BodyLease::GrowTo(std::size_t size) {
   RETURN_IF_ERROR(CheckSize(size));
   const std::size_t added = size - std::exchange(size_, size);
-  if (added == 0 || (server_.buffered_bytes += added) <= server_.limits.buffered_bytes) return {};
+  const std::size_t buffered = server_.buffered_bytes += added;
+  if (added == 0 || buffered <= server_.limits.buffered_bytes) return {};
   return Fail(ErrorCode::kUnavailable,
               "the server already holds its limit of {} in requests; try again shortly",
               FormatBytes(server_.limits.buffered_bytes));

@@ -196,7 +196,7 @@ class Session {
 };
 
 const nghttp2_session_callbacks* Session::Callbacks() {
-  static const nghttp2_session_callbacks* const kCallbacks = [] {
+  static const nghttp2_session_callbacks* const shared = [] {
     nghttp2_session_callbacks* callbacks = nullptr;
     nghttp2_session_callbacks_new(&callbacks);
     nghttp2_session_callbacks_set_on_header_callback(
@@ -222,7 +222,7 @@ const nghttp2_session_callbacks* Session::Callbacks() {
         });
     return callbacks;
   }();
-  return kCallbacks;
+  return shared;
 }
 
 }  // namespace

@@ -109,7 +109,7 @@ TEST_F(ServerTest, RefusesWhatIsMalformedOrPastALimit) {
            {"GET / HTTP/1.1\r\nLong: " + endless, "413"},
            {"POST / HTTP/1.1\r\nContent-Length: 1001\r\n\r\n", "413"},
            {chunked + "ffff\r\n" + std::string(2000, 'x'), "413"},
-           {chunked + "1;" + endless, "413"}}) {
+           {fmt::format("{}1;{}", chunked, endless), "413"}}) {
     EXPECT_EQ(ReadToEnd(Open(request)).substr(9, 3), status) << request.substr(0, 60);
   }
 }

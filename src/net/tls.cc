@@ -23,7 +23,7 @@ int WriteToSocket(BIO* bio, const char* bytes, int size) {
 
 // OpenSSL's own way to write to a socket raises SIGPIPE when the peer is gone.
 BIO* NewSocketWriter(int socket) {
-  static const BIO_METHOD* const kMethod = [] {
+  static const BIO_METHOD* const shared = [] {
     BIO_METHOD* method = BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "socket writer");
     BIO_meth_set_write(method, WriteToSocket);
     BIO_meth_set_ctrl(method, [](BIO*, int command, long, void*) -> long {
@@ -31,7 +31,7 @@ BIO* NewSocketWriter(int socket) {
     });
     return method;
   }();
-  BIO* bio = BIO_new(kMethod);
+  BIO* bio = BIO_new(shared);
   if (bio == nullptr) return nullptr;
   BIO_set_data(bio, reinterpret_cast<void*>(static_cast<intptr_t>(socket)));
   BIO_set_init(bio, 1);

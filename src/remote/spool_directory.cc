@@ -73,7 +73,7 @@ Result<> SpoolDirectory::Scan() {
 
 void SpoolDirectory::Enter(std::uint64_t position, std::string name, std::uint64_t size) {
   const std::uint64_t rounded = (size + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
-  if (entries_.try_emplace(position, std::move(name), rounded).second) disk_bytes_ += rounded;
+  if (entries_.emplace(position, Entry{std::move(name), rounded}).second) disk_bytes_ += rounded;
   next_position_ = std::max(next_position_, position + 1);
 }
 

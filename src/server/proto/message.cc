@@ -39,7 +39,9 @@ Result<> Check(Schema schema, std::string_view bytes, std::size_t& fields_left) 
     const auto field = std::ranges::find(schema, reader.tag(), &Field::number);
     if (field == schema.end()) {
       reader.skip();
-    } else if (!Fits(*field, reader.wire_type())) {
+      continue;
+    }
+    if (!Fits(*field, reader.wire_type())) {
       return Fail(ErrorCode::kUsage, "field '{}' is of the wrong type", field->name);
     } else if (field->type == Type::kMessage) {
       RETURN_IF_ERROR(Check(field->message(), TakeBytes(reader), fields_left));

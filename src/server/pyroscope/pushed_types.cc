@@ -57,11 +57,11 @@ bool Has(const Batch& batch, std::string_view type) {
 }
 
 std::string_view DisplayName(std::string_view type, const DisplayNames& given) {
-  static const DisplayNames kUsual{{"samples", "cpu"},
-                                   {"goroutine", "goroutines"},
-                                   {"contentions", "mutex_count"},
-                                   {"delay", "mutex_duration"}};
-  const DisplayNames& names = given.empty() ? kUsual : given;
+  static const DisplayNames defaults{{"samples", "cpu"},
+                                     {"goroutine", "goroutines"},
+                                     {"contentions", "mutex_count"},
+                                     {"delay", "mutex_duration"}};
+  const DisplayNames& names = given.empty() ? defaults : given;
   const auto found = names.find(type);
   return found == names.end() ? type : found->second;
 }

@@ -95,8 +95,8 @@ std::vector<std::pair<std::string_view, std::string>> TypeId::Labels() const {
 }
 
 bool TypeId::IsOwnLabel(std::string_view label_name) {
-  static const auto kLabels = TypeId().Labels();
-  return std::ranges::any_of(kLabels, [&](const auto& label) { return label.first == label_name; });
+  static const auto own = TypeId().Labels();
+  return std::ranges::any_of(own, [&](const auto& label) { return label.first == label_name; });
 }
 
 }  // namespace pilotlight::pyroscope
