@@ -110,10 +110,11 @@ def run_accuracy(report: Report, scratch: Path) -> None:
                 errors[row["name"]].append(100 * (row["total"] / (mib * MIB) - 1))
                 covered += row["total_share"]["low"] <= 1 / 3 <= row["total_share"]["high"]
     for site, size in sites.items():
+        worst = max(abs(error) for error in errors[site])
         report.figure(
             f"{mib} MiB in blocks of {size}: mean error", statistics.mean(errors[site]), "%"
         )
-        report.figure(f"  worst of {runs} runs", max(map(abs, errors[site])), "%", at_most=15)
+        report.figure(f"  worst of {runs} runs", worst, "%", at_most=15)
     report.figure("95% intervals that hold the truth", 100 * covered / (3 * runs), "%", at_least=92)
 
 

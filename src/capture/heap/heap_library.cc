@@ -36,7 +36,7 @@ Result<std::shared_ptr<const HeapLibrary>> HeapLibraries::Share(int fd) {
                 "its {} is not one that this version knows; use the one that came with it",
                 heap::kLibraryName);
   }
-  const auto library = std::make_shared<const HeapLibrary>(std::move(own), *layout);
+  auto library = std::make_shared<const HeapLibrary>(std::move(own), *layout);
   known = library;
   return library;
 }

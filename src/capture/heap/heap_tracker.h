@@ -24,9 +24,9 @@ class HeapTracker {
   // Once the target's processes are in the table.
   void Start(Instant now);
 
-  // Both in time order, each event after the process table has had it.
+  // Both in time order, each event after the process table has had it. A sample has an allocation.
   void Apply(const ProcessEvent& event, Instant now);
-  void Add(WalkedSample allocation, Instant now);
+  void Add(WalkedSample sample, Instant now);
 
   // Takes the snapshots that are due, and returns when the next is. Call it after draining.
   Instant Maintain(Instant now);
