@@ -33,6 +33,7 @@ class GroupMerger {
     ASSIGN_OR_RETURN(const Int128 factor, ScaleFactor(series, answer_.profile().type));
     for (Amount& amount : chunk.amounts) amount.value = amount.value.Times(factor);
     std::vector<std::optional<LabelSetId>> selected;
+    selected.reserve(chunk.label_sets.size());
     for (const std::string& set : chunk.label_sets) selected.push_back(KeptLabels(series, set));
 
     const bool gauge = series.type.aggregation == Aggregation::kGauge;
