@@ -12,24 +12,24 @@ Pattern Compile(std::string_view text) { return Pattern::Compile(text).value(); 
 }  // namespace
 
 bool IsSystemLibrary(std::string_view path) {
-  static const Pattern kLibraries = Compile(
+  static const Pattern libraries = Compile(
       R"((lib(c|pthread|rt|dl|jemalloc|tcmalloc\w*|mimalloc|pilotlight-heap)|ld(-\w+)*)[-.].*so.*)"
       R"(|\[vdso\]|linux-vdso.*)");
-  return kLibraries.MatchesAll(BaseName(path));
+  return libraries.MatchesAll(BaseName(path));
 }
 
 bool IsAllocator(std::string_view function) {
-  static const Pattern kAllocators = Compile(
+  static const Pattern allocators = Compile(
       R"((_*(GI_+)?(libc_|int_|je_|tc_|mi_)?)"
       R"((malloc|calloc|realloc|reallocarray|c?free|memalign|posix_memalign|aligned_alloc|p?valloc)"
       R"(|mallocx|rallocx|s?dallocx|free_sized|mmap(64)?|munmap|mremap|s?brk|strn?dup))"
       R"(|operator (new|delete)(\[\])?|tc_(new|delete)\w*|__(rust|rdl)_(alloc\w*|realloc|dealloc))"
       R"(|runtime\.(mallocgc\w*|newobject|newarray|makeslice|growslice))([(@].*)?)");
-  return kAllocators.MatchesAll(function);
+  return allocators.MatchesAll(function);
 }
 
 bool IsCommonRoutine(std::string_view function) {
-  static const Pattern kRoutines = Compile(
+  static const Pattern routines = Compile(
       R"((_*(GI_+)?(libc_)?()"
       R"(w?mem(cpy|pcpy|move|set|cmp|cmpeq|r?chr)|bcmp|bzero)"
       R"(|str(n?len|n?cmp|n?cpy|n?cat|r?chr|chrnul|n?casecmp|str)|stpn?cpy)"
@@ -44,7 +44,7 @@ bool IsCommonRoutine(std::string_view function) {
       R"(|__gnu_cxx::new_allocator)(<|::).*)"
       R"(|std::(sys::.*(futex|mutex|rwlock|condvar)|sync::(poison::)?(mutex|rwlock)).*)"
       R"(|<?alloc::(alloc|raw_vec)::.*)");
-  return IsAllocator(function) || kRoutines.MatchesAll(function);
+  return IsAllocator(function) || routines.MatchesAll(function);
 }
 
 CallerFinder::Role CallerFinder::RoleOf(const Call& call) {

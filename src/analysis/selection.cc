@@ -80,6 +80,7 @@ std::string ExplainSelector(const Selector& selector, const Catalog& catalog) {
     if (label == catalog.labels.end()) {
       if (matcher.Matches("")) continue;
       std::vector<std::string> names;
+      names.reserve(catalog.labels.size());
       for (const auto& [name, values] : catalog.labels) names.push_back(name);
       return fmt::format("no sample has the label '{}'; {}", matcher.name(),
                          names.empty() ? "these have no labels" : "there are: " + ListSome(names));

@@ -74,15 +74,15 @@ StackReader::StackReader(const Dictionary& dictionary)
 
 StackReader::~StackReader() = default;
 
-std::span<const Call> StackReader::Read(StackId id) {
+std::span<const Call> StackReader::Read(StackId stack) {
   std::vector<Call>& calls = state_->calls;
   calls.clear();
-  const Stack stack = state_->dictionary[id];
-  if (stack.cut != Cut::kWhole) {
-    const std::string name = "[cut: " + std::string(CutReason(stack.cut)) + "]";
+  const auto [frames, cut] = state_->dictionary[stack];
+  if (cut != Cut::kWhole) {
+    const std::string name = "[cut: " + std::string(CutReason(cut)) + "]";
     calls.push_back(state_->Named(name, Call::Origin::kStandIn));
   }
-  for (const FrameId frame : stack.frames) {
+  for (const FrameId frame : frames) {
     for (const Call& call : state_->Expand(frame)) calls.push_back(call);
   }
   if (calls.empty()) calls.push_back(state_->Named("[no stack]", Call::Origin::kStandIn));

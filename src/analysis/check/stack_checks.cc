@@ -99,7 +99,7 @@ class StackChecker {
     const Call& innermost = calls.back();
     const Call& caller = callers_.Strip(calls).back();
     if (IsNameless(innermost)) unnamed_.Add(innermost.binary, share);
-    if (IsNameless(caller) && !(IsNameless(innermost) && caller.binary == innermost.binary)) {
+    if (IsNameless(caller) && (!IsNameless(innermost) || caller.binary != innermost.binary)) {
       unnamed_.Add(caller.binary, share);
     }
     self_.Add(innermost.name, share);

@@ -21,12 +21,24 @@ double Square(double number) { return number * number; }
 
 // In a virtual machine, a fresh page costs ten times more when the host has to find one too.
 bool TouchesFreshPages(std::string_view function) {
-  static const Pattern kNames =
+  static const Pattern names =
       Pattern::Compile(
           R"(_*(pi_)?(clear|copy)_(huge_|user_high|high)?pages?(_\w+)?|folio_zero_user)"
           R"(|post_alloc_hook|kernel_init_pages|prep_new_page|get_page_from_freelist)")
           .value();
-  return kNames.MatchesAll(function);
+  return names.MatchesAll(function);
+}
+
+// A command that is mostly off its CPU comes back to caches that others have emptied, by an amount
+// that differs each time.
+double Interruption(const DiffRun& run) {
+  constexpr double kUndisturbedShare = 0.4;
+  constexpr double kMost = 5;
+  const Tally& tally = run.unfiltered ? *run.unfiltered : run.tally;
+  if (tally.type.name != "cpu") return 1;
+  const auto elapsed = static_cast<double>(tally.range.length().count());
+  return std::clamp(kUndisturbedShare * elapsed / static_cast<double>(tally.all.value.sum), 1.0,
+                    kMost);
 }
 
 // The variance of a side's mean, over that of one brief run. A long stretch of a service sees
@@ -36,8 +48,8 @@ double Dilution(std::span<const DiffRun> runs) {
   constexpr double kMostStates = 25;
   double sum = 0;
   for (const DiffRun& run : runs) {
-    const double states = run.complete ? 1 : ToSeconds(run.tally.range.length()) / kSecondsPerState;
-    sum += 1 / std::clamp(states, 1.0, kMostStates);
+    const double states = ToSeconds(run.tally.range.length()) / kSecondsPerState;
+    sum += run.complete ? Interruption(run) : 1 / std::clamp(states, 1.0, kMostStates);
   }
   return sum / Square(runs.size());
 }

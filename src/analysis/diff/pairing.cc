@@ -167,13 +167,13 @@ Pairing PairUp(std::span<const DiffRun> base, std::span<const DiffRun> next, boo
 }
 
 std::string StableName(std::string_view name) {
-  static const RE2 kVolatile(
+  static const RE2 changing(
       R"( \[clone [^\]]*\]|(\.(isra|constprop|part|lto_priv|llvm|__uniq)\.\d+)+(\.cold)?$)"  // GCC,
                                                                                              // LLVM
       R"(|::h[0-9a-f]{16}$)"                                                                 // Rust
       R"(|(\$\$Lambda)(\$\d+)?([/.](0x[0-9a-f]+|\d+))+)");                                   // Java
   std::string stable(name);
-  RE2::GlobalReplace(&stable, kVolatile, R"(\4)");
+  RE2::GlobalReplace(&stable, changing, R"(\4)");
   return stable;
 }
 

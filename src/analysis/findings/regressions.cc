@@ -68,9 +68,10 @@ std::vector<Build> BuildsOf(const Groups& service) {
 // Builds side by side are a canary if they are one program, and otherwise just different programs.
 const Build* Predecessor(std::span<const Build> earlier, const Build& build, Duration step) {
   const Build* ended = nullptr;
-  for (auto other = earlier.rbegin(); other != earlier.rend(); ++other) {
-    if (build.values.size() <= kBuildId || other->exes == build.exes) return &*other;
-    if (ended == nullptr && other->seen.to <= build.seen.from + step) ended = &*other;
+  for (std::size_t at = earlier.size(); at-- > 0;) {
+    const Build& other = earlier[at];
+    if (build.values.size() <= kBuildId || other.exes == build.exes) return &other;
+    if (ended == nullptr && other.seen.to <= build.seen.from + step) ended = &other;
   }
   return ended;
 }

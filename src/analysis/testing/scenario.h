@@ -34,7 +34,7 @@ class Scenario {
   }
   // `count` clock ticks.
   template <class Stack>
-  Scenario& Cpu(Stack stack, int count, Duration at = 0s, Labels labels = {}) {
+  Scenario& Cpu(const Stack& stack, int count, Duration at = 0s, Labels labels = {}) {
     return count == 0 ? *this
                       : Add("cpu", stack, Value::Ticks(count * kTick.count(), count), at, labels);
   }

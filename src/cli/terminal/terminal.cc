@@ -110,8 +110,8 @@ Result<> Terminal::Flush() { return WriteOut(fd_, std::exchange(text_, {})); }
 std::size_t DisplayWidth(std::string_view text) {
   if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return text.size();
   // Names are UTF-8 whatever the user's locale is.
-  static const auto kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const auto previous = uselocale(kUtf8);
+  static const auto utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const auto previous = uselocale(utf8);
   std::size_t width = 0;
   while (!text.empty()) {
     std::size_t size = 1;
