@@ -50,10 +50,10 @@ class Chunk {
   // A missing object if the event is malformed.
   Object Decode(const Event& event);
   // These give a missing object, no items or no text for a field that is absent or of another kind.
-  Object Follow(const Object& object, std::string_view field);
-  std::vector<Object> Items(const Object& object, std::string_view field, std::size_t most);
+  Object Follow(const Object& object, std::string_view name);
+  std::vector<Object> Items(const Object& object, std::string_view name, std::size_t most);
   // A string, or the one string of a constant such as a symbol.
-  std::string Text(const Object& object, std::string_view field);
+  std::string Text(const Object& object, std::string_view name);
 
   // A file that asks for far more decoding than its size allows is corrupt. Check at the end.
   bool exhausted() const { return steps_left_ <= 0; }
@@ -65,7 +65,7 @@ class Chunk {
   Object::Slot DecodeField(const Class::Field& field, ByteReader& bytes, int depth);
   std::uint64_t SkipValue(const Class& type, bool pooled, ByteReader& bytes, int depth);
   std::string_view Constant(const Class& type, std::uint64_t key) const;
-  std::string DecodeString(const Class& type, std::string_view bytes);
+  std::string DecodeString(const Class& type, std::string_view value);
 
   std::optional<Time> start_;
   Duration length_{};

@@ -40,7 +40,7 @@ class Json {
 class JsonDocument {
  public:
   // Invalid UTF-8 and unpaired surrogates are repaired, and reported to `importer`.
-  static Result<JsonDocument> Parse(std::string_view text, Importer& importer);
+  static Result<JsonDocument> Parse(std::string_view whole, Importer& importer);
 
   JsonDocument(JsonDocument&&) noexcept;
   ~JsonDocument();

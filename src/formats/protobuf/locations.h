@@ -69,7 +69,7 @@ class LocationTables {
   std::uint32_t AddString(std::string_view text);
   std::uint32_t AddString(StringId text) { return AddString(from_[text]); }
   // The positions of a stack's locations, leaf first. A cut is a location too.
-  std::vector<std::uint32_t> AddStack(StackId stack);
+  std::vector<std::uint32_t> AddStack(StackId id);
 
   std::size_t string_count() const { return strings_.string_count(); }
   std::string_view string(std::uint32_t position) const { return strings_[StringId{position}]; }

@@ -150,9 +150,11 @@ void Code::NameNativeFrames(CodeFile& file, std::span<const FrameId> frames) {
   if (const auto fd = OpenRegular(file.found_at); fd && file.image) {
     auto answer = (*importer_.options().symbol_worker())
                       ->Symbolize({.fd = fd->get(), .path = file.found_at}, addresses);
-    if (answer) names = *std::move(answer);
-    if (!answer)
+    if (answer) {
+      names = *std::move(answer);
+    } else {
       importer_.Note(fmt::format("no names from {}: {}", file.path, answer.error().message));
+    }
   }
   names.resize(frames.size());
   for (std::size_t i = 0; i < frames.size(); ++i) {
