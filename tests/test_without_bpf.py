@@ -1,4 +1,4 @@
-"""Plain perf events: for an ordinary user, and where BPF cannot be used. Also `stat` and `doctor`."""
+"""Plain perf events, for an ordinary user or without BPF. Also `stat` and `doctor`."""
 
 import json
 import os
