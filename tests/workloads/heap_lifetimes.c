@@ -10,15 +10,12 @@
 
 #include "heap_work.h"
 
-#define SITE(name) \
-  NOINLINE void* name(void) { return used(malloc(32 * kMiB)); }
-
-SITE(kept)
-SITE(freed_by_another_thread)
-SITE(freed_by_the_child)
-SITE(not_resized)
-SITE(in_the_child)
-SITE(after_exec)
+NOINLINE void* kept(void) { return used(malloc(32 * kMiB)); }
+NOINLINE void* freed_by_another_thread(void) { return used(malloc(32 * kMiB)); }
+NOINLINE void* freed_by_the_child(void) { return used(malloc(32 * kMiB)); }
+NOINLINE void* not_resized(void) { return used(malloc(32 * kMiB)); }
+NOINLINE void* in_the_child(void) { return used(malloc(32 * kMiB)); }
+NOINLINE void* after_exec(void) { return used(malloc(32 * kMiB)); }
 
 ALWAYS_INLINE char* map(size_t size) {
   return used(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));

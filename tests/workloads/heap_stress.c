@@ -21,6 +21,7 @@ static _Atomic(uint32_t*) shared[kSharedSlots];
 static atomic_ulong checksum;
 static pthread_key_t farewell;
 
+// NOLINTBEGIN(bugprone-signal-handler): allocating in handlers is the point.
 static void require(int condition, const char* what) {
   if (condition) return;
   fprintf(stderr, "broken: %s\n", what);
@@ -51,6 +52,8 @@ static void on_timer(int number) {
 }
 
 static void on_raise(int number) { trade(number, 20); }
+// NOLINTEND(bugprone-signal-handler)
+
 static void at_thread_exit(void* seed) { trade((uintptr_t)seed, 200); }
 __attribute__((constructor)) static void before_main(void) { trade(1, 1000); }
 __attribute__((destructor)) static void after_main(void) { trade(2, 1000); }
