@@ -50,6 +50,7 @@ Result<FramesById> ListStoredFrames(Source& source) {
 Result<Names> NameStoredFrames(SymbolWorker& worker, const BinaryFile& file,
                                const std::string& file_id, const StoredFrames& frames) {
   std::vector<ElfAddress> addresses;
+  addresses.reserve(frames.addresses.size());
   for (const auto& [address, naming] : frames.addresses) addresses.push_back({address});
   Names names{.file_id = file_id};
   ASSIGN_OR_RETURN(names.addresses, worker.Symbolize(file, addresses));

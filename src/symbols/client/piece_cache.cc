@@ -103,7 +103,8 @@ std::optional<Piece> PieceCache::Load(std::uint64_t binary, PieceId id) const {
 
 bool PieceCache::Save(std::uint64_t binary, PieceId id, const Piece& piece) {
   if (!directory_ || piece.bytes.size() > most_bytes_ / 2) return false;
-  if ((bytes_since_trim_ += piece.bytes.size()) >= most_bytes_ / kTrimsPerFilling) {
+  bytes_since_trim_ += piece.bytes.size();
+  if (bytes_since_trim_ >= most_bytes_ / kTrimsPerFilling) {
     bytes_since_trim_ = 0;
     RemoveLeastRecentlyUsed();
   }

@@ -75,9 +75,10 @@ std::string UnitGroups::BuildIndex(std::uint32_t number) {
   bytes_parsed_ += group.bytes;
   NameIndexBuilder index;
   FunctionNames names(index);
-  for (auto offset = group.units.rbegin(); offset != group.units.rend(); ++offset) {
+  // Backwards, so that the first unit wins, as in the map.
+  for (std::size_t position = group.units.size(); position-- > 0;) {
     Dwarf_Die unit;
-    if (dwarf_offdie(dwarf_->handle(), *offset, &unit) != nullptr)
+    if (dwarf_offdie(dwarf_->handle(), group.units[position], &unit) != nullptr)
       IndexUnit(*dwarf_, unit, names, index);
   }
   return std::move(index).Finish();

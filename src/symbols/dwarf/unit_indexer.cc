@@ -47,6 +47,7 @@ class UnitIndexer {
     std::vector<ScopeRange> parts;
     ranges_.clear();
     dwarf_.AppendRanges(unit, ranges_);
+    parts.reserve(ranges_.size() + described_.size());
     for (const auto& [start, end] : ranges_) parts.emplace_back(start, end, 0);
     for (const auto& [start, end] : described_) parts.emplace_back(start, end, 1);
     for (const ScopeRange& part : Flatten(std::move(parts))) {
