@@ -1,5 +1,7 @@
 // The parts of capture that need no kernel.
 
+#include <algorithm>
+
 #include "base/testing/support.h"
 #include "capture/governor.h"
 #include "capture/probes/support.h"
