@@ -22,6 +22,7 @@ namespace {
 
 // At the longest. Waking costs more than draining, so we also drain whenever we are awake.
 constexpr Duration kDrainInterval = 150ms;
+constexpr Duration kHurriedInterval = 20ms;
 // A record is stamped a moment before it can be read, so the newest are held back for ordering.
 constexpr Duration kOrderingSlack = 1ms;
 // After a process event wakes us, further ones are left to gather for this long.
@@ -39,13 +40,15 @@ class RunningCapture final : public Capture {
         sampler_(std::move(opened.sampler)),
         process_events_(std::move(process_events)),
         files_(*worker_, options.memory_budget / 4),
+        weaver_(*sampler_),
         processes_(files_,
-                   [tables = sampler_->tables()](const Process& process) {
-                     if (tables != nullptr) tables->Retire(process.space_key);
+                   [this](const Process& process) {
+                     if (sampler_->tables() != nullptr) sampler_->tables()->Retire(process.space_key);
+                     if (process.ended) weaver_.Forget(process);
                    }),
         membership_(options.target, *sampler_, process_events_, processes_),
         batch_(std::move(opened.types), options.labels, start),
-        resolver_(processes_, files_, sampler_->tables(), batch_, options.memory_budget / 4),
+        resolver_(processes_, files_, sampler_->tables(), weaver_, batch_, options.memory_budget / 4),
         heaps_(options, *sampler_, processes_, resolver_),
         health_(options, *sampler_, *worker_, std::move(counters)),
         writer_(*worker_, sink, options.outlive_sink_errors),
@@ -153,6 +156,7 @@ class RunningCapture final : public Capture {
                          : events_.empty() ? kForeignEventGathering
                                            : 2 * kOrderingSlack);
     next_drain_ = std::min(next_drain_, heaps_.Maintain(now));
+    if (weaver_.TakeHurry()) next_drain_ = std::min(next_drain_, now + kHurriedInterval);
   }
 
   void EndBatch(Instant now) {
@@ -170,6 +174,7 @@ class RunningCapture final : public Capture {
     auto lost = sampler_->TakeLost();
     for (const auto& [type, count] : writer_.TakeLost()) lost[type] += count;
     if (const auto dropped = heaps_.TakeLost()) lost["heap"] += dropped;
+    Weaver::Report(batch_);
     health_.Report(end - batch_start_, lost, batch_);
     writer_.Write(batch_.Take(end));
     batch_start_ = end;
@@ -180,6 +185,7 @@ class RunningCapture final : public Capture {
   std::unique_ptr<Sampler> sampler_;
   PerfStream process_events_;
   CodeFiles files_;
+  Weaver weaver_;
   ProcessTable processes_;
   Membership membership_;
   BatchBuilder batch_;

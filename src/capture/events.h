@@ -13,6 +13,7 @@
 
 #include "base/time.h"
 #include "capture/heap/allocation.h"
+#include "capture/runtimes/managed.h"
 #include "profile/frame.h"
 #include "profile/value.h"
 #include "unwind/walker.h"
@@ -26,9 +27,14 @@ constexpr Instant InstantFromNanos(std::uint64_t nanos) { return Instant(Duratio
 
 // A stack as addresses, innermost first. Samples with the same stack share one.
 struct RawStack {
+  struct Blocked {
+    int tid = 0;
+    std::uint64_t switches = 0;
+  };
   struct Unfinished {
     UnwindState state;
     StackCopy copy;
+    std::optional<Blocked> blocked;  // If it was read from a thread that had not woken yet.
   };
 
   std::vector<std::uint64_t> kernel;
@@ -38,6 +44,7 @@ struct RawStack {
   std::uint32_t generation = 0;      // Of the kernel's view of the process, if it walked.
   bool starts_in_probe = false;  // Its innermost frames are in our own library, and are not shown.
   std::string_view stand_in;     // If set, the name of the only frame.
+  std::unique_ptr<ManagedParts> managed;  // Null in a process without a runtime.
 
   Instant files_checked;  // When the tables of all its frames were last seen loaded.
 
@@ -69,6 +76,7 @@ struct WaitNote {
   bool is_lock = false;           // For certain.
   bool holder_unknown = false;    // For lock_blame; the stack is then the waiter's.
   bool futex_is_foreign = false;  // Its address is one in another process.
+  std::shared_ptr<const RawStack> waiter;  // For lock_blame.
 };
 
 struct RawSample {

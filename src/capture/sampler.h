@@ -57,6 +57,9 @@ class Sampler {
   // Time spent in our BPF programs so far.
   virtual Duration kernel_time() const = 0;
 
+  // Tells the kernel's readers of runtimes about a process, or with null, has them forget it.
+  virtual void PublishRuntimes(std::uint64_t /*space_key*/, const RuntimeLayouts* /*layouts*/) {}
+
   // Null if no stack is walked in the kernel.
   virtual KernelTables* tables() = 0;
 };

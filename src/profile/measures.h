@@ -23,9 +23,14 @@ inline constexpr std::string_view kElapsed = "__elapsed";
 // Totals as `stat` counts them. Label `event` has perf's name: "cycles", "context-switches".
 inline constexpr std::string_view kCounter = "__counter";
 
-// This one carries a process's labels.
+// These carry a process's labels.
 
 // Resident memory, a gauge.
 inline constexpr std::string_view kResident = "__resident";
+// Samples of a process with a language's runtime. Label `runtime` names that, and `outcome` is one
+// of the two below, or says why the runtime cannot be read at all.
+inline constexpr std::string_view kRuntimeSamples = "__runtime_samples";
+inline constexpr std::string_view kRuntimeRead = "read";
+inline constexpr std::string_view kRuntimeUnread = "unread";
 
 }  // namespace pilotlight::measures

@@ -37,6 +37,7 @@ constexpr auto kKnownTypes = std::to_array<Known>({
     {measures::kElapsed, "nanoseconds"},
     {measures::kCounter, "count"},
     {measures::kResident, "bytes", Aggregation::kGauge},
+    {measures::kRuntimeSamples, "count"},
 });
 
 }  // namespace

@@ -12,6 +12,11 @@ void WriteIdentity(const Image& image, ByteWriter& writer) {
   writer.Fixed(image.detail);
   writer.Varint(image.segments.size());
   for (const Image::Segment& segment : image.segments) writer.Fixed(segment);
+  writer.Varint(image.landmarks.size());
+  for (const auto& [name, landmark] : image.landmarks) {
+    writer.String(name);
+    writer.Fixed(landmark);
+  }
   writer.String(std::string(7 - writer.bytes().size() % 8, '\0'));
 }
 
@@ -27,6 +32,10 @@ Result<Image> ReadIdentity(ByteReader& reader) {
   image.detail = static_cast<Image::Detail>(reader.Below(3));
   image.segments.resize(reader.Count());
   for (Image::Segment& segment : image.segments) segment = reader.Fixed<Image::Segment>();
+  for (std::size_t left = reader.Count(); left > 0; --left) {
+    const std::string_view name = reader.String();
+    image.landmarks.emplace(name, reader.Fixed<Image::Landmark>());
+  }
   reader.String();
   if (!reader.ok() || (size - reader.rest().size()) % 8 != 0 || !IsFileId(image.file_id)) {
     return Fail(ErrorCode::kBadData, "the symbol worker's answer is damaged");

@@ -4,6 +4,7 @@
 #include "symbols/go/go_names.h"
 #include "symbols/identity.h"
 #include "symbols/index/symbol_names.h"
+#include "symbols/landmarks.h"
 
 namespace pilotlight::symbols {
 
@@ -41,7 +42,8 @@ std::string PieceBuilder::BuildIdentity() {
               .is_go = IsGoBinary(file),
               .has_build_id = !file.build_id().empty(),
               .has_code = !file.code().empty() && !file.BytesAt(file.code().back().end - 1).empty(),
-              .detail = DetailOf(file)};
+              .detail = DetailOf(file),
+              .landmarks = FindLandmarks(binary_)};
   for (const Segment& segment : file.segments()) {
     if (segment.is_code()) {
       image.segments.push_back({{segment.offset}, {segment.address}, segment.bytes.size()});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -33,6 +34,12 @@ struct Image {
     std::uint64_t size = 0;
   };
 
+  struct Landmark {
+    ElfAddress address;
+    std::uint64_t size = 0;
+  };
+  using Landmarks = std::map<std::string, Landmark, std::less<>>;
+
   // What the file itself can name.
   enum class Detail : std::uint8_t { kExports, kSymbols, kLines };
 
@@ -44,6 +51,7 @@ struct Image {
   bool has_build_id = false;
   bool has_code = true;  // A separate debug file has none.
   Detail detail = Detail::kExports;
+  Landmarks landmarks;  // See landmarks.h.
   UnwindTable table;  // A view of `table_bytes`.
   MappedFile table_bytes;
 };

@@ -32,14 +32,19 @@ RuntimeAddress StackCopy::end() const {
 }
 
 std::optional<std::uint64_t> StackCopy::Read(RuntimeAddress address) const {
+  std::uint64_t word = 0;
+  if (!Read(address, {reinterpret_cast<char*>(&word), sizeof word})) return std::nullopt;
+  return word;
+}
+
+bool StackCopy::Read(RuntimeAddress address, std::span<char> to) const {
   const auto after = std::ranges::upper_bound(pieces_, address.value, {}, &Piece::start);
-  if (after == pieces_.begin()) return std::nullopt;
+  if (after == pieces_.begin()) return false;
   const Piece& piece = *std::prev(after);
   const std::uint64_t offset = address.value - piece.start;
-  std::uint64_t word = 0;
-  if (piece.size < sizeof word || offset > piece.size - sizeof word) return std::nullopt;
-  std::memcpy(&word, bytes_.data() + piece.offset + offset, sizeof word);
-  return word;
+  if (piece.size < to.size() || offset > piece.size - to.size()) return false;
+  std::memcpy(to.data(), bytes_.data() + piece.offset + offset, to.size());
+  return true;
 }
 
 WalkEnd WalkStack(UnwindState& state, const StackCopy& stack, const RuleLookup& lookup,

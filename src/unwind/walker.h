@@ -21,6 +21,7 @@ class StackCopy {
   void Append(RuntimeAddress start, std::string_view bytes);
 
   std::optional<std::uint64_t> Read(RuntimeAddress address) const;
+  bool Read(RuntimeAddress address, std::span<char> to) const;  // All or nothing.
   RuntimeAddress end() const;
   std::size_t size() const { return bytes_.size(); }
 

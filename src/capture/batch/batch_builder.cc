@@ -63,6 +63,7 @@ void BatchBuilder::Begin(Instant start) {
   std::ignore = getrandom(&current_.batch.id, sizeof current_.batch.id, 0);
   gauges_.clear();
   binaries_.clear();
+  managed_frames_.clear();
   process_labels_.clear();
   thread_labels_.clear();
 }
@@ -71,6 +72,13 @@ UnnamedBatch BatchBuilder::Take(Instant end) {
   UnnamedBatch taken = std::move(current_);
   taken.batch.range = {wall_start_, wall_start_ + (end - start_)};
   for (const std::size_t gauge : gauges_) taken.batch.samples[gauge].span = end - start_;
+  // Only now, since a holder's sample comes before its waiter's stack has been woven.
+  for (PendingWait& wait : taken.waits) {
+    const auto waiter = std::exchange(wait.note.waiter, nullptr);
+    if (waiter->managed && wait.note.futex != RuntimeAddress{}) {
+      wait.runtime_lock = waiter->managed->lock;
+    }
+  }
   Begin(end);
   return taken;
 }
@@ -82,11 +90,18 @@ void BatchBuilder::Add(const WalkedSample& sample) {
   for (const auto& [name, value] : raw.labels) {
     labels = batch.dictionary.AddLabels({{name, value}}, labels);
   }
+  const ManagedParts* managed = raw.stack->managed.get();
+  if (managed != nullptr) {
+    for (const auto& [name, value] : managed->labels) {
+      labels = batch.dictionary.AddLabels({{name, value}}, labels);
+    }
+  }
   if (raw.wait) {
     const bool needs_name = raw.type != "offcpu" && !raw.wait->futex_is_foreign;
     current_.waits.push_back(
         {batch.samples.size(), *raw.wait,
          needs_name ? AddLock(*sample.space, raw.wait->futex) : FrameId::kNone});
+    if (!raw.wait->waiter) current_.waits.back().note.waiter = raw.stack;
   }
   const auto type = std::ranges::find(batch.types, raw.type, &ProfileType::name);
   batch.samples.push_back({.time = wall_start_ + (raw.time - raw.earlier - start_),
@@ -127,10 +142,7 @@ StackId BatchBuilder::AddStack(const WalkedSample& sample) {
   Dictionary& dictionary = current_.batch.dictionary;
   frames_.clear();
   if (!stack.stand_in.empty()) frames_.push_back(dictionary.AddNamedFrame(stack.stand_in));
-  for (std::size_t depth = stack.user.size(), hidden = ProbeFrames(sample); depth-- > hidden;) {
-    const RuntimeAddress address = depth == 0 && !reusable ? Leaf(sample) : stack.user[depth];
-    frames_.push_back(AddFrame(*sample.space, address));
-  }
+  AddUserFrames(sample);
   for (std::size_t depth = stack.kernel.size(); depth-- > 0;) {
     const std::uint64_t address = stack.kernel[depth] - (depth == 0 ? 0 : 1);
     frames_.push_back(dictionary.AddFrame({.kind = FrameKind::kKernel, .address = address}));
@@ -138,6 +150,37 @@ StackId BatchBuilder::AddStack(const WalkedSample& sample) {
   const StackId id = dictionary.AddStack({frames_, stack.cut});
   if (reusable) stack.resolved = {number_, sample.space_version, id};
   return id;
+}
+
+void BatchBuilder::AddUserFrames(const WalkedSample& sample) {
+  const RawStack& stack = *sample.raw.stack;
+  std::span<const Placement> placements;
+  if (stack.managed) placements = stack.managed->placements;
+  // True if any were placed at this depth or farther out.
+  const auto add_placed = [&](std::size_t depth) {
+    const std::size_t before = placements.size();
+    while (!placements.empty() && placements.back().depth >= depth) {
+      if (placements.back().frame) frames_.push_back(AddManagedFrame(placements.back().frame));
+      placements = placements.first(placements.size() - 1);
+    }
+    return placements.size() != before;
+  };
+  add_placed(stack.user.size());
+  for (std::size_t depth = stack.user.size(), hidden = ProbeFrames(sample); depth-- > hidden;) {
+    if (add_placed(depth)) continue;
+    const bool is_precise = depth == 0 && sample.raw.precise_leaf != RuntimeAddress{};
+    frames_.push_back(AddFrame(*sample.space, is_precise ? Leaf(sample) : stack.user[depth]));
+  }
+}
+
+FrameId BatchBuilder::AddManagedFrame(const std::shared_ptr<const ManagedFrame>& frame) {
+  const auto [entry, added] = managed_frames_.try_emplace(frame);
+  if (!added) return entry->second;
+  Dictionary& dictionary = current_.batch.dictionary;
+  const std::vector<Line> lines = AddLines(dictionary, frame->lines);
+  return entry->second = dictionary.AddFrame({.kind = FrameKind::kManaged,
+                                              .binary = dictionary.AddBinary("", frame->library),
+                                              .lines = lines});
 }
 
 FrameId BatchBuilder::AddFrame(const Space& space, RuntimeAddress address) {

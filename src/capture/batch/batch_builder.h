@@ -56,6 +56,8 @@ class BatchBuilder {
   void Begin(Instant start);
   StackId AddStack(const WalkedSample& sample);
   FrameId AddFrame(const Space& space, RuntimeAddress address);
+  void AddUserFrames(const WalkedSample& sample);
+  FrameId AddManagedFrame(const std::shared_ptr<const ManagedFrame>& frame);
   FrameId AddLock(const Space& space, RuntimeAddress address);
   BinaryId AddBinary(const std::shared_ptr<CodeFile>& file);
   LabelSetId ProcessLabels(const std::shared_ptr<Process>& process);
@@ -71,6 +73,7 @@ class BatchBuilder {
   UnnamedBatch current_;
   std::vector<std::size_t> gauges_;  // Positions of samples that hold for the whole batch.
   std::unordered_map<std::shared_ptr<CodeFile>, BinaryId> binaries_;
+  std::unordered_map<std::shared_ptr<const ManagedFrame>, FrameId> managed_frames_;
   std::unordered_map<std::shared_ptr<Process>, LabelSetId> process_labels_;
   std::map<std::tuple<LabelSetId, int, std::array<char, 16>>, LabelSetId> thread_labels_;
   std::vector<FrameId> frames_;

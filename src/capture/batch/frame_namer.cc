@@ -72,7 +72,7 @@ std::vector<FrameId> FrameNamer::NameFrames(const Dictionary& from, Dictionary& 
       frames[index] = KernelFrame(frame.address, to);
       continue;
     }
-    if (frame.kind == FrameKind::kNamed) {
+    if (frame.kind != FrameKind::kNative) {
       frames[index] = copy(FrameId{index});
       continue;
     }

@@ -39,11 +39,12 @@ std::shared_ptr<RawStack> TrustedPart(std::shared_ptr<RawStack> stack, const Spa
 
 }  // namespace
 
-SampleResolver::SampleResolver(ProcessTable& processes, CodeFiles& files, KernelTables* tables,
+SampleResolver::SampleResolver(ProcessTable& processes, CodeFiles& files, KernelTables* tables, Weaver& weaver,
                                BatchBuilder& batch, std::uint64_t waiting_budget)
     : processes_(processes),
       files_(files),
       tables_(tables),
+      weaver_(weaver),
       batch_(batch),
       waiting_budget_(waiting_budget) {}
 
@@ -114,7 +115,13 @@ bool SampleResolver::Finish(WalkedSample& sample, Instant now) {
   RawStack& stack = *sample.raw.stack;
   // The executable's build id is a label.
   bool loading = sample.process->exe && IsLoading(*sample.process->exe, sample, now);
-  if (stack.rest && !Walk(sample, now)) return false;
+  const auto is_loading = [&](const Space::Mapping& mapping) {
+    return IsLoading(mapping, sample, now);
+  };
+  if (!weaver_.Survey(sample, std::cref(is_loading), now)) return false;
+  const bool walked_here = stack.rest != nullptr;
+  if (walked_here && !Walk(sample, now)) return false;
+  if (walked_here) weaver_.Weave(sample, /*walked_here=*/true);
   // The kernel may have walked by tables that we have unloaded since.
   if (now - stack.files_checked >= kRecheckInterval) {
     for (const RuntimeAddress frame : stack.user) {
@@ -124,12 +131,20 @@ bool SampleResolver::Finish(WalkedSample& sample, Instant now) {
   }
   if (loading) return false;
   if (now - stack.files_checked >= kRecheckInterval) stack.files_checked = now;
+  if (!walked_here) weaver_.Weave(sample, /*walked_here=*/false);
   batch_.Add(sample);
   return true;
 }
 
 bool SampleResolver::Walk(WalkedSample& sample, Instant now) {
+  const ProcessRuntimes* runtimes = sample.process->runtimes.get();
+  const auto owner_of = [runtimes](RuntimeAddress address) {
+    return runtimes == nullptr ? nullptr : runtimes->OwnerOf(address);
+  };
+  Runtime* owner = nullptr;
   const auto lookup = [&](RuntimeAddress address) -> RuleAnswer {
+    owner = owner_of(address);
+    if (owner != nullptr) return {RuleAnswer::Kind::kNotYet};
     const Space::Mapping* mapping = sample.space->Find(address);
     if (mapping == nullptr) return {RuleAnswer::Kind::kNotCode};
     if (IsLoading(*mapping, sample, now)) return {RuleAnswer::Kind::kNotYet};
@@ -138,11 +153,19 @@ bool SampleResolver::Walk(WalkedSample& sample, Instant now) {
     return {RuleAnswer::Kind::kCode, elf ? file->image->table.RuleAt(*elf) : UnwindRule{}};
   };
   RawStack& stack = *sample.raw.stack;
-  const WalkEnd end = WalkStack(stack.rest->state, stack.rest->copy, lookup, stack.user);
-  if (end == WalkEnd::kPaused) return false;
-  stack.cut = CutOf(end);
+  weaver_.TakeNotes(sample);
+  std::optional<Cut> cut;
+  while (!cut) {
+    const WalkEnd end = WalkStack(stack.rest->state, stack.rest->copy, lookup, stack.user);
+    if (end == WalkEnd::kPaused && owner == nullptr) return false;
+    cut = end == WalkEnd::kPaused ? weaver_.Walk(*owner, sample) : CutOf(end);
+  }
+  stack.cut = *cut;
   stack.rest.reset();
-  if (tables_ != nullptr) tables_->Learn(*sample.process, stack.user, now);
+  if (tables_ != nullptr) {
+    tables_->Learn(*sample.process,
+                   {stack.user.begin(), std::ranges::find_if(stack.user, owner_of)}, now);
+  }
   return true;
 }
 

@@ -7,6 +7,7 @@
 #include "capture/probes/kernel_tables.h"
 #include "capture/process/code_files.h"
 #include "capture/process/process_table.h"
+#include "capture/runtimes/weaver.h"
 
 namespace pilotlight {
 
@@ -15,7 +16,7 @@ namespace pilotlight {
 class SampleResolver {
  public:
   // `tables` may be null. Past `waiting_budget` bytes, the oldest walk ends where it has got to.
-  SampleResolver(ProcessTable& processes, CodeFiles& files, KernelTables* tables,
+  SampleResolver(ProcessTable& processes, CodeFiles& files, KernelTables* tables, Weaver& weaver,
                  BatchBuilder& batch, std::uint64_t waiting_budget);
 
   // Finds a sample's process. Call it in time order with the events given to the process table.
@@ -42,6 +43,7 @@ class SampleResolver {
   ProcessTable& processes_;
   CodeFiles& files_;
   KernelTables* tables_;
+  Weaver& weaver_;
   BatchBuilder& batch_;
   std::uint64_t waiting_budget_;
   std::deque<Waiting> waiting_;

@@ -38,6 +38,7 @@ SHARED_ARRAY(rules, struct UnwindRule, kMostKernelRules);
 SHARED_ARRAY(rows, struct RowPair, 1);
 SPARSE_HASH(code_pages, struct CodePageKey, struct CodePage, kMostCodePages);
 SPARSE_HASH(spaces, __u64, struct KernelSpace, 4096);
+SPARSE_HASH(runtimes, __u64, struct RuntimeLayouts, 16384);
 
 struct {
   __uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
@@ -52,6 +53,20 @@ struct {
 
 static __always_inline void* Element(void* array, __u32 index) {
   return bpf_map_lookup_elem(array, &index);
+}
+
+static __always_inline __u64 MixWord(__u64 hash, __u64 word) {
+  hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+  return hash ^ hash >> 32;
+}
+
+static __always_inline __u64 SpaceKey(struct task_struct* task) {
+  return MixWord(MixWord(task->group_leader->start_time, task->tgid), task->self_exec_id);
+}
+
+static __always_inline int AnyRuntimes(void) {
+  const struct Tuning* tuned = Element(&tuning, 0);
+  return tuned && tuned->runtime_count != 0;
 }
 
 static __always_inline __u32 ScratchIndex(enum ProgramContext context) {

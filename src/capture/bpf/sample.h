@@ -2,6 +2,7 @@
 
 // Taking one sample of the running task: BeginSample, fill in what is particular, FinishSample.
 
+#include "capture/bpf/runtimes.h"
 #include "capture/bpf/stack_copy.h"
 #include "capture/bpf/target.h"
 #include "capture/bpf/walk.h"
@@ -22,7 +23,7 @@ static __always_inline void DescribeTask(struct SampleRecord* sample, struct tas
                                          __u32 pid) {
   sample->pid = pid;
   sample->tid = ThreadId(task);
-  sample->space_key = MixWord(MixWord(task->group_leader->start_time, pid), task->self_exec_id);
+  sample->space_key = SpaceKey(task);
   __builtin_memcpy(sample->thread_name, task->comm, sizeof sample->thread_name);
 }
 
@@ -54,6 +55,7 @@ static __always_inline struct Scratch* BeginSample(enum ProgramContext context,
   sample->stack_hash = sample->space_key ^ tuned->hash_seed;
   scratch->record.kernel_frames = 0;
   scratch->record.user_frames = 0;
+  scratch->record.readers = 0;
   return scratch;
 }
 
@@ -88,8 +90,9 @@ static __always_inline int SendSample(struct StackRecord* record) {
     return Send(sample, sizeof *sample);
   }
   __u64 frames = record->kernel_frames + record->user_frames;
+  if (record->readers != 0) frames += record->note_ends[kReaderCount - 1];
   barrier_var(frames);
-  if (frames > kMostFrames) return 0;
+  if (frames > kMostFrames + kMostNotes) return 0;
   sample->record = kRecordNewStack;
   if (!Send(record, __builtin_offsetof(struct StackRecord, frames) + frames * sizeof(__u64))) {
     return 0;
@@ -106,6 +109,7 @@ __noinline int FinishSample(__u32 scratch_index) {
   struct task_struct* task = bpf_get_current_task_btf();
   WalkUserStack(scratch, task);
   if (scratch->record.end == kEndCopied) CopyRestOfStack(scratch, task);
+  if (AnyRuntimes()) TakeNotes(scratch_index);
   const int sent = SendSample(&scratch->record);
   if (!sent) CountLost(scratch_index, scratch->record.sample.kind);
   counts->nanos += bpf_ktime_get_ns() - scratch->record.sample.time;

@@ -4,6 +4,7 @@
 
 #include <linux/types.h>
 
+#include "capture/runtimes/notes.h"
 #include "unwind/rule.h"
 #include "unwind/state.h"
 
@@ -57,6 +58,7 @@ struct Tuning {
   __u64 threads_found;   // By sweeps; the programs write this one.
   __u64 clock_period;    // The mean, in nanoseconds.
   __u64 fault_thinning;  // One in this many of the faults that the program sees is sampled.
+  __u64 runtime_count;   // Entries in the map `runtimes`.
   __u64 hash_seed;       // Changing it makes every stack new again.
 };
 
@@ -144,10 +146,11 @@ struct StackRecord {
   __u32 end;  // A StackEnd.
   __u32 kernel_frames;
   __u32 user_frames;
-  __u32 unused;
+  __u32 readers;                   // A bit for each NoteReader that ran.
+  __u16 note_ends[kReaderCount];  // If any did: where each one's notes end.
   struct UnwindState state;  // Where the walk stopped.
-  // Only those in use are sent: the kernel's, then the user's, each innermost first.
-  __u64 frames[kMostFrames];
+  // Only those in use are sent: the kernel's, then the user's, each innermost first, then notes.
+  __u64 frames[(int)kMostFrames + kMostNotes];
 };
 
 // How registers are saved on entry, which is part of the kernel's stable interface.

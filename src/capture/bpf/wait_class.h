@@ -34,16 +34,24 @@ struct Wait {
   __u32 flags;  // WaitFlags.
 };
 
+static __always_inline int HasLocksThatLookIdle(struct task_struct* task) {
+  if (!AnyRuntimes()) return 0;
+  const __u64 key = SpaceKey(task);
+  const struct RuntimeLayouts* layouts = bpf_map_lookup_elem(&runtimes, &key);
+  return layouts && layouts->locks_look_idle;
+}
+
 // Condition variables and semaphores mostly sleep on zero. Locks have bits set: 2 is "locked with
 // waiters" nearly everywhere, and a plain wait on it is how glibc's mutex alone sleeps.
-static __always_inline struct Wait FutexWait(const struct SystemCall* call) {
+static __always_inline struct Wait FutexWait(struct task_struct* task, const struct SystemCall* call) {
   const __u32 operation = call->arguments[1] & kFutexOperationMask;
   const __u32 value = call->arguments[2];
   const int certain = operation == kFutexLockPi || operation == kFutexLockPi2 ||
                       (operation == kFutexWait && value == 2);
   if (certain) return (struct Wait){call->arguments[0], kStreamLock, kWaitCertainLock};
   const int likely = value == 2 || value == 3 || value >= 1U << 29;
-  return (struct Wait){value != 0 ? call->arguments[0] : 0, likely ? kStreamLock : kStreamIdle, 0};
+  const int possible = value != 0 || HasLocksThatLookIdle(task);
+  return (struct Wait){possible ? call->arguments[0] : 0, likely ? kStreamLock : kStreamIdle, 0};
 }
 
 static __always_inline enum Stream StreamOfCall(const struct SystemCall* call) {
@@ -91,6 +99,6 @@ static __always_inline struct Wait WaitOf(struct task_struct* task, __u32 kernel
   if (kernel_lock != 0) return (struct Wait){0, kStreamLock, kernel_lock | kWaitCertainLock};
   if (BPF_CORE_READ_BITFIELD(task, in_iowait)) return (struct Wait){0, kStreamDisk, 0};
   const struct SystemCall call = SystemCallOf(task);
-  if (call.number == kCallFutex) return FutexWait(&call);
+  if (call.number == kCallFutex) return FutexWait(task, &call);
   return (struct Wait){0, StreamOfCall(&call), 0};
 }

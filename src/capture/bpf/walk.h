@@ -31,6 +31,7 @@ struct Scratch {
   struct StackRecord record;
   struct UnwindMemory memory;
   struct CachedRule cache[1 << kRuleCacheBits];
+  struct NoteTaker taker;
 };
 
 struct {
@@ -58,11 +59,6 @@ UNWIND_INLINE int UnwindRead(struct UnwindMemory* memory, __u64 address, __u64* 
   if (address - memory->start >= memory->size && !ReadPage(memory, address)) return 0;
   *word = *(const __u64*)&memory->bytes[(address - memory->start) % kStackPageSize];
   return 1;
-}
-
-static __always_inline __u64 MixWord(__u64 hash, __u64 word) {
-  hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-  return hash ^ hash >> 32;
 }
 
 static __always_inline const struct KernelRow* RowAt(__u32 index) {

@@ -14,6 +14,13 @@ std::uint64_t Digest(const RawStack& stack) {
   if (stack.rest) return reinterpret_cast<std::uintptr_t>(&stack);
   auto digest = static_cast<std::uint64_t>(stack.cut);
   for (const RuntimeAddress frame : stack.user) digest = MixHash(digest, frame.value);
+  if (!stack.managed) return digest;
+  for (const auto& [depth, frame] : stack.managed->placements) {
+    digest = MixHash(MixHash(digest, depth), reinterpret_cast<std::uintptr_t>(frame.get()));
+  }
+  for (const auto& [name, value] : stack.managed->labels) {
+    digest = MixHash(MixHash(digest, std::hash<std::string>()(name)), std::hash<std::string>()(value));
+  }
   return digest;
 }
 

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <bit>
 #include <random>
+#include <unordered_set>
 
 #include "base/file.h"
 #include "capture/heap/heap_sources.h"
@@ -143,6 +144,16 @@ class BpfSampler final : public Sampler {
     return total;
   }
 
+  void PublishRuntimes(std::uint64_t space_key, const RuntimeLayouts* layouts) override {
+    const int fd = object_->MapFd("runtimes");
+    if (layouts == nullptr) {
+      if (with_runtimes_.erase(space_key) != 0) bpf_map_delete_elem(fd, &space_key);
+    } else if (bpf_map_update_elem(fd, &space_key, layouts, BPF_ANY) == 0) {
+      with_runtimes_.insert(space_key);
+    }
+    tuning_->runtime_count = with_runtimes_.size();
+  }
+
   KernelTables* tables() override { return tables_ ? &*tables_ : nullptr; }
 
  private:
@@ -232,6 +243,7 @@ class BpfSampler final : public Sampler {
   std::vector<std::unique_ptr<Probe>> probes_;
   std::array<Owner, std::extent_v<decltype(Counters::lost)>> owners_{};  // By SampleKind.
   std::optional<KernelTables> tables_;
+  std::unordered_set<std::uint64_t> with_runtimes_;  // Space keys.
   StackRecords stacks_;
   std::vector<RawSample>* drained_ = nullptr;
   std::mt19937_64 random_{std::random_device()()};

@@ -16,6 +16,17 @@ Cut CutOf(std::uint32_t end) {
                                  : Cut::kWhole;
 }
 
+std::unique_ptr<ManagedParts> NotesOf(const StackRecord& record) {
+  if (record.readers == 0) return nullptr;
+  auto managed = std::make_unique<ManagedParts>();
+  const __u64* notes = record.frames + record.kernel_frames + record.user_frames;
+  for (int reader = 0, start = 0; reader < kReaderCount; start = record.note_ends[reader++]) {
+    if ((record.readers >> reader & 1) == 0) continue;
+    managed->notes.at(reader).emplace(notes + start, notes + record.note_ends[reader]);
+  }
+  return managed;
+}
+
 }  // namespace
 
 RawSample SampleOf(const SampleRecord& record, std::shared_ptr<RawStack> stack) {
@@ -54,7 +65,9 @@ std::shared_ptr<RawStack> StackRecords::StackOf(std::string_view record) {
        std::span(sent.frames + sent.kernel_frames, sent.user_frames)) {
     stack->user.push_back({address});
   }
+  stack->managed = NotesOf(sent);
   if (sent.end < kEndCopied) {
+    if (stack->managed) known_bytes_ += sizeof(ManagedParts);
     known_bytes_ += kBytesPerEntry + record.size() - offsetof(StackRecord, frames);
     return known_[sample.stack_hash] = stack;
   }

@@ -125,4 +125,12 @@ std::vector<int> OnlineCpus() {
   return ParseCpuList(online ? *online : fmt::format("0-{}", sysconf(_SC_NPROCESSORS_ONLN) - 1));
 }
 
+bool HasRunSince(int tid, std::uint64_t switches) {
+  const std::string status = ReadProcFile(tid, "status");
+  return status.contains("State:\tR") ||
+         StatusNumber(status, "voluntary_ctxt_switches").value_or(0) +
+                 StatusNumber(status, "nonvoluntary_ctxt_switches").value_or(0) !=
+             switches;
+}
+
 }  // namespace pilotlight

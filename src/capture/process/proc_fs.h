@@ -43,4 +43,7 @@ std::string_view WithoutDeletedMark(std::string_view path);
 std::vector<int> ParseCpuList(std::string_view list);
 std::vector<int> OnlineCpus();
 
+// Whether a thread that was blocked after that many context switches has been woken.
+bool HasRunSince(int tid, std::uint64_t switches);
+
 }  // namespace pilotlight

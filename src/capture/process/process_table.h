@@ -13,6 +13,8 @@
 
 namespace pilotlight {
 
+class ProcessRuntimes;
+
 // One program that a process runs, from fork or exec to the next exec or its exit.
 struct Process {
   int pid = 0;
@@ -25,6 +27,7 @@ struct Process {
   ThreadName name;
   std::optional<Identity> identity;
   std::unordered_map<int, ThreadName> thread_names;
+  std::shared_ptr<ProcessRuntimes> runtimes;  // Once it has been sampled.
   bool is_kernel_thread = false;
   bool needs_scan = false;
   Instant last_scan;

@@ -31,20 +31,17 @@ StackCopy CopyStack(const BlockedRecord& record) {
   return copy;
 }
 
-bool HasRunSince(const BlockedRecord& record) {
-  const std::string status = ReadProcFile(record.sample.tid, "status");
-  return status.contains("State:\tR") ||
-         StatusNumber(status, "voluntary_ctxt_switches").value_or(0) +
-                 StatusNumber(status, "nonvoluntary_ctxt_switches").value_or(0) !=
-             record.switches;
-}
-
 std::shared_ptr<RawStack> ReadStack(const BlockedRecord& record) {
   auto stack = std::make_shared<RawStack>();
   stack->kernel.assign(record.frames, record.frames + record.kernel_frames);
   if (record.has_user_stack == 0) return stack;
   stack->rest = std::make_unique<RawStack::Unfinished>(record.state, CopyStack(record));
-  if (HasRunSince(record)) stack->rest->copy = {};  // It may be torn.
+  const RawStack::Blocked blocked{static_cast<int>(record.sample.tid), record.switches};
+  if (HasRunSince(blocked.tid, blocked.switches)) {
+    stack->rest->copy = {};  // It may be torn.
+  } else {
+    stack->rest->blocked = blocked;
+  }
   return stack;
 }
 

@@ -94,9 +94,11 @@ std::vector<std::string_view> KindsOf(std::span<const PendingWait> waits, const 
       entry->second = {FirstClue(batch.dictionary, stack, false, kUserClues, kUserClueDepth),
                        FirstClue(batch.dictionary, stack, true, kKernelClues, INT32_MAX)};
     }
-    kinds.push_back(WaitOf(wait.note, entry->second));
-    if (kinds.back() == "lock" && wait.note.futex != RuntimeAddress{})
+    kinds.push_back(wait.runtime_lock.empty() ? WaitOf(wait.note, entry->second) : "lock");
+    // A runtime parks a thread on the same futex whatever it waits for.
+    if (kinds.back() == "lock" && wait.note.futex != RuntimeAddress{} && wait.runtime_lock.empty()) {
       locks.insert(wait.note.futex);
+    }
   }
   // Releasing a lock is often a tail call, which leaves no clue on the holder's own stack.
   for (const PendingWait& wait : waits) {
@@ -136,6 +138,7 @@ std::string WaitLabeler::LockName(const PendingWait& wait, const Dictionary& dic
   constexpr std::size_t kMostAddresses = 200;
   constexpr Duration kAddressPeriod = 1h;
 
+  if (!wait.runtime_lock.empty()) return wait.runtime_lock;
   if (!wait.note.kernel_lock.empty()) return std::string(wait.note.kernel_lock);
   if (const auto lines = dictionary[wait.lock].lines; !lines.empty()) {
     return std::string(dictionary[lines.front().function]);

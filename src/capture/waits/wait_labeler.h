@@ -15,6 +15,7 @@ struct PendingWait {
   std::size_t sample = 0;
   WaitNote note;
   FrameId lock{};  // Names the futex if it lies in a binary's data.
+  std::string runtime_lock;  // Set if a language's runtime knows that it is on a lock of its own.
 };
 
 // Says what each wait was for. A system call cannot tell a mutex from a condition variable, or a

@@ -159,6 +159,19 @@ std::vector<Symbol> ReadVariables(BinaryParts& binary) {
   return variables;
 }
 
+std::vector<Symbol> ReadOwnSymbols(const ElfFile& file, bool (*wanted)(std::string_view name)) {
+  std::vector<Symbol> symbols;
+  for (const SymbolTable& table : {DynamicTable(file), TableIn(file, ".symtab")}) {
+    for (std::size_t index = 0; index < table.size(); ++index) {
+      const Elf64_Sym entry = table[index];
+      const std::string_view name = CStringAt(table.names, entry.st_name);
+      if (entry.st_shndx == SHN_UNDEF || !wanted(name)) continue;
+      symbols.push_back({entry.st_value, entry.st_value + entry.st_size, name});
+    }
+  }
+  return symbols;
+}
+
 bool ListsEveryFunction(BinaryParts& binary) {
   for (const ElfFile* part : {&binary.file(), binary.DebugFile()}) {
     const SymbolTable table = part == nullptr ? SymbolTable() : TableIn(*part, ".symtab");

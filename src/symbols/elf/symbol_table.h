@@ -22,6 +22,9 @@ std::vector<Symbol> ReadCodeSymbols(BinaryParts& binary);
 // The variables that a program can write to, such as its locks, in no order.
 std::vector<Symbol> ReadVariables(BinaryParts& binary);
 
+// The symbols that the file itself defines and `wanted` accepts, in no order.
+std::vector<Symbol> ReadOwnSymbols(const ElfFile& file, bool (*wanted)(std::string_view name));
+
 // Whether its local functions are listed too, so that code belongs to the symbol before it.
 bool ListsEveryFunction(BinaryParts& binary);
 

@@ -1,0 +1,20 @@
+#include <vector>
+
+#include "capture/runtimes/runtime.h"
+
+namespace pilotlight {
+
+std::span<const RuntimeModule> RuntimeModules() {
+  static const std::vector<RuntimeModule> modules{
+      // Python.
+
+      // Java.
+
+      // Node.
+
+      // Labels, then Go, then other compilers' maps, which name only what is left.
+  };
+  return modules;
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace pilotlight {
+
+// Reads another process's memory while it runs, so anything read may be stale, torn or hostile.
+class ProcessMemory {
+ public:
+  virtual ~ProcessMemory() = default;
+
+  // How many bytes were read, from the start.
+  virtual std::size_t ReadSome(std::uint64_t address, std::span<char> to) const = 0;
+
+  template <class T>
+  std::optional<T> Read(std::uint64_t address) const {
+    T value;
+    if (ReadSome(address, {reinterpret_cast<char*>(&value), sizeof value}) != sizeof value) {
+      return std::nullopt;
+    }
+    return value;
+  }
+
+  // All or nothing. Nothing past 1 MiB, since a size may come from the process itself.
+  std::optional<std::string> Bytes(std::uint64_t address, std::uint64_t size) const;
+
+  // Up to the first NUL, if that comes within `longest` bytes.
+  std::optional<std::string> CString(std::uint64_t address, std::size_t longest = 256) const;
+};
+
+// Neither stops nor signals the process.
+class LiveMemory final : public ProcessMemory {
+ public:
+  explicit LiveMemory(int pid) : pid_(pid), tid_(pid) {}
+
+  // The first thread can exit before the others, and its id then shows no memory.
+  void NoteThread(int tid) { tid_ = tid; }
+  // The id now means another program, so nothing more is read.
+  void Close() { pid_ = tid_ = 0; }
+
+  std::size_t ReadSome(std::uint64_t address, std::span<char> to) const override;
+
+ private:
+  int pid_;
+  int tid_;
+};
+
+}  // namespace pilotlight

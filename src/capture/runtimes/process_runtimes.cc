@@ -1,0 +1,104 @@
+#include "capture/runtimes/process_runtimes.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr int kEagerAttempts = 100;
+constexpr Duration kEagerRetry = 10ms;
+constexpr Duration kPatientRetry = 1s;
+
+std::optional<Candidate> CandidateOf(const Space::Mapping& mapping) {
+  if (!mapping.file) return Candidate{};
+  const CodeFile& file = *mapping.file;
+  if (!file.image) return std::nullopt;
+  // A mapping starts on a page, so perhaps before its segment does.
+  const std::uint64_t first = mapping.offset.value;
+  const std::uint64_t last = mapping.ToFileOffset(mapping.end).value;
+  for (const Image::Segment& segment : file.image->segments) {
+    if (segment.offset.value >= last || segment.offset.value + segment.size <= first) continue;
+    return Candidate{file.path, file.image.get(),
+                     mapping.start.value - first + segment.offset.value - segment.address.value};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::uint64_t Candidate::Find(std::string_view landmark) const {
+  if (image == nullptr) return 0;
+  const auto found = image->landmarks.find(landmark);
+  return found == image->landmarks.end() ? 0 : found->second.address.value + bias;
+}
+
+void ProcessRuntimes::Meet(int tid, std::uint64_t space_key) {
+  if (tid != 0) memory_.NoteThread(tid);
+  if (space_key == 0 || space_key == space_key_) return;
+  space_key_ = space_key;
+  if (layouts_) services_.Publish(space_key_, *layouts_);
+}
+
+void ProcessRuntimes::Offer(const Space::Mapping& mapping) {
+  if (mapping.file && !mapping.file->image) return;
+  if (!offered_.insert(mapping.file ? mapping.file->table_number : 0).second) return;
+  for (const RuntimeModule& module : RuntimeModules()) {
+    if (!Ask(module, mapping)) starting_.push_back({&module, mapping});
+  }
+}
+
+void ProcessRuntimes::Retry(const Space& space, Instant now) {
+  std::erase_if(starting_, [&](Starting& starting) {
+    if (now < starting.due) return false;
+    const Space::Mapping* current = space.Find(starting.mapping.start);
+    if (current == nullptr || !current->SameCodeAs(starting.mapping)) return true;
+    const bool eager = ++starting.attempts < kEagerAttempts;
+    starting.due = now + (eager ? kEagerRetry : kPatientRetry);
+    if (eager) Hurry();
+    return Ask(*starting.module, starting.mapping);
+  });
+}
+
+bool ProcessRuntimes::Ask(const RuntimeModule& module, const Space::Mapping& mapping) {
+  const auto place = std::ranges::lower_bound(modules_, &module);
+  if (place != modules_.end() && *place == &module) return true;
+  const std::optional<Candidate> candidate = CandidateOf(mapping);
+  if (!candidate) return !mapping.file || mapping.file->image != nullptr;
+  Result<std::unique_ptr<Runtime>> runtime = module.attach(*candidate, *this);
+  if (!runtime) {
+    if (runtime.error().code == ErrorCode::kUnavailable) return false;
+    LogDebug("process {}: {}", pid_, runtime.error().message);
+    refusals_.push_back({module.name, runtime.error().message});
+  } else if (*runtime) {
+    attached_.insert(attached_.begin() + (place - modules_.begin()), std::move(*runtime));
+    modules_.insert(place, &module);
+  }
+  return true;
+}
+
+Runtime* ProcessRuntimes::OwnerOf(RuntimeAddress address) const {
+  for (const auto& runtime : attached_) {
+    if (runtime->Owns(address)) return runtime.get();
+  }
+  return nullptr;
+}
+
+RuntimeLayouts& ProcessRuntimes::Layouts() {
+  if (!layouts_) layouts_ = std::make_unique<RuntimeLayouts>();
+  return *layouts_;
+}
+
+void ProcessRuntimes::WatchOwnLocks() {
+  Layouts().locks_look_idle = 1;
+  if (space_key_ != 0) services_.Publish(space_key_, *layouts_);
+}
+
+void ProcessRuntimes::PublishBytes(NoteReader reader, std::string_view layout) {
+  Layouts().readers |= 1U << reader;
+  std::memcpy(layouts_->words[reader], layout.data(), layout.size());
+  if (space_key_ != 0) services_.Publish(space_key_, *layouts_);
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "capture/runtimes/runtime.h"
+
+namespace pilotlight {
+
+// What all processes' runtimes share: the way to the kernel's readers, and to the capture loop.
+class RuntimeServices {
+ public:
+  virtual ~RuntimeServices() = default;
+  virtual void Publish(std::uint64_t space_key, const RuntimeLayouts& layouts) = 0;
+  virtual void Hurry() = 0;
+};
+
+// The runtimes that have been found in one process.
+class ProcessRuntimes final : public RuntimeHost {
+ public:
+  struct Refusal {
+    std::string_view runtime;
+    std::string reason;
+  };
+
+  ProcessRuntimes(int pid, RuntimeServices& services)
+      : pid_(pid), memory_(pid), services_(services) {}
+
+  // Before anything else is done for a sample.
+  void Meet(int tid, std::uint64_t space_key);
+  // The process has run another program, or is gone. What was learnt stays.
+  void Close() { memory_.Close(); }
+
+  // Shows a mapping to the modules, unless they have seen its binary or that is not loaded.
+  void Offer(const Space::Mapping& mapping);
+  // Asks again the modules whose runtimes were still starting.
+  void Retry(const Space& space, Instant now);
+
+  std::uint64_t space_key() const { return space_key_; }
+  Runtime* OwnerOf(RuntimeAddress address) const;
+  std::span<const std::unique_ptr<Runtime>> attached() const { return attached_; }
+  std::span<const Refusal> refusals() const { return refusals_; }
+
+  int pid() const override { return pid_; }
+  const ProcessMemory& memory() const override { return memory_; }
+  void WatchOwnLocks() override;
+  void Hurry() override { services_.Hurry(); }
+
+  std::uint64_t surveyed_version = 0;  // Of the process's mappings.
+  std::uint64_t samples = 0;           // Since they were last reported, as is the next.
+  std::uint64_t unread_samples = 0;
+
+ private:
+  struct Starting {
+    const RuntimeModule* module;
+    Space::Mapping mapping;
+    int attempts = 0;
+    Instant due;
+  };
+
+  void PublishBytes(NoteReader reader, std::string_view layout) override;
+  // False if the module is to be asked again.
+  bool Ask(const RuntimeModule& module, const Space::Mapping& mapping);
+  RuntimeLayouts& Layouts();
+
+  int pid_;
+  LiveMemory memory_;
+  RuntimeServices& services_;
+  std::uint64_t space_key_ = 0;
+  std::unique_ptr<RuntimeLayouts> layouts_;
+  std::set<std::uint32_t> offered_;  // Table numbers; zero for anonymous code.
+  std::vector<Starting> starting_;
+  std::vector<const RuntimeModule*> modules_;  // Of `attached_`, ascending.
+  std::vector<std::unique_ptr<Runtime>> attached_;
+  std::vector<Refusal> refusals_;
+};
+
+}  // namespace pilotlight

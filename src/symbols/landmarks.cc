@@ -1,0 +1,53 @@
+#include "symbols/landmarks.h"
+
+#include <algorithm>
+#include <array>
+
+#include "symbols/elf/symbol_table.h"
+
+namespace pilotlight::symbols {
+namespace {
+
+constexpr std::size_t kMostLandmarks = 8192;
+
+// How their names start.
+constexpr auto kPrefixes = std::to_array<std::string_view>({
+    // CPython.
+    "_PyRuntime",
+    "Py_Version",
+    "_PyEval_EvalFrameDefault",
+
+    // HotSpot.
+    "gHotSpotVM",
+
+    // V8.
+    "v8dbg_",
+    "_ZN2v88internal7Version",
+
+    // Labels.
+    "pilotlight_labels",
+});
+
+bool IsLandmark(std::string_view name) {
+  return std::ranges::any_of(kPrefixes, [name](auto prefix) { return name.starts_with(prefix); });
+}
+
+}  // namespace
+
+Image::Landmarks FindLandmarks(BinaryParts& binary) {
+  Image::Landmarks landmarks;
+  const auto add = [&](std::string_view name, std::uint64_t start, std::uint64_t end) {
+    if (landmarks.size() < kMostLandmarks) {
+      landmarks.emplace(name, Image::Landmark{{start}, end - start});
+    }
+  };
+  for (const Section& section : binary.file().sections()) {
+    if (IsLandmark(section.name)) add(section.name, section.range.start, section.range.end);
+  }
+  for (const Symbol& symbol : ReadOwnSymbols(binary.file(), IsLandmark)) {
+    add(symbol.name, symbol.start, symbol.end);
+  }
+  return landmarks;
+}
+
+}  // namespace pilotlight::symbols
