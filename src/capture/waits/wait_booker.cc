@@ -96,10 +96,10 @@ void WaitBooker::Blame(const std::vector<RawSample>& waits, const RawSample* hol
     blame.value = wait.value;
     blame.earlier = blame.time - (wait.time - wait.earlier);
     blame.span = wait.span;
-    blame.wait = wait.wait;
-    blame.wait->waiter = wait.stack;
-    blame.wait->holder_unknown = holder == nullptr;
-    blame.wait->futex_is_foreign = blame.pid != wait.pid;
+    WaitNote& note = blame.wait.emplace(*wait.wait);
+    note.waiter = wait.stack;
+    note.holder_unknown = holder == nullptr;
+    note.futex_is_foreign = blame.pid != wait.pid;
     samples.push_back(std::move(blame));
   }
 }
