@@ -83,7 +83,8 @@ def test_a_type_that_needs_root_is_an_error_when_named(as_nobody):
 
 
 def test_doctor_gives_a_remedy_for_each_gap(as_nobody):
-    checks = json.loads(run(*as_nobody, "./pilotlight", "doctor", "--json").stdout)["checks"]
+    doctor = "exec ./pilotlight doctor --json -p $$"
+    checks = json.loads(run(*as_nobody, "sh", "-c", doctor).stdout)["checks"]
     by_name = {check["name"]: check for check in checks}
     assert by_name["perf_events"]["ok"] and "sudo" in by_name["bpf"]["remedy"]
     assert all(check["ok"] or (check["cost"] and check["remedy"]) for check in checks)

@@ -55,16 +55,23 @@ Quality QualityOf(const Profile& profile) {
           .named_share = named / frames};
 }
 
-Result<std::optional<double>> ReadMeasure(Source& source, const Query& query,
-                                          std::string_view measure,
+Result<std::optional<Profile>> SplitMeasure(Source& source, const Query& query,
+                                          std::string_view measure, const Split& split,
                                           const std::vector<Matcher>& more) {
   ASSIGN_OR_RETURN(const Catalog catalog, source.Describe(query, /*with_labels=*/false));
   if (std::ranges::count(catalog.types, measure, &ProfileType::name) == 0) return std::nullopt;
   Query wider{.type = std::string(measure), .range = query.range, .cancel = query.cancel};
   ASSIGN_OR_RETURN(wider.selector, CaptureSelector(source, query, measure));
   wider.selector.matchers.insert(wider.selector.matchers.end(), more.begin(), more.end());
-  ASSIGN_OR_RETURN(const Profile totals, source.Totals(wider, {}));
-  return InUnit(totals.Total().sum, totals.type);
+  return source.Totals(wider, split);
+}
+
+Result<std::optional<double>> ReadMeasure(Source& source, const Query& query,
+                                          std::string_view measure,
+                                          const std::vector<Matcher>& more) {
+  ASSIGN_OR_RETURN(const auto totals, SplitMeasure(source, query, measure, {}, more));
+  if (!totals) return std::nullopt;
+  return InUnit(totals->Total().sum, totals->type);
 }
 
 Result<std::optional<std::uint64_t>> ReadLostSamples(Source& source, const Query& query,

@@ -28,6 +28,11 @@ Result<std::optional<double>> ReadMeasure(Source& source, const Query& query,
                                           std::string_view measure,
                                           const std::vector<Matcher>& more = {});
 
+// Likewise, with a row for each part of `split`.
+Result<std::optional<Profile>> SplitMeasure(Source& source, const Query& query,
+                                            std::string_view measure, const Split& split,
+                                            const std::vector<Matcher>& more = {});
+
 // Of the type named `type`, in the captures behind `query`.
 Result<std::optional<std::uint64_t>> ReadLostSamples(Source& source, const Query& query,
                                                      std::string_view type);

@@ -18,7 +18,7 @@ OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--mount-proc", "--kill-child
 @functools.cache
 def permitted():
     """What `doctor` says that this machine permits, by name."""
-    report = pilotlight_json("doctor", status=None)
+    report = pilotlight_json("doctor", "-p", os.getpid(), status=None)
     return {check["name"]: check["ok"] for check in report["checks"]}
 
 

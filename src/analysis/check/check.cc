@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/check/runtime_checks.h"
 #include "analysis/check/stack_checks.h"
 #include "analysis/json_fields.h"
 #include "analysis/statistics/intervals.h"
@@ -60,7 +61,7 @@ void CheckRunning(const CaptureFacts& facts, Check& check) {
                    "which a CPU profile does not show",
                    FormatNanos(running), FormatNanos(*facts.elapsed),
                    FormatShare(1 - check.running_share)),
-       facts.has_waits ? "see the waiting too with 'pilotlight top -t wall --by caller'"
+       std::ranges::count(facts.types, "offcpu") != 0 ? "see the waiting too with 'pilotlight top -t wall --by caller'"
                        : "record the waiting too, with -t wall"});
 }
 
@@ -142,14 +143,15 @@ Result<CaptureFacts> ReadFacts(Source& source, Query query, const Profile& profi
   ASSIGN_OR_RETURN(Catalog catalog, source.Describe(query, /*with_labels=*/true));
   const std::set<std::string>& origins = catalog.labels[std::string(labels::kSource)];
   CaptureFacts facts{
-      .captured = origins.size() == 1 && origins.contains("capture"),
-      .has_waits = std::ranges::count(catalog.types, "offcpu", &ProfileType::name) != 0};
+      .captured = origins.size() == 1 && origins.contains("capture")};
+  for (const ProfileType& type : catalog.types) facts.types.push_back(type.name);
   if (!origins.empty() && !origins.contains("capture")) return facts;
 
   ASSIGN_OR_RETURN(facts.lost_samples, ReadLostSamples(source, query, query.type));
   ASSIGN_OR_RETURN(facts.overhead, ReadMeasure(source, query, measures::kOverhead));
   ASSIGN_OR_RETURN(facts.machine_time, ReadMeasure(source, query, measures::kMachineTime));
   ASSIGN_OR_RETURN(facts.thinned_time, ReadMeasure(source, query, measures::kThinnedTime));
+  ASSIGN_OR_RETURN(facts.runtimes, ReadRuntimeSamples(source, query));
   if (query.type == "cpu" && (facts.captured || profile.rows.empty())) {
     facts.sampled_cpu = profile.Total();
     RETURN_IF_ERROR(ReadCpuFacts(source, query, catalog, profile.range, facts));
@@ -168,6 +170,7 @@ Check CheckProfile(const Profile& profile, const CaptureFacts& facts) {
   CheckAgreement(facts, check);
   CheckOverhead(facts, check);
   CheckStacks(profile, facts, check);
+  CheckRuntimes(facts, check);
   return check;
 }
 

@@ -11,8 +11,15 @@ namespace pilotlight {
 
 // What the profiler noted about the captures behind a profile. Times are in nanoseconds.
 struct CaptureFacts {
+  struct RuntimeSamples {  // See measures::kRuntimeSamples.
+    std::string runtime;
+    std::string outcome;
+    double samples = 0;
+  };
+
   bool captured = false;   // By Pilotlight, whose stacks say when they are cut.
-  bool has_waits = false;  // Off-CPU time was collected too.
+  std::vector<std::string> types;  // All that were collected.
+  std::vector<RuntimeSamples> runtimes;
   std::optional<std::uint64_t> lost_samples;
   std::optional<double> overhead;
   std::optional<double> machine_time;

@@ -62,7 +62,7 @@ std::string_view CutRemedy(Cut cut) {
       return "the stack was swapped out or belongs to a coroutine; self values are right, but "
              "the totals of callers are too low";
     case Cut::kUnknownRuntime:
-      return "see docs/ for the runtimes and versions that are walked, or have it write a perf map";
+      return "docs/runtimes.md says which runtimes are walked; self values are right meanwhile";
     default:
       return "only the outermost callers are missing; rank by self, or use --focus";
   }

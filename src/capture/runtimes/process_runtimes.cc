@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/text.h"
 
 namespace pilotlight {
 namespace {
@@ -27,6 +28,13 @@ std::optional<Candidate> CandidateOf(const Space::Mapping& mapping) {
 }
 
 }  // namespace
+
+bool IsRuntimeLibrary(const Space::Mapping& mapping) {
+  return mapping.file && std::ranges::any_of(RuntimeModules(), [&](const RuntimeModule& module) {
+           return !module.library_prefix.empty() &&
+                  BaseName(mapping.file->path).starts_with(module.library_prefix);
+         });
+}
 
 std::uint64_t Candidate::Find(std::string_view landmark) const {
   if (image == nullptr) return 0;

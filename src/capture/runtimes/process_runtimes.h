@@ -19,6 +19,9 @@ class RuntimeServices {
   virtual void Hurry() = 0;
 };
 
+// Whether its name starts with some module's `library_prefix`.
+bool IsRuntimeLibrary(const Space::Mapping& mapping);
+
 // The runtimes that have been found in one process.
 class ProcessRuntimes final : public RuntimeHost {
  public:

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "capture/probes/kernel_tables.h"
 #include "capture/process/proc_fs.h"
 #include "profile/measures.h"
@@ -14,13 +13,6 @@ struct NoteSource {
   const StackCopy& stack;
   const ProcessMemory& memory;
 };
-
-bool IsHinted(const Space::Mapping& mapping) {
-  return mapping.file && std::ranges::any_of(RuntimeModules(), [&](const RuntimeModule& module) {
-           return !module.library_prefix.empty() &&
-                  BaseName(mapping.file->path).starts_with(module.library_prefix);
-         });
-}
 
 RuntimeSample ForModules(const WalkedSample& sample) {
   RawStack& stack = *sample.raw.stack;
@@ -48,7 +40,7 @@ bool Weaver::Survey(const WalkedSample& sample, const IsLoading& is_loading, Ins
     };
     if (process.exe) offer(*process.exe);
     for (const Space::Mapping& mapping : process.space->mappings()) {
-      if (IsHinted(mapping)) offer(mapping);
+      if (IsRuntimeLibrary(mapping)) offer(mapping);
     }
     if (!loading) runtimes.surveyed_version = process.space_version;
   }

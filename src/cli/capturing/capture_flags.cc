@@ -55,17 +55,20 @@ Result<> AddLabel(CaptureOptions& options, std::string_view text) {
 
 }  // namespace
 
-void TargetFlags::Declare(Flags& flags) {
-  const auto add_pids = [this](const std::string& list) -> Result<> {
+void DeclarePids(Flags& flags, std::string help, std::vector<int>& pids) {
+  const auto add_pids = [&pids](const std::string& list) -> Result<> {
     for (std::string_view rest = list;;) {
       const int pid = ParseNumber<int>(TakeUntil(rest, ',')).value_or(0);
       if (pid <= 0) return Fail(ErrorCode::kUsage, "'{}' is not a process id; see 'pgrep'", list);
-      pids_.push_back(pid);
+      pids.push_back(pid);
       if (rest.empty()) return {};
     }
   };
-  flags.Add("-p,--pid", "PID,...", "These processes, with their threads and children", add_pids)
-      .many = true;
+  flags.Add("-p,--pid", "PID,...", std::move(help), add_pids).many = true;
+}
+
+void TargetFlags::Declare(Flags& flags) {
+  DeclarePids(flags, "These processes, with their threads and children", pids_);
   flags.Add("--cgroup", "PATH", "The processes in this cgroup's directory and below", cgroup_);
   flags.AddSwitch("-a,--all", "Every process that you may profile in this PID namespace", all_);
 }

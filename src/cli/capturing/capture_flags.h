@@ -8,6 +8,9 @@
 
 namespace pilotlight {
 
+// -p, which takes lists and may be repeated.
+void DeclarePids(Flags& flags, std::string help, std::vector<int>& pids);
+
 // TARGET: -p, --cgroup or -a, and for some commands `-- CMD...`.
 class TargetFlags {
  public:

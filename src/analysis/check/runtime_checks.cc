@@ -1,0 +1,109 @@
+#include "analysis/check/runtime_checks.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "analysis/units.h"
+#include "profile/measures.h"
+
+namespace pilotlight {
+namespace {
+
+// A stray script on a busy host is no reason to doubt its profile.
+constexpr double kLeastShare = 0.01;
+constexpr double kUnreadLimit = 0.05;
+constexpr double kFewestUnread = 50;  // A process's first samples come before we know its runtime.
+
+struct BlindSpot {
+  std::string_view runtime;  // How its name starts.
+  std::string_view kind;
+  std::string_view message;
+  std::string_view remedy;
+};
+
+constexpr std::string_view kHeap = "managed_heap";
+constexpr std::string_view kLocks = "managed_locks";
+constexpr std::string_view kCollected =
+    "keeps its objects in a garbage-collected heap, so only its native allocations are seen";
+
+constexpr auto kBlindSpots = std::to_array<BlindSpot>({
+    {"Go", kHeap, kCollected,
+     "pull its own heap profile with 'pilotlight agent --scrape URL', or push it with Pyroscope's "
+     "Go SDK"},
+    {"Go", kLocks, "parks goroutines on its mutexes without the kernel, so those waits are unseen",
+     "call runtime.SetMutexProfileFraction, and pull the result with 'pilotlight agent --scrape "
+     "URL' or push it with Pyroscope's Go SDK"},
+    {"HotSpot", kHeap, kCollected,
+     "push allocations with Pyroscope's Java SDK, or import a JFR recording"},
+    {"V8", kHeap, kCollected, "push heap profiles with Pyroscope's Node SDK"},
+    {"Node", kHeap, kCollected, "push heap profiles with Pyroscope's Node SDK"},
+    {"CPython", kHeap,
+     "serves small objects from its own arenas, which are booked to whoever needed a new one",
+     "run it with PYTHONMALLOC=malloc"},
+});
+
+bool Concerns(std::string_view kind, std::string_view type) {
+  return kind == kLocks ? type.starts_with("lock")
+                        : type.starts_with("alloc") || type.starts_with("heap");
+}
+
+void ReportBlindSpots(const std::string& runtime, const CaptureFacts& facts, Check& check) {
+  for (const BlindSpot& spot : kBlindSpots) {
+    if (!runtime.starts_with(spot.runtime)) continue;
+    const std::string message = fmt::format("{} {}", runtime, spot.message);
+    const auto concerns = [&spot](std::string_view type) { return Concerns(spot.kind, type); };
+    if (concerns(check.type.name)) {
+      check.warnings.push_back({spot.kind, message, std::string(spot.remedy)});
+    } else if (std::ranges::any_of(facts.types, concerns)) {
+      check.notes.push_back(fmt::format("{}; {}", message, spot.remedy));
+    }
+  }
+}
+
+}  // namespace
+
+Result<std::vector<CaptureFacts::RuntimeSamples>> ReadRuntimeSamples(Source& source,
+                                                                     const Query& query) {
+  const Split split{.labels = {"runtime", "outcome"}};
+  ASSIGN_OR_RETURN(const auto totals, SplitMeasure(source, query, measures::kRuntimeSamples, split));
+  std::vector<CaptureFacts::RuntimeSamples> found;
+  if (!totals) return found;
+  for (const Profile::Row& row : totals->rows) {
+    found.push_back({std::string(totals->dictionary.LabelValue(row.labels, "runtime")),
+                     std::string(totals->dictionary.LabelValue(row.labels, "outcome")),
+                     static_cast<double>(row.value.sum)});
+  }
+  return found;
+}
+
+void CheckRuntimes(const CaptureFacts& facts, Check& check) {
+  std::map<std::string, std::map<std::string, double>> runtimes;
+  for (const auto& [runtime, outcome, samples] : facts.runtimes) {
+    runtimes[runtime][outcome] += samples;
+  }
+  const double least = kLeastShare * static_cast<double>(check.quality.samples.value_or(0));
+  for (const auto& [runtime, outcomes] : runtimes) {
+    double total = 0;
+    for (const auto& [outcome, samples] : outcomes) total += samples;
+    if (total < least) continue;
+    for (const auto& [outcome, samples] : outcomes) {
+      if (outcome == measures::kRuntimeRead) continue;
+      if (outcome != measures::kRuntimeUnread) {
+        check.warnings.push_back(
+            {"unknown_runtime", fmt::format("{} shows only native frames: {}", runtime, outcome),
+             "use a version that docs/runtimes.md lists, or have it write a perf map"});
+      } else if (samples >= std::max(kUnreadLimit * total, kFewestUnread)) {
+        check.warnings.push_back(
+            {"unread_runtime",
+             fmt::format("{} of the samples of {} lack some of its own frames, since its memory "
+                         "had changed or could not be read",
+                         FormatShare(samples / total), runtime),
+             "record as root and for longer; totals of its functions are too low meanwhile"});
+      }
+    }
+    ReportBlindSpots(runtime, facts, check);
+  }
+}
+
+}  // namespace pilotlight
