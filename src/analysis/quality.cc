@@ -56,8 +56,8 @@ Quality QualityOf(const Profile& profile) {
 }
 
 Result<std::optional<Profile>> SplitMeasure(Source& source, const Query& query,
-                                          std::string_view measure, const Split& split,
-                                          const std::vector<Matcher>& more) {
+                                            std::string_view measure, const Split& split,
+                                            const std::vector<Matcher>& more) {
   ASSIGN_OR_RETURN(const Catalog catalog, source.Describe(query, /*with_labels=*/false));
   if (std::ranges::count(catalog.types, measure, &ProfileType::name) == 0) return std::nullopt;
   Query wider{.type = std::string(measure), .range = query.range, .cancel = query.cancel};

@@ -43,12 +43,14 @@ class RunningCapture final : public Capture {
         weaver_(*sampler_),
         processes_(files_,
                    [this](const Process& process) {
-                     if (sampler_->tables() != nullptr) sampler_->tables()->Retire(process.space_key);
+                     if (sampler_->tables() != nullptr)
+                       sampler_->tables()->Retire(process.space_key);
                      if (process.ended) weaver_.Forget(process);
                    }),
         membership_(options.target, *sampler_, process_events_, processes_),
         batch_(std::move(opened.types), options.labels, start),
-        resolver_(processes_, files_, sampler_->tables(), weaver_, batch_, options.memory_budget / 4),
+        resolver_(processes_, files_, sampler_->tables(), weaver_, batch_,
+                  options.memory_budget / 4),
         heaps_(options, *sampler_, processes_, resolver_),
         health_(options, *sampler_, *worker_, std::move(counters)),
         writer_(*worker_, sink, options.outlive_sink_errors),

@@ -70,12 +70,12 @@ struct ThreadName {
 
 // What the kernel could tell of a wait, before its stack has names.
 struct WaitNote {
-  std::string_view label;         // Its best guess at `wait`.
-  RuntimeAddress futex;           // Zero unless it is on a futex that may be a lock.
-  std::string_view kernel_lock;   // The name of the kernel's lock, if it is on one.
-  bool is_lock = false;           // For certain.
-  bool holder_unknown = false;    // For lock_blame; the stack is then the waiter's.
-  bool futex_is_foreign = false;  // Its address is one in another process.
+  std::string_view label;                  // Its best guess at `wait`.
+  RuntimeAddress futex;                    // Zero unless it is on a futex that may be a lock.
+  std::string_view kernel_lock;            // The name of the kernel's lock, if it is on one.
+  bool is_lock = false;                    // For certain.
+  bool holder_unknown = false;             // For lock_blame; the stack is then the waiter's.
+  bool futex_is_foreign = false;           // Its address is one in another process.
   std::shared_ptr<const RawStack> waiter;  // For lock_blame.
 };
 

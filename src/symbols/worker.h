@@ -52,7 +52,7 @@ struct Image {
   bool has_code = true;  // A separate debug file has none.
   Detail detail = Detail::kExports;
   Landmarks landmarks;  // See landmarks.h.
-  UnwindTable table;  // A view of `table_bytes`.
+  UnwindTable table;    // A view of `table_bytes`.
   MappedFile table_bytes;
 };
 

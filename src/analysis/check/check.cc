@@ -61,8 +61,9 @@ void CheckRunning(const CaptureFacts& facts, Check& check) {
                    "which a CPU profile does not show",
                    FormatNanos(running), FormatNanos(*facts.elapsed),
                    FormatShare(1 - check.running_share)),
-       std::ranges::count(facts.types, "offcpu") != 0 ? "see the waiting too with 'pilotlight top -t wall --by caller'"
-                       : "record the waiting too, with -t wall"});
+       std::ranges::count(facts.types, "offcpu") != 0
+           ? "see the waiting too with 'pilotlight top -t wall --by caller'"
+           : "record the waiting too, with -t wall"});
 }
 
 void CheckLosses(const CaptureFacts& facts, TimeRange range, Check& check) {
@@ -142,8 +143,7 @@ Result<CaptureFacts> ReadFacts(Source& source, Query query, const Profile& profi
   query.type = profile.type.name;
   ASSIGN_OR_RETURN(Catalog catalog, source.Describe(query, /*with_labels=*/true));
   const std::set<std::string>& origins = catalog.labels[std::string(labels::kSource)];
-  CaptureFacts facts{
-      .captured = origins.size() == 1 && origins.contains("capture")};
+  CaptureFacts facts{.captured = origins.size() == 1 && origins.contains("capture")};
   for (const ProfileType& type : catalog.types) facts.types.push_back(type.name);
   if (!origins.empty() && !origins.contains("capture")) return facts;
 

@@ -17,7 +17,7 @@ struct CaptureFacts {
     double samples = 0;
   };
 
-  bool captured = false;   // By Pilotlight, whose stacks say when they are cut.
+  bool captured = false;           // By Pilotlight, whose stacks say when they are cut.
   std::vector<std::string> types;  // All that were collected.
   std::vector<RuntimeSamples> runtimes;
   std::optional<std::uint64_t> lost_samples;

@@ -66,7 +66,8 @@ void ReportBlindSpots(const std::string& runtime, const CaptureFacts& facts, Che
 Result<std::vector<CaptureFacts::RuntimeSamples>> ReadRuntimeSamples(Source& source,
                                                                      const Query& query) {
   const Split split{.labels = {"runtime", "outcome"}};
-  ASSIGN_OR_RETURN(const auto totals, SplitMeasure(source, query, measures::kRuntimeSamples, split));
+  ASSIGN_OR_RETURN(const auto totals,
+                   SplitMeasure(source, query, measures::kRuntimeSamples, split));
   std::vector<CaptureFacts::RuntimeSamples> found;
   if (!totals) return found;
   for (const Profile::Row& row : totals->rows) {

@@ -39,8 +39,8 @@ std::shared_ptr<RawStack> TrustedPart(std::shared_ptr<RawStack> stack, const Spa
 
 }  // namespace
 
-SampleResolver::SampleResolver(ProcessTable& processes, CodeFiles& files, KernelTables* tables, Weaver& weaver,
-                               BatchBuilder& batch, std::uint64_t waiting_budget)
+SampleResolver::SampleResolver(ProcessTable& processes, CodeFiles& files, KernelTables* tables,
+                               Weaver& weaver, BatchBuilder& batch, std::uint64_t waiting_budget)
     : processes_(processes),
       files_(files),
       tables_(tables),

@@ -43,7 +43,8 @@ static __always_inline int HasLocksThatLookIdle(struct task_struct* task) {
 
 // Condition variables and semaphores mostly sleep on zero. Locks have bits set: 2 is "locked with
 // waiters" nearly everywhere, and a plain wait on it is how glibc's mutex alone sleeps.
-static __always_inline struct Wait FutexWait(struct task_struct* task, const struct SystemCall* call) {
+static __always_inline struct Wait FutexWait(struct task_struct* task,
+                                             const struct SystemCall* call) {
   const __u32 operation = call->arguments[1] & kFutexOperationMask;
   const __u32 value = call->arguments[2];
   const int certain = operation == kFutexLockPi || operation == kFutexLockPi2 ||

@@ -19,7 +19,8 @@ std::uint64_t Digest(const RawStack& stack) {
     digest = MixHash(MixHash(digest, depth), reinterpret_cast<std::uintptr_t>(frame.get()));
   }
   for (const auto& [name, value] : stack.managed->labels) {
-    digest = MixHash(MixHash(digest, std::hash<std::string>()(name)), std::hash<std::string>()(value));
+    digest =
+        MixHash(MixHash(digest, std::hash<std::string>()(name)), std::hash<std::string>()(value));
   }
   return digest;
 }

@@ -74,9 +74,9 @@ NOTES_INLINE int ReadProcess(struct NoteTaker* taker, void* to, __u32 size, __u6
 
 int ReadProcess(struct NoteTaker* taker, void* to, __u32 size, __u64 address);
 
-#define REPEAT_STEP(taker, most, step)                                   \
-  do {                                                                   \
-    struct NoteLoop loop = {taker};                                      \
+#define REPEAT_STEP(taker, most, step)                                     \
+  do {                                                                     \
+    struct NoteLoop loop = {taker};                                        \
     for (__u32 turn = 0; turn < (most) && step(turn, &loop) == 0;) ++turn; \
   } while (0)
 

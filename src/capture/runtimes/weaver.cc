@@ -26,7 +26,8 @@ bool Weaver::Survey(const WalkedSample& sample, const IsLoading& is_loading, Ins
   Process& process = *sample.process;
   if (process.is_kernel_thread) return true;
   if (!process.runtimes) {
-    process.runtimes = std::make_shared<ProcessRuntimes>(process.pid, static_cast<RuntimeServices&>(*this));
+    process.runtimes =
+        std::make_shared<ProcessRuntimes>(process.pid, static_cast<RuntimeServices&>(*this));
     if (process.ended) process.runtimes->Close();
   }
   ProcessRuntimes& runtimes = *process.runtimes;

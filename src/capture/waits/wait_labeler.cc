@@ -96,7 +96,8 @@ std::vector<std::string_view> KindsOf(std::span<const PendingWait> waits, const 
     }
     kinds.push_back(wait.runtime_lock.empty() ? WaitOf(wait.note, entry->second) : "lock");
     // A runtime parks a thread on the same futex whatever it waits for.
-    if (kinds.back() == "lock" && wait.note.futex != RuntimeAddress{} && wait.runtime_lock.empty()) {
+    if (kinds.back() == "lock" && wait.note.futex != RuntimeAddress{} &&
+        wait.runtime_lock.empty()) {
       locks.insert(wait.note.futex);
     }
   }

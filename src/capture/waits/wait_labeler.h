@@ -14,7 +14,7 @@ namespace pilotlight {
 struct PendingWait {
   std::size_t sample = 0;
   WaitNote note;
-  FrameId lock{};  // Names the futex if it lies in a binary's data.
+  FrameId lock{};            // Names the futex if it lies in a binary's data.
   std::string runtime_lock;  // Set if a language's runtime knows that it is on a lock of its own.
 };
 

@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::size_t kIndent = 16;
 
-std::string ToJson(const std::vector<Capability>& capabilities, const std::vector<FoundRuntime>& runtimes) {
+std::string ToJson(const std::vector<Capability>& capabilities,
+                   const std::vector<FoundRuntime>& runtimes) {
   JsonWriter json;
   json.BeginObject().Key("checks").BeginArray();
   for (const Capability& each : capabilities) {
@@ -39,11 +40,13 @@ void PrintRuntimes(const std::vector<FoundRuntime>& runtimes, Terminal& out) {
     out.Write(fmt::format("its own frames, in process {}", pids.front()));
     if (pids.size() > 1) out.Write(fmt::format(" and {} more", pids.size() - 1));
     out.EndLine();
-    if (!refusal.empty()) out.Line(fmt::format("     cause:     {}", refusal), Tone::kCaution, kIndent);
+    if (!refusal.empty())
+      out.Line(fmt::format("     cause:     {}", refusal), Tone::kCaution, kIndent);
   }
 }
 
-Result<> Print(const std::vector<Capability>& capabilities, const std::vector<FoundRuntime>& runtimes) {
+Result<> Print(const std::vector<Capability>& capabilities,
+               const std::vector<FoundRuntime>& runtimes) {
   Terminal out(STDOUT_FILENO);
   for (const Capability& each : capabilities) {
     out.Write(each.ok ? "yes  " : "no   ", each.ok ? Tone::kGood : Tone::kBad);
@@ -65,12 +68,14 @@ class DoctorCommand final : public Command {
 
   void Declare(Flags& flags) override {
     DeclarePids(flags, "Look for Python, Java and Node in these processes only", pids_);
-    flags.AddSwitch("--json", "Print JSON", json_); }
+    flags.AddSwitch("--json", "Print JSON", json_);
+  }
 
   Result<int> Run() override {
     const std::vector<Capability> capabilities = Diagnose();
     ASSIGN_OR_RETURN(const std::vector<FoundRuntime> runtimes, InspectRuntimes(pids_));
-    RETURN_IF_ERROR(json_ ? PrintJson(ToJson(capabilities, runtimes)) : Print(capabilities, runtimes));
+    RETURN_IF_ERROR(json_ ? PrintJson(ToJson(capabilities, runtimes))
+                          : Print(capabilities, runtimes));
     return capabilities.front().ok ? kExitOk : kExitFailure;
   }
 
