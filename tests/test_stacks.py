@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 
@@ -196,5 +197,10 @@ def stripped_go():
 )
 def test_stripped_go(tmp_path, stripped_go, kind, chain):
     recording = record(tmp_path, stripped_go, kind, 2)
-    assert_share(folded(recording), r"^runtime.goexit;runtime.main;main.main;" + chain, 0.93)
+    stacks = folded(recording)
+    # On a busy machine the runtime's monitor thread and scheduler take several percent.
+    for stack in list(stacks):
+        if re.match(r"runtime.mstart(;|$)|runtime.(morestack|mcall);.*runtime.schedule", stack):
+            del stacks[stack]
+    assert_share(stacks, r"^runtime.goexit;runtime.main;main.main;" + chain)
     assert list(by_label(recording, "exe")) == ["gostacks"]

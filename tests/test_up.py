@@ -108,13 +108,14 @@ def test_it_ends_if_its_server_dies(tmp_path):
 
 
 def test_over_its_budget_it_samples_less_and_keeps_the_total(tmp_path):
-    with running("nice", "-n", -20, build_workload("stacks.c"), "plain", 600) as program:
+    with running(build_workload("stacks.c"), "plain", 600) as program:
         flags = ("-p", program.pid, "-F", 4999, "--overhead-budget", "0.0005%", "-d", "5s")
         log = pilotlight("record", *flags, "-o", tmp_path / "r").stderr
     assert "sampling less" in log and samples(tmp_path / "r") < 0.5 * 5 * 4999
-    assert total(tmp_path / "r") == pytest.approx(
-        total(tmp_path / "r", "-t", "__kernel_cpu"), rel=0.1
-    )
+    # Most of the time rests on about a hundred samples, so chance is allowed for as `check` does.
+    check = pilotlight_json("check", tmp_path / "r", status=None)
+    assert "cpu_mismatch" not in [warning["kind"] for warning in check["warnings"]]
+    assert check["sampled_share"] == pytest.approx(1, abs=0.35)
 
 
 def test_refusals_say_what_to_do(tmp_path, open_folder):

@@ -143,7 +143,7 @@ def test_disk_traffic_goes_to_the_code_that_caused_it(tmp_path, waits):
 
     assert moved("BufferedWrite")["write"] == pytest.approx(32 * MIB, rel=0.1)
     assert moved("DirectRead") == {"read": pytest.approx(16 * MIB, rel=0.1)}
-    assert moved("DirectWrite")["write"] == pytest.approx(8 * MIB, rel=0.1)
+    assert moved("DirectWrite")["write"] == pytest.approx(24 * MIB, rel=0.1)
     assert moved("CachedRead").get("read", 0) == 0
     kinds = by_label(recording, "wait", "-t", "offcpu", "--focus", "DirectRead")
     assert kinds["disk"] > 0.9 * sum(kinds.values())

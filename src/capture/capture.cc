@@ -132,6 +132,7 @@ class RunningCapture final : public Capture {
     auto event = events_.begin();
     const auto apply_events_until = [&](Instant time) {
       for (; event != events_.end() && event->time <= time; ++event) {
+        membership_.Apply(*event);
         processes_.Apply(*event);
         heaps_.Apply(*event, now);
       }

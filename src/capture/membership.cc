@@ -19,7 +19,8 @@ Membership::Membership(Target target, Sampler& sampler, PerfStream& process_even
       processes_(processes),
       kernel_knows_(!target_.pids.empty() ||
                     (target_.kind == Target::Kind::kAll && process_events.is_machine_wide()) ||
-                    (IsCgroupV2(target_) && sampler.uses_bpf())) {}
+                    (IsCgroupV2(target_) && sampler.uses_bpf())),
+      awaits_exec_(target_.kind == Target::Kind::kCommand) {}
 
 Result<> Membership::Follow(int pid) {
   // Records first, so that no mapping falls between them and the scan.
@@ -52,7 +53,15 @@ Instant Membership::Refresh(Instant now) {
   return next_refresh_ = now + kRefreshInterval;
 }
 
+void Membership::Apply(const ProcessEvent& event) {
+  if (!awaits_exec_) return;
+  // It does nothing else that leaves a record.
+  awaits_exec_ =
+      event.pid != target_.pids.front() && event.kind != ProcessEvent::Kind::kRecordsLost;
+}
+
 bool Membership::Includes(int pid) const {
+  if (awaits_exec_) return false;
   return sampler_.uses_bpf() || target_.kind == Target::Kind::kAll ||
          processes_.all().contains(pid);
 }

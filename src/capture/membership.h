@@ -19,6 +19,7 @@ class Membership {
   // Call it when every record up to now has been applied. Returns when it is next due.
   Instant Refresh(Instant now);
 
+  void Apply(const ProcessEvent& event);
   bool Includes(int pid) const;
 
  private:
@@ -29,6 +30,7 @@ class Membership {
   PerfStream& process_events_;
   ProcessTable& processes_;
   bool kernel_knows_;  // Whether the sampler tells who belongs without our help.
+  bool awaits_exec_;   // Until then a command is a copy of ourselves.
   std::vector<int> newcomers_;
   Instant next_refresh_;
 };

@@ -94,7 +94,7 @@ STEP void PoolWorker() {
   std::mutex own;
   std::condition_variable work;
   std::unique_lock lock(own);
-  while (Now() < deadline) work.wait_for(lock, std::chrono::milliseconds(argument ? 1000 : 20));
+  while (Now() < deadline) work.wait_for(lock, std::chrono::milliseconds(argument ? 10000 : 20));
 }
 
 void IdlePool() {
@@ -132,7 +132,7 @@ ALWAYS_INLINE void Transfer(int flags, int blocks) {
 STEP void BufferedWrite() { Transfer(O_WRONLY | O_CREAT, 512); }
 STEP void CachedRead() { Transfer(O_RDONLY, 512); }
 STEP void DirectRead() { Transfer(O_RDONLY | O_DIRECT, 256); }
-STEP void DirectWrite() { Transfer(O_WRONLY | O_DIRECT, 128); }
+STEP void DirectWrite() { Transfer(O_WRONLY | O_DIRECT, 384); }
 
 void Disk() {
   for (const auto step : {BufferedWrite, CachedRead, DirectRead, DirectWrite}) step();

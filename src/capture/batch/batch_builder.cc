@@ -253,7 +253,8 @@ LabelSetId BatchBuilder::ProcessLabels(const std::shared_ptr<Process>& process) 
       {labels::kBuildId, image != nullptr ? std::string_view(image->file_id) : ""},
       {labels::kPid, std::to_string(process->pid)},
   });
-  if (process->identity) return entry->second = WithOwnLabels(found);
+  const bool is_known = process->identity && (process->exe || process->is_kernel_thread);
+  if (is_known) return entry->second = WithOwnLabels(found);
   process_labels_.erase(entry);  // Its next sample may know better.
   return WithOwnLabels(found);
 }
