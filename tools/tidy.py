@@ -19,6 +19,7 @@ from pathlib import Path
 from layers import INCLUDE
 
 CLANG_TIDY = "clang-tidy-19"
+COMPILER = "clang++-19"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "pilotlight-lint"
 LARGEST_GROUP = 30
 
@@ -28,7 +29,7 @@ DEFINITION = re.compile(
     re.MULTILINE,
 )
 # These would change what the next file means.
-LEAKS = re.compile(r"^(#define|using namespace|extern \"C\"|int main\()", re.MULTILINE)
+LEAKS = re.compile(r"^(#define|using namespace (?!std::)|extern \"C\"|int main\()", re.MULTILINE)
 DIAGNOSED = re.compile(r"^(/[^:]+):\d+:\d+: error: ", re.MULTILINE)
 
 
@@ -97,7 +98,7 @@ def make_groups(flags: dict[Path, tuple[str, ...]]) -> list[Group]:
     return sorted(groups, key=lambda group: -len(group.sources))
 
 
-def run_together(root: Path, flags: tuple[str, ...], sources: list[Path]) -> str:
+def run_together(command: list[str], arguments: list[str], sources: list[Path]) -> str:
     """The diagnostics, if any."""
     with tempfile.NamedTemporaryFile("w", suffix=".cc") as joined:
         for index, source in enumerate(sources):
@@ -105,10 +106,27 @@ def run_together(root: Path, flags: tuple[str, ...], sources: list[Path]) -> str
             joined.write(f"#define kRegistration kRegistration{index}\n")
             joined.write(f'#include "{source}"  // NOLINT\n#undef kRegistration\n')
         joined.flush()
-        command = [CLANG_TIDY, "--quiet", f"--config-file={root / '.clang-tidy'}"]
-        command += [joined.name if len(sources) > 1 else str(sources[0]), "--", *flags]
-        done = subprocess.run(command, capture_output=True, text=True)
-    return "" if done.returncode == 0 else done.stdout or done.stderr or "clang-tidy failed"
+        checked = joined.name if len(sources) > 1 else str(sources[0])
+        done = subprocess.run([*command, checked, *arguments], capture_output=True, text=True)
+    return "" if done.returncode == 0 else done.stdout or done.stderr or f"{command[0]} failed"
+
+
+def faulty_files(diagnostics: str) -> set[Path]:
+    return {Path(os.path.normpath(name)) for name in DIAGNOSED.findall(diagnostics)}
+
+
+def without_clashes(flags: tuple[str, ...], sources: list[Path]) -> list[list[Path]]:
+    """Parts that compile as one file. Finding that out costs a fraction of checking them."""
+    if len(sources) == 1:
+        return [sources]
+    diagnostics = run_together([COMPILER, "-fsyntax-only", "-w"], list(flags), sources)
+    if not diagnostics:
+        return [sources]
+    suspects = [source for source in sources if source in faulty_files(diagnostics)]
+    if len(suspects) in (0, len(sources)):
+        suspects = sources[: len(sources) // 2]
+    others = [source for source in sources if source not in suspects]
+    return without_clashes(flags, suspects) + without_clashes(flags, others)
 
 
 def check(root: Path, files: list[str]) -> bool:
@@ -116,25 +134,24 @@ def check(root: Path, files: list[str]) -> bool:
     version = subprocess.check_output([CLANG_TIDY, "--version"])
     PASSED.mkdir(parents=True, exist_ok=True)
     markers = {root / name: marker(root, root / name, version) for name in files}
+    tidy = [CLANG_TIDY, "--quiet", f"--config-file={root / '.clang-tidy'}"]
 
     def passes(flags: tuple[str, ...], sources: list[Path]) -> bool:
-        diagnostics = run_together(root, flags, sources)
-        faulty = {Path(os.path.normpath(name)) for name in DIAGNOSED.findall(diagnostics)}
-        compiled = "clang-diagnostic-" not in diagnostics and (faulty or not diagnostics)
-        if not compiled and len(sources) > 1:  # Perhaps two of the files clash.
-            suspects = [source for source in sources if source in faulty]
-            if len(suspects) in (0, len(sources)):
-                suspects = sources[: len(sources) // 2]
-            others = [source for source in sources if source not in suspects]
-            return all([passes(flags, suspects), passes(flags, others)])
+        diagnostics = run_together(tidy, ["--", *flags], sources)
         print(diagnostics, end="", flush=True)
+        faulty = faulty_files(diagnostics)
         blamed = [source for source in sources if faulty & set(reached_from(root, source))]
+        others_passed = blamed and "clang-diagnostic-" not in diagnostics
         for source in sources:
-            if not diagnostics or (compiled and blamed and source not in blamed):
+            if not diagnostics or (others_passed and source not in blamed):
                 markers[source].touch()
         return not diagnostics
+
+    def group_passes(group: Group) -> bool:
+        parts = without_clashes(group.flags, group.sources)
+        return all([passes(group.flags, part) for part in parts])
 
     changed = [source for source in markers if not markers[source].exists()]
     groups = make_groups(flags_by_source(root, build, changed))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return all(list(pool.map(lambda group: passes(group.flags, group.sources), groups)))
+        return all(list(pool.map(group_passes, groups)))
