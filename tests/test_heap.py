@@ -164,6 +164,8 @@ def test_a_leak_is_told_from_a_cache_and_from_churn(tmp_path):
     (leak,) = pilotlight_json("findings", path)["findings"]
     assert (leak["kind"], leak["function"]) == ("leak", "lose_request")
     assert leak["size"]["value"] == pytest.approx(12 * MIB, rel=0.25)
+    notes = pilotlight_json("check", path, "-t", "heap", status=None)["notes"]
+    assert any("the sampled heap" in note and "resident" in note for note in notes)
 
 
 @pytest.mark.parametrize(

@@ -139,6 +139,33 @@ Result<> ReadCpuFacts(Source& source, const Query& query, const Catalog& catalog
   return {};
 }
 
+// A note on how much of their resident memory the services with a sampled heap hold in it.
+Result<> CompareWithResident(Source& source, const Query& query, Check& check) {
+  const Split by_service{.labels = {std::string(labels::kService)}};
+  ASSIGN_OR_RETURN(const auto sizes, SplitMeasure(source, query, measures::kResident, by_service));
+  if (!sizes) return {};
+  ASSIGN_OR_RETURN(const Profile heaps, source.Totals(query, by_service));
+  const auto service_of = [](const Profile& profile, const Profile::Row& row) {
+    return profile.dictionary.LabelValue(row.labels, labels::kService);
+  };
+  double heap = 0;
+  double resident = 0;
+  for (const Profile::Row& size : sizes->rows) {
+    for (const Profile::Row& row : heaps.rows) {
+      if (service_of(heaps, row) != service_of(*sizes, size)) continue;
+      heap += InUnit(row.value.sum, heaps.type);
+      resident += InUnit(size.value.sum, sizes->type);
+    }
+  }
+  if (resident <= 0) return {};
+  check.notes.push_back(fmt::format(
+      "the sampled heap, {}, is {} of the {} resident; {}", FormatAmount(heap, "bytes"),
+      FormatShare(heap / resident), FormatAmount(resident, "bytes"),
+      heap > resident ? "some of it has not been touched yet"
+                      : "-t faults shows who touched the rest, such as files and stacks"));
+  return {};
+}
+
 Result<CaptureFacts> ReadFacts(Source& source, Query query, const Profile& profile) {
   query.type = profile.type.name;
   ASSIGN_OR_RETURN(Catalog catalog, source.Describe(query, /*with_labels=*/true));
@@ -179,6 +206,9 @@ Result<Check> QueryCheck(Source& source, const Selection& selection) {
   ASSIGN_OR_RETURN(const CaptureFacts facts, ReadFacts(source, selection.query, profile));
   selection.filter.Apply(profile);
   Check check = CheckProfile(profile, facts);
+  if (profile.type.name == "heap") {
+    RETURN_IF_ERROR(CompareWithResident(source, selection.query, check));
+  }
   if (profile.rows.empty()) check.notes.push_back(ExplainEmpty(source, selection));
   return check;
 }

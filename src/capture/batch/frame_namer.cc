@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t kMostCacheBytes = 8 << 20;
 constexpr std::size_t kBytesPerAddress = 48;
 constexpr Duration kKernelReloadInterval = 10min;
+constexpr Duration kRetryInterval = 5min;
 
 // A stack taken at a tracepoint ends in the frames that call our program. They say nothing about
 // the task, and their time is that of the function with the tracepoint.
@@ -34,6 +35,7 @@ Batch FrameNamer::Name(const UnnamedBatch& unnamed, Duration patience) {
     files_.clear();
     cached_addresses_ = 0;
   }
+  ForgetNameless();
   Ask(unnamed);
   Wait(patience);
 
@@ -92,6 +94,17 @@ std::vector<FrameId> FrameNamer::NameFrames(const Dictionary& from, Dictionary& 
 std::vector<Names> FrameNamer::TakeLateNames(Duration patience) {
   Wait(patience);
   return std::exchange(late_, {});
+}
+
+// So that they are asked for again: a debug file may have been added since.
+void FrameNamer::ForgetNameless() {
+  const Instant now = Monotonic::now();
+  if (now < next_retry_) return;
+  next_retry_ = now + kRetryInterval;
+  for (auto& [file_id, file] : files_) {
+    cached_addresses_ -=
+        std::erase_if(file.named, [](const auto& entry) { return entry.second == FrameId::kNone; });
+  }
 }
 
 void FrameNamer::Ask(const UnnamedBatch& unnamed) {

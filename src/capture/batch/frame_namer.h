@@ -35,6 +35,7 @@ class FrameNamer {
     std::set<std::uint64_t> written_unnamed;
   };
 
+  void ForgetNameless();
   void Ask(const UnnamedBatch& unnamed);
   void Absorb(const std::string& file_id, std::span<const ElfAddress> addresses,
               const Result<std::vector<NamedAddress>>& answer);
@@ -51,6 +52,7 @@ class FrameNamer {
   std::vector<Names> late_;
   std::optional<KernelSymbols> kernel_;
   Instant next_kernel_load_;
+  Instant next_retry_;
   WaitLabeler wait_labeler_;
   Background background_;
 };
