@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
+#include <optional>
 
 #include "base/log.h"
-#include "base/text.h"
+#include "base/users.h"
 #include "cli/server_flags.h"
 #include "cli/store_flags.h"
 #include "profile/overlap_source.h"
@@ -126,12 +126,6 @@ void Serving::Stop() {
   state_->source.reset();
   state_->sink.reset();
   state_->store.reset();
-}
-
-std::optional<uid_t> SudoUser() {
-  const char* text = std::getenv("SUDO_UID");
-  if (geteuid() != 0 || text == nullptr) return std::nullopt;
-  return ParseNumber<uid_t>(text);
 }
 
 StopSignals::StopSignals() {

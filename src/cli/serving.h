@@ -1,9 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "base/result.h"
@@ -45,9 +42,6 @@ class Serving {
   struct State;
   std::unique_ptr<State> state_;
 };
-
-// The user who ran sudo, if this process is root's and was started through it.
-std::optional<uid_t> SudoUser();
 
 // Holds back SIGINT and SIGTERM for Wait. Construct it before any thread starts.
 class StopSignals {

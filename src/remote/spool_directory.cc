@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "base/file.h"
+#include "base/safe_path.h"
 #include "base/text.h"
 
 namespace pilotlight {
@@ -41,14 +42,13 @@ Result<> WriteDurably(int directory, const std::string& name, std::string_view b
 
 Result<SpoolDirectory> SpoolDirectory::Open(const std::string& path) {
   constexpr std::string_view kRemedy = "choose another directory with --spool";
-  std::error_code problem;
-  if (std::filesystem::create_directories(path, problem)) chmod(path.c_str(), 0700);
+  Result<UniqueFd> directory = MakeDirectorySafely(path);
+  if (!directory) return Fail(directory.error().Advise(kRemedy));
   SpoolDirectory spool;
   spool.path_ = path;
-  spool.directory_.Reset(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!spool.directory_ || access(path.c_str(), W_OK) != 0) {
-    const int number = problem ? problem.value() : errno;
-    return Fail(FailErrno(number, "cannot use {} as a spool", path).error().Advise(kRemedy));
+  spool.directory_ = *std::move(directory);
+  if (faccessat(spool.directory_.get(), ".", W_OK, 0) != 0) {
+    return Fail(FailErrno(errno, "cannot use {} as a spool", path).error().Advise(kRemedy));
   }
   if (flock(spool.directory_.get(), LOCK_EX | LOCK_NB) != 0) {
     return Fail("another agent is using the spool {}; {}", path, kRemedy);

@@ -7,19 +7,20 @@
 #include <cerrno>
 #include <tuple>
 
-#include "symbols/client/piece_cache.h"
+#include "base/file.h"
+#include "base/safe_path.h"
 #include "symbols/identity.h"
 
 namespace pilotlight {
 namespace {
 
-// Root may be writing into a user's store, so no link of theirs is followed.
+// Root may be writing into a user's store, and what it adds there must be that user's.
 Result<UniqueFd> OpenForOwner(const std::string& path, struct stat& owner) {
-  RETURN_IF_ERROR(symbols::MakeDirectories(path));
-  ASSIGN_OR_RETURN(UniqueFd directory, OpenFile(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
-  if (fstatat(directory.get(), "..", &owner, 0) != 0)
+  const bool is_new = access(path.c_str(), F_OK) != 0;
+  ASSIGN_OR_RETURN(UniqueFd directory, MakeDirectorySafely(path));
+  if (fstatat(directory.get(), is_new ? ".." : ".", &owner, 0) != 0)
     return FailErrno(errno, "cannot examine {}", path);
-  std::ignore = fchown(directory.get(), owner.st_uid, owner.st_gid);
+  if (is_new) std::ignore = fchown(directory.get(), owner.st_uid, owner.st_gid);
   return directory;
 }
 

@@ -16,7 +16,7 @@
 
 #include "base/bytes.h"
 #include "base/file.h"
-#include "cli/serving.h"
+#include "base/users.h"
 #include "profile/batch_codec.h"
 
 namespace pilotlight {

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "base/safe_path.h"
 #include "base/text.h"
 #include "profile/memory_store.h"
 #include "store/sqlite/format/files.h"
@@ -189,8 +190,8 @@ class RecordingParts final : public PartSet {
 }  // namespace store
 
 Result<std::unique_ptr<RecordingSink>> CreateRecording(const std::string& path) {
-  const auto directory = store::ResolvePath(store::DirectoryOf(path));
-  if (!directory) return store::FileError(directory.error().system_error, "create", path);
+  const auto directory = ResolveSafely(store::DirectoryOf(path));
+  if (!directory) return store::PathError(directory.error(), "create", path);
   auto writer = std::make_unique<store::RecordingWriter>(
       fmt::format("{}/{}", *directory == "/" ? "" : *directory, BaseName(path)));
   RETURN_IF_ERROR(writer->Check());
@@ -206,8 +207,9 @@ Result<std::unique_ptr<Source>> OpenRecording(const std::string& path) {
 
 Result<std::unique_ptr<Sink>> OpenRecordingSink(const std::string& path) {
   RETURN_IF_ERROR(store::CheckIsRecording(path));
-  ASSIGN_OR_RETURN(std::string resolved, store::ResolvePath(path));
-  auto writer = std::make_unique<store::RecordingWriter>(std::move(resolved));
+  auto resolved = ResolveSafely(path);
+  if (!resolved) return store::PathError(resolved.error(), "write", path);
+  auto writer = std::make_unique<store::RecordingWriter>(*std::move(resolved));
   RETURN_IF_ERROR(writer->Resume());
   return writer;
 }

@@ -10,6 +10,7 @@
 
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/safe_path.h"
 #include "symbols/elf/reading.h"
 
 namespace pilotlight::symbols {
@@ -44,8 +45,7 @@ std::vector<Dependency> DecodeDependencies(std::string_view bytes) {
 }
 
 Result<UniqueFd> OpenOwnDirectory(const std::string& path) {
-  RETURN_IF_ERROR(MakeDirectories(path));
-  ASSIGN_OR_RETURN(UniqueFd fd, OpenFile(path, O_RDONLY | O_DIRECTORY));
+  ASSIGN_OR_RETURN(UniqueFd fd, MakeDirectorySafely(path));
   struct stat status{};
   if (fstat(fd.get(), &status) != 0 || status.st_uid != geteuid() ||
       (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
@@ -58,16 +58,6 @@ Result<UniqueFd> OpenOwnDirectory(const std::string& path) {
 
 void Piece::Unload() const {
   madvise(const_cast<char*>(file.bytes().data()), file.bytes().size(), MADV_DONTNEED);
-}
-
-Result<> MakeDirectories(const std::string& path) {
-  for (std::size_t end = 0; end != std::string::npos;) {
-    end = path.find('/', end + 1);
-    if (mkdir(path.substr(0, end).c_str(), 0700) != 0 && errno != EEXIST) {
-      return FailErrno(errno, "cannot create {}", path);
-    }
-  }
-  return {};
 }
 
 PieceCache::PieceCache(const std::string& directory, std::uint64_t most_bytes)

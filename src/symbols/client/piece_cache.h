@@ -44,7 +44,4 @@ class PieceCache {
   std::atomic<std::uint64_t> bytes_since_trim_;
 };
 
-// Like mkdir -p, for the user alone.
-Result<> MakeDirectories(const std::string& path);
-
 }  // namespace pilotlight::symbols

@@ -87,6 +87,7 @@ Database& Database::operator=(Database&&) noexcept = default;
 Database::~Database() = default;
 
 Result<Database> Database::Connect(const std::string& path, Mode mode) {
+  if (mode == Mode::kDurable) RETURN_IF_ERROR(ClaimJournal(path));
   Database database(std::make_unique<Connection>(path, mode));
   sqlite3*& handle = database.connection_->handle;
   // SQLite reads "file:x" and ":memory:" as other than file names.

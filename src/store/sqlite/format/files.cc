@@ -5,14 +5,13 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
-#include <array>
 #include <cerrno>
-#include <climits>
 #include <cstdio>
-#include <cstdlib>
 #include <tuple>
 
 #include "base/file.h"
+#include "base/text.h"
+#include "base/users.h"
 
 namespace pilotlight::store {
 
@@ -44,15 +43,14 @@ std::unexpected<Error> FileError(int number, std::string_view verb, std::string_
   }
 }
 
+std::unexpected<Error> PathError(const Error& error, std::string_view verb, std::string_view path) {
+  if (error.system_error != 0) return FileError(error.system_error, verb, path);
+  return Fail(error.Advise("give the path without the link"));
+}
+
 std::string DirectoryOf(const std::string& path) {
   const std::size_t slash = path.rfind('/');
   return slash == std::string::npos ? "." : path.substr(0, std::max<std::size_t>(slash, 1));
-}
-
-Result<std::string> ResolvePath(const std::string& path) {
-  std::array<char, PATH_MAX> resolved{};
-  if (realpath(path.c_str(), resolved.data()) == nullptr) return FileError(errno, "open", path);
-  return resolved.data();
 }
 
 bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
@@ -80,10 +78,37 @@ Result<UniqueFd> CreateFile(const std::string& path) {
 }
 
 void GiveToDirectoryOwner(const std::string& path) {
-  struct stat directory{};
-  if (geteuid() == 0 && stat(DirectoryOf(path).c_str(), &directory) == 0) {
-    std::ignore = lchown(path.c_str(), directory.st_uid, directory.st_gid);
+  if (geteuid() != 0) return;
+  // That owner may have put a link of either kind in the file's place by now.
+  const UniqueFd directory = OpenFile(DirectoryOf(path), O_PATH).value_or(UniqueFd());
+  const std::string name(BaseName(path));
+  const UniqueFd file(openat(directory.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  struct stat status{};
+  if (fstat(file.get(), &status) == 0 && status.st_nlink == 1 &&
+      fstat(directory.get(), &status) == 0) {
+    std::ignore = fchownat(file.get(), "", status.st_uid, status.st_gid, AT_EMPTY_PATH);
   }
+}
+
+Result<> ClaimJournal(const std::string& path) {
+  struct stat directory{};
+  struct stat database{};
+  if (stat(DirectoryOf(path).c_str(), &directory) != 0 || !OthersCanWrite(directory) ||
+      lstat(path.c_str(), &database) != 0) {
+    return {};
+  }
+  const std::string name = JournalOf(path);
+  if (const auto created = CreateFile(name)) {
+    std::ignore = fchown(created->get(), database.st_uid, database.st_gid);
+    return {};
+  }
+  struct stat journal{};
+  if (lstat(name.c_str(), &journal) != 0 ||
+      (S_ISREG(journal.st_mode) && journal.st_nlink == 1 &&
+       (journal.st_uid == database.st_uid || IsTrustedUser(journal.st_uid)))) {
+    return {};
+  }
+  return Fail(ErrorCode::kDenied, "another user could have planted {}; remove it", name);
 }
 
 Result<> CopyFile(const std::string& from, const std::string& to) {

@@ -14,11 +14,11 @@ namespace pilotlight::store {
 
 // "cannot write x: No space left on device; ...", with the code and remedy that fit the errno.
 std::unexpected<Error> FileError(int number, std::string_view verb, std::string_view path);
+// The same for an error of base/safe_path.h.
+std::unexpected<Error> PathError(const Error& error, std::string_view verb, std::string_view path);
 
 inline std::string JournalOf(const std::string& path) { return path + "-journal"; }
 std::string DirectoryOf(const std::string& path);
-// An absolute path without links.
-Result<std::string> ResolvePath(const std::string& path);
 
 bool Exists(const std::string& path);
 // Zero if there is no such file.
@@ -29,6 +29,9 @@ Result<std::vector<std::string>> ListDirectory(const std::string& path);
 Result<UniqueFd> CreateFile(const std::string& path);
 // When root writes into someone's store, the files must stay that user's.
 void GiveToDirectoryOwner(const std::string& path);
+// Where others can write, makes the journal before they do, and refuses one that they have made.
+// SQLite would fill it with our data, even if it is a hard link to some other file.
+Result<> ClaimJournal(const std::string& path);
 Result<> CopyFile(const std::string& from, const std::string& to);
 // For a file or a directory.
 Result<> SyncPath(const std::string& path);

@@ -2,35 +2,24 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include <cerrno>
 
+#include "base/safe_path.h"
 #include "store/sqlite/format/files.h"
 
 namespace pilotlight::store {
-namespace {
-
-Result<> MakeDirectories(const std::string& path, mode_t mode) {
-  if (mkdir(path.c_str(), mode) == 0 || errno == EEXIST) return {};
-  if (errno != ENOENT || DirectoryOf(path) == path) return FileError(errno, "create", path);
-  RETURN_IF_ERROR(MakeDirectories(DirectoryOf(path), 0755));
-  if (mkdir(path.c_str(), mode) != 0 && errno != EEXIST) return FileError(errno, "create", path);
-  return SyncPath(DirectoryOf(path));
-}
-
-}  // namespace
 
 Result<std::optional<Home>> TryOpenHome(std::string directory) {
   while (directory.size() > 1 && directory.ends_with('/')) directory.pop_back();
-  RETURN_IF_ERROR(MakeDirectories(directory, 0700));
-  Home home;
-  ASSIGN_OR_RETURN(home.path, ResolvePath(directory));
-  home.lock.Reset(open(home.path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!home.lock && errno == ENOTDIR) {
+  Result<UniqueFd> opened = MakeDirectorySafely(directory);
+  if (!opened && opened.error().system_error == ENOTDIR && Exists(directory)) {
     return Fail("{} is a file, and a store is a directory; choose another path", directory);
   }
-  if (!home.lock || faccessat(AT_FDCWD, home.path.c_str(), W_OK, AT_EACCESS) != 0) {
+  if (!opened) return PathError(opened.error(), Exists(directory) ? "write" : "create", directory);
+  Home home{.lock = *std::move(opened)};
+  ASSIGN_OR_RETURN(home.path, PathOfDescriptor(home.lock.get()));
+  if (faccessat(home.lock.get(), ".", W_OK, AT_EACCESS) != 0) {
     return FileError(errno, "write", directory);
   }
   if (flock(home.lock.get(), LOCK_EX | LOCK_NB) != 0) {
