@@ -9,6 +9,11 @@ std::vector<std::unique_ptr<Command>>& AllCommands() {
   return commands;
 }
 
+std::string_view Flags::Flag::long_name() const {
+  const std::size_t dashes = names.find("--");
+  return std::string_view(names).substr(dashes == std::string::npos ? 0 : dashes + 2);
+}
+
 Flags::Flag& Flags::Add(std::string names, std::string placeholder, std::string help, Setter set) {
   return flags_.emplace_back(std::move(names), std::move(placeholder), std::move(help),
                              std::move(set));

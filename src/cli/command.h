@@ -23,10 +23,16 @@ class Flags {
     std::string names;        // "-o,--output"; without dashes, a positional argument: "SOURCE".
     std::string placeholder;  // "FILE"; empty for a switch or a positional argument.
     std::string help;
-    Setter set;  // Called for each value; with "" for a switch.
+    Setter set;  // Called for each value; a switch ignores it.
     bool many = false;
     bool required = false;
     bool greedy = false;  // One use of the flag takes all the values that follow it.
+    std::string choice;   // Flags that share one exclude each other, such as the kinds of target.
+    std::string words;    // Values for a shell to offer, between spaces.
+
+    bool is_positional() const { return !names.starts_with('-'); }
+    bool is_switch() const { return !is_positional() && placeholder.empty(); }
+    std::string_view long_name() const;  // "output"
   };
 
   // The returned flag can be adjusted until the next is added: `.required = true`.
@@ -65,6 +71,7 @@ class Command {
     std::string_view name;  // "top", or "symbols add"
     std::string_view summary;
     std::string_view example;
+    bool is_service = false;  // Its options may come from a config file or the environment.
   };
 
   virtual ~Command() = default;

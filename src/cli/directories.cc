@@ -41,7 +41,11 @@ Result<std::string> XdgPath(const char* variable, std::string_view in_home, std:
 }  // namespace
 
 Result<std::string> DefaultDataDirectory() {
-  if (geteuid() == 0) return "/var/lib/pilotlight";
+  constexpr const char* kSystemStore = "/var/lib/pilotlight";
+  struct stat status{};
+  if (geteuid() == 0 || (stat(kSystemStore, &status) == 0 && status.st_uid == geteuid())) {
+    return kSystemStore;
+  }
   return XdgPath("XDG_DATA_HOME", ".local/share", "pilotlight");
 }
 

@@ -7,7 +7,8 @@
 // Where things are kept unless a flag says otherwise, for the user this process now runs as.
 namespace pilotlight {
 
-// /var/lib/pilotlight for root, else $XDG_DATA_HOME/pilotlight.
+// /var/lib/pilotlight for root and for the service's user, who owns it; else
+// $XDG_DATA_HOME/pilotlight.
 Result<std::string> DefaultDataDirectory();
 // /var/spool/pilotlight for root, else $XDG_STATE_HOME/pilotlight/spool.
 Result<std::string> DefaultSpoolDirectory();

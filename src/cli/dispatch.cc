@@ -2,155 +2,143 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
-#include <numeric>
-#include <optional>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/terminal/progress.h"
+#include "cli/usage/help.h"
+#include "cli/usage/settings.h"
+#include "cli/usage/suggestion.h"
+#include "cli/usage/version.h"
 
 namespace pilotlight {
 namespace {
 
-using Commands = std::vector<std::unique_ptr<Command>>;
-
-std::size_t EditDistance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char from : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t at = 0; at < b.size(); ++at) {
-      const std::size_t replaced = diagonal + (from == b[at] ? 0 : 1);
-      diagonal = std::exchange(row[at + 1], std::min({replaced, row[at] + 1, row[at + 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
-// "did you mean 'top'? ", or nothing if no choice is close.
-std::string Suggestion(std::string_view typed, const std::vector<std::string_view>& choices) {
-  const auto distance = [typed](std::string_view choice) {
-    return typed.size() > 2 && choice.starts_with(typed) ? 1 : EditDistance(typed, choice);
-  };
-  const auto best = std::ranges::min_element(choices, {}, distance);
-  if (best == choices.end() || distance(*best) > 2 || distance(*best) >= typed.size()) return "";
-  return fmt::format("did you mean '{}'? ", *best);
-}
-
-void PrintOverview(std::FILE* to, const Commands& commands) {
-  fmt::print(to, "Pilotlight, a continuous profiler for Linux.\n\n");
-  fmt::print(to, "Usage: pilotlight COMMAND [OPTIONS]\n");
-  std::optional<Command::Group> group;
-  for (const auto& command : commands) {
-    if (group != command->about().group) {
-      group = command->about().group;
-      constexpr std::array kTitles{"Capture", "Serve", "Read", "Manage"};
-      fmt::print(to, "\n{}:\n", kTitles.at(static_cast<int>(*group)));
-    }
-    fmt::print(to, "  {:<13}{}\n", command->about().name, command->about().summary);
-  }
-  fmt::print(to, "\n'pilotlight COMMAND --help' shows a command's options and an example.\n");
-}
+using Words = std::vector<std::string>;
 
 // Removes the command's name from the front of `words`.
-Command* TakeCommand(const Commands& commands, std::vector<std::string>& words) {
-  for (const auto& command : commands) {
-    const auto name = SplitText(command->about().name, ' ');
+const Description* TakeCommand(std::span<const Description> commands, Words& words) {
+  for (const Description& command : commands) {
+    const auto name = SplitText(command.about.name, ' ');
     if (words.size() < name.size() || !std::equal(name.begin(), name.end(), words.begin()))
       continue;
     words.erase(words.begin(), words.begin() + name.size());
-    return command.get();
+    return &command;
   }
   return nullptr;
 }
 
 CLI::Option* Register(CLI::App& app, const Flags::Flag& flag) {
-  const bool positional = !flag.names.starts_with('-');
-  if (!positional && flag.placeholder.empty())
-    return app.add_flag(flag.names)->description(flag.help);
-  CLI::Option* option = app.add_option(flag.names, CLI::callback_t(), flag.help);
-  option->type_name(flag.placeholder)->required(flag.required);
+  if (flag.is_switch()) return app.add_flag(flag.names)->disable_flag_override();
+  CLI::Option* option = app.add_option(flag.names, CLI::callback_t());
+  option->type_name(flag.placeholder);
   if (flag.many) {
-    option->expected(1, -1)->allow_extra_args(positional || flag.greedy)->take_all();
-  } else if (!positional) {
+    option->expected(1, -1)->allow_extra_args(flag.is_positional() || flag.greedy)->take_all();
+  } else if (!flag.is_positional()) {
     option->take_last();
   }
   return option;
 }
 
-Result<> RefuseExtras(const CLI::App& app, const Flags& flags) {
-  for (const std::string& word : app.remaining()) {
+template <class... Args>
+std::unexpected<Error> Misuse(const Description& command, fmt::format_string<Args...> format,
+                              Args&&... args) {
+  return Fail(ErrorCode::kUsage, "{}see 'pilotlight {} --help'",
+              fmt::format(format, std::forward<Args>(args)...), command.about.name);
+}
+
+Result<> RefuseExtras(const Description& command, const Words& extras) {
+  for (const std::string& word : extras) {
     if (word == "--") continue;
-    if (!word.starts_with('-')) return Fail(ErrorCode::kUsage, "unexpected argument '{}'; ", word);
-    std::vector<std::string_view> names;
-    for (const Flags::Flag& flag : flags.all()) {
+    if (!word.starts_with('-')) return Misuse(command, "unexpected argument '{}'; ", word);
+    std::vector<std::string_view> names{"--help"};
+    for (const Flags::Flag& flag : command.flags.all()) {
+      if (flag.is_positional()) continue;
       std::ranges::copy(SplitText(flag.names, ','), std::back_inserter(names));
     }
     const std::string name = word.substr(0, word.find('='));
-    return Fail(ErrorCode::kUsage, "unknown option '{}'; {}", name, Suggestion(name, names));
+    return Misuse(command, "unknown option '{}'; {}", name, Suggestion(name, names));
   }
   return {};
 }
 
-Result<int> ParseAndRun(Command& command, std::vector<std::string> words) {
-  const Command::About about = command.about();
-  const std::string name = fmt::format("pilotlight {}", about.name);
-  CLI::App app(std::string(about.summary), name);
-  app.footer(fmt::format("Example:\n  {}", about.example));
+// Gives nothing if help was asked for.
+Result<std::optional<GivenFlags>> Parse(const Description& command, Words words) {
+  CLI::App app;
   app.allow_extras();
-  Flags flags;
-  command.Declare(flags);
   std::vector<CLI::Option*> options;
-  for (const Flags::Flag& flag : flags.all()) options.push_back(Register(app, flag));
-
+  for (const Flags::Flag& flag : command.flags.all()) options.push_back(Register(app, flag));
   try {
     std::ranges::reverse(words);  // As the parser wants them.
     app.parse(words);
   } catch (const CLI::CallForHelp&) {
-    fmt::print("{}", app.help());
-    return kExitOk;
+    return std::nullopt;
   } catch (const CLI::ParseError& error) {
-    return Fail(ErrorCode::kUsage, "{}; see '{} --help'", error.what(), name);
+    return Misuse(command, "{}; ", error.what());
   }
-  if (const auto refused = RefuseExtras(app, flags); !refused) {
-    return Fail(ErrorCode::kUsage, "{}see '{} --help'", refused.error().message, name);
+  RETURN_IF_ERROR(RefuseExtras(command, app.remaining()));
+  GivenFlags given;
+  for (const CLI::Option* option : options) {
+    std::vector<Given>& values = given.emplace_back();
+    for (const std::string& text : option->results()) values.push_back({option->get_name(), text});
   }
+  return given;
+}
 
-  for (std::size_t index = 0; index < options.size(); ++index) {
-    for (const std::string& text : options[index]->results()) {
-      if (const auto set = flags.all()[index].set(text); !set) {
-        return Fail(ErrorCode::kUsage, "{}: {}", options[index]->get_name(), set.error().message);
+Result<> Apply(const Description& command, const GivenFlags& given) {
+  for (std::size_t index = 0; index < given.size(); ++index) {
+    const Flags::Flag& flag = command.flags.all()[index];
+    if (flag.required && given[index].empty()) {
+      return Misuse(command, "{}{} is required; ", flag.is_positional() ? "" : "--",
+                    flag.long_name());
+    }
+    for (const auto& [origin, text] : given[index]) {
+      if (const auto set = flag.set(text); !set) {
+        return Fail(ErrorCode::kUsage, "{}: {}", origin, set.error().message);
       }
     }
   }
-  return command.Run();
+  return {};
 }
 
-Result<int> RunCommandLine(std::vector<std::string> words) {
-  Commands& commands = AllCommands();
-  std::ranges::sort(commands, {}, [](const auto& command) {
-    return std::pair(command->about().group, command->about().name);
-  });
+Result<int> ParseAndRun(const Description& command, Words words) {
+  ASSIGN_OR_RETURN(std::optional<GivenFlags> given, Parse(command, std::move(words)));
+  if (!given) {
+    Terminal out(STDOUT_FILENO);
+    WriteHelp(command, out);
+    RETURN_IF_ERROR(out.Flush());
+    return kExitOk;
+  }
+  if (command.about.is_service) {
+    RETURN_IF_ERROR(AddSettings(command.about.name, command.flags, *given));
+  }
+  RETURN_IF_ERROR(Apply(command, *given));
+  return command.command->Run();
+}
+
+Result<int> RunCommandLine(Words words) {
+  const std::vector<Description> commands = DescribeCommands();
   if (words.size() > 1 && words.front() == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");
   }
-  if (words.empty()) {
-    PrintOverview(stderr, commands);
-    return kExitUsage;
-  }
-  if (words.front() == "help" || words.front() == "--help" || words.front() == "-h") {
-    PrintOverview(stdout, commands);
-    return kExitOk;
+  if (words.empty() || words.front() == "help" || words.front() == "--help" ||
+      words.front() == "-h") {
+    Terminal out(words.empty() ? STDERR_FILENO : STDOUT_FILENO);
+    WriteOverview(commands, out);
+    RETURN_IF_ERROR(out.Flush());
+    return words.empty() ? kExitUsage : kExitOk;
   }
   if (words.front() == "--version") {
-    fmt::print("pilotlight {}\n", PILOTLIGHT_VERSION);
+    fmt::print("pilotlight {} (commit {})\n", Version(), Commit());
     return kExitOk;
   }
-  if (Command* command = TakeCommand(commands, words)) return ParseAndRun(*command, words);
-
-  std::vector<std::string_view> names;
-  for (const auto& command : commands) names.push_back(command->about().name);
+  if (const Description* command = TakeCommand(commands, words)) {
+    return ParseAndRun(*command, std::move(words));
+  }
+  std::vector<std::string_view> names{"--help", "--version"};
+  for (const Description& command : commands) names.push_back(command.about.name);
   return Fail(ErrorCode::kUsage, "unknown command '{}'; {}see 'pilotlight --help'", words.front(),
               Suggestion(words.front(), names));
 }
@@ -159,6 +147,7 @@ Result<int> RunCommandLine(std::vector<std::string> words) {
 
 int Dispatch(int argc, char** argv) {
   const Result<int> status = RunCommandLine({argv + std::min(argc, 1), argv + argc});
+  EndProgress();
   if (status) return *status;
   LogError("{}", status.error().message);
   return status.error().code == ErrorCode::kUsage ? kExitUsage : kExitFailure;

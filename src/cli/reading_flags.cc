@@ -2,6 +2,7 @@
 
 #include "cli/credentials.h"
 #include "cli/open_source.h"
+#include "cli/terminal/progress.h"
 
 namespace pilotlight {
 
@@ -18,7 +19,8 @@ void ReadingFlags::DeclareSource(Flags& flags) {
 }
 
 void ReadingFlags::DeclareSelection(Flags& flags) {
-  flags.Add("-t,--type", "TYPE", "The profile type (cpu, or the file's own default)", text.type);
+  flags.Add("-t,--type", "TYPE", "The profile type (cpu, or the file's own default)", text.type)
+      .words = "cpu offcpu runqueue wall lock lock_blame disk alloc heap faults";
   flags.Add("--where", "SELECTOR", R"(Only samples with these labels: '{service_name="api"}')",
             text.where);
   flags.Add("--from", "TIME",
@@ -36,6 +38,7 @@ void ReadingFlags::DeclareJson(Flags& flags) {
 Result<Reading> ReadingFlags::Open() const { return OpenReading(source, text); }
 
 Result<Reading> OpenReading(const std::string& location, const SelectionText& text) {
+  ShowProgress("reading the samples");
   Reading reading;
   ASSIGN_OR_RETURN(reading.source, OpenSource(location));
   ASSIGN_OR_RETURN(reading.selection, ResolveSelection(*reading.source, text, "--"));

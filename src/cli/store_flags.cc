@@ -17,9 +17,11 @@ Result<Duration> ParseRetention(const std::string& text) {
 }  // namespace
 
 void StoreFlags::Declare(Flags& flags) {
-  flags.Add("--data", "DIR",
-            "The store (default: /var/lib/pilotlight for root, else ~/.local/share/pilotlight)",
-            data);
+  flags
+      .Add("--data", "DIR",
+           "The store (default: /var/lib/pilotlight for root, else ~/.local/share/pilotlight)",
+           data)
+      .choice = "store";
   flags.AddParsed("--retention", "DURATION", "How long history is kept (default: 90d)",
                   options.retention, ParseRetention);
   flags.Add("--raw-retention", "DURATION",
@@ -27,8 +29,10 @@ void StoreFlags::Declare(Flags& flags) {
             options.raw_retention);
   flags.AddParsed("--max-disk", "SIZE", "Drop the oldest history past this size, such as 20G",
                   options.max_disk, ParseBytes);
-  flags.Add("--clickhouse", "URL", "Keep history in ClickHouse, such as http://localhost:8123",
-            clickhouse.urls);
+  flags
+      .Add("--clickhouse", "URL", "Keep history in ClickHouse, such as http://localhost:8123",
+           clickhouse.urls)
+      .choice = "store";
   flags.Add("--cluster", "NAME", "Spread it over this ClickHouse cluster", clickhouse.cluster);
   flags.Add("--clickhouse-database", "NAME", "Its database (default: pilotlight)",
             clickhouse.database);

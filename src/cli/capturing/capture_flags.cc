@@ -3,23 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/text.h"
 #include "cli/capturing/heap_preload.h"
 #include "profile/labels.h"
+#include "symbols/worker.h"
 
 namespace pilotlight {
 namespace {
-
-std::string DefaultCacheDir() {
-  if (geteuid() == 0) return "/var/cache/pilotlight";
-  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache != nullptr && *cache == '/') {
-    return fmt::format("{}/pilotlight", cache);
-  }
-  const char* home = std::getenv("HOME");
-  return home != nullptr && *home == '/' ? fmt::format("{}/.cache/pilotlight", home) : "";
-}
 
 Result<UnwindMode> ParseUnwindMode(std::string_view text) {
   if (text == "kernel") return UnwindMode::kKernel;
@@ -64,10 +55,14 @@ void TargetFlags::Declare(Flags& flags) {
       if (rest.empty()) return {};
     }
   };
-  flags.Add("-p,--pid", "PID,...", "These processes, with their threads and children", add_pids)
-      .many = true;
-  flags.Add("--cgroup", "PATH", "The processes in this cgroup's directory and below", cgroup_);
-  flags.AddSwitch("-a,--all", "Every process that you may profile in this PID namespace", all_);
+  Flags::Flag& pids = flags.Add("-p,--pid", "PID,...",
+                                "These processes, with their threads and children", add_pids);
+  pids.many = true;
+  pids.choice = "target";
+  flags.Add("--cgroup", "PATH", "The processes in this cgroup's directory and below", cgroup_)
+      .choice = "target";
+  flags.AddSwitch("-a,--all", "Every process that you may profile in this PID namespace", all_)
+      .choice = "target";
 }
 
 void TargetFlags::DeclareCommand(Flags& flags) {
@@ -109,19 +104,21 @@ void CaptureFlags::Declare(Flags& flags) {
     }
     return {};
   };
-  flags
-      .Add("-t,--type", "TYPE,...",
-           fmt::format("What to collect, or all; by default {}", always_on ? "all" : "cpu"),
-           add_types)
-      .many = true;
+  Flags::Flag& types = flags.Add(
+      "-t,--type", "TYPE,...",
+      fmt::format("What to collect, or all; by default {}", always_on ? "all" : "cpu"), add_types);
+  types.many = true;
+  types.words = "all cpu offcpu runqueue wall lock lock_blame disk alloc heap faults";
   flags.AddNumber("-F,--frequency", "HZ", "Samples a second on each CPU; by default 99",
                   options_.frequency, 1, 10'000);
   flags
       .Add("--label", "KEY=VALUE", "A label for every sample",
            [this](const std::string& text) { return AddLabel(options_, text); })
       .many = true;
-  flags.AddParsed("--unwind", "WHERE", "kernel (the default), or user: no tables enter the kernel",
-                  options_.unwind, ParseUnwindMode);
+  flags
+      .AddParsed("--unwind", "WHERE", "kernel (the default), or user: no tables enter the kernel",
+                 options_.unwind, ParseUnwindMode)
+      .words = "kernel user";
   flags.AddSwitch("--no-bpf", "Use plain perf events even where BPF is permitted", no_bpf_);
   flags.AddParsed("--overhead-budget", "SHARE",
                   fmt::format("Sample less above this share of the machine; by default {}",

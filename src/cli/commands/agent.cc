@@ -13,7 +13,8 @@ class AgentCommand final : public Command {
  public:
   About about() const override {
     return {Group::kCapture, "agent", "Profile, and send to a server",
-            "sudo pilotlight agent --server https://profiles.example.com --token-file token"};
+            "sudo pilotlight agent --server https://profiles.example.com --token-file token",
+            /*is_service=*/true};
   }
 
   void Declare(Flags& flags) override {

@@ -33,11 +33,15 @@ class DiffCommand final : public Command {
     flags.Add("--base-where", "SELECTOR", "In place of --where, for the base", base_.where);
     flags.Add("--base-from", "TIME", "With --base-to, the base's time range", base_.from);
     flags.Add("--base-to", "TIME", "The end of the base's time range", base_.to);
-    flags.AddParsed("--scale", "WHAT",
-                    "What is held equal: typical (default), share, second or none", options_.scale,
-                    ParseScale);
-    flags.AddParsed("--by", "KEY", "function (default), line, file, library, caller or label:NAME",
-                    options_.by, Grouping::Parse);
+    flags
+        .AddParsed("--scale", "WHAT",
+                   "What is held equal: typical (default), share, second or none", options_.scale,
+                   ParseScale)
+        .words = "typical share second none";
+    flags
+        .AddParsed("--by", "KEY", "function (default), line, file, library, caller or label:NAME",
+                   options_.by, Grouping::Parse)
+        .words = "function line file library caller";
     flags.AddParsed("--fail-above", "SHARE",
                     "Exit 3 if a row is 'more' by over this share of the base's total", fail_above_,
                     ParseShare);

@@ -1,13 +1,13 @@
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/safe_path.h"
 #include "base/text.h"
 #include "cli/reading_flags.h"
+#include "cli/terminal/progress.h"
 #include "formats/write.h"
 #include "server/api/html_report.h"
 
@@ -16,11 +16,11 @@ namespace {
 
 constexpr std::string_view kStandardOutput = "-";
 
-std::string FormatNames() {
+std::string FormatNames(std::string_view separator = ", ") {
   std::vector<std::string> names;
   for (const OutputFormat& format : OutputFormats()) names.emplace_back(format.name);
   names.emplace_back(kHtmlFormat.name);
-  return JoinText(names, ", ");
+  return JoinText(names, separator);
 }
 
 bool IsSameFile(const std::string& one, const std::string& other) {
@@ -28,26 +28,6 @@ bool IsSameFile(const std::string& one, const std::string& other) {
   struct stat second{};
   return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 &&
          first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-// An older file is replaced only by a whole new one. Pipes, devices and links are written in place.
-Result<> Save(const std::string& path, std::string_view bytes) {
-  struct stat old{};
-  const bool exists = lstat(path.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) {
-    ASSIGN_OR_RETURN(const UniqueFd file, OpenFile(path, O_WRONLY | O_TRUNC));
-    return WriteAll(file.get(), bytes);
-  }
-  const std::string unfinished = fmt::format("{}.{}.part", path, getpid());
-  const auto file =
-      OpenFile(unfinished, O_WRONLY | O_CREAT | O_EXCL, exists ? old.st_mode & 0777 : 0666);
-  if (!file) return FailErrno(file.error().system_error, "cannot create it");
-  Result<> saved = WriteAll(file->get(), bytes);
-  if (saved && rename(unfinished.c_str(), path.c_str()) != 0) {
-    saved = FailErrno(errno, "cannot replace it");
-  }
-  if (!saved) unlink(unfinished.c_str());
-  return saved;
 }
 
 class ExportCommand final : public Command {
@@ -61,8 +41,10 @@ class ExportCommand final : public Command {
     reading_.DeclareSource(flags);
     flags.Add("-o,--output", "FILE", "Where to write; - is standard output", output_).required =
         true;
-    flags.Add("--format", "FORMAT", FormatNames() + "; by the file's extension if not given",
-              format_name_);
+    flags
+        .Add("--format", "FORMAT", FormatNames() + "; by the file's extension if not given",
+             format_name_)
+        .words = FormatNames(" ");
     reading_.DeclareSelection(flags);
   }
 
@@ -72,8 +54,9 @@ class ExportCommand final : public Command {
     ASSIGN_OR_RETURN(const Reading reading, reading_.Open());
     ASSIGN_OR_RETURN(const Exported exported,
                      Export(*reading.source, reading.selection, *format, {.title = Title()}));
+    EndProgress();
     const Result<> written = output_ == kStandardOutput ? WriteAll(STDOUT_FILENO, exported.bytes)
-                                                        : Save(output_, exported.bytes);
+                                                        : SaveSafely(output_, exported.bytes);
     if (!written)
       return Fail(written.error().While(output_).Advise("choose another place with -o"));
     for (const std::string& note : exported.notes) LogWarning("{}", note);

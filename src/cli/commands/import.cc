@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/credentials.h"
 #include "cli/open_source.h"
+#include "cli/terminal/progress.h"
 #include "profile/batch_codec.h"
 #include "profile/labels.h"
 
@@ -45,7 +46,8 @@ class ImportCommand final : public Command {
   Result<int> Run() override {
     std::shared_ptr<Sink> sink;
     int status = kExitOk;
-    for (const std::string& path : files_) {
+    for (int number = 1; const std::string& path : files_) {
+      ShowProgress(fmt::format("importing {} of {}: {}", number++, files_.size(), path));
       auto imported = ImportFile(path, Options());
       // Only now, so that a mistyped file leaves no empty store behind.
       if (imported && !sink) {

@@ -5,6 +5,7 @@
 #include "cli/capturing/target_run.h"
 #include "cli/command.h"
 #include "cli/summary.h"
+#include "cli/terminal/progress.h"
 #include "profile/wall_source.h"
 #include "store/sqlite/recording.h"
 
@@ -50,12 +51,14 @@ class RecordCommand final : public Command {
     ASSIGN_OR_RETURN(const auto recording, CreateRecording(output_));
     ASSIGN_OR_RETURN(const auto capture, Capture::Start(options, *recording));
     RETURN_IF_ERROR(run.Release());
-    if (target_.command().empty() && !duration_ && isatty(STDERR_FILENO) != 0) {
-      LogInfo("recording; press Ctrl-C to stop");
-    }
+    // A command has the terminal to itself.
+    if (target_.command().empty()) ShowProgress("recording; Ctrl-C stops", duration_);
     RETURN_IF_ERROR(run.Watch(std::bind_front(&Capture::Run, capture.get()), duration_));
+    ShowProgress("naming functions");
     RETURN_IF_ERROR(capture->Finish());
+    ShowProgress("packing the recording");
     if (const auto packed = recording->Finish(); !packed) LogWarning("{}", packed.error().message);
+    EndProgress();
     return {};
   }
 

@@ -8,7 +8,8 @@ class ServeCommand final : public Command {
  public:
   About about() const override {
     return {Group::kServe, "serve", "Store what agents and SDKs send, and serve it",
-            "pilotlight serve --listen 0.0.0.0:4040 --token-file /etc/pilotlight/token"};
+            "pilotlight serve --listen 0.0.0.0:4040 --token-file /etc/pilotlight/token",
+            /*is_service=*/true};
   }
 
   void Declare(Flags& flags) override {

@@ -7,6 +7,7 @@
 #include "cli/capturing/capture_flags.h"
 #include "cli/capturing/target_run.h"
 #include "cli/command.h"
+#include "cli/terminal/progress.h"
 
 namespace pilotlight {
 namespace {
@@ -96,8 +97,10 @@ class StatCommand final : public Command {
     ASSIGN_OR_RETURN(const auto counters, EventCounters::Open(target));
     const auto start = std::chrono::steady_clock::now();
     RETURN_IF_ERROR(run.Release());
+    if (target_.command().empty()) ShowProgress("counting; Ctrl-C stops", duration_);
     RETURN_IF_ERROR(run.Watch(TargetRun::JustWait, duration_));
     const Totals totals{counters.Read(), std::chrono::steady_clock::now() - start};
+    EndProgress();
     const int status = run.Conclude();
     (json_ ? PrintJson : PrintTable)(totals);
     return status;

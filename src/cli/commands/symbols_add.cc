@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/credentials.h"
 #include "cli/open_source.h"
+#include "cli/terminal/progress.h"
 #include "symbols/added_files.h"
 #include "symbols/late_names.h"
 
@@ -36,6 +37,7 @@ class SymbolsAddCommand final : public Command {
   }
 
   Result<int> Run() override {
+    ShowProgress("finding the frames to name");
     {
       ASSIGN_OR_RETURN(const auto source, OpenSource(into_));
       ASSIGN_OR_RETURN(binaries_, ListStoredFrames(*source));
@@ -44,6 +46,7 @@ class SymbolsAddCommand final : public Command {
     ASSIGN_OR_RETURN(worker_, SymbolWorker::Start(PatientWorker()));
     int status = kExitOk;
     for (const std::string& path : files_) {
+      ShowProgress(fmt::format("reading {}", path));
       if (const Result<> added = Add(path); !added) {
         LogError("{}", added.error().message);
         status = kExitFailure;

@@ -25,11 +25,14 @@ class TopCommand final : public Command {
 
   void Declare(Flags& flags) override {
     reading_.Declare(flags);
-    flags.AddParsed("--by", "KEY", "function (default), line, file, library, caller or label:NAME",
-                    options_.by, Grouping::Parse);
+    flags
+        .AddParsed("--by", "KEY", "function (default), line, file, library, caller or label:NAME",
+                   options_.by, Grouping::Parse)
+        .words = "function line file library caller";
     flags.AddNumber("-n,--rows", "ROWS", "How many rows; 0 for all (20, or all in JSON)", rows_, 0,
                     INT_MAX);
-    flags.AddParsed("--sort", "KEY", "self (default) or total", options_.by_total, ParseSort);
+    flags.AddParsed("--sort", "KEY", "self (default) or total", options_.by_total, ParseSort)
+        .words = "self total";
     flags.AddParsed("--cpu-price", "PRICE", "Of a core-hour; adds the cost a month",
                     options_.cpu_price, ParsePrice);
     flags.AddParsed("--memory-price", "PRICE", "Of a GiB-hour; adds the cost a month",

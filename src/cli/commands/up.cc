@@ -12,7 +12,7 @@ class UpCommand final : public Command {
  public:
   About about() const override {
     return {Group::kCapture, "up", "Profile, store and serve, in one command",
-            "sudo pilotlight up --retention 30d"};
+            "sudo pilotlight up --retention 30d", /*is_service=*/true};
   }
 
   void Declare(Flags& flags) override {

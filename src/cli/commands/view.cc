@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/open_source.h"
 #include "cli/serving.h"
+#include "cli/terminal/progress.h"
 #include "net/url.h"
 
 namespace pilotlight {
@@ -30,7 +31,9 @@ class ViewCommand final : public Command {
   Result<int> Run() override {
     RETURN_IF_ERROR(serving_.Bind());
     // Before signals are held back, so that Ctrl-C still ends a long read.
+    ShowProgress("reading the samples");
     ASSIGN_OR_RETURN(const std::shared_ptr<Source> source, OpenSource(source_));
+    EndProgress();
     StopSignals signals;
     serving_.Start(*source, TitleOf(source_));
     signals.Wait();

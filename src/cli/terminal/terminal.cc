@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/terminal/progress.h"
 
 namespace pilotlight {
 namespace {
@@ -22,6 +23,7 @@ std::string_view Environment(const char* name) {
 }
 
 Result<> WriteOut(int fd, std::string_view text) {
+  EndProgress();
   const Result<> written = WriteAll(fd, text);
   if (written || written.error().system_error == EPIPE) return {};
   return Fail(written.error().While("printing the result"));
