@@ -14,3 +14,5 @@ foreach(folder base profile unwind symbols heap capture analysis formats net sto
     list(APPEND lower_layers ${folder})
   endif()
 endforeach()
+
+include(cmake/Install.cmake)

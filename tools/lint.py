@@ -46,6 +46,7 @@ def check(files: list[str]) -> dict[str, bool]:
     python = ending(files, ".py")
     typed = [name for name in python if not name.startswith("tests/")]
     shell = [name for name in files if name in ("dev", ".ci/run") or name.endswith(".sh")]
+    shell += ending(files, "/postinst", "/prerm", "/postrm")
     return {
         "clang-format": passes(["clang-format-19", "--dry-run", "--Werror"], native),
         "layers": layers.check(ROOT, native),

@@ -14,4 +14,3 @@ set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 set_target_properties(heap_preload PROPERTIES
   OUTPUT_NAME pilotlight-heap LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINKER_LANGUAGE C)
 add_dependencies(pilotlight_heap heap_preload)
-install(TARGETS heap_preload LIBRARY DESTINATION lib)

@@ -1,0 +1,34 @@
+# What `cmake --install` lays out, and the packages hold. No file names the prefix, so the tree
+# works wherever it is put.
+
+set(packaging ${PROJECT_SOURCE_DIR}/packaging)
+
+install(TARGETS pilotlight RUNTIME DESTINATION bin)
+install(TARGETS heap_preload LIBRARY DESTINATION lib)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include OPTIONAL)
+install(DIRECTORY ${packaging}/systemd/ DESTINATION lib/systemd/system)
+install(FILES ${packaging}/sysusers.conf DESTINATION lib/sysusers.d RENAME pilotlight.conf)
+install(FILES ${packaging}/pilotlight.conf DESTINATION share/pilotlight)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/pilotlight)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/pilotlight)
+
+# The binary writes these from its own commands, which a cross build cannot have it do.
+function(pilotlight_generate what destination)
+  set(file ${PROJECT_BINARY_DIR}/generated/${what})
+  add_custom_command(OUTPUT ${file}
+    COMMAND pilotlight generate ${what} > ${file}
+    DEPENDS pilotlight
+    COMMENT "Generating ${destination}")
+  add_custom_target(generate_${what} ALL DEPENDS ${file})
+  cmake_path(GET destination PARENT_PATH folder)
+  cmake_path(GET destination FILENAME name)
+  install(FILES ${file} DESTINATION ${folder} RENAME ${name})
+endfunction()
+
+if(NOT CMAKE_CROSSCOMPILING)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
+  pilotlight_generate(man share/man/man1/pilotlight.1)
+  pilotlight_generate(bash share/bash-completion/completions/pilotlight)
+  pilotlight_generate(zsh share/zsh/site-functions/_pilotlight)
+  pilotlight_generate(fish share/fish/vendor_completions.d/pilotlight.fish)
+endif()

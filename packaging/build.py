@@ -1,0 +1,141 @@
+"""Makes the .deb and the tarball from a finished build. `./dev package` calls it."""
+
+import argparse
+import gzip
+import hashlib
+import os
+import re
+import shutil
+import string
+import subprocess
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+
+# Every system has its own, and the loader, name lookups and plugins must match them.
+SYSTEM_LIBRARIES = re.compile(r"(ld-linux.*|libc|libm|libgcc_s|libstdc\+\+)\.so")
+
+
+def output_of(*command: str | Path, cwd: Path | None = None) -> str:
+    return subprocess.check_output(command, text=True, cwd=cwd).strip()
+
+
+def version_of(build: Path) -> str:
+    """Such as 0.1.0+412.g807be0f1c2d3. The number of commits makes a later one an upgrade."""
+    _, release, _, commit = output_of(build / "pilotlight", "--version").rstrip(")").split()
+    if commit == "unknown":
+        return release
+    count = output_of("git", "rev-list", "--count", commit.removesuffix("-modified"), cwd=HERE)
+    return f"{release}+{count}.g{commit.replace('-', '.')}"
+
+
+def install(build: Path, prefix: Path) -> None:
+    output_of("cmake", "--install", build, "--prefix", prefix)
+    # Function names stay, so that Pilotlight can profile itself.
+    output_of("strip", "--strip-debug", prefix / "bin/pilotlight")
+
+
+def move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.rename(target)
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
+def follow_debian_layout(root: Path) -> None:
+    share = root / "usr/share"
+    move(share / "pilotlight/pilotlight.conf", root / "etc/pilotlight/pilotlight.conf")
+    (share / "pilotlight").rmdir()
+    move(share / "zsh/site-functions", share / "zsh/vendor-completions")
+    page = share / "man/man1/pilotlight.1"
+    page.with_suffix(".1.gz").write_bytes(gzip.compress(page.read_bytes(), mtime=0))
+    page.unlink()
+
+
+def needed_packages(root: Path) -> str:
+    programs = [root / "usr/bin/pilotlight", *root.glob("usr/lib/*.so")]
+    with tempfile.TemporaryDirectory() as name:
+        (Path(name) / "debian").mkdir()
+        (Path(name) / "debian/control").touch()  # The tool wants a source package around it.
+        line = output_of("dpkg-shlibdeps", "-O", "--warnings=0", *programs, cwd=Path(name))
+    return line.removeprefix("shlibs:Depends=")
+
+
+def make_deb(build: Path, version: str, stage: Path, dist: Path) -> Path:
+    root = stage / "deb"
+    install(build, root / "usr")
+    follow_debian_layout(root)
+    architecture = output_of("dpkg", "--print-architecture")
+    control = string.Template((HERE / "debian/control").read_text()).substitute(
+        version=version,
+        architecture=architecture,
+        kibibytes=sum(path.stat().st_size // 1024 + 1 for path in files_in(root)),
+        libraries=needed_packages(root),
+    )
+    checksums = "".join(
+        f"{hashlib.md5(path.read_bytes()).hexdigest()}  {path.relative_to(root)}\n"
+        for path in files_in(root / "usr")
+    )
+    settings = "".join(f"/{path.relative_to(root)}\n" for path in files_in(root / "etc"))
+    (root / "DEBIAN").mkdir()
+    for name, text in (("control", control), ("md5sums", checksums), ("conffiles", settings)):
+        (root / "DEBIAN" / name).write_text(text)
+    for script in ("postinst", "prerm", "postrm"):
+        shutil.copyfile(HERE / "debian" / script, root / "DEBIAN" / script).chmod(0o755)
+    package = dist / f"pilotlight_{version}_{architecture}.deb"
+    output_of("dpkg-deb", "--root-owner-group", "-Zgzip", "-z6", "--build", root, package)
+    return package
+
+
+def package_of(library: Path) -> str:
+    """dpkg knows a file by one of /lib and /usr/lib, which are the same place."""
+    real = library.resolve()
+    found = output_of("dpkg-query", "--search", f"*/{real.parent.name}/{real.name}")
+    return found.split(":")[0]
+
+
+def bundle_libraries(prefix: Path) -> None:
+    """Puts the binary's libraries, and their terms, where only it looks."""
+    program = prefix / "bin/pilotlight"
+    folder, terms = prefix / "lib/pilotlight", prefix / "share/doc/pilotlight/bundled"
+    folder.mkdir()
+    terms.mkdir()
+    for name, path in re.findall(r"(\S+) => (/\S+)", output_of("ldd", program)):
+        if not SYSTEM_LIBRARIES.match(name):
+            shutil.copyfile(path, folder / name)
+            package = package_of(Path(path))
+            shutil.copyfile(f"/usr/share/doc/{package}/copyright", terms / package)
+    # Unlike RUNPATH, RPATH also serves the libraries' own needs.
+    output_of("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN/../lib/pilotlight", program)
+
+
+def make_tarball(build: Path, version: str, stage: Path, dist: Path) -> Path:
+    name = f"pilotlight-{version}-linux-{os.uname().machine}"
+    install(build, stage / name)
+    bundle_libraries(stage / name)
+    package = dist / f"{name}.tar.gz"
+    output_of("tar", "--sort=name", "--owner=0", "--group=0", "-czf", package, "-C", stage, name)
+    return package
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="the build directory")
+    parser.add_argument("dist", type=Path, help="where the packages go, in place of older ones")
+    arguments = parser.parse_args()
+    build, dist = arguments.build.resolve(), arguments.dist.resolve()
+    os.umask(0o022)
+    dist.mkdir(parents=True, exist_ok=True)
+    for older in [*dist.glob("pilotlight_*.deb"), *dist.glob("pilotlight-*.tar.gz")]:
+        older.unlink()
+    version = version_of(build)
+    with tempfile.TemporaryDirectory(prefix="pilotlight-") as stage:
+        for make in (make_deb, make_tarball):
+            print(make(build, version, Path(stage), dist))
+
+
+if __name__ == "__main__":
+    main()
