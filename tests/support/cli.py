@@ -44,17 +44,29 @@ def wait_for(condition, seconds=60, what="the condition"):
     return found
 
 
+def await_address(process, log, seconds=60):
+    """The URL that a server announces in the file `log`."""
+
+    def announced():
+        text = log.read_text(errors="replace")
+        found = re.search(r"listening on (\S+)\n", text)
+        assert found or process.poll() is None, text
+        return found and found[1]
+
+    return wait_for(announced, seconds, "the server to listen")
+
+
 class Server:
     """`up`, `serve` or `view` on a free loopback port, for the length of a `with`."""
 
-    def __init__(self, *arguments, prefix=(), listen="127.0.0.1:0", **options):
+    def __init__(self, *arguments, prefix=(), listen="127.0.0.1:0", program=PILOTLIGHT, **options):
         self._log = tempfile.NamedTemporaryFile(prefix="pilotlight-log-")
-        command = [str(word) for word in (*prefix, PILOTLIGHT, *arguments, "--listen", listen)]
+        command = [str(word) for word in (*prefix, program, *arguments, "--listen", listen)]
         self.process = subprocess.Popen(command, stderr=self._log, **options)
 
     def __enter__(self):
         try:
-            self.url = wait_for(self._announced_url, what="the server to listen")
+            self.url = await_address(self.process, Path(self._log.name))
         except BaseException:
             self.stop(signal.SIGKILL)
             raise
@@ -62,11 +74,6 @@ class Server:
 
     def __exit__(self, *_):
         self.stop()
-
-    def _announced_url(self):
-        found = re.search(r"listening on (\S+)\n", self.log())
-        assert found or self.process.poll() is None, self.log()
-        return found and found[1]
 
     def log(self):
         return Path(self._log.name).read_text(errors="replace")

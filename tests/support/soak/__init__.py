@@ -1,0 +1,1 @@
+"""Runs `up` for long, under load and misfortune. See tests/slow/soak."""

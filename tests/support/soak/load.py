@@ -1,0 +1,135 @@
+"""What the soak profiles, and the clients that push and ask meanwhile."""
+
+import contextlib
+import itertools
+import os
+import shutil
+import subprocess
+import threading
+import time
+
+from support.capture import running
+from support.cli import BUILD
+from support.fleet import Pusher
+from support.wire import request
+from support.workloads import SOURCES, build_workload
+
+HEAP_LIBRARY = BUILD / "libpilotlight-heap.so"
+FOR_EVER = 10**7
+QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+
+PYTHON = "import json, time\nwhile True: json.dumps(sorted(map(str, range(9000)))); time.sleep(.05)"
+NODE = "setInterval(() => JSON.stringify(Array.from({length: 5000}, Math.random).sort()), 50)"
+CHURN = "while :; do ls -R /usr/share/doc/a* | sort | gzip | sha256sum; sleep 0.1; done"
+REDIS = """redis-server --port 0 --unixsocket redis.sock --save '' &
+    while sleep 1; do redis-benchmark -s redis.sock -t set,get -n 500 -c 4 -q; done"""
+
+
+def repeated(*command, pause):
+    return ("sh", "-c", f'while :; do "$@"; sleep {pause}; done', "repeat", *command)
+
+
+def build_programs(folder):
+    """The command of each program that runs throughout, by a name for it."""
+    go = ["go", "build", "-buildvcs=false", "-o", folder / "gostacks"]
+    subprocess.run(go, cwd=SOURCES / "gostacks", check=True)
+    subprocess.run(["javac", "-d", folder, SOURCES / "soak/Steady.java"], check=True)
+    waits = build_workload("waits.cc", "-std=c++20")
+    preload = ("env", f"LD_PRELOAD={HEAP_LIBRARY}")
+    return {
+        "service": (build_workload("service.c"), "serve", 5000),
+        "heap": (*preload, build_workload("heap_leak.c"), FOR_EVER, 0),
+        "python": ("/usr/bin/python3", "-c", PYTHON),
+        "node": ("node", "-e", NODE),
+        "java": ("java", "-Xmx64m", "-cp", folder, "Steady"),
+        "redis": ("sh", "-c", REDIS),
+        "go": repeated(folder / "gostacks", "go", 0.1, pause=2),
+        "locks": repeated(waits, "mutex", 0.2, pause=2),
+        "short python": repeated(*preload, "/usr/bin/python3", "-c", "import decimal", pause=1),
+        "churn": ("sh", "-c", CHURN),
+    }
+
+
+@contextlib.contextmanager
+def programs(commands, folder):
+    with contextlib.ExitStack() as stack:
+        yield {
+            name: stack.enter_context(running(*command, cwd=folder, **QUIET))
+            for name, command in commands.items()
+        }
+
+
+class Repeater(threading.Thread):
+    """Does something again and again, for the length of a `with`, whose end raises its failure."""
+
+    def __init__(self, action, pause):
+        super().__init__(daemon=True)
+        self._action, self._pause = action, pause
+        self._ended = threading.Event()
+        self._failure = None
+        self.rounds = 0
+
+    def run(self):
+        try:
+            while not self._ended.wait(self._pause):
+                self._action()
+                self.rounds += 1
+        except Exception as failure:
+            self._failure = failure
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self._ended.set()
+        self.join()
+        if self._failure:
+            raise self._failure
+
+
+class PatientPusher(Pusher):
+    """Tries again when the server says that it may."""
+
+    refusals = 0
+
+    def push_next(self, url):
+        stack = self.stack(self.acknowledged)
+        body, key = f"{stack};a 1\n{stack};b 1", {"Idempotency-Key": stack}
+        try:
+            answer = request(f"{url}/ingest", body, key, name=self.name)
+        except ConnectionError:
+            return  # A server that was stopped meanwhile may find us overdue.
+        assert answer.status in (200, 408, 503), answer.body
+        self.acknowledged += answer.status == 200
+        self.refusals += answer.status == 503
+
+
+def asker(url):
+    """Each call asks the next of the page's questions."""
+    routes = ("top", "tree", "history", "findings", "check", "labels", "heatmap")
+    questions = itertools.cycle(itertools.product(("cpu", "wall", "heap", "lock"), routes))
+
+    def ask():
+        kind, route = next(questions)
+        with contextlib.suppress(ConnectionError):
+            answer = request(f"{url}/api/v1/{route}", type=kind, from_="30s", to="0s")
+            assert answer.status in (200, 408), (kind, route, answer.body)
+
+    return ask
+
+
+def deployer(folder):
+    """Each call runs a binary that was never seen before, and deletes it."""
+    original = build_workload("service.c", "-Wl,--build-id=none")
+
+    def deploy():
+        program = folder / "deployed"
+        shutil.copy(original, program)
+        with program.open("ab") as file:
+            file.write(os.urandom(16))
+        with running(program, "serve", 2000):
+            time.sleep(1)
+        program.unlink()
+
+    return deploy
