@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 import tempfile
 from pathlib import Path
 
@@ -17,3 +18,11 @@ def open_folder():
         os.chmod(name, 0o777)
         shutil.copy(PILOTLIGHT, name)
         yield Path(name)
+
+
+@pytest.fixture
+def dead_url():
+    """A port that is this test's own, and refuses connections."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"

@@ -134,7 +134,8 @@ def test_systemd_accepts_the_units(prefix, tmp_path):
 def test_every_setting_in_the_sample_config_exists(tmp_path):
     text = re.sub(r"(?m)^#(?=\w)", "", (ROOT / "packaging/pilotlight.conf").read_text())
     (tmp_path / "a.conf").write_text(text + "[serve]\nmax-disk = much\n")
-    assert ": max-disk: " in pilotlight("serve", "--config", tmp_path, status=2).stderr
+    flags = ("--config", tmp_path, "--listen", 0, "--data", tmp_path / "data")
+    assert ": max-disk: " in pilotlight("serve", *flags, status=2).stderr
 
 
 def as_in_unit(name):
@@ -160,7 +161,9 @@ def test_the_units_capabilities_profile_another_users_private_program(name, open
         flags = ("-p", target.pid, "-t", "all", "-F", 999, "--cache-dir", open_folder / "cache")
         flags += ("--overhead-budget", "100%")
         if name == "up":
-            with Server("up", *flags, "--data", data, prefix=as_in_unit("up"), program=program) as up:
+            with Server(
+                "up", *flags, "--data", data, prefix=as_in_unit("up"), program=program
+            ) as up:
                 wait_for(lambda: has_every_type(up.url))
                 assert "not collecting" not in up.log()
         else:
@@ -175,5 +178,7 @@ def test_the_units_capabilities_profile_another_users_private_program(name, open
 
 
 def has_every_type(url):
-    exports = (("export", url, "-o", "-", "-t", kind) for kind in ("cpu", "offcpu", "alloc", "heap"))
+    exports = (
+        ("export", url, "-o", "-", "-t", kind) for kind in ("cpu", "offcpu", "alloc", "heap")
+    )
     return all(pilotlight(*export, status=None).stdout for export in exports)

@@ -53,18 +53,20 @@ def open_to_others(folder):
     return [path for path in paths if stat.S_IMODE(path.lstat().st_mode) & 0o077]
 
 
-def test_stores_recordings_spools_and_caches_are_private_whatever_the_umask(tmp_path, profile):
+def test_stores_recordings_spools_and_caches_are_private_whatever_the_umask(
+    tmp_path, profile, dead_url
+):
     require("bpf")
     home = tmp_path / "home"
     home.mkdir(0o700)
     program = build_workload("shares.c")
     cache = ("--cache-dir", home / "cache")
     pilotlight("record", *cache, "-o", home / "r.pilot", "--", program, 0.2, **UNMASKED)
-    with Server("serve", "--data", home / "new/data", **UNMASKED) as server:
+    with Server("serve", "--data", home / "new/data", **UNMASKED):
         pilotlight("import", profile, "--into", home / "new/data", **UNMASKED)
         pilotlight("symbols", "add", program, "--into", home / "new/data", **UNMASKED)
         assert open_to_others(home) == []
-    agent = ("agent", "-p", os.getpid(), "-t", "cpu", *cache, "--server", server.url)
+    agent = ("agent", "-p", os.getpid(), "-t", "cpu", *cache, "--server", dead_url)
     with running(PILOTLIGHT, *agent, "--spool", home / "spool", **UNMASKED):
         wait_for(lambda: list(home.glob("spool/*.batch")))
     assert list(home.glob("cache/*")) and list(home.glob("new/data/symbols/*"))
@@ -117,14 +119,19 @@ def test_a_recording_follows_no_planted_link(shared, precious, profile):
     assert "planted" in refusal("import", profile, "--into", shared / "r.pilot")
 
 
-def test_spools_caches_and_added_symbols_follow_no_planted_link(shared, tmp_path):
+def test_spools_caches_and_added_symbols_follow_no_planted_link(shared, tmp_path, dead_url):
     require("bpf")
-    agent = ("agent", "-p", os.getpid(), "--server", "http://127.0.0.1:1")
+    agent = ("agent", "-p", os.getpid(), "--server", dead_url)
     assert "planted" in refusal(*agent, "--spool", shared / "folder/spool")
     program, recording = build_workload("shares.c"), tmp_path / "r.pilot"
-    pilotlight("record", "--cache-dir", shared / "folder", "-o", recording, "--", program, 0.1)
+    pilotlight(
+        "record", "-F", 999, "--cache-dir", shared / "folder", "-o", recording, "--", program, 0.3
+    )
     elsewhere = {**os.environ, "PILOTLIGHT_SYMBOLS_DIR": shared / "folder/symbols"}
-    assert "planted" in pilotlight("symbols", "add", program, "--into", recording, env=elsewhere).stderr
+    assert (
+        "planted"
+        in pilotlight("symbols", "add", program, "--into", recording, env=elsewhere).stderr
+    )
 
 
 def test_links_that_nobody_else_could_have_made_are_followed(tmp_path, profile):

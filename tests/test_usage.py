@@ -23,6 +23,10 @@ def config(folder, text, name="a.conf"):
     return folder / name
 
 
+def refused_serve(folder, *flags, **options):
+    return refusal("serve", "--listen", 0, "--data", folder / "data", *flags, **options)
+
+
 def test_the_version_names_a_commit():
     found = re.fullmatch(
         r"pilotlight \d+\.\d+\.\d+ \(commit (\w+)(-modified)?\)\n", pilotlight("--version").stdout
@@ -60,15 +64,15 @@ def test_a_slip_gets_a_suggestion(typed, meant):
     assert f"did you mean '{meant}'?" in refusal(*typed.split(), status=2)
 
 
-def test_other_wrong_usage_is_named():
+def test_other_wrong_usage_is_named(tmp_path):
     assert "did you mean" not in refusal("frobnicate", status=2)
     assert "--output is required" in refusal("export", status=2)
     assert "FILE is required" in refusal("import", "--into", "x", status=2)
-    assert "no-auth" in refusal("serve", "--no-auth=false", status=2)
+    assert "no-auth" in refused_serve(tmp_path, "--no-auth=false", status=2)
 
 
-def test_the_command_line_beats_the_environment_the_section_and_the_file(tmp_path):
-    top = f"# The store.\ndata = {tmp_path}/top\nserver = http://127.0.0.1:1\n"
+def test_the_command_line_beats_the_environment_the_section_and_the_file(tmp_path, dead_url):
+    top = f"# The store.\ndata = {tmp_path}/top\nserver = {dead_url}\n"
     section = f'{top}[serve]\n data = "{tmp_path}/a section" \n[up]\ndata = {tmp_path}/up\n'
     inherited = environment(DATA=tmp_path / "environment")
     for text, env, flags, chosen in [
@@ -92,15 +96,17 @@ def test_a_directory_of_files_switches_and_repeated_options(tmp_path):
             url, hosts = f"{server.url}/api/v1/catalog", ("one", "two", "three", "four")
             warned = "--no-auth has no effect" in server.log()
             token = {"Authorization": "Bearer secret"}
-            return warned, [h for h in hosts if request(url, None, {"Host": h, **token}).status == 200]
+            return warned, [
+                h for h in hosts if request(url, None, {"Host": h, **token}).status == 200
+            ]
 
     assert allowed(TOKEN="secret") == (True, ["one", "two"])
     others = {"TOKEN": "secret", "NO_AUTH": "false", "ALLOW_HOST": "three four"}
     assert allowed(**others) == (False, ["three", "four"])
 
 
-def test_a_nearer_choice_replaces_its_alternatives(tmp_path):
-    settings = config(tmp_path, "all = true\nclickhouse = http://127.0.0.1:1\n")
+def test_a_nearer_choice_replaces_its_alternatives(tmp_path, dead_url):
+    settings = config(tmp_path, f"all = true\nclickhouse = {dead_url}\n")
     with Server("serve", "--config", settings, "--data", tmp_path / "data"):
         assert (tmp_path / "data/manifest.db").exists()
     require("bpf")
@@ -128,12 +134,14 @@ def test_a_required_option_may_come_from_a_file(tmp_path):
     ],
 )
 def test_a_mistake_in_a_file_is_named_by_its_line(tmp_path, text, complaint):
-    assert complaint in refusal("serve", "--config", config(tmp_path, text), status=2)
+    assert complaint in refused_serve(tmp_path, "--config", config(tmp_path, text), status=2)
 
 
 def test_other_bad_settings_name_their_origin(tmp_path):
-    assert "PILOTLIGHT_MAX_DISK: " in refusal("serve", env=environment(MAX_DISK="big"), status=2)
-    assert "missing.conf" in refusal("serve", "--config", tmp_path / "missing.conf")
+    assert "PILOTLIGHT_MAX_DISK: " in refused_serve(
+        tmp_path, env=environment(MAX_DISK="big"), status=2
+    )
+    assert "missing.conf" in refused_serve(tmp_path, "--config", tmp_path / "missing.conf")
 
 
 def test_long_work_shows_progress_on_a_terminal_and_then_erases_it():

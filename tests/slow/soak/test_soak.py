@@ -12,5 +12,7 @@ def test_up_stays_flat_and_survives(request, tmp_path, capfd):
     seconds = 60 * request.config.getoption("minutes")
     soak = (sys.executable, "-u", "-m", "support.soak", str(seconds), tmp_path)
     with capfd.disabled():
-        done = subprocess.run([*OWN_PID_NAMESPACE, *soak], cwd=ROOT / "tests", timeout=seconds + 1800)
+        done = subprocess.run(
+            [*OWN_PID_NAMESPACE, *soak], cwd=ROOT / "tests", timeout=seconds + 1800
+        )
     assert done.returncode == 0, "the soak failed; its output above says how"

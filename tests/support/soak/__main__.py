@@ -42,7 +42,9 @@ class Soak:
 
     def run(self):
         self.disk.mkdir()
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1G,mode=700", "soak", self.disk], check=True)
+        subprocess.run(
+            ["mount", "-t", "tmpfs", "-o", "size=1G,mode=700", "soak", self.disk], check=True
+        )
         commands = load.build_programs(self.folder)
         deploy = load.deployer(self.folder)
         with self.start_up() as up, load.programs(commands, self.folder) as programs:
@@ -104,7 +106,9 @@ class Soak:
         objects = holdings.bpf_objects(up.process.pid)
         heap_user = (programs["heap"].pid, load.HEAP_LIBRARY)
         assert {kind for kind, _ in objects} == {"prog", "map", "link"}
-        print(f"bytes of a program's code that the uprobe changes: {holdings.patched_bytes(*heap_user)}")
+        print(
+            f"bytes of a program's code that the uprobe changes: {holdings.patched_bytes(*heap_user)}"
+        )
         assert up.stop(signal.SIGKILL) == -signal.SIGKILL
         wait_for(lambda: not our_processes(), what="its other processes to end")
         wait_for(lambda: not any(holdings.exists(*each) for each in objects), what="BPF to unload")
