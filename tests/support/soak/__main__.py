@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from support.capture import by_label, total
+from support.capture import by_label, cpu_seconds, total
 from support.cli import PILOTLIGHT, Server, pilotlight_json, wait_for
 from support.soak import holdings, load, misfortunes
 from support.wire import TICK
@@ -63,6 +63,8 @@ class Soak:
         environment = {**os.environ, "LD_PRELOAD": clock, "CLOCK_STEP_FILE": self.step_file}
         environment.pop("SUDO_UID", None)
         flags = ("-a", "-t", "all", "--data", self.data, "--cache-dir", self.cache)
+        # Our queries count as overhead, and would thin the samples until little was tested.
+        flags += ("--overhead-budget", "50%")
         return Server("up", *flags, env=environment)
 
     def endure(self, up, deploy):
@@ -94,6 +96,7 @@ class Soak:
         self.pusher.push_next(up.url)  # Settles one that was stored but not acknowledged.
         print(f"{time.monotonic() - start:.0f} s: {self.pusher.acknowledged} pushes, ", end="")
         print(f"{self.pusher.refusals} refused, {queries.rounds} queries, {deploys.rounds} deploys")
+        print(f"CPU seconds: capture {cpu_seconds(capture):.1f}, server {cpu_seconds(server):.1f}")
         return early, late, deploys.rounds - deploys_before
 
     def report(self, url):

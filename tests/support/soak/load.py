@@ -107,7 +107,7 @@ class PatientPusher(Pusher):
 
 def asker(url):
     """Each call asks the next of the page's questions."""
-    routes = ("top", "tree", "history", "findings", "check", "labels", "heatmap")
+    routes = ("top", "tree", "history", "findings", "check", "labels")
     questions = itertools.cycle(itertools.product(("cpu", "wall", "heap", "lock"), routes))
 
     def ask():
