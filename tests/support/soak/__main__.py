@@ -5,21 +5,23 @@ import contextlib
 import os
 import signal
 import statistics
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 from support.capture import by_label, cpu_seconds, total
 from support.cli import PILOTLIGHT, Server, pilotlight_json, wait_for
+from support.debian import output_of
 from support.soak import holdings, load, misfortunes
 from support.wire import TICK
 from support.workloads import build_workload
 
-# An amount is flat if it grows by at most a tenth, and this much of its unit.
-SLACK = {"MiB": 12, "threads": 4, "descriptors": 24, "mappings": 48, "entries": 200, "files": 16}
-# A new binary adds its unwind table and names to the cache, whose size has a cap of its own.
-CACHE_FILES_A_DEPLOY = 4
+# An amount is flat if it grows by at most a tenth, and this much of its unit. The server lets its
+# allocator keep 16 MiB.
+SLACK = {"MiB": 16, "threads": 4, "descriptors": 24, "mappings": 48, "entries": 200, "binaries": 8}
+# Caches take in each binary that is deployed, up to these. The names of 256 binaries stay mapped,
+# and the unwind tables of those that ran lately.
+CAPS = {"cache MiB": 512, "mapped binaries": 256 + 128}
 
 
 def our_processes():
@@ -35,16 +37,14 @@ class Soak:
     def __init__(self, seconds, folder):
         self.seconds = seconds
         self.folder = folder
-        self.disk = folder / "disk"
-        self.data, self.cache = self.disk / "data", self.disk / "cache"
+        self.data, self.cache = folder / "data", folder / "cache"
         self.step_file = folder / "clock-step"
         self.pusher = load.PatientPusher("pushed")
 
     def run(self):
-        self.disk.mkdir()
-        subprocess.run(
-            ["mount", "-t", "tmpfs", "-o", "size=1G,mode=700", "soak", self.disk], check=True
-        )
+        for disk in (self.data, self.cache):
+            disk.mkdir()
+            output_of("mount", "-t", "tmpfs", "-o", "size=1G,mode=700", "soak", disk)
         commands = load.build_programs(self.folder)
         deploy = load.deployer(self.folder)
         with self.start_up() as up, load.programs(commands, self.folder) as programs:
@@ -89,7 +89,7 @@ class Soak:
         ):
             early, deploys_before = holdings_at(0.3), deploys.rounds
             with misfortunes.stalled_clients(up.url):
-                misfortunes.fill_disk(up.url, self.disk, self.pusher)
+                misfortunes.fill_disk(up.url, self.data, self.pusher)
                 misfortunes.step_clock(up.url, self.step_file)
                 misfortunes.suspend(up.url, (capture, server), min(60, self.seconds / 6))
             late = holdings_at(0.9)
@@ -109,9 +109,7 @@ class Soak:
         objects = holdings.bpf_objects(up.process.pid)
         heap_user = (programs["heap"].pid, load.HEAP_LIBRARY)
         assert {kind for kind, _ in objects} == {"prog", "map", "link"}
-        print(
-            f"bytes of a program's code that the uprobe changes: {holdings.patched_bytes(*heap_user)}"
-        )
+        assert holdings.patched_bytes(*heap_user) > 0, "there was no uprobe to leave behind"
         assert up.stop(signal.SIGKILL) == -signal.SIGKILL
         wait_for(lambda: not our_processes(), what="its other processes to end")
         wait_for(lambda: not any(holdings.exists(*each) for each in objects), what="BPF to unload")
@@ -136,7 +134,8 @@ def check_flat(early, late, deploys):
     grown = []
     for name, before in early.items():
         allowed = 1.1 * before + SLACK[name.split()[-1]]
-        allowed += CACHE_FILES_A_DEPLOY * deploys if name == "cache files" else 0
+        allowed += deploys if name.endswith("binaries") or name == "cache MiB" else 0
+        allowed = min(allowed, CAPS.get(name, allowed))
         print(f"{name:22}{before:9.1f} ->{late[name]:9.1f}   (at most {allowed:.1f})")
         if late[name] > allowed:
             grown.append(name)

@@ -5,6 +5,7 @@ import ctypes
 import errno
 import os
 import re
+import shutil
 import struct
 from pathlib import Path
 
@@ -64,6 +65,15 @@ def count_entries(info):
     return len(keys)
 
 
+def mappings(pid):
+    return Path(f"/proc/{pid}/maps").read_text().splitlines()
+
+
+def count_binaries(texts):
+    """A binary has a file in the cache for each part of it that was needed so far."""
+    return len(set(re.findall(r"(\w{16})-\d+-\d+\.piece", "\n".join(texts))))
+
+
 def measure(capture, server, cache):
     """Each amount that must stay flat, by its name."""
     amounts = {}
@@ -72,11 +82,13 @@ def measure(capture, server, cache):
         amounts[f"{name} MiB"] = int(status["RssAnon"]) / 1024
         amounts[f"{name} threads"] = int(status["Threads"])
         amounts[f"{name} descriptors"] = len(os.listdir(f"/proc/{pid}/fd"))
-        amounts[f"{name} mappings"] = Path(f"/proc/{pid}/maps").read_text().count("\n")
+        amounts[f"{name} mappings"] = sum(str(cache) not in line for line in mappings(pid))
     maps = {info["map_id"]: info for info in descriptors(capture) if "map_type" in info}.values()
     amounts["BPF MiB"] = sum(int(info["memlock"]) for info in maps) / 2**20
     amounts["BPF entries"] = sum(count_entries(m) for m in maps if m["map_type"] == HASH_MAP)
-    amounts["cache files"] = len(os.listdir(cache))
+    amounts["cache MiB"] = shutil.disk_usage(cache).used / 2**20
+    amounts["cached binaries"] = count_binaries(os.listdir(cache))
+    amounts["mapped binaries"] = count_binaries(mappings(capture))
     return amounts
 
 
@@ -84,7 +96,7 @@ def patched_bytes(pid, library):
     """How many bytes of the library's code differ, in that process, from its file."""
     content, count = library.read_bytes(), 0
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+        for line in mappings(pid):
             span, access, offset, *_ = line.split()
             if "x" in access and line.endswith(str(library.resolve())):
                 start, end = (int(address, 16) for address in span.split("-"))
