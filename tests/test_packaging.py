@@ -182,3 +182,12 @@ def has_every_type(url):
         ("export", url, "-o", "-", "-t", kind) for kind in ("cpu", "offcpu", "alloc", "heap")
     )
     return all(pilotlight(*export, status=None).stdout for export in exports)
+
+
+def test_the_services_user_gets_the_system_store_that_it_owns(open_folder):
+    if os.geteuid() != 0:
+        pytest.skip("mounting and changing the user need root")
+    script = 'mount -t tmpfs none /var/lib; install -d -o 65534 /var/lib/pilotlight; exec "$@"'
+    prefix = ("unshare", "--mount", "sh", "-ec", script, "-", *as_in_unit("serve"))
+    with Server("serve", prefix=prefix, program=open_folder / PILOTLIGHT.name) as server:
+        assert os.path.exists(f"/proc/{server.process.pid}/root/var/lib/pilotlight/manifest.db")

@@ -159,3 +159,16 @@ def test_a_pipe_gets_no_progress():
     script = f"(sleep 1; echo 'main;parse 3') | {shlex.quote(str(PILOTLIGHT))} top -"
     done = subprocess.run(script, shell=True, capture_output=True, check=True)
     assert b"parse" in done.stdout and b"\r" not in done.stderr
+
+
+def test_a_timed_recording_shows_a_bar(tmp_path):
+    require("bpf")
+    flags = ("-p", os.getpid(), "-d", "10m", "-o", tmp_path / "r")
+    options = {"env": {**os.environ, "TERM": "xterm"}}
+    with Screen() as screen:
+        with running(PILOTLIGHT, "record", *flags, stderr=screen.fd, **options) as recorder:
+            screen.wait_for(b" of 10m")
+            recorder.terminate()
+            screen.wait_for(b"next: ")
+            assert recorder.wait(60) == 0
+    assert b"Ctrl-C stops" not in screen.shown.rsplit(b"\r\x1b[K", 1)[1]
