@@ -68,6 +68,7 @@ def make_deb(build: Path, version: str, stage: Path, dist: Path) -> Path:
     root = stage / "deb"
     install(build, root / "usr")
     follow_debian_layout(root)
+    (root / "DEBIAN").mkdir()  # By this, dpkg-shlibdeps knows the top of the package.
     architecture = output_of("dpkg", "--print-architecture")
     control = string.Template((HERE / "debian/control").read_text()).substitute(
         version=version,
@@ -80,7 +81,6 @@ def make_deb(build: Path, version: str, stage: Path, dist: Path) -> Path:
         for path in files_in(root / "usr")
     )
     settings = "".join(f"/{path.relative_to(root)}\n" for path in files_in(root / "etc"))
-    (root / "DEBIAN").mkdir()
     for name, text in (("control", control), ("md5sums", checksums), ("conffiles", settings)):
         (root / "DEBIAN" / name).write_text(text)
     for script in ("postinst", "prerm", "postrm"):
