@@ -15,6 +15,10 @@ constexpr auto kPrefixes = std::to_array<std::string_view>({
     // CPython.
     "_PyRuntime",
     "Py_Version",
+    "Py_GetVersion",
+    "Py_NewRef",
+    "PyFrame_GetCode",
+    "_Py_NegativeRefcount",
     "_PyEval_EvalFrameDefault",
 
     // HotSpot.

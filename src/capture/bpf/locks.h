@@ -33,9 +33,13 @@ int on_waking(__u64* arguments) {
   state->blocked = details.blocked;
   state->blocked_weight = Thin(UntilSample(state, wait.kind), ThinnedAmount(&details), wait.kind);
   state->wait.flags |= kWaitDecided;
-  if (state->blocked_weight == 0 && !(wait.flags & kWaitSwept)) return 0;
+  const int owed = wait.flags & kWaitRetried && state->holder_owed;
+  if (state->blocked_weight == 0 && !(wait.flags & kWaitSwept) && !owed) return 0;
   struct task_struct* task = bpf_get_current_task_btf();
-  const __u32 pid = IsReleasing(task, waiter, &wait) ? CurrentTarget(task) : 0;
+  const int released = IsReleasing(task, waiter, &wait);
+  if (wait.flags & kWaitRetried) state->holder_owed = !released;
+  if (owed && released) state->wait.flags |= kWaitSwept;
+  const __u32 pid = released ? CurrentTarget(task) : 0;
   struct Scratch* scratch = pid ? BeginSample(kContextTask, kSampleHolder, task, pid, now) : 0;
   if (!scratch) return 0;
   scratch->record.sample.details[0] = ThreadId(waiter);

@@ -5,6 +5,7 @@
 #include "capture/bpf/walk.h"
 
 // Each module's reader.
+#include "capture/runtimes/python/reader.h"
 
 static __always_inline void RunReader(enum NoteReader reader, struct NoteTaker* taker) {
   (void)taker;
@@ -12,7 +13,7 @@ static __always_inline void RunReader(enum NoteReader reader, struct NoteTaker* 
 
   if (reader == kReaderGo) return;
 
-  if (reader == kReaderPython) return;
+  if (reader == kReaderPython) ReadPythonFrames(taker);
 
   if (reader == kReaderV8) return;
 }

@@ -173,7 +173,8 @@ enum WaitFlag {
   kWaitKernelSpinlock = 16,
   kWaitDecided = 32,     // The waker has decided whether it is sampled.
   kWaitHolderSent = 64,  // A kSampleHolder came before, whose first detail is the waiter's tid.
-  kWaitSwept = 128,      // A sweep has reported an earlier part of it.
+  kWaitSwept = 128,      // An earlier part of it has been reported, as by a sweep.
+  kWaitRetried = 256,    // After a timeout the task waits again, so its holder is named later.
 };
 
 // The details of a kSampleWait. The task was blocked and then runnable, up to the record's time.

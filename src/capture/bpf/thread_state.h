@@ -16,6 +16,7 @@ struct ThreadState {
   __u64 contended_since;  // For a sleeping kernel lock: when it began to contend, plus time asleep.
   __u64 contended_lock;
   __u32 kernel_lock;  // A WaitFlag meanwhile.
+  __u32 holder_owed;  // A sampled wait with kWaitRetried has timed out.
   __u32 until_sample[kStreamOtherWait + 1];
 };
 

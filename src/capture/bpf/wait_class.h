@@ -5,6 +5,7 @@
 
 #include "capture/bpf/maps.h"
 #include "capture/bpf/system_calls.h"
+#include "capture/runtimes/python/layout.h"
 
 struct SystemCall {
   long number;  // Negative outside one.
@@ -34,11 +35,10 @@ struct Wait {
   __u32 flags;  // WaitFlags.
 };
 
-static __always_inline int HasLocksThatLookIdle(struct task_struct* task) {
+static __always_inline const struct RuntimeLayouts* LayoutsOf(struct task_struct* task) {
   if (!AnyRuntimes()) return 0;
   const __u64 key = SpaceKey(task);
-  const struct RuntimeLayouts* layouts = bpf_map_lookup_elem(&runtimes, &key);
-  return layouts && layouts->locks_look_idle;
+  return bpf_map_lookup_elem(&runtimes, &key);
 }
 
 // Condition variables and semaphores mostly sleep on zero. Locks have bits set: 2 is "locked with
@@ -50,8 +50,13 @@ static __always_inline struct Wait FutexWait(struct task_struct* task,
   const int certain = operation == kFutexLockPi || operation == kFutexLockPi2 ||
                       (operation == kFutexWait && value == 2);
   if (certain) return (struct Wait){call->arguments[0], kStreamLock, kWaitCertainLock};
+  const struct RuntimeLayouts* layouts = LayoutsOf(task);
+  if (layouts &&
+      IsInGil((const struct PythonLayout*)layouts->words[kReaderPython], call->arguments[0])) {
+    return (struct Wait){call->arguments[0], kStreamLock, kWaitRetried};
+  }
   const int likely = value == 2 || value == 3 || value >= 1U << 29;
-  const int possible = value != 0 || HasLocksThatLookIdle(task);
+  const int possible = value != 0 || (layouts && layouts->locks_look_idle);
   return (struct Wait){possible ? call->arguments[0] : 0, likely ? kStreamLock : kStreamIdle, 0};
 }
 

@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "capture/runtimes/python/python_runtime.h"
 #include "capture/runtimes/runtime.h"
 
 namespace pilotlight {
@@ -7,6 +8,7 @@ namespace pilotlight {
 std::span<const RuntimeModule> RuntimeModules() {
   static const std::vector<RuntimeModule> modules{
       // Python.
+      python::kModule,
 
       // Java.
 

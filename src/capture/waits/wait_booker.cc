@@ -81,11 +81,14 @@ void WaitBooker::AddWait(const WaitDetails& details, std::uint64_t weight, Durat
   if (types_.lock) samples.insert(samples.end(), waits.begin(), waits.end());
   if (!types_.blame) return;
   if (details.stream == kStreamSpin) return Blame(waits, nullptr, samples);
-  std::ranges::move(waits, std::back_inserter(unblamed_[sample.tid]));
+  const bool is_retried = (details.flags & kWaitRetried) != 0;
+  Unblamed& unblamed = is_retried ? retried_ : unblamed_;
+  std::ranges::move(waits, std::back_inserter(unblamed[sample.tid]));
   if (!ended) return;
   const auto holder = holders_.extract(sample.tid);
   const bool is_known = holder && (details.flags & kWaitHolderSent) != 0;
-  Blame(unblamed_.extract(sample.tid).mapped(), is_known ? &holder.mapped() : nullptr, samples);
+  if (is_retried && !is_known) return;
+  Blame(unblamed.extract(sample.tid).mapped(), is_known ? &holder.mapped() : nullptr, samples);
 }
 
 void WaitBooker::Blame(const std::vector<RawSample>& waits, const RawSample* holder,
@@ -105,11 +108,13 @@ void WaitBooker::Blame(const std::vector<RawSample>& waits, const RawSample* hol
 }
 
 void WaitBooker::BlameNobody(Instant time, std::vector<RawSample>& samples) {
-  std::erase_if(unblamed_, [&](auto& entry) {
+  const auto give_up = [&](auto& entry) {
     if (!entry.second.empty() && entry.second.front().time >= time) return false;
     Blame(entry.second, nullptr, samples);
     return true;
-  });
+  };
+  std::erase_if(unblamed_, give_up);
+  std::erase_if(retried_, give_up);
   std::erase_if(holders_, [time](const auto& entry) { return entry.second.time < time; });
 }
 

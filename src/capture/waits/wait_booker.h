@@ -34,13 +34,16 @@ class WaitBooker {
   void BlameNobody(Instant time, std::vector<RawSample>& samples);
 
  private:
+  using Unblamed = std::unordered_map<int, std::vector<RawSample>>;
+
   void Blame(const std::vector<RawSample>& waits, const RawSample* holder,
              std::vector<RawSample>& samples) const;
 
   Types types_;
   Duration piece_;
   std::unordered_map<int, RawSample> holders_;                // By the waiter's thread.
-  std::unordered_map<int, std::vector<RawSample>> unblamed_;  // Likewise.
+  Unblamed unblamed_;  // Likewise.
+  Unblamed retried_;  // Those with kWaitRetried, which waits for other locks may come between.
 };
 
 }  // namespace pilotlight

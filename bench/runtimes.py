@@ -1,0 +1,125 @@
+"""What profiling Python, Java and Node costs at 99 Hz, beside py-spy and async-profiler.
+
+Each program in languages/ runs 32 frames deep. In its mode `pause` it reads the clock in a loop and
+reports the gaps, as pause.c does. In `work` it keeps its standard library busy, so that stacks vary.
+The overhead is 99 times the sum of the pause and the profiler's own CPU time for one sample.
+"""
+
+import json
+import platform
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+from bench.cpu_sampling import cpu_seconds
+from bench.harness import BUILD, PILOTLIGHT, ROOT, Command, Report, measure
+
+PROGRAMS = ROOT / "bench" / "languages"
+PEERS = BUILD / "peers"
+ASYNC_PROFILER_VERSION = "4.1"
+RATE = 99
+FREQUENCY = 4999  # So that the profiler's gaps far outnumber the machine's own.
+ROUNDS = 3
+
+
+def gap_nanos(command: Command, figure: str, seconds: int) -> int:
+    output = measure([*command, "pause", str(seconds)]).stdout
+    found = re.search(rf"{figure}_ns=(\d+)", output)
+    assert found, output
+    return int(found[1])
+
+
+def pause_micros(command: Command) -> float:
+    return statistics.median(gap_nanos(command, "median", 1) for _ in range(ROUNDS)) / 1000
+
+
+def stalled_percent(command: Command) -> float:
+    return statistics.median(gap_nanos(command, "total", 2) for _ in range(ROUNDS)) / 2e9 * 100
+
+
+def percent_at_rate(micros_per_sample: float) -> float:
+    return micros_per_sample * RATE / 1e6 * 100
+
+
+def our_micros_per_sample(command: Command, recording: Path) -> float:
+    """From the fifth second to the tenth: reading, naming and storing, but not starting."""
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen([*command, "work", "11"], stdout=quiet, stderr=quiet) as ours:
+        time.sleep(5)
+        start, before = time.time(), cpu_seconds(ours.pid)
+        time.sleep(5)
+        end, after = time.time(), cpu_seconds(ours.pid)
+    window = ["--from", f"{start:.3f}", "--to", f"{end:.3f}"]
+    top = json.loads(measure([PILOTLIGHT, "top", recording, *window, "--json"]).stdout)
+    if not any(row["kind"] == "managed" and row["name"].endswith("work") for row in top["rows"]):
+        print("  the next figures are of native frames alone: the runtime was not read")
+    return (after - before) / int(top["samples"]) * 1e6
+
+
+def report_ours(report: Report, language: str, program: Command, recording: Path) -> None:
+    def recorded(frequency: int) -> Command:
+        return [PILOTLIGHT, "record", "-F", str(frequency), "-o", recording, "--", *program]
+
+    pause = pause_micros(recorded(FREQUENCY))
+    # At a lower rate fewer stacks repeat, as in real use.
+    own = our_micros_per_sample(recorded(999), recording)
+    report.figure(f"{language}: pause", pause, "µs")
+    report.figure(f"{language}: user-space CPU a sample", own, "µs")
+    report.figure(f"{language}: overhead at {RATE} Hz", percent_at_rate(pause + own), "%", 0.5)
+
+
+def find_py_spy() -> Path | None:
+    if installed := shutil.which("py-spy"):
+        return Path(installed)
+    prefix = PEERS / "py-spy"
+    if not prefix.exists() and shutil.which("micromamba"):
+        measure(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "py-spy"])
+    return prefix / "bin" / "py-spy" if prefix.exists() else None
+
+
+def find_async_profiler() -> Path:
+    jar = PEERS / f"async-profiler-{ASYNC_PROFILER_VERSION}.jar"
+    if not jar.exists():
+        artifact = f"-Dartifact=tools.profiler:async-profiler:{ASYNC_PROFILER_VERSION}"
+        measure(["mvn", "-qB", "dependency:copy", artifact, f"-DoutputDirectory={PEERS}"])
+    machine = "arm64" if platform.machine() == "aarch64" else "x64"
+    with zipfile.ZipFile(jar) as archive:
+        return Path(archive.extract(f"linux-{machine}/libasyncProfiler.so", PEERS))
+
+
+def report_py_spy(report: Report, python: Command, scratch: Path) -> None:
+    """It stops the program for too long to be run faster, so all the gaps are added up instead."""
+    py_spy = find_py_spy()
+    if py_spy is None:
+        print("  py-spy is left out: neither it nor micromamba is on PATH")
+        return
+    flags: Command = ["--native", "-r", str(RATE), "-f", "raw", "-o", scratch / "py-spy.txt"]
+    # It can fail at the very end, on finding that its child is gone.
+    spied: Command = ["sh", "-c", '"$@"; true', "sh", py_spy, "record", *flags, "--", *python]
+    stalled = stalled_percent(spied) - stalled_percent(python)
+    report.figure(f"Python: py-spy --native at {RATE} Hz, its pauses alone", stalled, "%")
+
+
+def report_async_profiler(report: Report, java: Command, scratch: Path) -> None:
+    """All its work is done in the pause."""
+    options = f"start,event=cpu,interval={10**9 // FREQUENCY},file={scratch / 'java.collapsed'}"
+    pause = pause_micros([java[0], f"-agentpath:{find_async_profiler()}={options}", *java[1:]])
+    report.figure("Java: async-profiler's pause", pause, "µs")
+    report.figure(f"Java: async-profiler's overhead at {RATE} Hz", percent_at_rate(pause), "%")
+
+
+def run(report: Report, scratch: Path) -> None:
+    measure(["javac", "-d", scratch, PROGRAMS / "Load.java"])
+    python: Command = [sys.executable, PROGRAMS / "load.py"]
+    java: Command = ["java", "-cp", scratch, "Load"]
+    recording = scratch / "runtime.pilot"
+    report_ours(report, "Python", python, recording)
+    report_py_spy(report, python, scratch)
+    report_ours(report, "Java", java, recording)
+    report_async_profiler(report, java, scratch)
+    report_ours(report, "Node", ["node", PROGRAMS / "load.js"], recording)

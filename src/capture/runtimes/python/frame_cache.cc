@@ -1,0 +1,55 @@
+#include "capture/runtimes/python/frame_cache.h"
+
+#include "base/hash.h"
+
+namespace pilotlight::python {
+namespace {
+
+constexpr std::size_t kMostRecentBytes = 2 << 20;
+constexpr std::size_t kBytesPerEntry = 256;
+
+std::size_t EntryBytes(const CodeObject& code) {
+  return kBytesPerEntry + code.name.size() + code.file.size();
+}
+
+}  // namespace
+
+std::optional<FrameCache::Frame> FrameCache::Find(std::uint64_t address, std::uint64_t position) {
+  Code* code = FindCode(address, position >> kPythonOffsetBits);
+  if (code == nullptr) return std::nullopt;
+  const CodeObject& object = code->object;
+  if (object.is_shim) return Frame();
+  const std::uint32_t line = object.lines.LineAt(position & kPythonOffsetMask);
+  Frame& frame = code->frames[line];
+  if (!frame) {
+    frame = std::make_shared<ManagedFrame>(
+        kLibrary, std::vector<LineText>{{object.name, object.file, line, object.first_line}});
+    code->bytes += EntryBytes(object);
+    recent_bytes_ += EntryBytes(object);
+  }
+  return frame;
+}
+
+FrameCache::Code* FrameCache::FindCode(std::uint64_t address, std::uint64_t fingerprint) {
+  if (recent_bytes_ > kMostRecentBytes) {
+    older_ = std::exchange(recent_, {});
+    recent_bytes_ = 0;
+  }
+  const std::uint64_t key = MixHash(MixHash(0, address), fingerprint);
+  if (const auto found = recent_.find(key); found != recent_.end()) return &found->second;
+
+  Code code;
+  if (auto old = older_.extract(key)) {
+    code = std::move(old.mapped());
+  } else if (auto object = ReadCodeObject(layout_, host_.memory(), address, fingerprint)) {
+    code.bytes = EntryBytes(*object) + object->lines.bytes();
+    code.object = std::move(*object);
+    host_.Hurry();
+  } else {
+    return nullptr;
+  }
+  recent_bytes_ += code.bytes;
+  return &recent_.emplace(key, std::move(code)).first->second;
+}
+
+}  // namespace pilotlight::python

@@ -1,0 +1,112 @@
+#include "capture/runtimes/python/python_runtime.h"
+
+#include "base/text.h"
+#include "capture/runtimes/python/eval_loop.h"
+#include "capture/runtimes/python/frame_cache.h"
+#include "capture/runtimes/python/interleave.h"
+#include "capture/runtimes/python/reader.h"
+#include "capture/runtimes/python/versions.h"
+
+namespace pilotlight::python {
+namespace {
+
+static_assert(sizeof(PythonWalk) <= sizeof(NoteTaker::memory));
+
+// Stands for code that was freed before it could be read, so that its callers keep their places.
+const FrameCache::Frame& GoneFrame() {
+  static const FrameCache::Frame frame =
+      std::make_shared<ManagedFrame>(kLibrary, std::vector<LineText>{{"[freed Python code]"}});
+  return frame;
+}
+
+bool IsInGreenlet(const Space& space, RuntimeAddress address) {
+  const Space::Mapping* mapping = space.Find(address);
+  return mapping != nullptr && mapping->file &&
+         BaseName(mapping->file->path).starts_with("_greenlet.");
+}
+
+class PythonRuntime final : public Runtime {
+ public:
+  PythonRuntime(const PythonLayout& layout, EvalLoop loop, RuntimeHost& host)
+      : layout_(layout),
+        name_(fmt::format("CPython 3.{}", layout.minor)),
+        loop_(std::move(loop)),
+        frames_(layout_, host) {}
+
+  std::string_view name() const override { return name_; }
+
+  // Python's frames are not on the stack, so a copy of that is no use once the thread has run on.
+  std::optional<NoteReader> TakeNotes(NoteTaker& taker, bool thread_is_still) override {
+    if (!thread_is_still) return std::nullopt;
+    std::memcpy(taker.layout, &layout_, sizeof layout_);
+    ReadPythonFrames(&taker);
+    return kReaderPython;
+  }
+
+  void Weave(const RuntimeSample& sample) override {
+    ManagedParts& managed = sample.managed();
+    NativeStack native = NativeStackOf(sample.stack);
+    const auto& notes = managed.notes[kReaderPython];
+    std::uint64_t status = kPythonUnreadable;
+    if (notes && !notes->empty()) status = notes->back();
+    if ((status & kPythonAtGil) != 0) managed.lock = "GIL";
+    if ((status & kPythonUnreadable) != 0) {
+      managed.unread |= !native.loops.empty();
+      return;
+    }
+
+    PythonStack python = NameFrames(std::span(*notes).first(notes->size() - 1), managed.unread);
+    python.too_deep = (status & kPythonTooDeep) != 0;
+    if (python.calls() != native.loops.size() || native.cut != Cut::kWhole) {
+      for (std::uint32_t depth = 0; depth < native.size; ++depth) {
+        if (IsInGreenlet(sample.space, sample.stack.user[depth])) native.greenlets.push_back(depth);
+      }
+    }
+    const std::optional<Cut> cut = Interleave(python, native, managed.placements);
+    sample.stack.cut = cut.value_or(native.cut);
+    managed.unread |= !cut;
+  }
+
+ private:
+  NativeStack NativeStackOf(const RawStack& stack) const {
+    NativeStack native{static_cast<std::uint32_t>(stack.user.size()), stack.cut};
+    for (std::uint32_t depth = 0; depth < native.size; ++depth) {
+      if (loop_.Contains(stack.user[depth])) native.loops.push_back(depth);
+    }
+    return native;
+  }
+
+  PythonStack NameFrames(std::span<const std::uint64_t> notes, bool& unread) {
+    PythonStack stack;
+    stack.frames.reserve(notes.size());
+    std::uint32_t call = 0;
+    for (std::size_t index = 0; index < notes.size(); ++index) {
+      const std::uint64_t first = notes[index];
+      const std::uint64_t code = first & ~std::uint64_t{kPythonEntry};
+      std::optional<FrameCache::Frame> frame = FrameCache::Frame();
+      if (code != 0 && ++index < notes.size()) frame = frames_.Find(code, notes[index]);
+      unread |= !frame;
+      stack.frames.push_back({call, std::move(frame).value_or(GoneFrame())});
+      call += first & kPythonEntry;
+    }
+    return stack;
+  }
+
+  PythonLayout layout_;
+  std::string name_;
+  EvalLoop loop_;
+  FrameCache frames_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Runtime>> Attach(const Candidate& binary, RuntimeHost& host) {
+  if (!IsCPython(binary)) return nullptr;
+  ASSIGN_OR_RETURN(const PythonLayout layout, FindLayout(binary, host.memory()));
+  ASSIGN_OR_RETURN(EvalLoop loop, EvalLoop::Find(binary, host.memory()));
+  host.Publish(kReaderPython, layout);
+  host.Hurry();
+  return std::make_unique<PythonRuntime>(layout, std::move(loop), host);
+}
+
+}  // namespace pilotlight::python

@@ -1,0 +1,56 @@
+"""Every version of CPython from conda-forge, and pyenv's shared builds where there are any."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from support import cpython
+from support.capture import record
+from support.cli import pilotlight
+from support.conda import conda_prefix
+
+VERSIONS = [f"3.{minor}" for minor in range(9, 15)]
+PYENV = Path.home() / ".pyenv" / "versions"
+SHARED = sorted(path for path in PYENV.glob("3.*") if re.match(r"3\.(9|1[0-4])\.\d+$", path.name))
+
+
+@pytest.fixture(scope="module", params=VERSIONS + [f"pyenv-{path.name}" for path in SHARED])
+def python(request):
+    if request.param in VERSIONS:
+        return conda_prefix(f"python={request.param}") / "bin" / "python3"
+    return PYENV / request.param.removeprefix("pyenv-") / "bin" / "python3"
+
+
+@pytest.fixture(scope="module")
+def phases(tmp_path_factory, python):
+    return cpython.record_phases(tmp_path_factory.mktemp("phases"), python, *cpython.PHASES)
+
+
+def test_known_chains(phases):
+    shares = {thread: cpython.chain_share(phases, thread)[0] for thread in cpython.CHAINS}
+    print(", ".join(f"{thread} {share:.1%}" for thread, share in shares.items()))
+    for thread in cpython.CHAINS:
+        cpython.check_chain(phases, thread)
+
+
+def test_files_and_lines(phases):
+    cpython.check_lines(phases)
+
+
+def test_a_reused_address_never_has_the_old_name(tmp_path, python):
+    cpython.check_reused_addresses(tmp_path, python)
+
+
+def test_waiting_for_the_gil_is_lock_contention(tmp_path, python):
+    cpython.check_gil(tmp_path, python)
+
+
+@pytest.mark.parametrize(
+    "packages, reason",
+    [(["python=3.8"], "older than 3.9"), (["python-freethreading=3.14"], "free-threaded")],
+)
+def test_other_builds_are_refused(tmp_path, packages, reason):
+    python = conda_prefix(*packages) / "bin" / "python3"
+    recording = record(tmp_path, python, "-c", "sum(range(5 * 10**7))")
+    assert reason in pilotlight("check", recording, status=None).stdout
