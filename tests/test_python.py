@@ -23,7 +23,7 @@ PYTHON = "/usr/bin/python3"  # Debian's is static and stripped, and built with P
 BUSY = """
 import sys, time
 def inner():
-    for _ in range(100000): pass
+    for _ in range(1000000): pass
 def outer():
     while time.process_time() < float(sys.argv[1]): inner()
 outer()
@@ -38,7 +38,9 @@ def phases(tmp_path_factory):
 
 
 def warnings(recording):
-    return {warning["kind"] for warning in pilotlight_json("check", recording, status=None)["warnings"]}
+    return {
+        warning["kind"] for warning in pilotlight_json("check", recording, status=None)["warnings"]
+    }
 
 
 @pytest.mark.parametrize("thread", cpython.CHAINS)

@@ -153,7 +153,10 @@ class RunningCapture final : public Capture {
     events_.erase(events_.begin(), event);
 
     if (files_.Collect()) resolver_.Resume(now);
-    next_drain_ = now + (!gathering_       ? kDrainInterval
+    // A new process's runtime is found at its first sample, and cannot be read until then.
+    if (applied_any) last_event_ = now;
+    const Duration when_quiet = std::clamp(now - last_event_, kEventGathering, kDrainInterval);
+    next_drain_ = now + (!gathering_       ? when_quiet
                          : applied_any     ? kEventGathering
                          : events_.empty() ? kForeignEventGathering
                                            : 2 * kOrderingSlack);
@@ -201,6 +204,7 @@ class RunningCapture final : public Capture {
   Instant start_;
   Instant batch_start_;
   Instant next_drain_;
+  Instant last_event_;
   bool gathering_ = false;
 };
 

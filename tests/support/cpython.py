@@ -100,18 +100,23 @@ def check_reused_addresses(folder, python):
     require("bpf")
     recording = folder / "reuse.pilot"
     done = pilotlight("record", "-F", 999, "-o", recording, "--", python, PROGRAMS / "reuse.py")
-    assert int(done.stdout) < 100, "the program did not use its addresses again"
-    names = {name for name in python_functions(recording) if name.startswith("made_")}
-    assert len(names) >= 3
-    for name in names:
-        assert set(by_label(recording, "thread", "--focus", f"^{name}$")) == {name}
-        files = pilotlight_json("top", recording, "--by", "file", "--focus", f"^{name}$")["rows"]
-        assert [row["name"] for row in files if re.match("<made", row["name"])] == [f"<{name}>"]
+    assert int(done.stdout) < 75, "the program did not use its addresses again"
+    named = set()
+    for stack in folded(recording):
+        for number in re.findall(r";made_(\d+)", stack):
+            assert int(number) == stack.split(";").count("descend"), stack
+            named.add(number)
+    assert len(named) >= 3
+    for row in pilotlight_json("top", recording, "--by", "line")["rows"]:
+        if row.get("function", "").startswith("made_"):
+            assert row["name"].startswith(f"<{row['function']}>:")
 
 
 def check_gil(folder, python):
     require("waits")
-    recording = record(folder, python, PROGRAMS / "waits.py", 1.5, flags=("-t", "wall,lock,lock_blame"))
+    recording = record(
+        folder, python, PROGRAMS / "waits.py", 1.5, flags=("-t", "wall,lock,lock_blame")
+    )
     locks = by_label(recording, "lock", "-t", "lock", "--focus", "^needy$")
     assert locks["GIL"] >= 0.9 * sum(locks.values())
     # For each millisecond that it naps, it then waits out the switch interval of five.

@@ -4,15 +4,11 @@
 
 #include "capture/probes/kernel_tables.h"
 #include "capture/process/proc_fs.h"
+#include "capture/runtimes/note_source.h"
 #include "profile/measures.h"
 
 namespace pilotlight {
 namespace {
-
-struct NoteSource {
-  const StackCopy& stack;
-  const ProcessMemory& memory;
-};
 
 RuntimeSample ForModules(const WalkedSample& sample) {
   RawStack& stack = *sample.raw.stack;

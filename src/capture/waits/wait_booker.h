@@ -41,8 +41,8 @@ class WaitBooker {
 
   Types types_;
   Duration piece_;
-  std::unordered_map<int, RawSample> holders_;                // By the waiter's thread.
-  Unblamed unblamed_;  // Likewise.
+  std::unordered_map<int, RawSample> holders_;  // By the waiter's thread.
+  Unblamed unblamed_;                           // Likewise.
   Unblamed retried_;  // Those with kWaitRetried, which waits for other locks may come between.
 };
 

@@ -29,7 +29,7 @@ def repeat(name, step):
 
 def leaf():
     total = 0
-    for number in range(20000):  # The loop.
+    for number in range(100000):  # The loop.
         total += number * number % 7  # The sum.
     return total % 2
 
@@ -51,7 +51,7 @@ class Shape:
 
 
 def produce():
-    for _ in range(5):
+    for _ in range(2):
         yield leaf()
 
 
@@ -65,7 +65,7 @@ def consume():
 
 async def fetch():
     await asyncio.sleep(0)
-    return [leaf(), leaf(), leaf(), leaf(), leaf(), leaf(), leaf(), leaf()]
+    return leaf() + leaf() + leaf()
 
 
 async def handle():
@@ -82,11 +82,11 @@ def through_c():
 
 
 def without_gil():
-    BRIDGE.spin_in_c(2_000_000)
+    BRIDGE.spin_in_c(50_000_000)
 
 
 def recurse(depth):
-    return recurse(depth - 1) if depth else sum([leaf() for _ in range(20)])
+    return recurse(depth - 1) if depth else sum([leaf() for _ in range(8)])
 
 
 def tiny(number):
@@ -94,7 +94,7 @@ def tiny(number):
 
 
 def many_calls():
-    return sum(map(tiny, range(20000)))
+    return sum(map(tiny, range(200000)))
 
 
 def in_threads(*works):

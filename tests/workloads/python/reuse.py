@@ -1,6 +1,6 @@
 """Makes, runs and frees one function after another, so that their addresses are used again.
 
-Each runs under a thread name equal to its own. Prints how many addresses they had in all.
+Each runs under as many frames of `descend` as its name says. Prints how many addresses they had.
 """
 
 import time
@@ -13,16 +13,18 @@ def {name}(clock, end):
 """
 
 
+def descend(depth, function, end):
+    return descend(depth - 1, function, end) if depth > 1 else function(time.thread_time, end)
+
+
 def run(number, seconds):
     name = f"made_{number:03}"
     scope = {}
     exec(compile(SOURCE.format(name=name), f"<{name}>", "exec"), scope)
     function = scope.pop(name)
-    with open("/proc/thread-self/comm", "w") as comm:
-        comm.write(name)
-    function(time.thread_time, time.thread_time() + seconds)
+    descend(number, function, time.thread_time() + seconds)
     return id(function.__code__)
 
 
 # Some last long enough to be named, and the others are gone by the time they are looked for.
-print(len({run(number, 0.25 if number % 40 == 0 else 0.002) for number in range(200)}))
+print(len({run(number, 0.25 if number % 30 == 0 else 0.002) for number in range(1, 150)}))

@@ -12,7 +12,8 @@ NOTES_INLINE __u64 PyMix(__u64 hash, __u64 word) {
 }
 
 // From 3.12 on each code object has a serial number, until those run out. Without one the
-// fingerprint must cover the texts, since the allocator readily gives their addresses out again too.
+// fingerprint must cover the texts, since the allocator readily gives their addresses out again
+// too.
 NOTES_INLINE __u32 PyCodeSerial(const struct PythonLayout* layout, const struct PyView* code) {
   return layout->code_version != 0 ? (__u32)PyFieldAt(code, layout->code_version) : 0;
 }

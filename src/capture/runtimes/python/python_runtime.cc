@@ -15,7 +15,7 @@ static_assert(sizeof(PythonWalk) <= sizeof(NoteTaker::memory));
 // Stands for code that was freed before it could be read, so that its callers keep their places.
 const FrameCache::Frame& GoneFrame() {
   static const FrameCache::Frame frame =
-      std::make_shared<ManagedFrame>(kLibrary, std::vector<LineText>{{"[freed Python code]"}});
+      std::make_shared<ManagedFrame>(kLibrary, std::vector<LineText>{{"[unread Python code]"}});
   return frame;
 }
 
