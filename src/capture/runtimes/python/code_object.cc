@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "base/text.h"
 #include "capture/runtimes/python/fingerprint.h"
@@ -76,10 +77,8 @@ LineTable ReadLines(const PythonLayout& layout, const ProcessMemory& memory, std
   return bytes ? LineTable::Decode(layout.minor, *bytes, first_line) : LineTable();
 }
 
-}  // namespace
-
-std::optional<CodeObject> ReadCodeObject(const PythonLayout& layout, const ProcessMemory& memory,
-                                         std::uint64_t address, std::uint64_t fingerprint) {
+std::optional<CodeObject> ReadLiveCode(const PythonLayout& layout, const ProcessMemory& memory,
+                                       std::uint64_t address, std::uint64_t fingerprint) {
   const std::optional<PyView> code = View(memory, address, kPyCodeViewBytes);
   if (!code || !IsAlive(*code) || !IsCode(*code, memory)) return std::nullopt;
   const auto field = [&](std::uint64_t offset) { return PyWordAt(&*code, offset); };
@@ -87,9 +86,9 @@ std::optional<CodeObject> ReadCodeObject(const PythonLayout& layout, const Proce
   std::optional<Text> file = ReadText(layout, memory, field(layout.code_file));
   if (!name || !file) return std::nullopt;
   const std::uint64_t digest = PyCodeDigest(&layout, &*code);
-  const std::uint64_t found = PyCodeSerial(&layout, &*code) != 0
-                                  ? PyFingerprint(digest, 0, 0)
-                                  : PyFingerprint(digest, name->digest, file->digest);
+  const std::uint64_t found = PyNeedsTexts(&layout, &*code)
+                                  ? PyFingerprint(digest, name->digest, file->digest)
+                                  : PyFingerprint(digest, 0, 0);
   if (found != fingerprint) return std::nullopt;
   const auto first_line = static_cast<std::uint32_t>(PyFieldAt(&*code, layout.code_first_line));
   LineTable lines = ReadLines(layout, memory, field(layout.code_lines), first_line);
@@ -101,6 +100,42 @@ std::optional<CodeObject> ReadCodeObject(const PythonLayout& layout, const Proce
   const bool is_shim = name->utf8 == "__init__" && file->utf8 == "__init__";
   return CodeObject{std::move(name->utf8), std::move(file->utf8), first_line, std::move(lines),
                     is_shim};
+}
+
+std::optional<CodeObject> ReadFreedBody(const PythonLayout& layout, const ProcessMemory& memory,
+                                        const PythonBody& body, std::uint64_t fingerprint) {
+  std::optional<Text> name = ReadText(layout, memory, body.name);
+  std::optional<Text> file = ReadText(layout, memory, body.file);
+  if (!name || !file ||
+      PyFingerprint(body.code_digest, name->digest, file->digest) != fingerprint) {
+    return std::nullopt;
+  }
+  return CodeObject{std::move(name->utf8), std::move(file->utf8),
+                    static_cast<std::uint32_t>(body.first_line)};
+}
+
+}  // namespace
+
+NotedFrame NotedFrame::Take(std::span<const std::uint64_t>& notes) {
+  const auto next = [&notes]() -> std::uint64_t {
+    return notes.empty() ? 0 : std::exchange(notes, notes.subspan(1)).front();
+  };
+  const std::uint64_t first = next();
+  NotedFrame frame{.code = first & ~std::uint64_t{kPythonFlags},
+                   .is_entry = (first & kPythonEntry) != 0};
+  if (frame.code == 0) return frame;
+  const std::uint64_t second = next();
+  frame.fingerprint = second >> kPythonOffsetBits;
+  frame.offset = second & kPythonOffsetMask;
+  if ((first & kPythonBody) != 0) frame.body = {next(), next(), next(), next()};
+  return frame;
+}
+
+std::optional<CodeObject> ReadCodeObject(const PythonLayout& layout, const ProcessMemory& memory,
+                                         const NotedFrame& frame) {
+  std::optional<CodeObject> code = ReadLiveCode(layout, memory, frame.code, frame.fingerprint);
+  if (!code && frame.body) return ReadFreedBody(layout, memory, *frame.body, frame.fingerprint);
+  return code;
 }
 
 }  // namespace pilotlight::python

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "capture/runtimes/process_memory.h"
@@ -18,8 +19,21 @@ struct CodeObject {
   bool is_shim = false;  // The interpreter's own, which tracebacks leave out.
 };
 
-// Nothing unless a live code object with that fingerprint is at `address`.
+// One frame of the reader's notes.
+struct NotedFrame {
+  std::uint64_t code = 0;  // Zero if it only marks a call of the evaluation loop.
+  std::uint64_t fingerprint = 0;
+  std::uint32_t offset = 0;
+  bool is_entry = false;
+  std::optional<PythonBody> body;
+
+  // Removes it from the front of `notes`, which must not be empty.
+  static NotedFrame Take(std::span<const std::uint64_t>& notes);
+};
+
+// Nothing unless what is in memory now has the frame's fingerprint. A body that has been freed has
+// no lines.
 std::optional<CodeObject> ReadCodeObject(const PythonLayout& layout, const ProcessMemory& memory,
-                                         std::uint64_t address, std::uint64_t fingerprint);
+                                         const NotedFrame& frame);
 
 }  // namespace pilotlight::python

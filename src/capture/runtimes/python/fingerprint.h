@@ -11,11 +11,20 @@ NOTES_INLINE __u64 PyMix(__u64 hash, __u64 word) {
   return hash ^ hash >> 32;
 }
 
-// From 3.12 on each code object has a serial number, until those run out. Without one the
-// fingerprint must cover the texts, since the allocator readily gives their addresses out again
-// too.
+// From 3.12 on each code object has one, until they run out. Otherwise zero.
 NOTES_INLINE __u32 PyCodeSerial(const struct PythonLayout* layout, const struct PyView* code) {
   return layout->code_version != 0 ? (__u32)PyFieldAt(code, layout->code_version) : 0;
+}
+
+// Of a module or a class. Every function has the flag CO_OPTIMIZED.
+NOTES_INLINE int PyIsBody(const struct PythonLayout* layout, const struct PyView* code) {
+  return (PyFieldAt(code, layout->code_flags) & 1) == 0;
+}
+
+// Whether the fingerprint covers the characters of the name and the file. It must unless there is
+// a serial number, since the allocator readily gives out their addresses again too.
+NOTES_INLINE int PyNeedsTexts(const struct PythonLayout* layout, const struct PyView* code) {
+  return PyCodeSerial(layout, code) == 0 || PyIsBody(layout, code);
 }
 
 // Of fields that never change while the object lives.
@@ -59,7 +68,7 @@ NOTES_INLINE __u64 PyTextDigest(const struct PythonLayout* layout, const struct 
   return hash;
 }
 
-// The texts' digests are zero for code with a serial number.
+// The texts' digests are zero where they are not needed.
 NOTES_INLINE __u64 PyFingerprint(__u64 code_digest, __u64 name_digest, __u64 file_digest) {
   return PyMix(PyMix(code_digest, name_digest), file_digest) >> kPythonOffsetBits;
 }

@@ -14,12 +14,13 @@ std::size_t EntryBytes(const CodeObject& code) {
 
 }  // namespace
 
-std::optional<FrameCache::Frame> FrameCache::Find(std::uint64_t address, std::uint64_t position) {
-  Code* code = FindCode(address, position >> kPythonOffsetBits);
+std::optional<FrameCache::Frame> FrameCache::Find(const NotedFrame& noted) {
+  if (noted.code == 0) return Frame();
+  Code* code = FindCode(noted);
   if (code == nullptr) return std::nullopt;
   const CodeObject& object = code->object;
   if (object.is_shim) return Frame();
-  const std::uint32_t line = object.lines.LineAt(position & kPythonOffsetMask);
+  const std::uint32_t line = object.lines.LineAt(noted.offset);
   Frame& frame = code->frames[line];
   if (!frame) {
     frame = std::make_shared<ManagedFrame>(
@@ -30,18 +31,18 @@ std::optional<FrameCache::Frame> FrameCache::Find(std::uint64_t address, std::ui
   return frame;
 }
 
-FrameCache::Code* FrameCache::FindCode(std::uint64_t address, std::uint64_t fingerprint) {
+FrameCache::Code* FrameCache::FindCode(const NotedFrame& noted) {
   if (recent_bytes_ > kMostRecentBytes) {
     older_ = std::exchange(recent_, {});
     recent_bytes_ = 0;
   }
-  const std::uint64_t key = MixHash(MixHash(0, address), fingerprint);
+  const std::uint64_t key = MixHash(MixHash(0, noted.code), noted.fingerprint);
   if (const auto found = recent_.find(key); found != recent_.end()) return &found->second;
 
   Code code;
   if (auto old = older_.extract(key)) {
     code = std::move(old.mapped());
-  } else if (auto object = ReadCodeObject(layout_, host_.memory(), address, fingerprint)) {
+  } else if (auto object = ReadCodeObject(layout_, host_.memory(), noted)) {
     code.bytes = EntryBytes(*object) + object->lines.bytes();
     code.object = std::move(*object);
     host_.Hurry();

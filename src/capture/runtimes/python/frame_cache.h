@@ -19,9 +19,8 @@ class FrameCache {
 
   FrameCache(const PythonLayout& layout, RuntimeHost& host) : layout_(layout), host_(host) {}
 
-  // `position` is a frame's second word in the notes. Nothing if the code is gone, and null for a
-  // frame that is not to be shown.
-  std::optional<Frame> Find(std::uint64_t address, std::uint64_t position);
+  // Nothing if its code cannot be read, and null for a frame that is not to be shown.
+  std::optional<Frame> Find(const NotedFrame& noted);
 
  private:
   struct Code {
@@ -31,7 +30,7 @@ class FrameCache {
   };
   using Codes = std::unordered_map<std::uint64_t, Code>;  // By a hash of address and fingerprint.
 
-  Code* FindCode(std::uint64_t address, std::uint64_t fingerprint);
+  Code* FindCode(const NotedFrame& noted);
 
   const PythonLayout& layout_;
   RuntimeHost& host_;

@@ -25,6 +25,7 @@ struct PythonLayout {
   __u64 frame_instruction;  // An index up to 3.10, then a pointer.
   __u64 frame_role;         // Of one byte: `is_entry` in 3.11, then `owner`.
 
+  __u64 code_flags;
   __u64 code_first_line;
   __u64 code_version;  // Or zero.
   __u64 code_file;
@@ -52,7 +53,23 @@ enum {
 // A frame's first word is the address of its code object, plus kPythonEntry if the frame is the
 // outermost of one call of the evaluation loop. The second has the instruction's offset in bytes,
 // and above it the code's fingerprint. A first word without an address has no second.
-enum { kPythonEntry = 1, kPythonOffsetBits = 24, kPythonOffsetMask = (1 << kPythonOffsetBits) - 1 };
+//
+// The body of a module or class is freed as soon as it has run, but its name and file live on. Its
+// first word also has kPythonBody, and a PythonBody follows the second.
+enum {
+  kPythonEntry = 1,
+  kPythonBody = 2,
+  kPythonFlags = 7,
+  kPythonOffsetBits = 24,
+  kPythonOffsetMask = (1 << kPythonOffsetBits) - 1,
+};
+
+struct PythonBody {
+  __u64 name;  // An address, as is `file`.
+  __u64 file;
+  __u64 first_line;
+  __u64 code_digest;
+};
 
 enum PythonStatus {
   kPythonAtGil = 1,  // If the thread sleeps on a futex, that is part of the GIL.

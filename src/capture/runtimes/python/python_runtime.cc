@@ -79,15 +79,12 @@ class PythonRuntime final : public Runtime {
   PythonStack NameFrames(std::span<const std::uint64_t> notes, bool& unread) {
     PythonStack stack;
     stack.frames.reserve(notes.size());
-    std::uint32_t call = 0;
-    for (std::size_t index = 0; index < notes.size(); ++index) {
-      const std::uint64_t first = notes[index];
-      const std::uint64_t code = first & ~std::uint64_t{kPythonEntry};
-      std::optional<FrameCache::Frame> frame = FrameCache::Frame();
-      if (code != 0 && ++index < notes.size()) frame = frames_.Find(code, notes[index]);
+    for (std::uint32_t call = 0; !notes.empty();) {
+      const NotedFrame noted = NotedFrame::Take(notes);
+      std::optional<FrameCache::Frame> frame = frames_.Find(noted);
       unread |= !frame;
       stack.frames.push_back({call, std::move(frame).value_or(GoneFrame())});
-      call += first & kPythonEntry;
+      if (noted.is_entry) ++call;
     }
     return stack;
   }

@@ -17,9 +17,10 @@ struct PythonWalk {
   __u64 thread;
   __u64 frame;
   __u64 status;
-  __u64 code;  // The last one met, with its fingerprint. Likewise for the file's name.
+  __u64 code;  // The last one met, which the next two describe.
   __u64 fingerprint;
-  __u64 file;
+  __u64 is_body;
+  struct PythonBody texts;  // Of the last code that needed them, as is the next.
   __u64 file_digest;
   struct PyView view;
 };
@@ -110,18 +111,21 @@ NOTES_INLINE int FingerprintCode(struct NoteTaker* taker, __u64 code) {
   if (!ViewObject(taker, code, kPyCodeViewBytes)) return 0;
   walk->code = code;
   const __u64 digest = PyCodeDigest(layout, &walk->view);
-  if (PyCodeSerial(layout, &walk->view) != 0) {
+  walk->is_body = PyIsBody(layout, &walk->view);
+  if (!PyNeedsTexts(layout, &walk->view)) {
     walk->fingerprint = PyFingerprint(digest, 0, 0);
     return 1;
   }
-  const __u64 name = PyWordAt(&walk->view, layout->code_name);
+  walk->texts.name = PyWordAt(&walk->view, layout->code_name);
+  walk->texts.first_line = (__u32)PyFieldAt(&walk->view, layout->code_first_line);
+  walk->texts.code_digest = digest;
   const __u64 file = PyWordAt(&walk->view, layout->code_file);
-  if (file != walk->file) {
+  if (file != walk->texts.file) {
     DigestPythonText(taker, file);
-    walk->file = file;
+    walk->texts.file = file;
     walk->file_digest = walk->view.words[0];
   }
-  DigestPythonText(taker, name);
+  DigestPythonText(taker, walk->texts.name);
   walk->fingerprint = PyFingerprint(digest, walk->view.words[0], walk->file_digest);
   return 1;
 }
@@ -154,15 +158,23 @@ static inline long NotePythonFrame(__u32 index, struct NoteLoop* loop) {
   const __u8 role = PyFieldAt(&walk->view, layout->frame_role);
   if (layout->minor >= 12 && role >= kPyFirstStackOwner) return !AddNote(taker, kPythonEntry);
 
-  const __u64 code = PyWordAt(&walk->view, layout->frame_code) & ~7ULL;  // 3.14 tags it.
+  // 3.14 has tags of its own in those bits.
+  const __u64 code = PyWordAt(&walk->view, layout->frame_code) & ~(__u64)kPythonFlags;
   const __u64 offset = InstructionOffset(taker, code);
   if (!FingerprintCode(taker, code)) {
     walk->status |= kPythonUnreadable;
     return 1;
   }
   const int is_entry = layout->minor <= 10 || (layout->minor == 11 && role != 0);
-  AddNote(taker, is_entry ? code | kPythonEntry : code);
-  return !AddNote(taker, walk->fingerprint << kPythonOffsetBits | offset);
+  AddNote(taker, code | (is_entry ? kPythonEntry : 0) | (walk->is_body ? kPythonBody : 0));
+  AddNote(taker, walk->fingerprint << kPythonOffsetBits | offset);
+  if (walk->is_body) {
+    AddNote(taker, walk->texts.name);
+    AddNote(taker, walk->texts.file);
+    AddNote(taker, walk->texts.first_line);
+    AddNote(taker, walk->texts.code_digest);
+  }
+  return 0;
 }
 
 NOTE_READER int ReadPythonFrames(struct NoteTaker* taker) {
@@ -175,7 +187,7 @@ NOTE_READER int ReadPythonFrames(struct NoteTaker* taker) {
   struct PythonWalk* walk = PythonWalkOf(taker);
   const __u64 futex = taker->thread.registers[kFirstArgument];
   walk->status = IsInGil(PythonLayoutOf(taker), futex) ? kPythonAtGil : 0;
-  walk->frame = walk->code = walk->file = walk->file_digest = 0;
+  walk->frame = walk->code = walk->texts.file = walk->file_digest = 0;
   FindInnermostFrame(taker);
   REPEAT_STEP(taker, kMostNotes, NotePythonFrame);
   return AddNote(taker, walk->status);

@@ -14,21 +14,19 @@ namespace pilotlight::python {
 namespace {
 
 // Where the objects of a small process lie. Its one thread is in one function.
-enum Place : std::uint64_t {
-  kStart = 0x7000'0000'0000,
-  kInterpreters = kStart,
-  kInterpreter = kStart + 0x100,
-  kOtherThread = kStart + 0x200,
-  kThread = kStart + 0x300,
-  kCFrame = kStart + 0x400,
-  kFrame = kStart + 0x500,
-  kCode = kStart + 0x600,
-  kType = kStart + 0x700,
-  kLines = kStart + 0x800,
-  kFile = kStart + 0x900,
-  kName = kStart + 0xa00,
-  kEnd = kName + 0x60,  // So that the name is the last thing that can be read.
-};
+constexpr std::uint64_t kStart = 0x7000'0000'0000;
+constexpr std::uint64_t kInterpreters = kStart;
+constexpr std::uint64_t kInterpreter = kStart + 0x100;
+constexpr std::uint64_t kOtherThread = kStart + 0x200;
+constexpr std::uint64_t kThread = kStart + 0x300;
+constexpr std::uint64_t kCFrame = kStart + 0x400;
+constexpr std::uint64_t kFrame = kStart + 0x500;
+constexpr std::uint64_t kCode = kStart + 0x600;
+constexpr std::uint64_t kType = kStart + 0x700;
+constexpr std::uint64_t kLines = kStart + 0x800;
+constexpr std::uint64_t kFile = kStart + 0x900;
+constexpr std::uint64_t kName = kStart + 0xa00;
+constexpr std::uint64_t kEnd = kName + 0x60;  // So that the name is the last thing that can be read.
 constexpr std::uint64_t kSelf = 0x7100'0000'0000;
 
 class FakePython final : public ProcessMemory {
@@ -36,6 +34,7 @@ class FakePython final : public ProcessMemory {
   explicit FakePython(std::uint64_t minor) : layout(*FixedLayout(minor)) {
     layout.interpreters = kInterpreters;
     layout.interpreter_threads = 8;
+    layout.gil = kEnd;
     Put(kInterpreters, kInterpreter);
     Put(kInterpreter + 8, kOtherThread);
     Put(kOtherThread + kPyThreadNext, kThread);
@@ -44,6 +43,7 @@ class FakePython final : public ProcessMemory {
     Put(kCFrame + layout.cframe_frame, kFrame);
     Put(kFrame + layout.frame_code, kCode);
     Put(kCode, 1);
+    Put(kCode + layout.code_flags, 1);
     Put(kCode + kPyObjectType, kType);
     Put(kType + 24, kType + 32);
     Put(kType + 32, 0x65646f63);  // "code"
@@ -84,9 +84,8 @@ class FakePython final : public ProcessMemory {
   }
 
   // Of the innermost frame.
-  std::string NameIn(const std::vector<std::uint64_t>& notes) const {
-    const auto code = ReadCodeObject(layout, *this, notes.at(0) & ~std::uint64_t{kPythonEntry},
-                                     notes.at(1) >> kPythonOffsetBits);
+  std::string NameIn(std::span<const std::uint64_t> notes) const {
+    const auto code = ReadCodeObject(layout, *this, NotedFrame::Take(notes));
     return code ? code->file + ":" + code->name : "gone";
   }
 
@@ -114,10 +113,20 @@ TEST_P(PythonReader, NeverNamesTheNextCodeAtAnAddress) {
 TEST_P(PythonReader, DoesNotTrustWhatFreedCodePointsTo) {
   FakePython python(GetParam());
   const std::vector<std::uint64_t> notes = python.Notes();
-  for (const std::uint64_t next_free_block : {std::uint64_t{0}, std::uint64_t{kFrame}}) {
+  for (const std::uint64_t next_free_block : {std::uint64_t{0}, kFrame}) {
     python.Put(kCode, next_free_block);
     EXPECT_EQ(python.NameIn(notes), "gone");
   }
+}
+
+TEST_P(PythonReader, NamesAFreedBodyWhileItsTextsLast) {
+  FakePython python(GetParam());
+  python.Put(kCode + python.layout.code_flags, 0);
+  const std::vector<std::uint64_t> notes = python.Notes();
+  python.Put(kCode, 0);
+  EXPECT_EQ(python.NameIn(notes), "app.py:first");
+  python.PutText(kFile, "new.py");
+  EXPECT_EQ(python.NameIn(notes), "gone");
 }
 
 TEST_P(PythonReader, SaysWhyItStopped) {

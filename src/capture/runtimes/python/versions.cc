@@ -31,6 +31,7 @@ constexpr auto kFields = std::to_array<Field>({
     {&PythonLayout::frame_code,          { 32,  32,  32,   0,   0,   0}},
     {&PythonLayout::frame_instruction,   {104,  96,  56,  56,  56,  56}},
     {&PythonLayout::frame_role,          {  0,   0,  68,  70,  70,  74}},
+    {&PythonLayout::code_flags,          { 36,  36,  48,  48,  48,  48}},
     {&PythonLayout::code_first_line,     { 40,  40,  72,  68,  68,  68}},
     {&PythonLayout::code_version,        {  0,   0,   0,  92,  92,  92}},
     {&PythonLayout::code_file,           {104, 104, 112, 112, 112, 112}},
