@@ -96,9 +96,11 @@ def test_a_process_that_lives_for_a_second(tmp_path, phases):
 
 def test_modules_are_named_though_their_code_is_freed_at_once(tmp_path):
     for number in range(200):
-        (tmp_path / f"part{number}.py").write_text("def kept(): pass\nsum(range(200000))")
+        (tmp_path / f"part{number}.py").write_text("sum(range(200000))")
     program = BUSY + "for number in range(200): __import__(f'part{number}')\ntime.sleep(0.5)"
-    recording = record(tmp_path, PYTHON, "-B", "-c", f"import sys; sys.path[0] = '{tmp_path}'" + program, 0.5)
+    recording = record(
+        tmp_path, PYTHON, "-B", "-c", f"import sys; sys.path[0] = '{tmp_path}'" + program, 0.5
+    )
     importing = folded(recording, "--focus", "^_call_with_frames_removed$")
     assert share(importing, r"\[unread") < 0.05
     assert_share(importing, ";_call_with_frames_removed;.*;<module>", 0.5)

@@ -105,11 +105,12 @@ std::optional<CodeObject> ReadLiveCode(const PythonLayout& layout, const Process
 std::optional<CodeObject> ReadFreedBody(const PythonLayout& layout, const ProcessMemory& memory,
                                         const PythonBody& body, std::uint64_t fingerprint) {
   std::optional<Text> name = ReadText(layout, memory, body.name);
-  std::optional<Text> file = ReadText(layout, memory, body.file);
-  if (!name || !file ||
-      PyFingerprint(body.code_digest, name->digest, file->digest) != fingerprint) {
+  if (!name || PyFingerprint(body.code_digest, name->digest, body.file_digest) != fingerprint) {
     return std::nullopt;
   }
+  // The file's name goes too, unless the module has defined a function.
+  std::optional<Text> file = ReadText(layout, memory, body.file);
+  if (!file || file->digest != body.file_digest) return CodeObject{std::move(name->utf8)};
   return CodeObject{std::move(name->utf8), std::move(file->utf8),
                     static_cast<std::uint32_t>(body.first_line)};
 }
@@ -127,7 +128,7 @@ NotedFrame NotedFrame::Take(std::span<const std::uint64_t>& notes) {
   const std::uint64_t second = next();
   frame.fingerprint = second >> kPythonOffsetBits;
   frame.offset = second & kPythonOffsetMask;
-  if ((first & kPythonBody) != 0) frame.body = {next(), next(), next(), next()};
+  if ((first & kPythonBody) != 0) frame.body = {next(), next(), next(), next(), next()};
   return frame;
 }
 

@@ -32,7 +32,7 @@ struct NotedFrame {
 };
 
 // Nothing unless what is in memory now has the frame's fingerprint. A body that has been freed has
-// no lines.
+// no lines, and perhaps no file.
 std::optional<CodeObject> ReadCodeObject(const PythonLayout& layout, const ProcessMemory& memory,
                                          const NotedFrame& frame);
 

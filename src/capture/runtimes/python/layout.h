@@ -54,8 +54,8 @@ enum {
 // outermost of one call of the evaluation loop. The second has the instruction's offset in bytes,
 // and above it the code's fingerprint. A first word without an address has no second.
 //
-// The body of a module or class is freed as soon as it has run, but its name and file live on. Its
-// first word also has kPythonBody, and a PythonBody follows the second.
+// The body of a module or class is freed as soon as it has run, but its name and file mostly live
+// on. Its first word also has kPythonBody, and a PythonBody follows the second.
 enum {
   kPythonEntry = 1,
   kPythonBody = 2,
@@ -69,6 +69,7 @@ struct PythonBody {
   __u64 file;
   __u64 first_line;
   __u64 code_digest;
+  __u64 file_digest;
 };
 
 enum PythonStatus {

@@ -20,8 +20,7 @@ struct PythonWalk {
   __u64 code;  // The last one met, which the next two describe.
   __u64 fingerprint;
   __u64 is_body;
-  struct PythonBody texts;  // Of the last code that needed them, as is the next.
-  __u64 file_digest;
+  struct PythonBody texts;  // Of the last code that needed them.
   struct PyView view;
 };
 
@@ -123,10 +122,10 @@ NOTES_INLINE int FingerprintCode(struct NoteTaker* taker, __u64 code) {
   if (file != walk->texts.file) {
     DigestPythonText(taker, file);
     walk->texts.file = file;
-    walk->file_digest = walk->view.words[0];
+    walk->texts.file_digest = walk->view.words[0];
   }
   DigestPythonText(taker, walk->texts.name);
-  walk->fingerprint = PyFingerprint(digest, walk->view.words[0], walk->file_digest);
+  walk->fingerprint = PyFingerprint(digest, walk->view.words[0], walk->texts.file_digest);
   return 1;
 }
 
@@ -173,6 +172,7 @@ static inline long NotePythonFrame(__u32 index, struct NoteLoop* loop) {
     AddNote(taker, walk->texts.file);
     AddNote(taker, walk->texts.first_line);
     AddNote(taker, walk->texts.code_digest);
+    AddNote(taker, walk->texts.file_digest);
   }
   return 0;
 }
@@ -187,7 +187,7 @@ NOTE_READER int ReadPythonFrames(struct NoteTaker* taker) {
   struct PythonWalk* walk = PythonWalkOf(taker);
   const __u64 futex = taker->thread.registers[kFirstArgument];
   walk->status = IsInGil(PythonLayoutOf(taker), futex) ? kPythonAtGil : 0;
-  walk->frame = walk->code = walk->texts.file = walk->file_digest = 0;
+  walk->frame = walk->code = walk->texts.file = walk->texts.file_digest = 0;
   FindInnermostFrame(taker);
   REPEAT_STEP(taker, kMostNotes, NotePythonFrame);
   return AddNote(taker, walk->status);

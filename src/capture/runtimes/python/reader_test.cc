@@ -26,7 +26,8 @@ constexpr std::uint64_t kType = kStart + 0x700;
 constexpr std::uint64_t kLines = kStart + 0x800;
 constexpr std::uint64_t kFile = kStart + 0x900;
 constexpr std::uint64_t kName = kStart + 0xa00;
-constexpr std::uint64_t kEnd = kName + 0x60;  // So that the name is the last thing that can be read.
+constexpr std::uint64_t kEnd =
+    kName + 0x60;  // So that the name is the last thing that can be read.
 constexpr std::uint64_t kSelf = 0x7100'0000'0000;
 
 class FakePython final : public ProcessMemory {
@@ -126,6 +127,8 @@ TEST_P(PythonReader, NamesAFreedBodyWhileItsTextsLast) {
   python.Put(kCode, 0);
   EXPECT_EQ(python.NameIn(notes), "app.py:first");
   python.PutText(kFile, "new.py");
+  EXPECT_EQ(python.NameIn(notes), ":first");
+  python.PutText(kName, "later");
   EXPECT_EQ(python.NameIn(notes), "gone");
 }
 
