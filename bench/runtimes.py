@@ -1,7 +1,7 @@
 """What profiling Python, Java and Node costs at 99 Hz, beside py-spy and async-profiler.
 
 Each program in languages/ runs 32 frames deep. In its mode `pause` it reads the clock in a loop and
-reports the gaps, as pause.c does. In `work` it keeps its standard library busy, so that stacks vary.
+reports the gaps, as pause.c does. In `work` it uses its standard library, so that stacks vary.
 The overhead is 99 times the sum of the pause and the profiler's own CPU time for one sample.
 """
 
@@ -86,7 +86,8 @@ def find_async_profiler() -> Path:
     jar = PEERS / f"async-profiler-{ASYNC_PROFILER_VERSION}.jar"
     if not jar.exists():
         artifact = f"-Dartifact=tools.profiler:async-profiler:{ASYNC_PROFILER_VERSION}"
-        measure(["mvn", "-qB", "dependency:copy", artifact, f"-DoutputDirectory={PEERS}"])
+        command = ["mvn", "-q", "-B", "dependency:copy", artifact, f"-DoutputDirectory={PEERS}"]
+        subprocess.run(command, check=True)
     machine = "arm64" if platform.machine() == "aarch64" else "x64"
     with zipfile.ZipFile(jar) as archive:
         return Path(archive.extract(f"linux-{machine}/libasyncProfiler.so", PEERS))

@@ -17,7 +17,7 @@ from support.cli import pilotlight, pilotlight_json
 from support.conda import conda_prefix
 from support.cpython import folded
 
-SECONDS = 15
+SECONDS = 40
 Z_FOR_TEN = 2.81  # So that ten intervals hold together 95% of the time.
 
 
@@ -89,17 +89,20 @@ def test_the_top_ten_agree_with_py_spy(profiles):
     recording, text = profiles
     stacks = folded(recording, "--from", "+1s")
     ours = shares_of_innermost(cpython.only(stacks, cpython.python_functions(recording)))
-    our_count = pilotlight_json("top", recording, "--from", "+1s")["samples"]
+    top = pilotlight_json("top", recording, "--from", "+1s")
     spied = Counter()
     for line in text.read_text().splitlines():
         stack, count = line.rsplit(" ", 1)
         spied[stack] += int(count)
     theirs = shares_of_innermost(spied)
 
+    # py-spy goes by the wall clock, and so repeats a stack while the worker waits for a CPU.
+    our_count, their_count = top["samples"], spied.total() * min(top["cores"], 1)
+    print(f"{our_count} samples of ours, and {their_count:.0f} independent ones of py-spy's")
     apart = []
     for name, own in ours.most_common(10):
-        pooled = (own * our_count + theirs[name] * spied.total()) / (our_count + spied.total())
-        margin = Z_FOR_TEN * math.sqrt(pooled * (1 - pooled) * (1 / our_count + 1 / spied.total()))
+        pooled = (own * our_count + theirs[name] * their_count) / (our_count + their_count)
+        margin = Z_FOR_TEN * math.sqrt(pooled * (1 - pooled) * (1 / our_count + 1 / their_count))
         print(f"{own:6.1%} {theirs[name]:6.1%} ±{margin:.1%} {name}")
         if abs(own - theirs[name]) > margin:
             apart.append(name)
