@@ -3,9 +3,20 @@
 #include <sys/uio.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 
 namespace pilotlight {
+
+std::size_t ProcessMemory::ReadRanges(std::span<const Range> ranges, std::span<char> to) const {
+  std::size_t count = 0;
+  for (const Range& range : ranges) {
+    if (ReadSome(range.address, to.first(range.size)) != range.size) break;
+    to = to.subspan(range.size);
+    ++count;
+  }
+  return count;
+}
 
 std::optional<std::string> ProcessMemory::Bytes(std::uint64_t address, std::uint64_t size) const {
   constexpr std::uint64_t kMostBytes = 1 << 20;
@@ -34,6 +45,29 @@ std::size_t LiveMemory::ReadSome(std::uint64_t address, std::span<char> to) cons
     read = process_vm_readv(tid_, &ours, 1, &theirs, 1, 0);
   }
   return std::max<ssize_t>(read, 0);
+}
+
+std::size_t LiveMemory::ReadRanges(std::span<const Range> ranges, std::span<char> to) const {
+  std::array<iovec, 256> theirs;
+  std::size_t count = 0;
+  while (pid_ != 0 && count < ranges.size()) {
+    const auto group = ranges.subspan(count, std::min(theirs.size(), ranges.size() - count));
+    std::ranges::transform(group, theirs.begin(), [](const Range& range) {
+      return iovec{reinterpret_cast<void*>(range.address), range.size};
+    });
+    const iovec ours{to.data(), to.size()};
+    ssize_t read = process_vm_readv(pid_, &ours, 1, theirs.data(), group.size(), 0);
+    if (read < 0 && errno == ESRCH && tid_ != pid_) {
+      read = process_vm_readv(tid_, &ours, 1, theirs.data(), group.size(), 0);
+    }
+    for (const Range& range : group) {
+      read -= static_cast<ssize_t>(range.size);
+      if (read < 0) return count;
+      to = to.subspan(range.size);
+      ++count;
+    }
+  }
+  return count;
 }
 
 }  // namespace pilotlight

@@ -15,6 +15,14 @@ class ProcessMemory {
   // How many bytes were read, from the start.
   virtual std::size_t ReadSome(std::uint64_t address, std::span<char> to) const = 0;
 
+  struct Range {
+    std::uint64_t address = 0;
+    std::size_t size = 0;
+  };
+  // Reads the ranges one after another into `to`, which has room for all, in far less time than a
+  // call for each takes. Returns how many of them, from the first, were read whole.
+  virtual std::size_t ReadRanges(std::span<const Range> ranges, std::span<char> to) const;
+
   template <class T>
   std::optional<T> Read(std::uint64_t address) const {
     T value;
@@ -42,6 +50,7 @@ class LiveMemory final : public ProcessMemory {
   void Close() { pid_ = tid_ = 0; }
 
   std::size_t ReadSome(std::uint64_t address, std::span<char> to) const override;
+  std::size_t ReadRanges(std::span<const Range> ranges, std::span<char> to) const override;
 
  private:
   int pid_;
