@@ -19,6 +19,7 @@ constexpr auto kPrefixes = std::to_array<std::string_view>({
 
     // HotSpot.
     "gHotSpotVM",
+    "_ZN12StubCodeDesc5_list",
 
     // V8.
     "v8dbg_",

@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "capture/runtimes/hotspot/hotspot.h"
 #include "capture/runtimes/runtime.h"
 
 namespace pilotlight {
@@ -9,6 +10,7 @@ std::span<const RuntimeModule> RuntimeModules() {
       // Python.
 
       // Java.
+      hotspot::kModule,
 
       // Node.
 

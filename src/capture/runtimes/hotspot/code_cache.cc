@@ -1,0 +1,144 @@
+#include "capture/runtimes/hotspot/code_cache.h"
+
+#include "base/text.h"
+#include "capture/runtimes/hotspot/scopes.h"
+
+namespace pilotlight::hotspot {
+namespace {
+
+constexpr std::size_t kBudget = 6 << 20;
+constexpr std::size_t kSiteBytes = sizeof(Site) + 32;
+constexpr std::string_view kStubLibrary = "[java stubs]";
+
+// The names differ between the compilers and between versions.
+bool StubEntersMonitor(std::string_view name) {
+  return name.contains("monitorenter") || name.contains("complete_monitor_locking");
+}
+
+bool CodeletEntersMonitor(std::string_view name) {
+  return name == "monitorenter" || name.contains("zerolocals_synchronized");
+}
+
+}  // namespace
+
+Site* CodeCache::Find(std::uint64_t pc, bool is_interrupted) {
+  if (layout_.HeapOf(pc) == nullptr) return nullptr;
+  const std::uint64_t key = pc << 1 | (is_interrupted ? 1 : 0);
+  const auto known = sites_.find(key);
+  if (known != sites_.end() && !known->second.blob->is_retired) {
+    freshness_.Use(known->second.blob);
+    return &known->second;
+  }
+  std::shared_ptr<Blob> blob = FindBlob(pc);
+  if (!blob) return nullptr;
+  blob->bytes += kSiteBytes;
+  bytes_ += kSiteBytes;
+  return &(sites_[key] = Survey(std::move(blob), pc, is_interrupted));
+}
+
+std::shared_ptr<Blob> CodeCache::FindBlob(std::uint64_t pc) {
+  const auto known = blobs_.upper_bound(pc);
+  if (known != blobs_.end() && known->second->start <= pc && !known->second->is_retired) {
+    freshness_.Use(known->second);
+    return known->second;
+  }
+  std::shared_ptr<Blob> blob = ReadBlob(layout_, memory_, pc);
+  if (!blob) return nullptr;
+  Instant displaced;
+  for (auto old = blobs_.upper_bound(blob->start);
+       old != blobs_.end() && old->second->start < blob->end; old = blobs_.erase(old)) {
+    old->second->is_retired = true;
+    displaced = std::max(displaced, old->second->confirmed);
+  }
+  freshness_.Admit(*blob, displaced);
+  if (blob->kind == Blob::Kind::kInterpreter && codelets_.empty()) {
+    codelets_ = Routines::OfInterpreter(layout_, memory_);
+  }
+  // Stubs are generated in several rounds, each into a blob of its own.
+  if (blob->name.starts_with("StubRoutines")) {
+    if (Routines stubs = Routines::OfStubs(layout_, memory_); !stubs.empty()) {
+      stubs_ = std::move(stubs);
+    }
+  }
+  bytes_ += blob->bytes;
+  return blobs_[blob->end] = blob;
+}
+
+Site CodeCache::Survey(std::shared_ptr<Blob> blob, std::uint64_t pc, bool is_interrupted) {
+  Site site;
+  if (blob->kind == Blob::Kind::kInterpreter) {
+    const Routine* codelet = codelets_.Find(pc);
+    site.enters_monitor = codelet != nullptr && CodeletEntersMonitor(codelet->name);
+    site.enters_method = codelet != nullptr && EntersMethod(*codelet);
+    if (site.enters_method && pc < codelet->frame_from) {
+      site.shape = pc + 3 == codelet->frame_from ? FrameShape::kPushed : FrameShape::kAbsent;
+    }
+  } else {
+    site.enters_monitor = StubEntersMonitor(blob->name);
+    if (is_interrupted) site.shape = ReadShape(*blob, pc);
+    // An instruction that has no record of its own belongs with the next that has.
+    const Blob::PcDesc* desc = blob->PcDescFrom(is_interrupted ? pc + 1 : pc);
+    if (desc != nullptr && site.shape == FrameShape::kBuilt) {
+      site.scope = desc->scope;
+      site.is_call = blob->code + desc->offset == pc;
+    }
+  }
+  site.blob = std::move(blob);
+  return site;
+}
+
+FrameShape CodeCache::ReadShape(const Blob& blob, std::uint64_t pc) const {
+  if (blob.kind == Blob::Kind::kFrameless) return FrameShape::kAbsent;
+  if (blob.is_java() && (pc <= blob.verified_entry || pc >= blob.stubs || blob.frame_size == 0)) {
+    return FrameShape::kAbsent;
+  }
+  const Record code(memory_, pc - kBytesBefore, kBytesBefore + kBytesAfter);
+  return ShapeAt(code.Slice(0, kBytesBefore), code.Slice(kBytesBefore));
+}
+
+std::shared_ptr<const ManagedFrame> CodeCache::Name(Site& site, std::uint64_t pc) {
+  if (!freshness_.Trusts(*site.blob)) return nullptr;
+  if (!site.frame) {
+    site.frame = site.blob->is_java() ? NameScope(*site.blob, site.scope) : NameStub(*site.blob, pc);
+  }
+  return site.frame;
+}
+
+std::shared_ptr<const ManagedFrame> CodeCache::NameStub(Blob& blob, std::uint64_t pc) {
+  const Routine* stub = stubs_.Find(pc);
+  const std::uint32_t key = stub != nullptr ? stub->start - blob.start : 0;
+  if (const auto known = blob.frames.find(key); known != blob.frames.end()) return known->second;
+  return Keep(blob, key, {kStubLibrary, {{RepairUtf8(stub != nullptr ? stub->name : blob.name)}}});
+}
+
+std::shared_ptr<const ManagedFrame> CodeCache::NameScope(Blob& blob, std::uint32_t scope) {
+  if (const auto known = blob.frames.find(scope); known != blob.frames.end()) return known->second;
+  const std::vector<Scope> scopes = ReadScopes(layout_, memory_, blob, scope);
+  for (int attempt = 0; attempt < 2 && !scopes.empty(); ++attempt) {
+    ManagedFrame frame{kJavaLibrary};
+    frame.lines.reserve(scopes.size());
+    for (const auto& [address, bytecode_index] : scopes) {
+      const std::shared_ptr<Method> method = methods_.Find(address);
+      if (!method || !freshness_.Trusts(*method)) break;
+      frame.lines.push_back(method->Describe(bytecode_index));
+    }
+    if (!freshness_.Confirm()) continue;
+    return frame.lines.size() == scopes.size() ? Keep(blob, scope, std::move(frame)) : nullptr;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<const ManagedFrame> CodeCache::Keep(Blob& blob, std::uint32_t key,
+                                                    ManagedFrame frame) {
+  blob.bytes += BytesOf(frame);
+  bytes_ += BytesOf(frame);
+  return blob.frames[key] = std::make_shared<ManagedFrame>(std::move(frame));
+}
+
+void CodeCache::Trim() {
+  if (bytes_ <= kBudget) return;
+  hotspot::Trim(blobs_, bytes_, kBudget);
+  std::erase_if(sites_, [](const auto& site) { return site.second.blob->is_retired; });
+}
+
+}  // namespace pilotlight::hotspot

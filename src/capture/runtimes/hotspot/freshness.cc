@@ -1,0 +1,134 @@
+#include "capture/runtimes/hotspot/freshness.h"
+
+#include "base/hash.h"
+
+namespace pilotlight::hotspot {
+namespace {
+
+// Code that ran this recently may have run in a sample that has not been read yet.
+constexpr Duration kRecently = 2s;
+// Most of the cost of a read is finding its page, so near witnesses are read as one.
+constexpr std::uint64_t kLargestRange = 1024;
+
+std::uint32_t Digest(std::string_view bytes) { return static_cast<std::uint32_t>(Hash64(bytes)); }
+
+bool Extends(const ProcessMemory::Range& range, const Witness& witness) {
+  return witness.address - range.address < kLargestRange;
+}
+
+}  // namespace
+
+Witness Witness::Of(const Record& record, std::uint64_t offset, std::uint64_t size) {
+  const std::string_view bytes = record.Slice(offset, size);
+  return {record.address() + offset, static_cast<std::uint32_t>(bytes.size()), Digest(bytes)};
+}
+
+void Freshness::BeginSample(Instant time, bool thread_is_still) {
+  sample_time_ = time;
+  thread_is_still_ = thread_is_still;
+  if (polled_ < time) Poll();
+}
+
+void Freshness::Poll() {
+  const bool is_counted = layout_.unloaded_classes != 0;
+  const bool is_first = polled_ == Instant{};
+  polled_ = Monotonic::now();
+  const auto count =
+      memory_.Read<std::uint64_t>(is_counted ? layout_.unloaded_classes : layout_.codelet_queue);
+  is_gone_ = !count;
+  if (!count || !is_counted) return;
+  if (std::exchange(unloadings_, *count) != *count && !is_first) {
+    unloading_noticed_ = Monotonic::now();
+  }
+}
+
+void Freshness::Admit(Cached& entry, Instant displaced) {
+  entry.unloadings = unloadings_;
+  Poll();
+  entry.confirmed = polled_;
+  entry.trusted_from = unloading_noticed_;
+  if (displaced != Instant{} && sample_time_ - displaced < kRecently) {
+    entry.trusted_from = displacing_noticed_ = polled_;
+  }
+  hurry_ |= polled_ - std::max({attached_, unloading_noticed_, displacing_noticed_}) < kRecently;
+}
+
+bool Freshness::Trusts(const Cached& entry) const {
+  if (sample_time_ < entry.trusted_from && !thread_is_still_) return false;
+  if (!is_gone_ || entry.confirmed >= sample_time_) return true;
+  // The last samples of a process can never be confirmed.
+  return sample_time_ - entry.confirmed < kRecently &&
+         sample_time_ - std::max(unloading_noticed_, displacing_noticed_) > kRecently;
+}
+
+void Freshness::Queue(std::shared_ptr<Cached> entry) {
+  entry->is_queued = true;
+  queue_.push_back(std::move(entry));
+}
+
+std::span<const Witness> Freshness::WitnessesToAsk(const Cached& entry) const {
+  const std::span all(entry.witnesses);
+  const bool none_unloaded = layout_.unloaded_classes != 0 && entry.unloadings == unloadings_;
+  return none_unloaded ? all.first(std::min<std::size_t>(all.size(), 2)) : all;
+}
+
+bool Freshness::Confirm() {
+  if (queue_.empty()) return true;
+  struct Question {
+    Cached* entry;
+    const Witness* witness;
+    std::size_t offset;  // In buffer_.
+  };
+  std::vector<Question> questions;
+  ranges_.clear();
+  std::size_t start = 0;  // Of the last range, in buffer_.
+  for (const auto& entry : queue_) {
+    for (const Witness& witness : WitnessesToAsk(*entry)) {
+      if (ranges_.empty() || questions.back().entry != entry.get() ||
+          !Extends(ranges_.back(), witness)) {
+        start += ranges_.empty() ? 0 : ranges_.back().size;
+        ranges_.push_back({witness.address});
+      }
+      const std::size_t offset = witness.address - ranges_.back().address;
+      ranges_.back().size = std::max(ranges_.back().size, offset + witness.size);
+      questions.push_back({entry.get(), &witness, start + offset});
+    }
+  }
+  const Instant now = Monotonic::now();
+  if (ReadAll(ranges_)) {
+    for (const auto& [entry, witness, offset] : questions) {
+      entry->is_retired |= Digest({buffer_.data() + offset, witness->size}) != witness->digest;
+    }
+  }
+  bool all_hold = !is_gone_;
+  for (const auto& entry : queue_) {
+    entry->is_queued = false;
+    all_hold &= !entry->is_retired;
+    if (entry->is_retired || is_gone_) continue;
+    entry->confirmed = now;
+    entry->unloadings = unloadings_;
+  }
+  queue_.clear();
+  return all_hold;
+}
+
+// Into buffer_, with zeros for memory that has been given back. False if the process is gone.
+bool Freshness::ReadAll(std::span<const ProcessMemory::Range> ranges) {
+  const auto size_of = [](std::span<const ProcessMemory::Range> some) {
+    std::size_t size = 0;
+    for (const ProcessMemory::Range& range : some) size += range.size;
+    return size;
+  };
+  buffer_.assign(size_of(ranges), '\0');
+  std::span<char> rest = buffer_;
+  for (;;) {
+    const std::size_t read = memory_.ReadRanges(ranges, rest);
+    if (read == ranges.size()) return true;
+    if (!memory_.Read<char>(layout_.codelet_queue)) is_gone_ = true;
+    if (is_gone_) return false;
+    rest = rest.subspan(size_of(ranges.first(read + 1)));
+    ranges = ranges.subspan(read + 1);
+  }
+}
+
+}  // namespace pilotlight::hotspot

@@ -1,0 +1,130 @@
+#include "capture/runtimes/hotspot/methods.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace pilotlight::hotspot {
+namespace {
+
+constexpr std::size_t kBudget = 2 << 20;
+constexpr std::uint16_t kHasLineTable = 1;  // Among a ConstMethod's flags.
+constexpr std::uint64_t kUsualConstMethod = 512;
+constexpr std::uint64_t kUsualSymbol = 128;
+constexpr std::uint64_t kLongestSymbol = 1024;
+
+// A class file names its source without a folder, but by convention that is the package's.
+std::string SourcePath(std::string_view class_name, std::string_view file) {
+  if (file.empty()) return {};
+  return fmt::format("{}{}", class_name.substr(0, class_name.rfind('/') + 1), file);
+}
+
+}  // namespace
+
+std::string ClassName(std::string_view internal_name) {
+  std::string name(internal_name.substr(0, internal_name.rfind("+0x")));
+  std::ranges::replace(name, '/', '.');
+  return name;
+}
+
+std::size_t BytesOf(const ManagedFrame& frame) {
+  std::size_t bytes = 2 * sizeof frame;
+  for (const LineText& line : frame.lines) {
+    bytes += sizeof line + line.function.size() + line.file.size();
+  }
+  return bytes;
+}
+
+LineText Method::Describe(std::optional<std::uint32_t> bytecode_index) const {
+  return {name, file, bytecode_index ? lines.LineAt(*bytecode_index) : 0, lines.LineAt(0)};
+}
+
+std::shared_ptr<Method> Methods::Find(std::uint64_t address) {
+  const auto known = methods_.find(address);
+  if (known != methods_.end() && !known->second->is_retired) {
+    freshness_.Use(known->second);
+    return known->second;
+  }
+  std::shared_ptr<Method> method = Read(address);
+  if (!method) return nullptr;
+  freshness_.Admit(*method, known == methods_.end() ? Instant{} : known->second->confirmed);
+  method->bytes = 2 * sizeof(Method) + method->name.size() + method->file.size() +
+                  method->lines.bytes() + method->witnesses.capacity() * sizeof(Witness);
+  bytes_ += method->bytes;
+  return methods_[address] = std::move(method);
+}
+
+std::shared_ptr<const ManagedFrame> Methods::FrameOf(Method& method,
+                                                     std::optional<std::uint32_t> bytecode_index) {
+  const std::uint32_t line = bytecode_index ? method.lines.LineAt(*bytecode_index) : 0;
+  const auto line_of = [](const auto& frame) { return frame->lines.front().line; };
+  const auto place = std::ranges::lower_bound(method.frames, line, {}, line_of);
+  if (place != method.frames.end() && line_of(*place) == line) return *place;
+  auto frame =
+      std::make_shared<ManagedFrame>(kJavaLibrary, std::vector{method.Describe(bytecode_index)});
+  method.bytes += BytesOf(*frame);
+  bytes_ += BytesOf(*frame);
+  return *method.frames.insert(place, std::move(frame));
+}
+
+void Methods::Trim() { hotspot::Trim(methods_, bytes_, kBudget); }
+
+std::shared_ptr<Method> Methods::Read(std::uint64_t address) const {
+  if (address == 0 || address % 8 != 0) return nullptr;
+  const auto& fields = layout_.const_method;
+  auto method = std::make_shared<Method>();
+  const std::uint64_t const_method = ReadPointer(address + layout_.method.const_method, *method);
+  Record record(memory_, const_method, kUsualConstMethod);
+  const std::uint64_t size = 8ULL * record.At<std::uint32_t>(fields.words);
+  method->bytecodes = const_method + fields.size;
+  method->bytecode_size = record.At<std::uint16_t>(fields.code_size);
+  const std::uint64_t line_table = fields.size + method->bytecode_size;
+  if (size < line_table) return nullptr;
+  // It lies just before its Method, and in this order one read confirms both.
+  method->witnesses.insert(
+      method->witnesses.begin(),
+      Witness::Of(record, fields.constants, fields.name_index + 2 - fields.constants));
+
+  const std::uint64_t constants = record.At(fields.constants);
+  const Record pool(memory_, constants, layout_.pool.size);
+  const auto constant = [&](std::uint16_t index) {
+    return index == 0 ? "" : ReadSymbol(constants + layout_.pool.size + 8 * index, *method);
+  };
+  method->witnesses.push_back(Witness::Of(pool, layout_.pool.holder, 8));
+  const std::string holder = ReadSymbol(pool.At(layout_.pool.holder) + layout_.klass.name, *method);
+  const std::string name = constant(record.At<std::uint16_t>(fields.name_index));
+  if (holder.empty() || name.empty()) return nullptr;
+  method->name = ClassName(holder) + '.' + name;
+  method->file =
+      SourcePath(holder, constant(pool.At<std::uint16_t>(layout_.pool.source_file_index)));
+
+  if ((record.At<std::uint16_t>(fields.flags) & kHasLineTable) != 0) {
+    if (size > record.size()) record = {memory_, const_method, size};
+    method->lines =
+        LineTable({record.Slice(line_table, size - line_table), layout_.excludes_zero_byte()});
+  }
+  return method;
+}
+
+std::uint64_t Methods::ReadPointer(std::uint64_t address, Method& method) const {
+  const Record pointer(memory_, address, 8);
+  method.witnesses.push_back(Witness::Of(pointer, 0, 8));
+  return pointer.At(0);
+}
+
+// Empty if it does not look like a name.
+std::string Methods::ReadSymbol(std::uint64_t pointer, Method& method) const {
+  const auto& fields = layout_.symbol;
+  Record symbol(memory_, ReadPointer(pointer, method), kUsualSymbol);
+  const std::uint64_t whole = symbol.At<std::uint16_t>(fields.length);
+  const std::uint64_t length = std::min(whole, kLongestSymbol);
+  if (fields.body + length > symbol.size()) symbol = {memory_, symbol.address(), fields.body + length};
+  const std::string_view text = symbol.Slice(fields.body, length);
+  // Java's own form of UTF-8 never has a zero byte.
+  if (text.size() != length || text.contains('\0')) return {};
+  method.witnesses.push_back(
+      Witness::Of(symbol, fields.length, fields.body + length - fields.length));
+  return RepairUtf8(text);
+}
+
+}  // namespace pilotlight::hotspot

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "capture/runtimes/hotspot/compressed.h"
+#include "capture/runtimes/hotspot/freshness.h"
+#include "capture/runtimes/managed.h"
+
+namespace pilotlight::hotspot {
+
+inline constexpr std::string_view kJavaLibrary = "[java]";
+
+struct Method : Cached {
+  std::string name;  // "java.util.HashMap.get"
+  std::string file;  // "java/util/HashMap.java"
+  std::uint64_t bytecodes = 0;
+  std::uint32_t bytecode_size = 0;  // Zero for a native method.
+  LineTable lines;
+  std::vector<std::shared_ptr<const ManagedFrame>> frames;  // Interpreted ones, by ascending line.
+
+  // Without an index, the line is unknown.
+  LineText Describe(std::optional<std::uint32_t> bytecode_index) const;
+};
+
+// Reads the JVM's Methods, and keeps the recent ones.
+class Methods {
+ public:
+  Methods(const Layout& layout, const ProcessMemory& memory, Freshness& freshness)
+      : layout_(layout), memory_(memory), freshness_(freshness) {}
+
+  // Null if none is there. The answer holds only if the next Freshness::Confirm succeeds.
+  std::shared_ptr<Method> Find(std::uint64_t address);
+
+  std::shared_ptr<const ManagedFrame> FrameOf(Method& method,
+                                              std::optional<std::uint32_t> bytecode_index);
+
+  void Trim();
+
+ private:
+  std::shared_ptr<Method> Read(std::uint64_t address) const;
+  std::uint64_t ReadPointer(std::uint64_t address, Method& method) const;
+  std::string ReadSymbol(std::uint64_t pointer, Method& method) const;
+
+  const Layout& layout_;
+  const ProcessMemory& memory_;
+  Freshness& freshness_;
+  std::unordered_map<std::uint64_t, std::shared_ptr<Method>> methods_;
+  std::size_t bytes_ = 0;
+};
+
+// "java/util/Map$Entry" as Java shows it. A hidden class, such as a lambda's, loses the address at
+// the end of its name, so that it is the same function in every process.
+std::string ClassName(std::string_view internal_name);
+
+// Roughly what a frame costs us.
+std::size_t BytesOf(const ManagedFrame& frame);
+
+}  // namespace pilotlight::hotspot

@@ -1,0 +1,28 @@
+#include "capture/runtimes/hotspot/record.h"
+
+#include <algorithm>
+
+namespace pilotlight::hotspot {
+
+Record::Record(const ProcessMemory& memory, std::uint64_t address, std::uint64_t size)
+    : address_(address), bytes_(std::min<std::uint64_t>(size, 1 << 20), '\0') {
+  if (!bytes_.empty()) bytes_.resize(memory.ReadSome(address, bytes_));
+}
+
+std::size_t PagedMemory::ReadSome(std::uint64_t address, std::span<char> to) const {
+  constexpr std::uint64_t kPageSize = 4096;
+  constexpr std::size_t kMostPages = 512;
+  std::size_t done = 0;
+  while (done < to.size()) {
+    if (pages_.size() == kMostPages) pages_.clear();
+    const std::uint64_t in_page = (address + done) % kPageSize;
+    const std::uint64_t start = address + done - in_page;
+    const Record& page = pages_.try_emplace(start, memory_, start, kPageSize).first->second;
+    const std::size_t copied = page.Slice(in_page).copy(to.data() + done, to.size() - done);
+    if (copied == 0) break;
+    done += copied;
+  }
+  return done;
+}
+
+}  // namespace pilotlight::hotspot

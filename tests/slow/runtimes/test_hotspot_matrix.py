@@ -1,0 +1,56 @@
+"""Every supported version of HotSpot, in each way of running code."""
+
+import pytest
+
+from support import java as checks
+from support.capture import assert_share, folded, record
+from support.conda import conda_prefix
+
+
+@pytest.fixture(params=[17, 21, 25])
+def version(request):
+    return request.param
+
+
+@pytest.fixture
+def jdk(version):
+    return conda_prefix(f"openjdk={version}") / "lib/jvm"
+
+
+@pytest.mark.parametrize("mode", checks.MODES)
+def test_known_chain(tmp_path, jdk, mode):
+    checks.check_chain(tmp_path, jdk, mode)
+
+
+@pytest.mark.parametrize("mode", checks.MODES)
+def test_prologues_adapters_and_stubs(tmp_path, jdk, mode):
+    checks.check_calls(tmp_path, jdk, mode)
+
+
+def test_jni(tmp_path, jdk):
+    checks.check_jni(tmp_path, jdk)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("-Xint",),
+        ("-Xcomp", "-XX:CompileCommand=compileonly,Locks::*", "-XX:TieredStopAtLevel=1"),
+        ("-Xcomp", "-XX:CompileCommand=compileonly,Locks::*", "-XX:-TieredCompilation"),
+    ],
+    ids=["interpreted", "c1", "c2"],
+)
+def test_locks(tmp_path, jdk, flags):
+    checks.check_locks(tmp_path, jdk, *flags)
+
+
+def test_unloading(tmp_path, jdk):
+    checks.check_unloading(tmp_path, jdk)
+
+
+def test_virtual_threads(tmp_path, jdk, version):
+    if version < 21:
+        pytest.skip("virtual threads came with 21")
+    recording = record(tmp_path, *checks.java(jdk, "Virtual", 3))
+    stacks = folded(recording, "--focus", r"^Virtual\.inner$")
+    assert_share(stacks, r"^[^[]*;java\.util\.concurrent\.ForkJoinWorkerThread\.run;.*Continuation")

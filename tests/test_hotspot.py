@@ -1,0 +1,66 @@
+"""Java's frames, on this machine's JVM. tests/slow/runtimes has the other versions."""
+
+import json
+import platform
+import subprocess
+
+import pytest
+
+from support import java as checks
+from support.capture import assert_share, folded, record, require, running, share
+from support.cli import pilotlight, wait_for
+from support.java import STEADY, THREAD_START, WORKLOADS, java, own_jdk
+
+pytestmark = pytest.mark.skipif(
+    platform.machine() != "x86_64", reason="HotSpot's frames are known only on x86-64"
+)
+
+
+def line_of(marker):
+    lines = (WORKLOADS / "Chain.java").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if line.endswith(marker))
+
+
+@pytest.mark.parametrize("mode", ["default", "interpreted"])
+def test_a_known_chain_has_its_files_and_lines(tmp_path, mode):
+    recording = checks.check_chain(tmp_path, own_jdk(), mode)
+    top = pilotlight("top", recording, *STEADY, "--by", "line", "-n", 0, "--json").stdout
+    rows = json.loads(top)["rows"]
+    most = max(row["total"] for row in rows)
+    for marker in ("repeat calls", "outer calls", "middle calls", "inner works"):
+        place = f"Chain.java:{line_of(marker)}"
+        assert sum(row["total"] for row in rows if place in row["name"]) > 0.9 * most, top
+
+
+def test_prologues_adapters_and_stubs(tmp_path):
+    checks.check_calls(tmp_path, own_jdk(), "default")
+
+
+def test_java_calls_c_calls_java(tmp_path):
+    checks.check_jni(tmp_path, own_jdk())
+
+
+def test_locks_are_told_from_idleness(tmp_path):
+    checks.check_locks(tmp_path, own_jdk())
+
+
+def test_unloaded_code_gets_no_stale_name(tmp_path):
+    checks.check_unloading(tmp_path, own_jdk())
+
+
+def test_a_running_jvm_without_bpf(tmp_path):
+    require("bpf")
+    path = tmp_path / "attached.pilot"
+    with running(*java(own_jdk(), "Chain", 600)) as jvm:
+        names = ("sh", "-c", f"cat /proc/{jvm.pid}/task/*/comm")
+        wait_for(lambda: "steady" in subprocess.run(names, capture_output=True, text=True).stdout)
+        pilotlight("record", "-o", path, "--no-bpf", "-F", 499, "-p", jvm.pid, "-d", "2s")
+    assert_share(folded(path, *STEADY), THREAD_START + r".*;Chain\.outer;.*;Chain\.inner")
+
+
+def test_the_compilers_threads_are_native(tmp_path):
+    javac = (own_jdk() / "bin/javac", "-d", tmp_path, WORKLOADS / "Locks.java")
+    recording = record(tmp_path, *javac)
+    compilers = folded(recording, "--where", '{thread=~"C[12] Compiler.*"}')
+    assert share(compilers, r"^\[cut|\[unknown Java") < 0.02
+    assert share(folded(recording), r"javac\.main\.JavaCompiler\.compile;") > 0.1
