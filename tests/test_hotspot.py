@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from support import java as checks
-from support.capture import assert_share, folded, record, require, running, share
+from support.capture import assert_share, record, require, running, share
 from support.cli import pilotlight, wait_for
-from support.java import STEADY, THREAD_START, WORKLOADS, java, own_jdk
+from support.java import STEADY, THREAD_START, WORKLOADS, java, own_jdk, stacks_of
 
 pytestmark = pytest.mark.skipif(
     platform.machine() != "x86_64", reason="HotSpot's frames are known only on x86-64"
@@ -55,12 +55,12 @@ def test_a_running_jvm_without_bpf(tmp_path):
         names = ("sh", "-c", f"cat /proc/{jvm.pid}/task/*/comm")
         wait_for(lambda: "steady" in subprocess.run(names, capture_output=True, text=True).stdout)
         pilotlight("record", "-o", path, "--no-bpf", "-F", 499, "-p", jvm.pid, "-d", "2s")
-    assert_share(folded(path, *STEADY), THREAD_START + r".*;Chain\.outer;.*;Chain\.inner")
+    assert_share(stacks_of(path, *STEADY), THREAD_START + r".*;Chain\.outer;.*;Chain\.inner")
 
 
 def test_the_compilers_threads_are_native(tmp_path):
     javac = (own_jdk() / "bin/javac", "-d", tmp_path, WORKLOADS / "Locks.java")
     recording = record(tmp_path, *javac)
-    compilers = folded(recording, "--where", '{thread=~"C[12] Compiler.*"}')
+    compilers = stacks_of(recording, "--where", '{thread=~"C[12] Compiler.*"}')
     assert share(compilers, r"^\[cut|\[unknown Java") < 0.02
-    assert share(folded(recording), r"javac\.main\.JavaCompiler\.compile;") > 0.1
+    assert share(stacks_of(recording), r"javac\.main\.JavaCompiler\.compile;") > 0.1

@@ -5,6 +5,7 @@ import hashlib
 import re
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -47,17 +48,25 @@ def java(jdk, *arguments):
     return (jdk / "bin/java", "-cp", classes(), *arguments)
 
 
+def stacks_of(recording, *flags):
+    """Folded stacks, without the marks of Java's and of inlined frames."""
+    stacks = Counter()
+    for stack, value in folded(recording, *flags).items():
+        stacks[re.sub(r"_\[[ji]\]", "", stack)] += value
+    return stacks
+
+
 def check_chain(folder, jdk, mode):
     recording = record(folder, *java(jdk, *MODES[mode], "Chain", 3))
     chain = r".*;Chain\.repeat;Chain\.outer;Chain\$Odd\.middle;Chain\.inner"
-    assert_share(folded(recording, *STEADY), THREAD_START + chain)
+    assert_share(stacks_of(recording, *STEADY), THREAD_START + chain)
     return recording
 
 
 def check_calls(folder, jdk, mode):
     interpreted = ("exclude,Calls::slow", "dontinline,Calls::dispatch", "dontinline,Calls::fib*")
     flags = [f"-XX:CompileCommand={command}" for command in ("quiet", *interpreted)]
-    stacks = folded(record(folder, *java(jdk, *MODES[mode], *flags, "Calls", 3)), *STEADY)
+    stacks = stacks_of(record(folder, *java(jdk, *MODES[mode], *flags, "Calls", 3)), *STEADY)
     assert_share(stacks, THREAD_START + r".*;Calls\.repeat;Calls\.batch", 0.98)
     assert_share(stacks, r";Calls\.batch;Calls\.dispatch", 0.8)
     assert share(stacks, r";Calls\.slow;Calls\.fibonacci") > 0, describe(stacks)
@@ -70,7 +79,7 @@ def check_jni(folder, jdk):
     include = own_jdk() / "include"
     flags = ("-shared", "-fPIC", f"-I{include}", f"-I{include}/linux")
     library = build_workload("hotspot/native.c", *flags, name="libnative.so")
-    stacks = folded(record(folder, *java(jdk, "Native", 3, library)), *STEADY)
+    stacks = stacks_of(record(folder, *java(jdk, "Native", 3, library)), *STEADY)
     down = THREAD_START + r".*;Native\.repeat;Native\.down;Java_Native_down;"
     assert_share(stacks, down + r"(work_in_c|.*;Native\.up)")
     assert share(stacks, down + "work_in_c") > 0.05
@@ -89,13 +98,13 @@ def check_locks(folder, jdk, *flags):
         locks = by_label(recording, "lock", "-t", "lock", *threads)
         assert locks.get(lock, 0) > 0.9 * sum(locks.values()), locks
         assert locks[lock] > 0.3 * total(recording, "-t", "offcpu", *threads)
-        blamed = folded(recording, "-t", "lock_blame", "--where", f'{{lock="{lock}"}}')
+        blamed = stacks_of(recording, "-t", "lock_blame", "--where", f'{{lock="{lock}"}}')
         # One of a monitor's waiters polls, and so may be woken by nobody.
         assert_share(blamed, holder, 0.2 if thread == "monitor" else 0.9)
     for thread in ("idle-object", "idle-condition", "idle-latch", "idle-pool"):
         waits = by_label(recording, "wait", "-t", "offcpu", "--where", f'{{thread="{thread}"}}')
         assert waits["idle"] > 0.9 * sum(waits.values()), (thread, waits)
-    pool = folded(recording, "-t", "offcpu", "--where", '{thread="idle-pool"}')
+    pool = stacks_of(recording, "-t", "offcpu", "--where", '{thread="idle-pool"}')
     assert_share(pool, THREAD_START + r".*ThreadPoolExecutor\.getTask;.*Unsafe\.park;", 0.9)
 
 
@@ -105,7 +114,7 @@ def check_unloading(folder, jdk, *flags):
     assert len(threads) >= 3
     named = everything = 0
     for thread in threads:
-        for stack, value in folded(recording, "--where", f'{{thread="{thread}"}}').items():
+        for stack, value in stacks_of(recording, "--where", f'{{thread="{thread}"}}').items():
             names = set(re.findall(r"Gen\d+", stack))
             assert names <= {thread}, f"on {thread}: {stack}"
             named += value * len(names)

@@ -3,7 +3,7 @@
 import pytest
 
 from support import java as checks
-from support.capture import assert_share, folded, record
+from support.capture import assert_share, record
 from support.conda import conda_prefix
 
 
@@ -52,5 +52,5 @@ def test_virtual_threads(tmp_path, jdk, version):
     if version < 21:
         pytest.skip("virtual threads came with 21")
     recording = record(tmp_path, *checks.java(jdk, "Virtual", 3))
-    stacks = folded(recording, "--focus", r"^Virtual\.inner$")
+    stacks = checks.stacks_of(recording, "--focus", r"^Virtual\.inner$")
     assert_share(stacks, r"^[^[]*;java\.util\.concurrent\.ForkJoinWorkerThread\.run;.*Continuation")

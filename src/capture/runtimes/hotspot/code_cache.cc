@@ -1,6 +1,7 @@
 #include "capture/runtimes/hotspot/code_cache.h"
 
 #include "base/text.h"
+#include "capture/runtimes/hotspot/nearest_scope.h"
 #include "capture/runtimes/hotspot/scopes.h"
 
 namespace pilotlight::hotspot {
@@ -76,12 +77,9 @@ Site CodeCache::Survey(std::shared_ptr<Blob> blob, std::uint64_t pc, bool is_int
   } else {
     site.enters_monitor = StubEntersMonitor(blob->name);
     if (is_interrupted) site.shape = ReadShape(*blob, pc);
-    // An instruction that has no record of its own belongs with the next that has.
-    const Blob::PcDesc* desc = blob->PcDescFrom(is_interrupted ? pc + 1 : pc);
-    if (desc != nullptr && site.shape == FrameShape::kBuilt) {
-      site.scope = desc->scope;
-      site.is_call = blob->code + desc->offset == pc;
-    }
+    const Blob::PcDesc* desc = blob->PcDescFrom(pc);
+    site.is_call = desc != nullptr && blob->code + desc->offset == pc;
+    if (site.is_call) site.scope = desc->scope;
   }
   site.blob = std::move(blob);
   return site;
@@ -98,9 +96,13 @@ FrameShape CodeCache::ReadShape(const Blob& blob, std::uint64_t pc) const {
 
 std::shared_ptr<const ManagedFrame> CodeCache::Name(Site& site, std::uint64_t pc) {
   if (!freshness_.Trusts(*site.blob)) return nullptr;
-  if (!site.frame) {
-    site.frame = site.blob->is_java() ? NameScope(*site.blob, site.scope) : NameStub(*site.blob, pc);
+  if (site.frame) return site.frame;
+  Blob& blob = *site.blob;
+  if (!blob.is_java()) return site.frame = NameStub(blob, pc);
+  if (!site.is_call && site.shape == FrameShape::kBuilt && !blob.pc_descs.empty()) {
+    site.scope = NearestScope(blob, memory_, pc);
   }
+  site.frame = NameScope(blob, site.scope);
   return site.frame;
 }
 

@@ -31,19 +31,19 @@ void Freshness::BeginSample(Instant time, bool thread_is_still) {
 
 void Freshness::Poll() {
   const bool is_counted = layout_.unloaded_classes != 0;
-  const bool is_first = polled_ == Instant{};
   polled_ = Monotonic::now();
   const auto count =
       memory_.Read<std::uint64_t>(is_counted ? layout_.unloaded_classes : layout_.codelet_queue);
   is_gone_ = !count;
-  if (!count || !is_counted) return;
-  if (std::exchange(unloadings_, *count) != *count && !is_first) {
+  if (is_gone_) return;
+  const bool is_first = std::exchange(seen_alive_, polled_) == Instant{};
+  if (is_counted && std::exchange(unloadings_, *count) != *count && !is_first) {
     unloading_noticed_ = Monotonic::now();
   }
 }
 
 void Freshness::Admit(Cached& entry, Instant displaced) {
-  entry.unloadings = unloadings_;
+  entry.in_use = sample_time_;
   Poll();
   entry.confirmed = polled_;
   entry.trusted_from = unloading_noticed_;
@@ -57,7 +57,8 @@ bool Freshness::Trusts(const Cached& entry) const {
   if (sample_time_ < entry.trusted_from && !thread_is_still_) return false;
   if (!is_gone_ || entry.confirmed >= sample_time_) return true;
   // The last samples of a process can never be confirmed.
-  return sample_time_ - entry.confirmed < kRecently &&
+  const bool must_have_lasted = entry.lasts_as_its_class && !MayBeUnloaded(entry);
+  return sample_time_ - (must_have_lasted ? seen_alive_ : entry.confirmed) < kRecently &&
          sample_time_ - std::max(unloading_noticed_, displacing_noticed_) > kRecently;
 }
 
@@ -66,10 +67,15 @@ void Freshness::Queue(std::shared_ptr<Cached> entry) {
   queue_.push_back(std::move(entry));
 }
 
+// An unloaded class stays intact until its memory is used again. So only a sample from after the
+// unloading shows that it was another class that went.
+bool Freshness::MayBeUnloaded(const Cached& entry) const {
+  return layout_.unloaded_classes == 0 || entry.in_use < unloading_noticed_;
+}
+
 std::span<const Witness> Freshness::WitnessesToAsk(const Cached& entry) const {
   const std::span all(entry.witnesses);
-  const bool none_unloaded = layout_.unloaded_classes != 0 && entry.unloadings == unloadings_;
-  return none_unloaded ? all.first(std::min<std::size_t>(all.size(), 2)) : all;
+  return MayBeUnloaded(entry) ? all : all.first(std::min<std::size_t>(all.size(), 2));
 }
 
 bool Freshness::Confirm() {
@@ -106,7 +112,7 @@ bool Freshness::Confirm() {
     all_hold &= !entry->is_retired;
     if (entry->is_retired || is_gone_) continue;
     entry->confirmed = now;
-    entry->unloadings = unloadings_;
+    entry->in_use = sample_time_;
   }
   queue_.clear();
   return all_hold;

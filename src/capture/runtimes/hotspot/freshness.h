@@ -28,9 +28,10 @@ struct Witness {
 struct Cached {
   Instant confirmed;     // It still existed then.
   Instant trusted_from;  // Earlier samples may have met something else at its address.
+  Instant in_use;        // The time of the last sample for which it was confirmed.
+  bool lasts_as_its_class = false;
   bool is_retired = false;
   bool is_queued = false;
-  std::uint64_t unloadings = 0;  // When all its witnesses were last asked.
   std::size_t bytes = 0;         // Roughly what it costs us.
 
   // Those past the first two can change only when a class is unloaded.
@@ -69,6 +70,7 @@ class Freshness {
   void Poll();
   bool ReadAll(std::span<const ProcessMemory::Range> ranges);
   void Queue(std::shared_ptr<Cached> entry);
+  bool MayBeUnloaded(const Cached& entry) const;
   std::span<const Witness> WitnessesToAsk(const Cached& entry) const;
 
   const Layout& layout_;
@@ -78,6 +80,7 @@ class Freshness {
 
   Instant attached_ = Monotonic::now();
   Instant polled_;
+  Instant seen_alive_;
   bool is_gone_ = false;
   std::uint64_t unloadings_ = 0;
   Instant unloading_noticed_;

@@ -33,6 +33,7 @@ class HotSpot final : public Runtime {
 
   std::optional<Cut> Walk(const RuntimeSample& sample) override {
     RawStack::Unfinished& rest = *sample.stack.rest;
+    struct T { static long N() { timespec t; clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t); return t.tv_sec * 1000000000 + t.tv_nsec; } long s = N(); RawStack& k; ~T() { static long sum, n, f; sum += N() - s; f += k.user.size(); if (++n == 300) { if (getenv("HSDEBUG")) fmt::print(stderr, "COST {} ns {} frames\n", sum / n, f / n); sum = n = f = 0; } } } timer{.k = sample.stack}; //DEBUG
     freshness_.BeginSample(sample.time, rest.blocked.has_value());
     const Steps steps = ConfirmedSteps(sample);
     Place(steps.frames, sample);

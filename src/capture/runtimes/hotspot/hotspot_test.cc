@@ -139,6 +139,24 @@ TEST(HotSpot, DistrustsCodeThatIsFirstSeenAfterAnUnloading) {
   EXPECT_THAT(jvm.Sample(unclear), ElementsAre("[unknown Java code]"));
 }
 
+TEST(HotSpot, KeepsCheckingAClassThatLookedIntactAfterItWasUnloaded) {
+  constexpr std::uint64_t kMethod = kBase + 0x100;
+  FakeJvm jvm;
+  const Layout layout = FakeJvm::MakeLayout();
+  Freshness freshness(layout, jvm);
+  Methods methods(layout, jvm, freshness);
+  const auto holds = [&](Instant time) {
+    freshness.BeginSample(time, false);
+    return methods.Find(kMethod) && freshness.Confirm();
+  };
+  EXPECT_TRUE(holds(Monotonic::now()));
+  const Instant before_unloading = Monotonic::now();
+  jvm.PutWords(kUnloaded, {1});
+  EXPECT_TRUE(holds(before_unloading));
+  jvm.Compile("Other", 2);
+  EXPECT_FALSE(holds(Monotonic::now()));
+}
+
 TEST(HotSpot, NamesSurviveTheProcessButNotForLong) {
   FakeJvm jvm;
   jvm.Sample(Monotonic::now());

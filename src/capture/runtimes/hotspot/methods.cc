@@ -47,6 +47,7 @@ std::shared_ptr<Method> Methods::Find(std::uint64_t address) {
   }
   std::shared_ptr<Method> method = Read(address);
   if (!method) return nullptr;
+  method->lasts_as_its_class = true;
   freshness_.Admit(*method, known == methods_.end() ? Instant{} : known->second->confirmed);
   method->bytes = 2 * sizeof(Method) + method->name.size() + method->file.size() +
                   method->lines.bytes() + method->witnesses.capacity() * sizeof(Witness);

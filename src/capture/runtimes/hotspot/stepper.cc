@@ -14,6 +14,7 @@ enum { kSenderSpSlot = 8, kMethodSlot = 24, kBytecodeSlot = 64, kMonitorTopSlot 
 
 constexpr std::uint64_t kLargestFrame = 1 << 20;
 constexpr std::uint64_t kLargestStubFrame = 256;
+constexpr std::uint64_t kBarrierCookie = -1;
 // How many words code may push for a moment, beyond the frame that it declares.
 constexpr std::uint64_t kMostPushes = 8;
 
@@ -57,20 +58,24 @@ std::optional<Registers> Stepper::Step(Registers at, bool is_interrupted, Physic
     if (!IsJustAbove(at.fp, at.sp) || Word(at.fp + 8) == 0) return std::nullopt;
     return PopFrame(at.fp, 16);
   }
-  if (!is_interrupted) return LeaveCalled(*frame.site, at);
-  const std::optional<Registers> caller = LeaveInterrupted(*frame.site, at);
-  return caller || kind != Blob::Kind::kStub ? caller : LeaveToNative(*frame.site, at);
+  const Site& site = *frame.site;
+  const bool is_stub = kind == Blob::Kind::kStub;
+  auto caller = is_interrupted ? LeaveInterrupted(site, at) : LeaveCalled(site, at);
+  if (!caller && is_interrupted && is_stub) caller = LeaveToNative(site, at);
+  if (!caller && (is_interrupted || is_stub)) caller = LeaveAfterPushes(site, at);
+  return caller;
 }
 
 // The VM calls a few stubs itself, such as the one that goes on to call Java.
 std::optional<Registers> Stepper::LeaveToNative(const Site& site, const Registers& at) {
-  const Registers caller = site.shape == FrameShape::kAbsent   ? PopReturn(at, 0)
-                           : site.shape == FrameShape::kPushed ? PopFrame(at.sp, 16)
-                           : at.fp - at.sp < kLargestStubFrame ? PopStubFrame(at)
-                                                               : Registers{};
-  const Space::Mapping* mapping = space_.Find({caller.pc});
-  if (mapping == nullptr || !mapping->file) return std::nullopt;
-  return caller;
+  const bool has_frame = site.shape == FrameShape::kBuilt && at.fp - at.sp < kLargestStubFrame;
+  for (const Registers& caller :
+       {site.shape == FrameShape::kPushed ? PopFrame(at.sp, 16) : PopReturn(at, 0),
+        has_frame ? PopStubFrame(at) : Registers{}}) {
+    const Space::Mapping* mapping = space_.Find({caller.pc});
+    if (mapping != nullptr && mapping->file) return caller;
+  }
+  return std::nullopt;
 }
 
 std::optional<Registers> Stepper::LeaveCalled(const Site& site, const Registers& at) {
@@ -88,31 +93,39 @@ std::optional<Registers> Stepper::LeaveInterrupted(const Site& site, const Regis
   const Proof proof = blob.is_java() ? Proof::kCall : Proof::kNextFrame;
   const Registers frameless = PopReturn(at, 0);
   const Registers whole = PopFrame(at.sp, blob.frame_size);
-  std::optional<Registers> caller;
-  if (site.shape == FrameShape::kAbsent) {
-    // An adapter moves the return address through rax while it makes room for arguments.
-    const std::uint64_t rax = start_.registers[kRax];
-    const std::uint64_t r13 = IsJustAbove(start_.registers[kR13], at.sp) ? start_.registers[kR13] : 0;
-    caller = blob.kind != Blob::Kind::kFrameless
-                 ? FirstCaller({frameless}, proof)
-                 : FirstCaller({frameless, {frameless.pc, r13, at.fp}, {rax, r13, at.fp},
-                                {rax, at.sp, at.fp}}, Proof::kBoth);
-  } else if (site.shape == FrameShape::kPushed) {
-    caller = FirstCaller({PopFrame(at.sp, 16)}, proof);
-  } else if (site.shape == FrameShape::kUnsaved) {
-    caller = FirstCaller({{whole.pc, whole.sp, at.fp}}, proof);
-  } else if (blob.kind == Blob::Kind::kCompiled) {
-    caller = FirstCaller({whole, frameless}, proof);
-  } else {
-    caller = FirstCaller({whole, PopStubFrame(at), frameless}, proof);
+  if (blob.kind == Blob::Kind::kFrameless) return LeaveAdapter(at);
+  switch (site.shape) {
+    case FrameShape::kAbsent:
+      return FirstCaller({frameless}, proof);
+    case FrameShape::kPushed:
+      return FirstCaller({PopFrame(at.sp, 16)}, proof);
+    case FrameShape::kUnsaved:
+      return FirstCaller({{whole.pc, whole.sp, at.fp}}, proof);
+    case FrameShape::kBuilt:
+      break;
   }
-  for (std::uint64_t pushes = 1; !caller && pushes <= kMostPushes; ++pushes) {
-    caller = FirstCaller({blob.kind == Blob::Kind::kCompiled && site.shape == FrameShape::kBuilt
-                              ? PopFrame(at.sp + 8 * pushes, blob.frame_size)
-                              : PopReturn(at, pushes)},
-                         proof);
+  if (blob.kind == Blob::Kind::kCompiled) return FirstCaller({whole, frameless}, proof);
+  return FirstCaller({whole, PopStubFrame(at), frameless}, proof);
+}
+
+// An adapter moves the return address through rax while it makes room for arguments.
+std::optional<Registers> Stepper::LeaveAdapter(const Registers& at) {
+  const Registers frameless = PopReturn(at, 0);
+  const std::uint64_t rax = start_.registers[kRax];
+  const std::uint64_t r13 = IsJustAbove(start_.registers[kR13], at.sp) ? start_.registers[kR13] : 0;
+  return FirstCaller({frameless, {frameless.pc, r13, at.fp}, {rax, r13, at.fp}, {rax, at.sp, at.fp}},
+                     Proof::kBoth);
+}
+
+std::optional<Registers> Stepper::LeaveAfterPushes(const Site& site, const Registers& at) {
+  const Blob& blob = *site.blob;
+  const bool has_frame = blob.kind == Blob::Kind::kCompiled && site.shape == FrameShape::kBuilt;
+  for (std::uint64_t pushes = 0; pushes <= kMostPushes; ++pushes) {
+    const Registers caller =
+        has_frame ? PopFrame(at.sp + 8 * pushes, blob.frame_size) : PopReturn(at, pushes);
+    if (IsCaller(caller, blob.is_java() ? Proof::kBoth : Proof::kNextFrame)) return caller;
   }
-  return caller;
+  return std::nullopt;
 }
 
 std::optional<Registers> Stepper::LeaveInterpreter(const Registers& at, PhysicalFrame& frame) {
@@ -133,7 +146,7 @@ std::optional<Registers> Stepper::LeaveInterruptedInterpreter(const Registers& a
     const std::uint64_t on_stack = Word(at.sp + (site.shape == FrameShape::kPushed ? 8 : 0));
     return FirstCaller({{on_stack, r13, at.fp}, {start_.registers[kRax], r13, at.fp}}, Proof::kCall);
   }
-  if (site.enters_method && at.fp - at.sp < kMonitorTopSlot) {
+  if (site.enters_method && at.fp - at.sp <= kMonitorTopSlot) {
     frame.method_address = at.fp - at.sp < kMethodSlot ? rbx : Word(at.fp - kMethodSlot);
     const std::uint64_t sender_sp = at.fp == at.sp ? r13 : Word(at.fp - kSenderSpSlot);
     return FirstCaller({{Word(at.fp + 8), sender_sp, Word(at.fp)}}, Proof::kCall);
@@ -164,7 +177,10 @@ Registers Stepper::PopReturn(const Registers& at, std::uint64_t depth) {
 // By rbp, unless that is left over from a frame farther out, which would skip those between.
 Registers Stepper::PopStubFrame(const Registers& at) {
   if (!IsJustAbove(at.fp, at.sp) || IsInterpreterFrame(at)) return {};
-  return PopFrame(at.fp, 16);
+  Registers caller = PopFrame(at.fp, 16);
+  // The barrier at a method's entry pushes this before it builds its frame.
+  if (caller.pc == kBarrierCookie) caller = PopReturn(caller, 0);
+  return caller;
 }
 
 // When a method is deoptimised, its frames' return addresses are turned to a handler.
@@ -191,6 +207,8 @@ bool Stepper::IsCaller(Registers at, Proof proof) {
       if (proof == Proof::kCall) return site->is_call;
       return (site->is_call || proof == Proof::kNextFrame) &&
              IsCaller(PopFrame(at.sp, site->blob->frame_size), Proof::kCall);
+    case Blob::Kind::kFrameless:
+      return false;
     default:
       return true;
   }

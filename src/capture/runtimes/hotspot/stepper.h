@@ -56,6 +56,8 @@ class Stepper {
 
   std::optional<Registers> Step(Registers at, bool is_interrupted, PhysicalFrame& frame);
   std::optional<Registers> LeaveInterrupted(const Site& site, const Registers& at);
+  std::optional<Registers> LeaveAdapter(const Registers& at);
+  std::optional<Registers> LeaveAfterPushes(const Site& site, const Registers& at);
   std::optional<Registers> LeaveToNative(const Site& site, const Registers& at);
   std::optional<Registers> LeaveCalled(const Site& site, const Registers& at);
   std::optional<Registers> LeaveInterpreter(const Registers& at, PhysicalFrame& frame);
