@@ -60,8 +60,8 @@ def test_the_top_ten_agree_with_async_profiler(tmp_path, agent):
     output = tmp_path / "peer.folded"
     options = f"start,event=cpu,interval={INTERVAL_NANOS},ann,collapsed,file={output}"
     command = javac(jdk, tmp_path, f"-J-agentpath:{agent}={options}")
-    # Its signal handler is no part of javac.
-    stacks = folded(record(tmp_path, *command, timeout=600), "--ignore", "signalHandler")
+    # Its signal handler, and the writing of its file at the end, are no part of javac.
+    stacks = folded(record(tmp_path, *command, timeout=600), "--ignore", "signalHandler|VMDeath")
     ours = by_innermost_method((stack, nanos / INTERVAL_NANOS) for stack, nanos in stacks.items())
     lines = (line.rsplit(" ", 1) for line in output.read_text().splitlines())
     theirs = by_innermost_method((stack, int(count)) for stack, count in lines)

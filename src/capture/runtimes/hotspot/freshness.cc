@@ -7,6 +7,8 @@ namespace {
 
 // Code that ran this recently may have run in a sample that has not been read yet.
 constexpr Duration kRecently = 2s;
+// No class is unloaded, and another loaded in its place, in less time than this.
+constexpr Duration kFastestReuse = 200us;
 // Most of the cost of a read is finding its page, so near witnesses are read as one.
 constexpr std::uint64_t kLargestRange = 1024;
 
@@ -44,13 +46,14 @@ void Freshness::Poll() {
 
 void Freshness::Admit(Cached& entry, Instant displaced) {
   entry.in_use = sample_time_;
-  Poll();
-  entry.confirmed = polled_;
+  const Instant now = Monotonic::now();
+  if (now - polled_ > kFastestReuse) Poll();
+  entry.confirmed = now;
   entry.trusted_from = unloading_noticed_;
   if (displaced != Instant{} && sample_time_ - displaced < kRecently) {
-    entry.trusted_from = displacing_noticed_ = polled_;
+    entry.trusted_from = displacing_noticed_ = now;
   }
-  hurry_ |= polled_ - std::max({attached_, unloading_noticed_, displacing_noticed_}) < kRecently;
+  hurry_ |= now - std::max({attached_, unloading_noticed_, displacing_noticed_}) < kRecently;
 }
 
 bool Freshness::Trusts(const Cached& entry) const {

@@ -1,6 +1,7 @@
 #include "capture/runtimes/hotspot/methods.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 
@@ -73,50 +74,56 @@ void Methods::Trim() { hotspot::Trim(methods_, bytes_, kBudget); }
 std::shared_ptr<Method> Methods::Read(std::uint64_t address) const {
   if (address == 0 || address % 8 != 0) return nullptr;
   const auto& fields = layout_.const_method;
-  auto method = std::make_shared<Method>();
-  const std::uint64_t const_method = ReadPointer(address + layout_.method.const_method, *method);
-  Record record(memory_, const_method, kUsualConstMethod);
+  const Record pointer(memory_, address + layout_.method.const_method, 8);
+  Record record(memory_, pointer.At(0), kUsualConstMethod);
   const std::uint64_t size = 8ULL * record.At<std::uint32_t>(fields.words);
-  method->bytecodes = const_method + fields.size;
+  auto method = std::make_shared<Method>();
+  method->bytecodes = record.address() + fields.size;
   method->bytecode_size = record.At<std::uint16_t>(fields.code_size);
   const std::uint64_t line_table = fields.size + method->bytecode_size;
   if (size < line_table) return nullptr;
-  // It lies just before its Method, and in this order one read confirms both.
-  method->witnesses.insert(
-      method->witnesses.begin(),
-      Witness::Of(record, fields.constants, fields.name_index + 2 - fields.constants));
-
-  const std::uint64_t constants = record.At(fields.constants);
-  const Record pool(memory_, constants, layout_.pool.size);
-  const auto constant = [&](std::uint16_t index) {
-    return index == 0 ? "" : ReadSymbol(constants + layout_.pool.size + 8 * index, *method);
-  };
-  method->witnesses.push_back(Witness::Of(pool, layout_.pool.holder, 8));
-  const std::string holder = ReadSymbol(pool.At(layout_.pool.holder) + layout_.klass.name, *method);
-  const std::string name = constant(record.At<std::uint16_t>(fields.name_index));
-  if (holder.empty() || name.empty()) return nullptr;
-  method->name = ClassName(holder) + '.' + name;
-  method->file =
-      SourcePath(holder, constant(pool.At<std::uint16_t>(layout_.pool.source_file_index)));
+  // A ConstMethod lies just before its Method, so in this order one read confirms both.
+  method->witnesses = {
+      Witness::Of(record, fields.constants, fields.name_index + 2 - fields.constants),
+      Witness::Of(pointer, 0, 8)};
+  if (!ReadNames(record, *method)) return nullptr;
 
   if ((record.At<std::uint16_t>(fields.flags) & kHasLineTable) != 0) {
-    if (size > record.size()) record = {memory_, const_method, size};
+    if (size > record.size()) record = {memory_, record.address(), size};
     method->lines =
         LineTable({record.Slice(line_table, size - line_table), layout_.excludes_zero_byte()});
   }
   return method;
 }
 
-std::uint64_t Methods::ReadPointer(std::uint64_t address, Method& method) const {
-  const Record pointer(memory_, address, 8);
-  method.witnesses.push_back(Witness::Of(pointer, 0, 8));
-  return pointer.At(0);
+bool Methods::ReadNames(const Record& const_method, Method& method) const {
+  const Record pool(memory_, const_method.At(layout_.const_method.constants), layout_.pool.size);
+  method.witnesses.push_back(Witness::Of(pool, layout_.pool.holder, 8));
+  const auto constant = [&](std::uint16_t index) {
+    return pool.address() + layout_.pool.size + 8 * index;
+  };
+  std::vector addresses{pool.At(layout_.pool.holder) + layout_.klass.name,
+                        constant(const_method.At<std::uint16_t>(layout_.const_method.name_index))};
+  if (const auto file = pool.At<std::uint16_t>(layout_.pool.source_file_index); file != 0) {
+    addresses.push_back(constant(file));
+  }
+  for (std::size_t next = 0; const Record& pointer : Record::Several(memory_, addresses, 8)) {
+    method.witnesses.push_back(Witness::Of(pointer, 0, 8));
+    addresses[next++] = pointer.At(0);
+  }
+  std::array<std::string, 3> texts;
+  for (std::size_t next = 0; Record & symbol : Record::Several(memory_, addresses, kUsualSymbol)) {
+    texts.at(next++) = TextOf(std::move(symbol), method);
+  }
+  const auto& [holder, name, file] = texts;
+  method.name = ClassName(holder) + '.' + name;
+  method.file = SourcePath(holder, file);
+  return !holder.empty() && !name.empty();
 }
 
 // Empty if it does not look like a name.
-std::string Methods::ReadSymbol(std::uint64_t pointer, Method& method) const {
+std::string Methods::TextOf(Record symbol, Method& method) const {
   const auto& fields = layout_.symbol;
-  Record symbol(memory_, ReadPointer(pointer, method), kUsualSymbol);
   const std::uint64_t whole = symbol.At<std::uint16_t>(fields.length);
   const std::uint64_t length = std::min(whole, kLongestSymbol);
   if (fields.body + length > symbol.size()) symbol = {memory_, symbol.address(), fields.body + length};

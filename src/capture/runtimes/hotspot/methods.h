@@ -41,8 +41,8 @@ class Methods {
 
  private:
   std::shared_ptr<Method> Read(std::uint64_t address) const;
-  std::uint64_t ReadPointer(std::uint64_t address, Method& method) const;
-  std::string ReadSymbol(std::uint64_t pointer, Method& method) const;
+  bool ReadNames(const Record& const_method, Method& method) const;
+  std::string TextOf(Record symbol, Method& method) const;
 
   const Layout& layout_;
   const ProcessMemory& memory_;

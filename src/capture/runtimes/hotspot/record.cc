@@ -9,6 +9,23 @@ Record::Record(const ProcessMemory& memory, std::uint64_t address, std::uint64_t
   if (!bytes_.empty()) bytes_.resize(memory.ReadSome(address, bytes_));
 }
 
+std::vector<Record> Record::Several(const ProcessMemory& memory,
+                                    std::span<const std::uint64_t> addresses, std::size_t size) {
+  std::vector<ProcessMemory::Range> ranges;
+  ranges.reserve(addresses.size());
+  for (const std::uint64_t address : addresses) ranges.push_back({address, size});
+  std::string bytes(size * addresses.size(), '\0');
+  const std::size_t whole = memory.ReadRanges(ranges, bytes);
+  std::vector<Record> records;
+  records.reserve(addresses.size());
+  for (const std::uint64_t address : addresses) {
+    records.push_back(records.size() < whole
+                          ? Record(address, bytes.substr(records.size() * size, size))
+                          : Record(memory, address, size));
+  }
+  return records;
+}
+
 std::size_t PagedMemory::ReadSome(std::uint64_t address, std::span<char> to) const {
   constexpr std::uint64_t kPageSize = 4096;
   constexpr std::size_t kMostPages = 512;

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "capture/runtimes/process_memory.h"
 
@@ -16,6 +17,12 @@ class Record {
  public:
   // As much of it as can be read, up to `size` bytes or 1 MiB.
   Record(const ProcessMemory& memory, std::uint64_t address, std::uint64_t size);
+
+  Record(std::uint64_t address, std::string bytes) : address_(address), bytes_(std::move(bytes)) {}
+
+  // One for each address, nearly always in a single read.
+  static std::vector<Record> Several(const ProcessMemory& memory,
+                                     std::span<const std::uint64_t> addresses, std::size_t size);
 
   std::uint64_t address() const { return address_; }
   std::size_t size() const { return bytes_.size(); }
