@@ -3,7 +3,8 @@
 import pytest
 
 from support import java as checks
-from support.capture import assert_share, record
+from support.capture import assert_share, record, share
+from support.cli import pilotlight
 from support.conda import conda_prefix
 
 
@@ -54,3 +55,12 @@ def test_virtual_threads(tmp_path, jdk, version):
     recording = record(tmp_path, *checks.java(jdk, "Virtual", 3))
     stacks = checks.stacks_of(recording, "--focus", r"^Virtual\.inner$")
     assert_share(stacks, r"^[^[]*;java\.util\.concurrent\.ForkJoinWorkerThread\.run;.*Continuation")
+
+
+@pytest.mark.parametrize("old", [8, 11])
+def test_other_versions_are_refused(tmp_path, old):
+    prefix = conda_prefix(f"openjdk={old}")
+    javac = (prefix / "bin/javac", "-d", tmp_path, checks.WORKLOADS / "Chain.java")
+    recording = record(tmp_path, *javac)
+    assert f"version {old} is not known" in pilotlight("check", recording, status=None).stdout
+    assert share(checks.stacks_of(recording), r"com\.sun\.tools") == 0

@@ -33,16 +33,9 @@ class HotSpot final : public Runtime {
 
   std::optional<Cut> Walk(const RuntimeSample& sample) override {
     RawStack::Unfinished& rest = *sample.stack.rest;
-    struct T { static long N() { timespec t; clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t); return t.tv_sec * 1000000000 + t.tv_nsec; } long s = N(); RawStack& k; ~T() { static long sum, n, f; sum += N() - s; f += k.user.size(); if (++n == 300) { if (getenv("HSDEBUG")) fmt::print(stderr, "COST {} ns {} frames\n", sum / n, f / n); sum = n = f = 0; } } } timer{.k = sample.stack}; //DEBUG
     freshness_.BeginSample(sample.time, rest.blocked.has_value());
     const Steps steps = ConfirmedSteps(sample);
     Place(steps.frames, sample);
-    if (steps.cut && getenv("HSDEBUG")) { //DEBUG
-      const auto& f = steps.frames.back(); std::string t; //DEBUG
-      for (unsigned char c : host_.memory().Bytes(f.pc - 16, 32).value_or("")) t += fmt::format("{}{:02x}", t.size()==32?"|":"", c); //DEBUG
-      for (int i = 0; i < 8; ++i) t += fmt::format(" {:x}", rest.copy.Read({steps.native.sp + 8 * i}).value_or(1)); //DEBUG
-      fmt::print(stderr, "CUT {} n={} o={} '{}' shape={} size={} pc={:x} fp-sp={} {}\n", (int)*steps.cut, steps.frames.size(), rest.state.origin, f.site ? f.site->blob->name : "-", f.site ? (int)f.site->shape : -1, f.site ? f.site->blob->frame_size : 0, f.pc, (long)(steps.native.fp - steps.native.sp), t); //DEBUG
-    } //DEBUG
     sample.managed().unread |= steps.cut == Cut::kUnknownRuntime;
     methods_.Trim();
     code_.Trim();

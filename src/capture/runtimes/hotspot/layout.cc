@@ -149,10 +149,12 @@ Result<Layout> ReadLayout(const VmTables& tables, const ProcessMemory& memory) {
   Layout layout;
   layout.call_stub_return = fields.Static("StubRoutines::_call_stub_return_address");
   layout.codelet_queue = fields.Static("AbstractInterpreter::_code");
-  if (layout.call_stub_return == 0 || layout.codelet_queue == 0) {
+  layout.version = fields.Static<std::int32_t>("Abstract_VM_Version::_vm_major_version");
+  if (layout.call_stub_return == 0 || layout.codelet_queue == 0 || layout.version == 0) {
     return Fail(ErrorCode::kUnavailable, "the JVM is starting");
   }
-  layout.version = fields.Static<std::int32_t>("Abstract_VM_Version::_vm_major_version");
+  // Java 8's JVM has a number of its own, which happens to be 25. It has only one code heap.
+  if (layout.version == 25 && tables.contains("CodeCache::_heap")) layout.version = 8;
   if (std::ranges::count(kKnownVersions, layout.version) == 0) {
     return Fail("version {} is not known; 17, 21 and 25 are", layout.version);
   }
