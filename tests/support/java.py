@@ -39,7 +39,9 @@ def classes():
     folder = BUILD / "workloads" / f"java-{digest[:12]}"
     if not (folder / "built").exists():
         javac = own_jdk() / "bin/javac"
-        subprocess.run([javac, "-source", "17", "-target", "17", "-d", folder, *sources], check=True)
+        subprocess.run(
+            [javac, "-source", "17", "-target", "17", "-d", folder, *sources], check=True
+        )
         (folder / "built").touch()
     return folder
 

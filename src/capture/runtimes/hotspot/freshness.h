@@ -32,7 +32,7 @@ struct Cached {
   bool lasts_as_its_class = false;
   bool is_retired = false;
   bool is_queued = false;
-  std::size_t bytes = 0;         // Roughly what it costs us.
+  std::size_t bytes = 0;  // Roughly what it costs us.
 
   // Those past the first two can change only when a class is unloaded.
   std::vector<Witness> witnesses;

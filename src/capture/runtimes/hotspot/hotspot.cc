@@ -93,7 +93,8 @@ class HotSpot final : public Runtime {
 
   std::shared_ptr<const ManagedFrame> Name(const PhysicalFrame& frame) {
     if (frame.site == nullptr) return nullptr;
-    if (frame.site->blob->kind != Blob::Kind::kInterpreter) return code_.Name(*frame.site, frame.pc);
+    if (frame.site->blob->kind != Blob::Kind::kInterpreter)
+      return code_.Name(*frame.site, frame.pc);
     if (!frame.method || !freshness_.Trusts(*frame.method)) return nullptr;
     Method& method = *frame.method;
     for (const std::uint64_t bytecode : {frame.running_bytecode, frame.saved_bytecode}) {
@@ -125,7 +126,8 @@ std::unique_ptr<Runtime> MakeRuntime(Layout layout, RuntimeHost& host) {
 Result<std::unique_ptr<Runtime>> Attach(const Candidate& candidate, RuntimeHost& host) {
   if (candidate.Find("gHotSpotVMStructs") == 0) return nullptr;
   if (!kKnowsFrames) return Fail("its frames are known only on x86-64");
-  ASSIGN_OR_RETURN(Layout layout, ReadLayout(ReadVmTables(candidate, host.memory()), host.memory()));
+  ASSIGN_OR_RETURN(Layout layout,
+                   ReadLayout(ReadVmTables(candidate, host.memory()), host.memory()));
   layout.stub_list = candidate.Find("_ZN12StubCodeDesc5_listE");
   host.WatchOwnLocks();
   host.Hurry();

@@ -50,14 +50,15 @@ class FakeJvm final : public RuntimeHost, public ProcessMemory {
 
   void Compile(std::string_view class_name, int compile_id) {
     constexpr std::uint64_t kMethod = kBase + 0x100;
-    PutWords(kMethod, {0, kMethod + 16, kMethod + 64, 4, 1});    // And its ConstMethod.
+    PutWords(kMethod, {0, kMethod + 16, kMethod + 64, 4, 1});     // And its ConstMethod.
     PutWords(kMethod + 64, {kMethod + 96, 0, 0, kMethod + 128});  // The constant pool.
     PutWords(kMethod + 96, {kMethod + 160});                      // The class.
     PutSymbol(kMethod + 128, "run");
     PutSymbol(kMethod + 160, class_name);
     constexpr std::uint64_t kBlob = kCode + 0x208;
     PutBlob(kBlob - 8, "nmethod");
-    PutWords(kBlob + 16, {kBlob + 96, kMethod, static_cast<std::uint64_t>(compile_id), kBlob + 96, 0x1f0});
+    PutWords(kBlob + 16,
+             {kBlob + 96, kMethod, static_cast<std::uint64_t>(compile_id), kBlob + 96, 0x1f0});
   }
 
   // The names in a sample of the compiled method.
@@ -170,7 +171,8 @@ TEST(HotSpot, WalksThroughGarbage) {
   for (int round = 0; round < 3000; ++round) {
     FakeJvm jvm;
     for (int change = 0; change < 6; ++change) {
-      const std::uint64_t start = std::array{kBase, kBase + 0x100, kCode, kCode + 0x200}[random() % 4];
+      const std::uint64_t start =
+          std::array{kBase, kBase + 0x100, kCode, kCode + 0x200}[random() % 4];
       const std::array<std::uint64_t, 4> values{random(), random() % 512, random() % 512 << 32,
                                                 kBase + random() % 0x4400};
       jvm.PutWords(start + random() % 32 * 4, {values[random() % 4]});

@@ -126,7 +126,8 @@ std::string Methods::TextOf(Record symbol, Method& method) const {
   const auto& fields = layout_.symbol;
   const std::uint64_t whole = symbol.At<std::uint16_t>(fields.length);
   const std::uint64_t length = std::min(whole, kLongestSymbol);
-  if (fields.body + length > symbol.size()) symbol = {memory_, symbol.address(), fields.body + length};
+  if (fields.body + length > symbol.size())
+    symbol = {memory_, symbol.address(), fields.body + length};
   const std::string_view text = symbol.Slice(fields.body, length);
   // Java's own form of UTF-8 never has a zero byte.
   if (text.size() != length || text.contains('\0')) return {};

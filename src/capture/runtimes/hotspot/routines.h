@@ -32,6 +32,8 @@ class Routines {
   std::vector<Routine> routines_;  // Ascending.
 };
 
-inline bool EntersMethod(const Routine& codelet) { return codelet.name.starts_with("method entry"); }
+inline bool EntersMethod(const Routine& codelet) {
+  return codelet.name.starts_with("method entry");
+}
 
 }  // namespace pilotlight::hotspot

@@ -83,7 +83,8 @@ std::optional<Registers> Stepper::LeaveCalled(const Site& site, const Registers&
   if (blob.kind == Blob::Kind::kCompiled) {
     return FirstCaller({PopFrame(at.sp, blob.frame_size)}, Proof::kCall);
   }
-  return FirstCaller({PopFrame(at.sp, blob.frame_size), PopStubFrame(at)}, blob.is_java() ? Proof::kCall : Proof::kNextFrame);
+  return FirstCaller({PopFrame(at.sp, blob.frame_size), PopStubFrame(at)},
+                     blob.is_java() ? Proof::kCall : Proof::kNextFrame);
 }
 
 // A frame's unused slots keep the return addresses of earlier calls, which would pass for callers.
@@ -113,8 +114,9 @@ std::optional<Registers> Stepper::LeaveAdapter(const Registers& at) {
   const Registers frameless = PopReturn(at, 0);
   const std::uint64_t rax = start_.registers[kRax];
   const std::uint64_t r13 = IsJustAbove(start_.registers[kR13], at.sp) ? start_.registers[kR13] : 0;
-  return FirstCaller({frameless, {frameless.pc, r13, at.fp}, {rax, r13, at.fp}, {rax, at.sp, at.fp}},
-                     Proof::kBoth);
+  return FirstCaller(
+      {frameless, {frameless.pc, r13, at.fp}, {rax, r13, at.fp}, {rax, at.sp, at.fp}},
+      Proof::kBoth);
 }
 
 std::optional<Registers> Stepper::LeaveAfterPushes(const Site& site, const Registers& at) {
@@ -144,7 +146,8 @@ std::optional<Registers> Stepper::LeaveInterruptedInterpreter(const Registers& a
   if (site.shape != FrameShape::kBuilt) {
     frame.method_address = rbx;
     const std::uint64_t on_stack = Word(at.sp + (site.shape == FrameShape::kPushed ? 8 : 0));
-    return FirstCaller({{on_stack, r13, at.fp}, {start_.registers[kRax], r13, at.fp}}, Proof::kCall);
+    return FirstCaller({{on_stack, r13, at.fp}, {start_.registers[kRax], r13, at.fp}},
+                       Proof::kCall);
   }
   if (site.enters_method && at.fp - at.sp <= kMonitorTopSlot) {
     frame.method_address = at.fp - at.sp < kMethodSlot ? rbx : Word(at.fp - kMethodSlot);

@@ -28,7 +28,7 @@ struct PhysicalFrame {
   // For the interpreter's.
   bool has_returned = false;
   std::uint64_t method_address = 0;
-  std::shared_ptr<Method> method;  // Left for the caller to look up.
+  std::shared_ptr<Method> method;      // Left for the caller to look up.
   std::uint64_t saved_bytecode = 0;    // As of its last call.
   std::uint64_t running_bytecode = 0;  // From a register, which may be in use for something else.
 };
@@ -41,7 +41,8 @@ struct Steps {
 
 class Stepper {
  public:
-  Stepper(const Layout& layout, CodeCache& code, const Space& space, const StackCopy& stack, const UnwindState& start)
+  Stepper(const Layout& layout, CodeCache& code, const Space& space, const StackCopy& stack,
+          const UnwindState& start)
       : layout_(layout), code_(code), space_(space), stack_(stack), start_(start) {}
 
   Steps Walk(std::size_t most_frames);
@@ -69,8 +70,7 @@ class Stepper {
   Site* FindCaller(Registers& at);
   bool IsCaller(Registers at, Proof proof);
   bool IsInterpreterFrame(const Registers& at);
-  std::optional<Registers> FirstCaller(std::initializer_list<Registers> candidates,
-                                       Proof proof);
+  std::optional<Registers> FirstCaller(std::initializer_list<Registers> candidates, Proof proof);
   std::uint64_t Word(std::uint64_t address);  // Zero if it is not in the copy.
 
   const Layout& layout_;
