@@ -50,7 +50,8 @@ void Freshness::Admit(Cached& entry, Instant displaced) {
   if (now - polled_ > kFastestReuse) Poll();
   entry.confirmed = now;
   entry.trusted_from = unloading_noticed_;
-  if (displaced != Instant{} && sample_time_ - displaced < kRecently) {
+  const bool went_at_unloading = entry.lasts_as_its_class && displaced < unloading_noticed_;
+  if (displaced != Instant{} && !went_at_unloading && sample_time_ - displaced < kRecently) {
     entry.trusted_from = displacing_noticed_ = now;
   }
   hurry_ |= now - std::max({attached_, unloading_noticed_, displacing_noticed_}) < kRecently;
