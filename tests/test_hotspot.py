@@ -1,6 +1,5 @@
 """Java's frames, on this machine's JVM. tests/slow/runtimes has the other versions."""
 
-import json
 import platform
 import subprocess
 
@@ -8,7 +7,7 @@ import pytest
 
 from support import java as checks
 from support.capture import assert_share, record, require, running, share
-from support.cli import pilotlight, wait_for
+from support.cli import pilotlight, pilotlight_json, wait_for
 from support.java import STEADY, THREAD_START, WORKLOADS, java, own_jdk, stacks_of
 
 pytestmark = pytest.mark.skipif(
@@ -24,12 +23,11 @@ def line_of(marker):
 @pytest.mark.parametrize("mode", ["default", "interpreted"])
 def test_a_known_chain_has_its_files_and_lines(tmp_path, mode):
     recording = checks.check_chain(tmp_path, own_jdk(), mode)
-    top = pilotlight("top", recording, *STEADY, "--by", "line", "-n", 0, "--json").stdout
-    rows = json.loads(top)["rows"]
+    rows = pilotlight_json("top", recording, *STEADY, "--by", "line", "-n", 0)["rows"]
     most = max(row["total"] for row in rows)
     for marker in ("repeat calls", "outer calls", "middle calls", "inner works"):
         place = f"Chain.java:{line_of(marker)}"
-        assert sum(row["total"] for row in rows if place in row["name"]) > 0.9 * most, top
+        assert sum(row["total"] for row in rows if place in row["name"]) > 0.9 * most, rows
 
 
 def test_prologues_adapters_and_stubs(tmp_path):
@@ -58,8 +56,9 @@ def test_a_running_jvm_without_bpf(tmp_path):
     assert_share(stacks_of(path, *STEADY), THREAD_START + r".*;Chain\.outer;.*;Chain\.inner")
 
 
-def test_the_compilers_threads_are_native(tmp_path):
+def test_javac_and_the_compiler_threads(tmp_path):
     javac = (own_jdk() / "bin/javac", "-d", tmp_path, WORKLOADS / "Locks.java")
+    checks.warm_cache(own_jdk())
     recording = record(tmp_path, *javac)
     compilers = stacks_of(recording, "--where", '{thread=~"C[12] Compiler.*"}')
     assert share(compilers, r"^\[cut|\[unknown Java") < 0.02

@@ -5,6 +5,7 @@ import hashlib
 import re
 import shutil
 import subprocess
+import tempfile
 from collections import Counter
 from pathlib import Path
 
@@ -46,7 +47,15 @@ def classes():
     return folder
 
 
+@functools.cache
+def warm_cache(jdk):
+    """On a crowded machine, reading libjvm for the first time can outlast a short program."""
+    with tempfile.TemporaryDirectory() as folder:
+        record(Path(folder), jdk / "bin/java", "-cp", classes(), "Chain", 0.2)
+
+
 def java(jdk, *arguments):
+    warm_cache(jdk)
     return (jdk / "bin/java", "-cp", classes(), *arguments)
 
 
@@ -59,7 +68,7 @@ def stacks_of(recording, *flags):
 
 
 def check_chain(folder, jdk, mode):
-    recording = record(folder, *java(jdk, *MODES[mode], "Chain", 3))
+    recording = record(folder, *java(jdk, *MODES[mode], "Chain", 2))
     chain = r".*;Chain\.repeat;Chain\.outer;Chain\$Odd\.middle;Chain\.inner"
     assert_share(stacks_of(recording, *STEADY), THREAD_START + chain)
     return recording

@@ -12,7 +12,7 @@ public class Chain {
   }
 
   static volatile long kept;
-  static volatile int rounds = 20_000;
+  static volatile int rounds = 50_000;
 
   static long inner(long value) {
     for (int i = 0; i < rounds; ++i) value = value * 31 + (value >> 7); // inner works
