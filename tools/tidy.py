@@ -10,6 +10,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -73,6 +74,9 @@ def flags_by_source(root: Path, build: Path, sources: list[Path]) -> dict[Path, 
         words = [word for word in built.get(source, []) if word.startswith(("-I", "-D"))]
         if source.name.endswith(".bpf.c"):
             words += (build / "generated" / "bpf_flags.txt").read_text().split()
+        if "#include <jni.h>" in source.read_text() and (javac := shutil.which("javac")):
+            headers = Path(javac).resolve().parents[1] / "include"
+            words += [f"-isystem{headers}", f"-isystem{headers / 'linux'}"]
         standard = "-std=gnu++23" if source.suffix == ".cc" else "-std=gnu17"
         flags[source] = (standard, f"-I{root / 'src'}", *words)
     return flags
