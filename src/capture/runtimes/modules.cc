@@ -1,6 +1,7 @@
 #include <vector>
 
 #include "capture/runtimes/python/python_runtime.h"
+#include "capture/runtimes/hotspot/hotspot.h"
 #include "capture/runtimes/runtime.h"
 
 namespace pilotlight {
@@ -11,6 +12,7 @@ std::span<const RuntimeModule> RuntimeModules() {
       python::kModule,
 
       // Java.
+      hotspot::kModule,
 
       // Node.
 
