@@ -35,6 +35,8 @@ struct RawStack {
     UnwindState state;
     StackCopy copy;
     std::optional<Blocked> blocked;  // If it was read from a thread that had not woken yet.
+    // Those that user space has walked, each with its depth, if the process has a runtime.
+    std::vector<std::pair<std::size_t, BareFrame>> bare_frames;
   };
 
   std::vector<std::uint64_t> kernel;

@@ -156,14 +156,15 @@ void BatchBuilder::AddUserFrames(const WalkedSample& sample) {
   const RawStack& stack = *sample.raw.stack;
   std::span<const Placement> placements;
   if (stack.managed) placements = stack.managed->placements;
-  // True if any were placed at this depth or farther out.
+  // Adds those at this depth or farther out. True if the native frame gives way.
   const auto add_placed = [&](std::size_t depth) {
-    const std::size_t before = placements.size();
+    bool replaced = false;
     while (!placements.empty() && placements.back().depth >= depth) {
       if (placements.back().frame) frames_.push_back(AddManagedFrame(placements.back().frame));
+      replaced |= !placements.back().is_caller;
       placements = placements.first(placements.size() - 1);
     }
-    return placements.size() != before;
+    return replaced;
   };
   add_placed(stack.user.size());
   for (std::size_t depth = stack.user.size(), hidden = ProbeFrames(sample); depth-- > hidden;) {

@@ -120,8 +120,11 @@ bool SampleResolver::Finish(WalkedSample& sample, Instant now) {
   };
   if (!weaver_.Survey(sample, std::cref(is_loading), now)) return false;
   const bool walked_here = stack.rest != nullptr;
-  if (walked_here && !Walk(sample, now)) return false;
-  if (walked_here) weaver_.Weave(sample, /*walked_here=*/true);
+  if (walked_here) {
+    if (!Walk(sample, now)) return false;
+    weaver_.Weave(sample, /*walked_here=*/true);
+    stack.rest.reset();
+  }
   // The kernel may have walked by tables that we have unloaded since.
   if (now - stack.files_checked >= kRecheckInterval) {
     for (const RuntimeAddress frame : stack.user) {
@@ -141,6 +144,8 @@ bool SampleResolver::Walk(WalkedSample& sample, Instant now) {
   const auto owner_of = [runtimes](RuntimeAddress address) {
     return runtimes == nullptr ? nullptr : runtimes->OwnerOf(address);
   };
+  const bool has_runtime = runtimes != nullptr && !runtimes->attached().empty();
+  RawStack& stack = *sample.raw.stack;
   Runtime* owner = nullptr;
   const auto lookup = [&](RuntimeAddress address) -> RuleAnswer {
     owner = owner_of(address);
@@ -150,9 +155,12 @@ bool SampleResolver::Walk(WalkedSample& sample, Instant now) {
     if (IsLoading(*mapping, sample, now)) return {RuleAnswer::Kind::kNotYet};
     const CodeFile* file = mapping->file.get();
     const auto elf = file ? file->ToElfAddress(mapping->ToFileOffset(address)) : std::nullopt;
-    return {RuleAnswer::Kind::kCode, elf ? file->image->table.RuleAt(*elf) : UnwindRule{}};
+    const UnwindRule rule = elf ? file->image->table.RuleAt(*elf) : UnwindRule{};
+    if (has_runtime && rule.kind == kUnwindNone) {
+      stack.rest->bare_frames.emplace_back(stack.user.size(), BareFrameAt(&stack.rest->state));
+    }
+    return {RuleAnswer::Kind::kCode, rule};
   };
-  RawStack& stack = *sample.raw.stack;
   weaver_.TakeNotes(sample);
   std::optional<Cut> cut;
   while (!cut) {
@@ -161,7 +169,6 @@ bool SampleResolver::Walk(WalkedSample& sample, Instant now) {
     cut = end == WalkEnd::kPaused ? weaver_.Walk(*owner, sample) : CutOf(end);
   }
   stack.cut = *cut;
-  stack.rest.reset();
   if (tables_ != nullptr) {
     tables_->Learn(*sample.process,
                    {stack.user.begin(), std::ranges::find_if(stack.user, owner_of)}, now);

@@ -37,6 +37,10 @@ __noinline int TakeNotes(__u32 scratch_index) {
   const struct RuntimeLayouts* layouts = bpf_map_lookup_elem(&runtimes, &record->sample.space_key);
   if (!layouts || layouts->readers == 0 || !HasUserStack(task)) return 0;
   if (!ReadUserRegisters(task, &scratch->saved, &taker->thread)) return 0;
+  taker->first_bare = scratch->first_bare;
+  if (taker->first_bare.address == 0 && record->end >= kEndCopied) {
+    taker->first_bare = BareFrameAt(&record->state);
+  }
   taker->count = 0;
 #pragma unroll
   for (int reader = 0; reader < kReaderCount; ++reader) {

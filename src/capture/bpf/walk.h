@@ -27,6 +27,7 @@ struct Scratch {
   __u64 unbooked;  // What rounding the last tick's weight left over.
   __u64 copy_next;
   __u64 copied_pages;
+  struct BareFrame first_bare;
   struct SavedRegisters saved;
   struct StackRecord record;
   struct UnwindMemory memory;
@@ -176,6 +177,9 @@ static long WalkFrames(__u32 index, struct WalkContext* context) {
     return 1;
   }
   if (!AddFrame(record, RecordedAddress(state, &entry->rule))) return 1;
+  if (entry->rule.kind == kUnwindNone && scratch->first_bare.address == 0) {
+    scratch->first_bare = BareFrameAt(state);
+  }
   const enum StepResult result = UnwindStep(state, &entry->rule, &scratch->memory);
   return result == kStepMoved ? 0 : EndWalk(record, result);
 }
@@ -214,6 +218,7 @@ static __always_inline void WalkUserStack(struct Scratch* scratch, struct task_s
   record->end = kEndNoUnwindInfo;
   if (!ReadUserRegisters(task, &scratch->saved, &record->state)) return;
   scratch->memory.size = 0;
+  scratch->first_bare.address = 0;
 
   record->end = kEndCopied;
   const struct KernelSpace* space = bpf_map_lookup_elem(&spaces, &record->sample.space_key);

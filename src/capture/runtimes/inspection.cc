@@ -34,7 +34,7 @@ void Inspect(const Process& process, bool any_executable, CodeFiles& files,
   const auto offer = [&](const Space::Mapping& mapping) {
     files.Prepare(mapping, process.Tasks(process.pid), Monotonic::now());
     if (mapping.file->state == CodeFile::State::kLoading) files.Collect(kPatience);
-    runtimes.Offer(mapping);
+    runtimes.Offer(*process.space, mapping);
   };
   if (process.exe && (any_executable || LooksLikeRuntime(*process.exe))) offer(*process.exe);
   for (const Space::Mapping& mapping : process.space->mappings()) {

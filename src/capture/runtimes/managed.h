@@ -27,6 +27,7 @@ struct ManagedFrame {
 struct Placement {
   std::uint32_t depth = 0;
   std::shared_ptr<const ManagedFrame> frame;  // Null just hides the native one.
+  bool is_caller = false;  // It called the native frame, which stays. A walk can miss a leaf's.
 };
 
 struct ManagedParts {

@@ -25,8 +25,24 @@ struct RuntimeLayouts {
   __u64 words[kReaderCount][kLayoutWords];
 };
 
+// A frame in code without an unwind table, which is where a JIT's frames are.
+struct BareFrame {
+  __u64 address;  // As FrameAddress gives it.
+  __u64 sp;
+  __u64 fp;
+  __u64 origin;  // A FrameOrigin.
+};
+
+NOTES_INLINE struct BareFrame BareFrameAt(const struct UnwindState* state) {
+  const struct BareFrame frame = {FrameAddress(state), state->sp, state->fp, state->origin};
+  return frame;
+}
+
 struct NoteTaker {
   struct UnwindState thread;  // Its registers when it left user code.
+  // In the kernel: the walk's innermost bare frame, else where it was left to user space, else
+  // zero.
+  struct BareFrame first_bare;
   __u64 layout[kLayoutWords];
   __u64 memory[kReaderMemoryWords];  // The reader's own, since a BPF program's stack is tiny.
   __u32 count;

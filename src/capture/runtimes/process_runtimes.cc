@@ -27,6 +27,16 @@ std::optional<Candidate> CandidateOf(const Space::Mapping& mapping) {
   return std::nullopt;
 }
 
+// V8 maps a part of its own code a second time, far from the data that belongs to it.
+const Space::Mapping& LargestOfFile(const Space& space, const Space::Mapping& mapping) {
+  const auto size = [](const Space::Mapping& of) { return of.end.value - of.start.value; };
+  const Space::Mapping* largest = &mapping;
+  for (const Space::Mapping& other : space.mappings()) {
+    if (other.file == mapping.file && size(other) > size(*largest)) largest = &other;
+  }
+  return *largest;
+}
+
 }  // namespace
 
 bool IsRuntimeLibrary(const Space::Mapping& mapping) {
@@ -49,11 +59,12 @@ void ProcessRuntimes::Meet(int tid, std::uint64_t space_key) {
   if (layouts_) services_.Publish(space_key_, *layouts_);
 }
 
-void ProcessRuntimes::Offer(const Space::Mapping& mapping) {
+void ProcessRuntimes::Offer(const Space& space, const Space::Mapping& mapping) {
   if (mapping.file && !mapping.file->image) return;
   if (!offered_.insert(mapping.file ? mapping.file->table_number : 0).second) return;
+  const Space::Mapping& loaded = mapping.file ? LargestOfFile(space, mapping) : mapping;
   for (const RuntimeModule& module : RuntimeModules()) {
-    if (!Ask(module, mapping)) starting_.push_back({&module, mapping});
+    if (!Ask(module, loaded)) starting_.push_back({&module, loaded});
   }
 }
 

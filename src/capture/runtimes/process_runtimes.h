@@ -39,7 +39,7 @@ class ProcessRuntimes final : public RuntimeHost {
   void Close() { memory_.Close(); }
 
   // Shows a mapping to the modules, unless they have seen its binary or that is not loaded.
-  void Offer(const Space::Mapping& mapping);
+  void Offer(const Space& space, const Space::Mapping& mapping);
   // Asks again the modules whose runtimes were still starting.
   void Retry(const Space& space, Instant now);
 

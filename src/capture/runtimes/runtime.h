@@ -77,7 +77,7 @@ class Runtime {
 
   // With the walk finished: turns its notes into placements, labels or a lock, or sets `unread`.
   // It may also change `stack.cut`. Samples with equal frames and notes share the outcome, unless
-  // it clears `settled`.
+  // it clears `settled`. `stack.rest` is still set if user space has just walked it.
   virtual void Weave(const RuntimeSample& sample) = 0;
 };
 

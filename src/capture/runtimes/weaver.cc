@@ -37,7 +37,7 @@ bool Weaver::Survey(const WalkedSample& sample, const IsLoading& is_loading, Ins
   if (runtimes.surveyed_version != process.space_version) {
     const auto offer = [&](const Space::Mapping& mapping) {
       loading |= is_loading(mapping);
-      runtimes.Offer(mapping);
+      runtimes.Offer(*process.space, mapping);
     };
     if (process.exe) offer(*process.exe);
     for (const Space::Mapping& mapping : process.space->mappings()) {
@@ -99,7 +99,9 @@ void Weaver::Weave(const WalkedSample& sample, bool walked_here) {
     const Space::Mapping* last = nullptr;
     for (const RuntimeAddress frame : stack.user) {
       const Space::Mapping* mapping = sample.space->Find(frame);
-      if (mapping != nullptr && std::exchange(last, mapping) != mapping) runtimes->Offer(*mapping);
+      if (mapping != nullptr && std::exchange(last, mapping) != mapping) {
+        runtimes->Offer(*sample.space, *mapping);
+      }
     }
     NoteAttached(*sample.process, before);
   }
