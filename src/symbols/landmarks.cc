@@ -23,6 +23,8 @@ constexpr auto kPrefixes = std::to_array<std::string_view>({
     // V8.
     "v8dbg_",
     "_ZN2v88internal7Version",
+    "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE",
+    "_ZN2v87Isolate10GetCurrentEv",
 
     // Labels.
     "pilotlight_labels",

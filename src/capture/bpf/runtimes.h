@@ -5,6 +5,7 @@
 #include "capture/bpf/walk.h"
 
 // Each module's reader.
+#include "capture/runtimes/v8/reader.h"
 
 static __always_inline void RunReader(enum NoteReader reader, struct NoteTaker* taker) {
   (void)taker;
@@ -14,7 +15,7 @@ static __always_inline void RunReader(enum NoteReader reader, struct NoteTaker* 
 
   if (reader == kReaderPython) return;
 
-  if (reader == kReaderV8) return;
+  if (reader == kReaderV8) ReadV8(taker);
 }
 
 static long AppendNote(__u32 index, struct WalkContext* context) {

@@ -1,6 +1,7 @@
 #include <vector>
 
 #include "capture/runtimes/runtime.h"
+#include "capture/runtimes/v8/v8_runtime.h"
 
 namespace pilotlight {
 
@@ -11,6 +12,7 @@ std::span<const RuntimeModule> RuntimeModules() {
       // Java.
 
       // Node.
+      {"V8", "libnode.so", v8::Attach},
 
       // Labels, then Go, then other compilers' maps, which name only what is left.
   };

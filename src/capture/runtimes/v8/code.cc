@@ -1,0 +1,197 @@
+#include "capture/runtimes/v8/code.h"
+
+#include <algorithm>
+
+namespace pilotlight::v8 {
+namespace {
+
+constexpr std::size_t kCodeStart = 40;  // In a Code object of every version.
+constexpr std::uint64_t kAlignment = 64;
+constexpr std::uint64_t kFirstSearch = 4 << 10, kLongestSearch = 128 << 10, kLargestCode = 2 << 20;
+constexpr int kMostFalseStarts = 64;
+constexpr std::size_t kMostInlinings = 1024;
+constexpr std::size_t kBytesPerEntry = 256;
+
+// What an InstructionStream starts with.
+struct StreamHead {
+  std::uint64_t map;
+  std::uint64_t code_object;
+};
+
+struct InliningPosition {
+  std::uint64_t call;
+  std::int32_t literal;  // Negative for the outermost function, inlined into itself.
+};
+
+}  // namespace
+
+std::optional<Code::Header> Codes::ReadHeader(std::uint64_t start, std::uint64_t code_object) {
+  const auto& layout = heap_.layout().code;
+  const auto code = heap_.Read(code_object, heap_.layout().type.code);
+  if (!code || code->At(kCodeStart) != start) return std::nullopt;
+  const std::uint32_t kind = code->At<std::uint32_t>(layout.flags) & 15;
+  const Code::Tier tier = kind < layout.baseline_kind    ? Code::Tier::kOther
+                          : kind == layout.baseline_kind ? Code::Tier::kBaseline
+                                                         : Code::Tier::kOptimized;
+  return Code::Header{start, code->At<std::uint32_t>(layout.size), tier, code->At(layout.data),
+                      code->At(layout.table)};
+}
+
+// Instructions are aligned and follow their header, so the nearest header below is theirs.
+std::optional<Code::Header> Codes::Search(std::uint64_t address, std::uint64_t lowest) {
+  const std::uint64_t header = heap_.layout().code.header;
+  if (header < sizeof(StreamHead) || header > kAlignment) return std::nullopt;
+  lowest = std::max(lowest, address - std::min(address, kLargestCode)) / kAlignment * kAlignment;
+  std::uint64_t end = address / kAlignment * kAlignment;
+  int false_starts = 0;
+  for (std::uint64_t step = kFirstSearch; end > lowest; step = std::min(4 * step, kLongestSearch)) {
+    const std::uint64_t begin = end - std::min(step, end - lowest);
+    const auto bytes = heap_.memory().Bytes(begin, end - begin);
+    if (!bytes) break;
+    for (; end > begin; end -= kAlignment) {
+      StreamHead head{};
+      std::memcpy(&head, &(*bytes)[end - header - begin], sizeof head);
+      if (V8IsObject(head.map) == 0 || V8IsObject(head.code_object) == 0) continue;
+      if (stream_map_ != 0 && head.map != stream_map_) continue;
+      if (heap_.TypeOfMap(head.map) == heap_.layout().type.instruction_stream) {
+        stream_map_ = head.map;
+        const auto found = ReadHeader(end, head.code_object);
+        return found && found->Contains(address) ? found : std::nullopt;
+      }
+      if (++false_starts == kMostFalseStarts) return std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+bool Codes::ReadBaseline(Code& code) {
+  const Layout& layout = heap_.layout();
+  auto data = heap_.Read(code.header.data);
+  if (data && data->type == layout.type.interpreter_data) data = heap_.Read(data->At(8));
+  if (!data || data->type != layout.type.bytecode) return false;
+  auto bytecode = heap_.memory().Bytes(data->pointer - 1 + layout.bytecode_data, data->length());
+  if (bytecode && heap_.IsUnmoved(*data)) code.bytecode = *std::move(bytecode);
+  return true;
+}
+
+bool Codes::ReadOptimized(Code& code) {
+  const auto& index = heap_.layout().deoptimization_index;
+  const auto find = [&](std::uint64_t shared) {
+    const auto id = functions_.Identify(shared);
+    return id ? functions_.Find(*id) : nullptr;
+  };
+  const auto data = heap_.Read(code.header.data);
+  if (!data || std::cmp_less_equal(data->length(), index.inlinings)) return false;
+  code.function = find(data->Element(index.shared));
+  const auto count = SmallInteger(data->Element(index.inlined_count));
+  const auto positions = heap_.Bytes(data->Element(index.inlinings));
+  if (!code.function || !count || !positions) return false;
+  if (positions->empty()) return true;
+
+  // Turbofan's inlined functions are the first literals, but Maglev's are anywhere among them.
+  const auto literals = heap_.Read(data->Element(index.literals));
+  if (!literals || positions->size() > kMostInlinings * sizeof(InliningPosition)) return false;
+  std::map<std::int32_t, std::shared_ptr<Function>> inlined{{-1, code.function}};
+  for (std::size_t at = 0; at + sizeof(InliningPosition) <= positions->size();
+       at += sizeof(InliningPosition)) {
+    InliningPosition position{};
+    std::memcpy(&position, &(*positions)[at], sizeof position);
+    std::shared_ptr<Function>& function = inlined[position.literal];
+    if (!function && position.literal >= 0) {
+      if (const auto literal = heap_.Elements(*literals, position.literal, 1)) {
+        function = find(literal->front());
+      }
+    }
+    if (!function) return false;
+    code.inlinings.push_back({SourcePosition::Unpack(position.call), function});
+  }
+  return heap_.IsUnmoved(*literals) && heap_.IsUnmoved(*data);
+}
+
+Code* Codes::Add(const Code::Header& header) {
+  Code code{header};
+  if (header.tier != Code::Tier::kOther) {
+    auto table = heap_.Bytes(header.table);
+    if (!table) return nullptr;
+    code.table = *std::move(table);
+    if (!(header.tier == Code::Tier::kBaseline ? ReadBaseline(code) : ReadOptimized(code))) {
+      return nullptr;
+    }
+  }
+  bytes_ += kBytesPerEntry + code.table.size() + code.bytecode.size() +
+            code.inlinings.size() * sizeof(Code::Inlining);
+  auto first = by_start_.lower_bound(header.start);
+  if (first != by_start_.begin() && std::prev(first)->second.header.Contains(header.start)) --first;
+  by_start_.erase(first, by_start_.lower_bound(header.start + header.size));
+  return &(by_start_[header.start] = std::move(code));
+}
+
+const Code* Codes::LastSeen(std::uint64_t address) const {
+  const auto after = by_start_.upper_bound(address);
+  if (after == by_start_.begin()) return nullptr;
+  const Code& code = std::prev(after)->second;
+  return code.header.Contains(address) ? &code : nullptr;
+}
+
+Code* Codes::Find(std::uint64_t address, std::uint64_t lowest) {
+  if (const Code* seen = LastSeen(address)) {
+    const std::uint64_t start = seen->header.start;
+    const auto head = heap_.memory().Read<StreamHead>(start - heap_.layout().code.header);
+    if (!head || (head->map == stream_map_ && ReadHeader(start, head->code_object) == seen->header)) {
+      return &by_start_.at(start);
+    }
+    by_start_.erase(start);
+  }
+  const auto header = Search(address, lowest);
+  return header ? Add(*header) : nullptr;
+}
+
+bool Codes::IsOf(Code& code, FunctionId id) {
+  if (code.function && code.function->id == id) return true;
+  if (code.header.tier == Code::Tier::kOther) return false;
+  if (code.header.tier == Code::Tier::kOptimized) {
+    // The collector may have moved the function, and left the code.
+    if (id.stamp != code.function->id.stamp) return false;
+    auto function = functions_.Find(id);
+    if (!function || function->name != code.function->name) return false;
+    code.function = std::move(function);
+    return true;
+  }
+  const auto bytecode = functions_.BytecodeOf(id);
+  auto data = heap_.Read(code.header.data);
+  if (data && data->type == heap_.layout().type.interpreter_data) data = heap_.Read(data->At(8));
+  if (!bytecode || !data || bytecode->pointer != data->pointer) return false;
+  code.function = functions_.Find(id);
+  if (code.function) functions_.ReadPositions(*code.function);
+  return code.function != nullptr;
+}
+
+std::vector<LineText> Codes::LinesAt(const Code& code, std::uint64_t address) {
+  const auto offset = static_cast<std::int64_t>(address - code.header.start);
+  if (code.header.tier == Code::Tier::kBaseline) {
+    const auto in_bytecode =
+        FindBytecodeOffset(code.table, code.bytecode, heap_.layout().bytecode_sizes, offset);
+    return {in_bytecode ? functions_.LineInBytecode(*code.function, *in_bytecode)
+                        : code.function->LineAt(std::nullopt)};
+  }
+  std::vector<LineText> lines;
+  SourcePosition position = FindPosition(code.table, offset);
+  while (position.inlining) {
+    if (std::max<std::size_t>(*position.inlining, lines.size()) >= code.inlinings.size()) {
+      return {code.function->LineAt(std::nullopt)};
+    }
+    const Code::Inlining& inlining = code.inlinings[*position.inlining];
+    lines.push_back(inlining.function->LineAt(position.character));
+    position = inlining.call;
+  }
+  lines.push_back(code.function->LineAt(position.character));
+  std::ranges::reverse(lines);
+  return lines;
+}
+
+void Codes::Clear() {
+  by_start_.clear();
+  bytes_ = 0;
+}
+
+}  // namespace pilotlight::v8

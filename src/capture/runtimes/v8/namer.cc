@@ -1,0 +1,93 @@
+#include "capture/runtimes/v8/namer.h"
+
+namespace pilotlight::v8 {
+namespace {
+
+constexpr std::string_view kLibrary = "[javascript]";
+constexpr std::size_t kBytesPerEntry = 160;
+
+std::shared_ptr<const ManagedFrame> FrameOf(std::vector<LineText> lines) {
+  return std::make_shared<ManagedFrame>(kLibrary, std::move(lines));
+}
+
+std::size_t BytesOf(const Named& named) {
+  std::size_t bytes = kBytesPerEntry;
+  if (!named.frame) return bytes;
+  for (const LineText& line : named.frame->lines) {
+    bytes += sizeof line + line.function.size() + line.file.size();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Named Namer::NameFunction(FunctionId id, bool unread) {
+  const auto function = functions_.Find(id);
+  if (!function) return {.unread = true};
+  if (!function->script) return {};
+  return {.frame = FrameOf({function->LineAt(std::nullopt)}), .unread = unread};
+}
+
+Named Namer::NameInterpreted(const Note& note) {
+  const auto function = functions_.Find(note.function);
+  if (!function) return {.unread = true};
+  if (!function->script) return {};
+  const std::int64_t offset = std::int64_t{note.detail} + 1 - heap_.layout().bytecode_data;
+  return {FrameOf({functions_.LineInBytecode(*function, offset)})};
+}
+
+// Null if other code has taken its place since the sample.
+Code* Namer::FindCode(const Note& note, std::uint64_t code_start) {
+  Code* code = codes_.Find(note.address, code_start);
+  if (code == nullptr || note.detail == 0) return code;
+  const auto bytes = heap_.memory().Read<V8CodeBytes>(note.address - kV8CodeBefore);
+  return !bytes || V8CodePrint(&*bytes) == note.detail ? code : nullptr;
+}
+
+Named Namer::NameCompiled(const Note& note, std::uint64_t code_start) {
+  if (code_start == 0) return NameFunction(note.function, /*unread=*/false);
+  Code* code = FindCode(note, code_start);
+  if (code == nullptr || !codes_.IsOf(*code, note.function)) {
+    return NameFunction(note.function, /*unread=*/true);
+  }
+  return {FrameOf(codes_.LinesAt(*code, note.address))};
+}
+
+Named Namer::NameLeaf(const Note& note, std::uint64_t code_start) {
+  Code* code = code_start == 0 ? nullptr : FindCode(note, code_start);
+  if (code == nullptr) return {.is_noted_function = false, .unread = code_start != 0};
+  if (codes_.IsOf(*code, note.function)) return {FrameOf(codes_.LinesAt(*code, note.address))};
+  // It has no frame yet, or no more. Only the print shows that this is the code that ran.
+  if (!code->function || note.detail == 0) return {.is_noted_function = false};
+  return {.frame = FrameOf(codes_.LinesAt(*code, note.address)), .is_noted_function = false};
+}
+
+Named Namer::Name(const Note& note, std::uint64_t code_start) {
+  static const Named wasm{FrameOf({{.function = "(wasm)"}})};
+  static const Named regexp{FrameOf({{.function = "(regexp)"}})};
+  if (note.kind == kV8Wasm) return code_start != 0 ? wasm : Named{};
+  if (note.kind == kV8Regexp) return code_start != 0 ? regexp : Named{};
+  if (note.kind == kV8Other || note.kind == kV8Full) return {};
+  if (note.kind == kV8Leaf && code_start == 0) return {.is_noted_function = false};
+  if (const auto known = named_.find(note); known != named_.end()) return known->second;
+
+  Named named = note.kind == kV8Interpreted ? NameInterpreted(note)
+                : note.kind == kV8Compiled  ? NameCompiled(note, code_start)
+                                            : NameLeaf(note, code_start);
+  // A failed read may work the next time, but searching for code that is gone is costly. And the
+  // note of a leaf without a frame could be that of a later function with the same instructions.
+  const bool is_lasting =
+      note.kind == kV8Leaf ? named.is_noted_function || named.unread : named.frame || !named.unread;
+  if (is_lasting) {
+    bytes_ += BytesOf(named);
+    named_.emplace(note, named);
+  }
+  return named;
+}
+
+void Namer::Clear() {
+  named_.clear();
+  bytes_ = 0;
+}
+
+}  // namespace pilotlight::v8

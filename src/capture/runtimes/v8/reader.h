@@ -1,0 +1,260 @@
+#pragma once
+
+// Follows V8's chain of frame pointers and notes which function each frame is of. The frame itself
+// names a closure, which the garbage collector may have moved a millisecond later. x86-64 only.
+
+#include "capture/runtimes/notes.h"
+
+enum V8NoteKind {
+  kV8Other,        // Not a frame of JavaScript.
+  kV8Compiled,     // `detail` is the V8CodePrint at its address.
+  kV8Interpreted,  // `detail` is the offset from its tagged bytecode array.
+  kV8Wasm,
+  kV8Regexp,
+  // Interrupted code, which may have no frame. The next note describes the frame that the frame
+  // pointer is at, with the return address on top of the stack, or zero. Both name its function.
+  kV8Leaf,
+  kV8Full,  // There was no room for the rest.
+};
+
+// A note is three words: kind and address, the tagged SharedFunctionInfo, stamp and detail. A
+// compiled frame gets none if one nearer to the leaf has the same address.
+enum { kV8NoteWords = 3, kV8KindShift = 56 };
+
+// What V8 has pushed around a frame pointer.
+struct V8Frame {
+  __u64 bytecode_offset;  // A small integer. This and the next are only in unoptimised frames.
+  __u64 bytecode;
+  __u64 argument_count;
+  __u64 closure;
+  __u64 context_or_marker;
+  __u64 caller_fp;
+  __u64 return_address;
+};
+
+enum {
+  kV8BelowFp = 40,
+  kV8ClosureBelowFp = 16,
+  kV8OuterExitBelowFp = 64,  // In an entry frame: where JavaScript last called out to C++.
+  kV8CodeBefore = 7,         // V8CodeBytes start this far before a frame's address.
+  kV8RecentAddresses = 32,
+};
+
+// For a return address, `before` ends in the call.
+struct V8CodeBytes {
+  __u64 before;
+  __u64 after;
+};
+
+// Offsets count from the start of an object.
+struct V8ReaderLayout {
+  __u32 closure_shared;
+  __u32 shared_script;
+  __u32 shared_ids;  // The function's number in its script, and then one in its isolate.
+  __u32 script_id;   // Zero if the latter exists.
+  __u32 entry_marker;
+  __u32 construct_entry_marker;
+  __u32 wasm_marker;
+  __u32 regexp_marker;
+  __u32 bytecode_register;
+  __u32 offset_register;
+};
+
+NOTES_INLINE int V8IsObject(__u64 word) { return (word & 7) == 1 && word >> 47 == 0 && word > 4096; }
+
+NOTES_INLINE int V8IsSmallInteger(__u64 word) { return (__u32)word == 0; }
+
+// `pushed` is how much of the frame is built: the bytes from the stack pointer to the frame's.
+NOTES_INLINE int V8IsJavaScript(const struct V8Frame* frame, __u64 pushed) {
+  return pushed >= kV8ClosureBelowFp && V8IsObject(frame->context_or_marker) &&
+         V8IsObject(frame->closure);
+}
+
+NOTES_INLINE int V8LooksInterpreted(const struct V8Frame* frame, __u64 pushed) {
+  return pushed >= kV8BelowFp && V8IsObject(frame->bytecode) &&
+         V8IsSmallInteger(frame->bytecode_offset);
+}
+
+// For a frame that is not of JavaScript.
+NOTES_INLINE enum V8NoteKind V8KindOfMarker(const struct V8ReaderLayout* layout,
+                                            const struct V8Frame* frame, __u64 pushed) {
+  if (pushed == 0) return kV8Other;
+  if (frame->context_or_marker == layout->wasm_marker) return kV8Wasm;
+  return frame->context_or_marker == layout->regexp_marker ? kV8Regexp : kV8Other;
+}
+
+// No symbol says where the interpreter is, but it alone goes on after its call like this:
+// mov -0x20(%rbp),%r12; mov -0x24(%rbp),%r9d
+NOTES_INLINE int V8ReturnsToInterpreter(const struct V8CodeBytes* code) {
+  return code->after == 0xdc4d8b44e0658b4c;
+}
+
+// V8 calls by e8 rel32, or by ff /2 with a register and no, a short or a long displacement.
+NOTES_INLINE int V8FollowsCall(const struct V8CodeBytes* code) {
+  const __u64 bytes = code->before;
+  return (bytes >> 24 & 0xff) == 0xe8 || (bytes >> 48 & 0xf8ff) == 0xd0ff ||
+         (bytes >> 40 & 0xf8ff) == 0x50ff || (bytes >> 16 & 0xf8ff) == 0x90ff;
+}
+
+// Tells code apart from what is put at its address later. Never zero.
+NOTES_INLINE __u32 V8CodePrint(const struct V8CodeBytes* code) {
+  const __u64 odd = 0x9e3779b97f4a7c15;
+  const __u64 mixed = code->before * odd;
+  return (mixed ^ mixed >> 32 ^ code->after) * odd >> 32 | 1;
+}
+
+// Tells a SharedFunctionInfo apart from what is put at its address later.
+NOTES_INLINE __u32 V8Stamp(const struct V8ReaderLayout* layout, __u64 ids, __u64 script_id) {
+  if (layout->script_id == 0) return ids >> 32;
+  return (__u32)(script_id >> 32) * 0x9e3779b1 + (__u32)ids;
+}
+
+// The reader's state, in NoteTaker::memory.
+struct V8Cursor {
+  struct BareFrame at;
+  struct V8Frame frame;
+  struct V8CodeBytes code;
+  __u64 top[2];
+  __u64 shared;
+  __u64 stamp;
+  __u64 recent[kV8RecentAddresses];  // Of compiled frames that have a note.
+};
+
+NOTES_INLINE struct V8Cursor* V8CursorOf(struct NoteTaker* taker) {
+  return (struct V8Cursor*)taker->memory;
+}
+
+NOTES_INLINE const struct V8ReaderLayout* V8LayoutOf(const struct NoteTaker* taker) {
+  return (const struct V8ReaderLayout*)taker->layout;
+}
+
+NOTES_INLINE void V8AddNote(struct NoteTaker* taker, __u64 kind, __u64 address, __u32 detail) {
+  const struct V8Cursor* cursor = V8CursorOf(taker);
+  AddNote(taker, kind << kV8KindShift | (address & ((1ULL << kV8KindShift) - 1)));
+  AddNote(taker, cursor->shared);
+  AddNote(taker, cursor->stamp << 32 | detail);
+}
+
+// The V8CodePrint, or zero with the bytes cleared.
+NOTES_INLINE __u32 V8ReadCode(struct NoteTaker* taker, __u64 address) {
+  struct V8CodeBytes* code = &V8CursorOf(taker)->code;
+  if (ReadProcess(taker, code, sizeof *code, address - kV8CodeBefore)) return V8CodePrint(code);
+  code->before = code->after = 0;
+  return 0;
+}
+
+// Leaves `shared` zero if it cannot be read.
+NOTES_INLINE void V8ReadFunction(struct NoteTaker* taker) {
+  struct V8Cursor* cursor = V8CursorOf(taker);
+  const struct V8ReaderLayout* layout = V8LayoutOf(taker);
+  const __u64 shared = ReadWord(taker, cursor->frame.closure - 1 + layout->closure_shared);
+  if (!V8IsObject(shared)) return;
+  __u64 script_id = 0;
+  if (layout->script_id != 0) {
+    const __u64 script = ReadWord(taker, shared - 1 + layout->shared_script);
+    if (V8IsObject(script)) script_id = ReadWord(taker, script - 1 + layout->script_id);
+  }
+  cursor->shared = shared;
+  cursor->stamp = V8Stamp(layout, ReadWord(taker, shared - 1 + layout->shared_ids), script_id);
+}
+
+// A bytecode handler keeps the offset in a register, and stores it only before a call.
+NOTES_INLINE __u32 V8OffsetInLeaf(struct NoteTaker* taker) {
+  const struct V8Cursor* cursor = V8CursorOf(taker);
+  const struct V8ReaderLayout* layout = V8LayoutOf(taker);
+  const __u64* registers = taker->thread.registers;
+  const __u64 offset = registers[layout->offset_register % kRegisterCount];
+  const __u64 bytecode = registers[layout->bytecode_register % kRegisterCount];
+  const int is_live =
+      taker->thread.pc == cursor->at.address && bytecode == cursor->frame.bytecode && offset >> 24 == 0;
+  return is_live ? offset : cursor->frame.bytecode_offset >> 32;
+}
+
+NOTES_INLINE void V8NoteLeaf(struct NoteTaker* taker) {
+  struct V8Cursor* cursor = V8CursorOf(taker);
+  const __u64 pushed = cursor->at.fp - cursor->at.sp;
+  const int is_javascript = V8IsJavaScript(&cursor->frame, pushed);
+  if (is_javascript) V8ReadFunction(taker);
+  V8AddNote(taker, kV8Leaf, cursor->at.address, V8ReadCode(taker, cursor->at.address));
+  if (!is_javascript) {
+    V8AddNote(taker, V8KindOfMarker(V8LayoutOf(taker), &cursor->frame, pushed), 0, 0);
+    return;
+  }
+  // Code without a frame has its return address on top, or has just pushed the frame pointer.
+  __u64 caller = 0;
+  if (ReadProcess(taker, cursor->top, sizeof cursor->top, cursor->at.sp)) {
+    caller = (cursor->top[0] == cursor->at.fp ? cursor->top[1] : cursor->top[0]) - 1;
+  }
+  const __u32 print = caller >> 47 == 0 && (__u32)(caller + 1) != 0 ? V8ReadCode(taker, caller) : 0;
+  const int is_call = print != 0 && V8FollowsCall(&cursor->code);
+  if (is_call ? V8ReturnsToInterpreter(&cursor->code) : V8LooksInterpreted(&cursor->frame, pushed)) {
+    V8AddNote(taker, kV8Interpreted, is_call ? caller : 0, V8OffsetInLeaf(taker));
+  } else {
+    V8AddNote(taker, kV8Compiled, is_call ? caller : 0, is_call ? print : 0);
+  }
+}
+
+NOTES_INLINE void V8NoteCaller(struct NoteTaker* taker) {
+  struct V8Cursor* cursor = V8CursorOf(taker);
+  const __u64 address = cursor->at.address;
+  const __u64 pushed = cursor->at.fp - cursor->at.sp;
+  if (!V8IsJavaScript(&cursor->frame, pushed)) {
+    const enum V8NoteKind kind = V8KindOfMarker(V8LayoutOf(taker), &cursor->frame, pushed);
+    if (kind != kV8Other) V8AddNote(taker, kind, address, 0);
+    return;
+  }
+  __u64* recent = &cursor->recent[(address ^ address >> 5 ^ address >> 10) % kV8RecentAddresses];
+  if (*recent == address) return;
+  V8ReadFunction(taker);
+  const __u32 print = V8ReadCode(taker, address);
+  if (V8ReturnsToInterpreter(&cursor->code)) {
+    V8AddNote(taker, kV8Interpreted, address, cursor->frame.bytecode_offset >> 32);
+  } else {
+    V8AddNote(taker, kV8Compiled, address, print);
+    *recent = address;
+  }
+}
+
+static inline long V8Step(__u32 index, struct NoteLoop* loop) {
+  (void)index;
+  struct NoteTaker* taker = loop->taker;
+  struct V8Cursor* cursor = V8CursorOf(taker);
+  const struct V8ReaderLayout* layout = V8LayoutOf(taker);
+  const __u64 largest_frame = 1 << 20;
+  const __u64 fp = cursor->at.fp;
+  if (fp % 8 != 0 || fp - cursor->at.sp > largest_frame) return 1;
+  if (!ReadProcess(taker, &cursor->frame, sizeof cursor->frame, fp - kV8BelowFp)) return 1;
+  cursor->shared = cursor->stamp = 0;
+  if (taker->count + 3 * kV8NoteWords > kMostNotes) {
+    if (taker->count + kV8NoteWords <= kMostNotes) V8AddNote(taker, kV8Full, 0, 0);
+    return 1;
+  }
+  if (cursor->at.origin == kFrameInterrupted) {
+    V8NoteLeaf(taker);
+  } else {
+    V8NoteCaller(taker);
+  }
+
+  // The C++ that called into JavaScript need not keep frame pointers, so it is jumped over.
+  const __u64 marker = cursor->frame.context_or_marker;
+  const int is_entry = (marker == layout->entry_marker || marker == layout->construct_entry_marker) &&
+                       fp - cursor->at.sp >= kV8OuterExitBelowFp;
+  const __u64 outer_exit = is_entry ? ReadWord(taker, fp - kV8OuterExitBelowFp) : 0;
+  cursor->at.address = cursor->frame.return_address - 1;
+  cursor->at.sp = fp + 16;
+  cursor->at.fp = cursor->frame.caller_fp;
+  cursor->at.origin = kFrameCalled;
+  if (outer_exit > fp && outer_exit - fp < 8 * largest_frame) {
+    cursor->at.sp = cursor->at.fp = outer_exit;
+  }
+  return 0;
+}
+
+NOTE_READER int ReadV8(struct NoteTaker* taker) {
+  if (!taker || taker->first_bare.address == 0) return 0;
+  struct V8Cursor* cursor = V8CursorOf(taker);
+  cursor->at = taker->first_bare;
+  __builtin_memset(cursor->recent, 0, sizeof cursor->recent);
+  REPEAT_STEP(taker, kMostUserFrames, V8Step);
+  return 0;
+}
