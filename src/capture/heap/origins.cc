@@ -15,7 +15,7 @@ std::uint64_t Digest(const RawStack& stack) {
   auto digest = static_cast<std::uint64_t>(stack.cut);
   for (const RuntimeAddress frame : stack.user) digest = MixHash(digest, frame.value);
   if (!stack.managed) return digest;
-  for (const auto& [depth, frame] : stack.managed->placements) {
+  for (const auto& [depth, frame, is_caller] : stack.managed->placements) {
     digest = MixHash(MixHash(digest, depth), reinterpret_cast<std::uintptr_t>(frame.get()));
   }
   for (const auto& [name, value] : stack.managed->labels) {

@@ -11,6 +11,7 @@ constexpr std::uint64_t kFirstSearch = 4 << 10, kLongestSearch = 128 << 10, kLar
 constexpr int kMostFalseStarts = 64;
 constexpr std::size_t kMostInlinings = 1024;
 constexpr std::size_t kBytesPerEntry = 256;
+constexpr std::size_t kMostBytes = 8 << 20;  // Whatever one stack asks for.
 
 // What an InstructionStream starts with.
 struct StreamHead {
@@ -65,11 +66,9 @@ std::optional<Code::Header> Codes::Search(std::uint64_t address, std::uint64_t l
 }
 
 bool Codes::ReadBaseline(Code& code) {
-  const Layout& layout = heap_.layout();
-  auto data = heap_.Read(code.header.data);
-  if (data && data->type == layout.type.interpreter_data) data = heap_.Read(data->At(8));
-  if (!data || data->type != layout.type.bytecode) return false;
-  auto bytecode = heap_.memory().Bytes(data->pointer - 1 + layout.bytecode_data, data->length());
+  const auto data = heap_.Bytecode(code.header.data);
+  if (!data) return false;
+  auto bytecode = heap_.memory().Bytes(data->pointer - 1 + heap_.layout().bytecode_data, data->length());
   if (bytecode && heap_.IsUnmoved(*data)) code.bytecode = *std::move(bytecode);
   return true;
 }
@@ -81,15 +80,13 @@ bool Codes::ReadOptimized(Code& code) {
     return id ? functions_.Find(*id) : nullptr;
   };
   const auto data = heap_.Read(code.header.data);
-  if (!data || std::cmp_less_equal(data->length(), index.inlinings)) return false;
-  code.function = find(data->Element(index.shared));
-  const auto count = SmallInteger(data->Element(index.inlined_count));
-  const auto positions = heap_.Bytes(data->Element(index.inlinings));
-  if (!code.function || !count || !positions) return false;
+  if (!data) return false;
+  code.function = find(heap_.Element(*data, index.shared));
+  const auto positions = heap_.Bytes(heap_.Element(*data, index.inlinings));
+  if (!code.function || !positions) return false;
   if (positions->empty()) return true;
 
-  // Turbofan's inlined functions are the first literals, but Maglev's are anywhere among them.
-  const auto literals = heap_.Read(data->Element(index.literals));
+  const auto literals = heap_.Read(heap_.Element(*data, index.literals));
   if (!literals || positions->size() > kMostInlinings * sizeof(InliningPosition)) return false;
   std::map<std::int32_t, std::shared_ptr<Function>> inlined{{-1, code.function}};
   for (std::size_t at = 0; at + sizeof(InliningPosition) <= positions->size();
@@ -97,11 +94,7 @@ bool Codes::ReadOptimized(Code& code) {
     InliningPosition position{};
     std::memcpy(&position, &(*positions)[at], sizeof position);
     std::shared_ptr<Function>& function = inlined[position.literal];
-    if (!function && position.literal >= 0) {
-      if (const auto literal = heap_.Elements(*literals, position.literal, 1)) {
-        function = find(literal->front());
-      }
-    }
+    if (!function) function = find(heap_.Element(*literals, position.literal));
     if (!function) return false;
     code.inlinings.push_back({SourcePosition::Unpack(position.call), function});
   }
@@ -109,6 +102,7 @@ bool Codes::ReadOptimized(Code& code) {
 }
 
 Code* Codes::Add(const Code::Header& header) {
+  if (bytes_ > kMostBytes) return nullptr;
   Code code{header};
   if (header.tier != Code::Tier::kOther) {
     auto table = heap_.Bytes(header.table);
@@ -158,8 +152,7 @@ bool Codes::IsOf(Code& code, FunctionId id) {
     return true;
   }
   const auto bytecode = functions_.BytecodeOf(id);
-  auto data = heap_.Read(code.header.data);
-  if (data && data->type == heap_.layout().type.interpreter_data) data = heap_.Read(data->At(8));
+  const auto data = heap_.Bytecode(code.header.data);
   if (!bytecode || !data || bytecode->pointer != data->pointer) return false;
   code.function = functions_.Find(id);
   if (code.function) functions_.ReadPositions(*code.function);

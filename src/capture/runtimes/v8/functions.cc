@@ -8,7 +8,7 @@ namespace pilotlight::v8 {
 namespace {
 
 // Fields on which all versions agree.
-constexpr std::size_t kSharedData = 8, kInterpreterDataBytecode = 8, kDebugInfoScript = 24;
+constexpr std::size_t kSharedData = 8, kDebugInfoScript = 24;
 constexpr std::size_t kScopeFlags = 8, kScopeLocalCount = 24, kScopeRest = 32;
 
 constexpr std::uint32_t kClosureTypes = 16;  // Constructors have types of their own.
@@ -39,10 +39,7 @@ std::optional<Scope> ReadScope(Heap& heap, const Object& scope) {
   const std::size_t inferred_at = name_at + (has_name ? 16 : 0);
   const std::size_t start_at =
       layout.position_first ? kScopeRest : inferred_at + (has_inferred_name ? 8 : 0);
-  const auto field = [&](std::size_t offset) -> std::uint64_t {
-    if (offset < scope.bytes.size()) return scope.At(offset);
-    return heap.memory().Read<std::uint64_t>(scope.pointer - 1 + offset).value_or(~0ULL);
-  };
+  const auto field = [&](std::size_t offset) { return heap.Field(scope, offset).value_or(~0ULL); };
   auto name = has_name ? ReadText(heap, field(name_at)) : "";
   if (name && name->empty() && has_inferred_name) name = ReadText(heap, field(inferred_at));
   const auto start = SmallInteger(field(start_at));
@@ -89,14 +86,8 @@ std::optional<FunctionId> Functions::IdentifyClosure(std::uint64_t closure) {
 }
 
 std::optional<Object> Functions::BytecodeOf(FunctionId id) {
-  const Layout& layout = heap_.layout();
   const auto shared = ReadShared(id);
-  auto data = shared ? heap_.Read(shared->At(kSharedData)) : std::nullopt;
-  if (data && data->type == layout.type.code) data = heap_.Read(data->At(layout.code.data));
-  if (data && data->type == layout.type.interpreter_data) {
-    data = heap_.Read(data->At(kInterpreterDataBytecode));
-  }
-  return data && data->type == layout.type.bytecode ? data : std::nullopt;
+  return shared ? heap_.Bytecode(shared->At(kSharedData)) : std::nullopt;
 }
 
 void Functions::ReadPositions(Function& function) {

@@ -5,7 +5,7 @@
 namespace pilotlight::v8 {
 namespace {
 
-constexpr std::size_t kMapInstanceType = 12;
+constexpr std::size_t kMapInstanceType = 12, kInterpreterDataBytecode = 8;
 constexpr std::uint32_t kFirstReceiverType = 512;  // At the latest. The maps below are read-only.
 constexpr std::size_t kMostMaps = 1024;
 constexpr std::uint64_t kWeakBit = 2;
@@ -70,17 +70,24 @@ std::optional<std::string> Heap::Bytes(std::uint64_t pointer) {
   return IsUnmoved(*array) ? bytes : std::nullopt;
 }
 
-std::optional<std::vector<std::uint64_t>> Heap::Elements(const Object& array, std::size_t first,
-                                                         std::size_t count) const {
-  if (std::cmp_greater(first + count, array.length())) return std::nullopt;
-  const auto bytes = memory_.Bytes(array.pointer - 1 + Object::kElements + 8 * first, 8 * count);
-  if (!bytes) return std::nullopt;
-  std::vector<std::uint64_t> elements(count);
-  for (std::size_t index = 0; index < count; ++index) {
-    std::memcpy(&elements[index], &(*bytes)[8 * index], 8);
-    elements[index] &= ~kWeakBit;
+std::optional<Object> Heap::Bytecode(std::uint64_t data) {
+  auto object = Read(data);
+  if (object && object->type == layout_.type.code) object = Read(object->At(layout_.code.data));
+  if (object && object->type == layout_.type.interpreter_data) {
+    object = Read(object->At(kInterpreterDataBytecode));
   }
-  return elements;
+  return object && object->type == layout_.type.bytecode ? object : std::nullopt;
+}
+
+std::uint64_t Heap::Element(const Object& array, std::int64_t index) const {
+  if (index < 0 || index >= array.length()) return 0;
+  const std::size_t offset = Object::kElements + 8 * index;
+  return Field(array, offset).value_or(0) & ~kWeakBit;
+}
+
+std::optional<std::uint64_t> Heap::Field(const Object& object, std::size_t offset) const {
+  if (offset < object.bytes.size()) return object.At(offset);
+  return memory_.Read<std::uint64_t>(object.pointer - 1 + offset);
 }
 
 }  // namespace pilotlight::v8

@@ -8,7 +8,6 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
-#include <vector>
 
 #include "capture/runtimes/process_memory.h"
 #include "capture/runtimes/v8/layout.h"
@@ -37,7 +36,6 @@ struct Object {
   // Of any kind of array.
   static constexpr std::size_t kElements = 16;
   std::int32_t length() const { return SmallInteger(At(8)).value_or(-1); }
-  std::uint64_t Element(std::size_t index) const { return At(kElements + 8 * index); }
 };
 
 class Heap {
@@ -55,11 +53,14 @@ class Heap {
 
   std::optional<std::uint32_t> TypeOfMap(std::uint64_t map);
 
+  // The BytecodeArray that `data` is, or that it leads to.
+  std::optional<Object> Bytecode(std::uint64_t data);
   // The contents of a ByteArray.
   std::optional<std::string> Bytes(std::uint64_t pointer);
-  // `count` elements of an array, with weak pointers made strong.
-  std::optional<std::vector<std::uint64_t>> Elements(const Object& array, std::size_t first,
-                                                     std::size_t count) const;
+  // Even one past the copy.
+  std::optional<std::uint64_t> Field(const Object& object, std::size_t offset) const;
+  // Zero if there is none. A weak pointer is made strong.
+  std::uint64_t Element(const Object& array, std::int64_t index) const;
 
  private:
   const ProcessMemory& memory_;

@@ -74,8 +74,7 @@ void ReadCommon(Constants& get, Layout& layout) {
   layout.bytecode_data = get("class_BytecodeArray__data__");
   layout.code.header = get("class_InstructionStream__instruction_start__");
   layout.code.baseline_kind = get("CodeKindBaseline");
-  layout.deoptimization_index = {.inlined_count = get("DeoptimizationDataInlinedFunctionCountIndex"),
-                                 .literals = get("DeoptimizationDataLiteralArrayIndex"),
+  layout.deoptimization_index = {                                 .literals = get("DeoptimizationDataLiteralArrayIndex"),
                                  .inlinings = get("DeoptimizationDataInliningPositionsIndex")};
   layout.scope = {.function_type = 2, .class_type = 0};
 }

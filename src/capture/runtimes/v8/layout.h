@@ -35,7 +35,7 @@ struct Layout {
   } code{};
 
   struct {
-    std::uint32_t inlined_count, literals, shared, inlinings;
+    std::uint32_t literals, shared, inlinings;
   } deoptimization_index{};
 
   struct {

@@ -106,7 +106,6 @@ void V8Runtime::FillGaps(const RuntimeSample& sample) {
 }
 
 Named V8Runtime::Name(const RuntimeSample& sample, const Note& note) {
-  if (TableBytes() > 2 * kMostTableBytes) Trim();
   return namer_.Name(note, AnonymousStart(sample.space, note.address));
 }
 

@@ -21,7 +21,7 @@ Layout TestLayout() {
           .bytecode_positions = 24,
           .bytecode_data = 64,
           .code = {32, 8, 16, 48, 52, 10},
-          .deoptimization_index = {1, 2, 6, 7},
+          .deoptimization_index = {2, 6, 7},
           .scope = {.function_type = 2}};
 }
 
