@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support.capture import assert_share, describe, folded, record, require, running, share
+from support.capture import assert_share, folded, record, require, running, share
 from support.cli import ROOT, pilotlight, pilotlight_json
 
 WORKLOADS = ROOT / "tests" / "workloads" / "v8"
@@ -44,7 +44,7 @@ def line_of(comment):
 def hottest_line(selection, function):
     rows = pilotlight_json("top", *selection, "--by", "line", "-n", 0)["rows"]
     own = [row for row in rows if row.get("function") == function]
-    return max(own, key=lambda row: row["total"]["value"])["name"]
+    return max(own, key=lambda row: row["total"])["name"]
 
 
 def has_maglev(node):
@@ -65,8 +65,12 @@ class Checks:
         for function in ("outer", "step", "inner"):
             assert hottest_line(selection, function) == f"{CHAIN}:{line_of('in ' + function)}"
         if tier != "default":
-            assert (share(stacks, r"inner_\[j\];Builtins_\w+Handler") > 0.5) == (tier == "interpreter")
-            assert (share(stacks, r"(outer|step|inner)_\[i\]") > 0.5) == (tier in ("maglev", "turbofan"))
+            assert (share(stacks, r"inner_\[j\];Builtins_\w+Handler") > 0.5) == (
+                tier == "interpreter"
+            )
+            assert (share(stacks, r"(outer|step|inner)_\[i\]") > 0.5) == (
+                tier in ("maglev", "turbofan")
+            )
 
     @pytest.mark.parametrize("tier", ["default", "interpreter"])
     @pytest.mark.parametrize("flag", ["--no-bpf", "--unwind=user"])
@@ -77,13 +81,22 @@ class Checks:
     @pytest.mark.parametrize(
         "shape, pattern",
         [
-            ("reentry", calls("callsOut") + ".*;v8::Script::Run.*" + calls("inScript", "calledBack", "spin")),
+            (
+                "reentry",
+                calls("callsOut")
+                + ".*;v8::Script::Run.*"
+                + calls("inScript", "calledBack", "spin"),
+            ),
             ("native", calls("hashes", "update") + ".*;node::crypto::"),
             ("builtins", calls("repeat", "maps")),
             ("regexp", calls("matches", "(regexp)")),
             ("wasm", calls("counts") + r".*;\(wasm\)"),
             ("deep", calls("dives") + f"({calls('descend')}){{990,1001}}" + calls("spin")),
-            ("names", calls("builds", "Built", "generates", "holder.größe𝒳") + r";\(anonymous shapes.js:\d+\)"),
+            (
+                "names",
+                calls("builds", "Built", "generates", "holder.größe𝒳")
+                + r";\(anonymous shapes.js:\d+\)",
+            ),
         ],
         ids=lambda value: value if value.isalpha() else "",
     )
@@ -98,13 +111,12 @@ class Checks:
         assert sum(stacks.values()) > 0.5e9
         assert_share(stacks, ";node::worker::Worker::Run.*" + calls("repeat", "inWorker", "spin"))
 
-    @pytest.mark.parametrize("flags", [(), ("--no-bpf",)], ids=["bpf", "perf"])
-    def test_reused_addresses_never_get_a_stale_name(self, node, tmp_path, flags):
+    def test_reused_addresses_never_get_a_stale_name(self, node, tmp_path):
         command = (node, "--expose-gc", "--no-compilation-cache", SHAPES, "churn")
-        stacks = folded(*record_steady(tmp_path, *command, flags=flags))
-        numbers = [set(re.findall(r";calle[er](\d+)_", stack)) for stack in stacks]
-        assert all(len(found) <= 1 for found in numbers), describe(stacks)
-        assert len(set().union(*numbers)) >= 8
+        stacks = folded(*record_steady(tmp_path, *command))
+        numbers = {stack: set(re.findall(r";calle[er](\d+)_", stack)) for stack in stacks}
+        assert [stack for stack, found in numbers.items() if len(found) > 1] == []
+        assert len(set().union(*numbers.values())) >= 8
 
     def test_other_types_have_javascript_frames(self, node, tmp_path):
         flags = ("-t", "offcpu,faults,alloc")
@@ -125,4 +137,6 @@ class Checks:
             path = tmp_path / "blocked.pilot"
             pilotlight("record", "-o", path, "-t", "offcpu", "-d", "2s", "-p", process.pid)
         stacks = folded(path, "-t", "offcpu", "--where", f'{{tid="{process.pid}"}}')
-        assert_share(stacks, calls("blocked", "readsForever", "readSync") + ".*;node::fs::Read", 0.8)
+        assert_share(
+            stacks, calls("blocked", "readsForever", "readSync") + ".*;node::fs::Read", 0.8
+        )

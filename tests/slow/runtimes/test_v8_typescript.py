@@ -40,7 +40,9 @@ def our_counts(stacks, nanos_per_sample):
     counts = Counter()
     for stack, nanos in stacks.items():
         names = [name for name in OUR_FRAME.findall(stack) if name != "(regexp)"]
-        if "executeCommandLine" in names and not re.search("Heap::CollectGarbage|SignalHandler", stack):
+        if "executeCommandLine" in names and not re.search(
+            "Heap::CollectGarbage|SignalHandler", stack
+        ):
             counts[simplified(names[-1])] += nanos / nanos_per_sample
     return counts
 

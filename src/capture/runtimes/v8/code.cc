@@ -68,7 +68,8 @@ std::optional<Code::Header> Codes::Search(std::uint64_t address, std::uint64_t l
 bool Codes::ReadBaseline(Code& code) {
   const auto data = heap_.Bytecode(code.header.data);
   if (!data) return false;
-  auto bytecode = heap_.memory().Bytes(data->pointer - 1 + heap_.layout().bytecode_data, data->length());
+  auto bytecode =
+      heap_.memory().Bytes(data->pointer - 1 + heap_.layout().bytecode_data, data->length());
   if (bytecode && heap_.IsUnmoved(*data)) code.bytecode = *std::move(bytecode);
   return true;
 }
@@ -103,7 +104,7 @@ bool Codes::ReadOptimized(Code& code) {
 
 Code* Codes::Add(const Code::Header& header) {
   if (bytes_ > kMostBytes) return nullptr;
-  Code code{header};
+  Code code{header, Monotonic::now()};
   if (header.tier != Code::Tier::kOther) {
     auto table = heap_.Bytes(header.table);
     if (!table) return nullptr;
@@ -127,11 +128,28 @@ const Code* Codes::LastSeen(std::uint64_t address) const {
   return code.header.Contains(address) ? &code : nullptr;
 }
 
+// After a collection, like functions can get the very same addresses for all their parts.
+bool Codes::HasSameFunction(const Code& code) {
+  if (!code.function) return true;
+  if (code.header.tier == Code::Tier::kBaseline) return HasBytecodeOf(code, code.function->id);
+  const auto data = heap_.Read(code.header.data);
+  const std::uint32_t index = heap_.layout().deoptimization_index.shared;
+  return data && functions_.Identify(heap_.Element(*data, index)) == code.function->id;
+}
+
+bool Codes::HasBytecodeOf(const Code& code, FunctionId id) {
+  const auto wanted = functions_.BytecodeOf(id);
+  if (!wanted || wanted->pointer == code.header.data) return wanted.has_value();
+  const auto own = heap_.Bytecode(code.header.data);
+  return own && own->pointer == wanted->pointer;
+}
+
 Code* Codes::Find(std::uint64_t address, std::uint64_t lowest) {
   if (const Code* seen = LastSeen(address)) {
     const std::uint64_t start = seen->header.start;
     const auto head = heap_.memory().Read<StreamHead>(start - heap_.layout().code.header);
-    if (!head || (head->map == stream_map_ && ReadHeader(start, head->code_object) == seen->header)) {
+    if (!head || (head->map == stream_map_ &&
+                  ReadHeader(start, head->code_object) == seen->header && HasSameFunction(*seen))) {
       return &by_start_.at(start);
     }
     by_start_.erase(start);
@@ -141,19 +159,8 @@ Code* Codes::Find(std::uint64_t address, std::uint64_t lowest) {
 }
 
 bool Codes::IsOf(Code& code, FunctionId id) {
-  if (code.function && code.function->id == id) return true;
-  if (code.header.tier == Code::Tier::kOther) return false;
-  if (code.header.tier == Code::Tier::kOptimized) {
-    // The collector may have moved the function, and left the code.
-    if (id.stamp != code.function->id.stamp) return false;
-    auto function = functions_.Find(id);
-    if (!function || function->name != code.function->name) return false;
-    code.function = std::move(function);
-    return true;
-  }
-  const auto bytecode = functions_.BytecodeOf(id);
-  const auto data = heap_.Bytecode(code.header.data);
-  if (!bytecode || !data || bytecode->pointer != data->pointer) return false;
+  if (code.function) return code.function->id == id;
+  if (code.header.tier != Code::Tier::kBaseline || !HasBytecodeOf(code, id)) return false;
   code.function = functions_.Find(id);
   if (code.function) functions_.ReadPositions(*code.function);
   return code.function != nullptr;

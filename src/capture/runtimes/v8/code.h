@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "capture/events.h"
 #include "capture/runtimes/v8/functions.h"
 #include "capture/runtimes/v8/positions.h"
 
@@ -34,6 +35,7 @@ struct Code {
   };
 
   Header header;
+  Instant first_seen;
   std::shared_ptr<Function> function;  // Baseline code does not say, until Codes::IsOf finds out.
   std::string table;
   std::string bytecode;  // Of baseline code.
@@ -62,6 +64,8 @@ class Codes {
  private:
   std::optional<Code::Header> ReadHeader(std::uint64_t start, std::uint64_t code_object);
   std::optional<Code::Header> Search(std::uint64_t address, std::uint64_t lowest);
+  bool HasSameFunction(const Code& code);
+  bool HasBytecodeOf(const Code& code, FunctionId id);
   bool ReadBaseline(Code& code);
   bool ReadOptimized(Code& code);
   Code* Add(const Code::Header& header);

@@ -34,7 +34,8 @@ std::optional<Scope> ReadScope(Heap& heap, const Object& scope) {
   const bool has_inferred_name = (flags >> 14 & 1) != 0;
 
   const std::size_t skipped = (layout.position_first ? 2 : 0) + locals +
-                              (locals < kFewestHashedNames ? locals : 1) + (has_class_variable ? 1 : 0);
+                              (locals < kFewestHashedNames ? locals : 1) +
+                              (has_class_variable ? 1 : 0);
   const std::size_t name_at = kScopeRest + 8 * skipped;
   const std::size_t inferred_at = name_at + (has_name ? 16 : 0);
   const std::size_t start_at =
@@ -121,7 +122,8 @@ std::optional<Function> Functions::Read(FunctionId id) {
   if (SmallInteger(name_or_scope)) return Function{id};
   const auto scope_info = heap_.Read(name_or_scope);
   auto script = heap_.Read(shared->At(layout.reader.shared_script));
-  if (script && script->type == layout.type.debug_info) script = heap_.Read(script->At(kDebugInfoScript));
+  if (script && script->type == layout.type.debug_info)
+    script = heap_.Read(script->At(kDebugInfoScript));
   if (!scope_info || !script) return std::nullopt;
   if (scope_info->type != layout.type.scope_info || script->type != layout.type.script) {
     const auto name = ReadText(heap_, name_or_scope);

@@ -4,8 +4,7 @@ namespace pilotlight::v8 {
 namespace {
 
 constexpr std::size_t kMostKnown = 8192;
-// For this long, the same closure with the same code is the same function.
-constexpr Duration kTrustedFor = 500ms;
+constexpr int kStableTimes = 2;
 
 // What lies below the stack pointer was not copied, and stays zero.
 std::optional<V8Frame> ReadFrame(const StackCopy& stack, const BareFrame& at) {
@@ -48,25 +47,43 @@ std::uint64_t LateNotes::KeyOf(const Running& running) const {
   return code != nullptr ? code->header.start : 0;
 }
 
-FunctionId LateNotes::Identify(const Running& running, Instant time, Evidence evidence) {
+// Whether what was learnt earlier also held at `time`.
+bool LateNotes::HeldAt(Known& known, const Running& running, Instant time) {
+  if (time < known.learnt) return false;
+  if (time < known.checked) return true;
+  // With the process gone, only what had long stayed the same is trusted a little longer.
+  if (!heap_.memory().Read<char>(KeyOf(running))) {
+    return known.closure == running.closure &&
+           kStableTimes * (time - known.checked) < known.checked - known.learnt;
+  }
   const Instant now = Monotonic::now();
+  if (!Runs(running, known.function)) return false;
+  known.checked = now;
+  known.closure = running.closure;
+  return true;
+}
+
+FunctionId LateNotes::Identify(const Running& running, Instant time, Evidence evidence) {
   if (const auto found = known_.find(KeyOf(running)); found != known_.end()) {
     Known& known = found->second;
-    if (known.closure == running.closure && time < known.checked + kTrustedFor) return known.function;
-    if (evidence == Evidence::kClosureOrHistory && known.learnt < time) {
-      if (time < known.checked) return known.function;
-      if (Runs(running, known.function)) {
-        known = {known.function, running.closure, known.learnt, now};
-        return known.function;
-      }
+    const bool agrees = known.closure == running.closure;
+    if ((agrees || evidence == Evidence::kClosureOrHistory) && HeldAt(known, running, time)) {
+      return known.function;
     }
+    if (agrees && time < known.learnt && !known.is_reused) return known.function;
   }
+  const Instant now = Monotonic::now();
   const auto function = functions_.IdentifyClosure(running.closure);
   if (!function || !Runs(running, *function)) return {};
   if (known_.size() == kMostKnown) known_.clear();
   Known& known = known_[KeyOf(running)];
-  known = {*function, running.closure, known.function == *function ? known.learnt : now, now};
-  return *function;
+  if (known.function != *function) {
+    known = {.function = *function, .learnt = now, .is_reused = known.function.shared != 0};
+  }
+  known.closure = running.closure;
+  known.checked = now;
+  // Where one function has followed another, an earlier sample could be of either.
+  return known.is_reused && time < known.learnt ? FunctionId{} : *function;
 }
 
 Note LateNotes::Of(const RuntimeSample& sample, const V8Frame& frame, std::uint64_t address,
@@ -76,8 +93,7 @@ Note LateNotes::Of(const RuntimeSample& sample, const V8Frame& frame, std::uint6
     return {kV8Compiled, address, Identify(running, sample.time, evidence)};
   }
   if (V8LooksInterpreted(&frame, kV8BelowFp) == 0) return {};
-  return {kV8Interpreted, address,
-          Identify({frame.closure, frame.bytecode}, sample.time, evidence),
+  return {kV8Interpreted, address, Identify({frame.closure, frame.bytecode}, sample.time, evidence),
           static_cast<std::uint32_t>(frame.bytecode_offset >> 32)};
 }
 
@@ -108,7 +124,8 @@ std::pair<Note, Note> LateNotes::OfLeaf(const RuntimeSample& sample, const BareF
   std::uint64_t top = stack.Read({at.sp}).value_or(0);
   if (top == at.fp) top = stack.Read({at.sp + 8}).value_or(0);
   const bool is_return = sample.space.Find({top - 1}) != nullptr;
-  const bool is_handler = is_return && !is_anonymous && AnonymousStart(sample.space, top - 1) == 0 &&
+  const bool is_handler = is_return && !is_anonymous &&
+                          AnonymousStart(sample.space, top - 1) == 0 &&
                           ReturnsToInterpreter(top - 1);
   const Note caller = Of(sample, frame, is_return ? top - 1 : 0,
                          is_handler ? Evidence::kClosureOrHistory : Evidence::kClosure);

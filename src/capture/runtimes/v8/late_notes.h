@@ -40,11 +40,14 @@ class LateNotes {
     std::uint64_t closure = 0;
     Instant learnt;
     Instant checked;
+    bool is_reused = false;  // Another function was here before.
   };
   enum class Evidence { kClosure, kClosureOrHistory };
 
-  Note Of(const RuntimeSample& sample, const V8Frame& frame, std::uint64_t address, Evidence evidence);
+  Note Of(const RuntimeSample& sample, const V8Frame& frame, std::uint64_t address,
+          Evidence evidence);
   FunctionId Identify(const Running& running, Instant time, Evidence evidence);
+  bool HeldAt(Known& known, const Running& running, Instant time);
   bool Runs(const Running& running, FunctionId function);
   std::uint64_t KeyOf(const Running& running) const;
   bool ReturnsToInterpreter(std::uint64_t address);

@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::string_view kMajorVersion = "_ZN2v88internal7Version6major_E";
 constexpr std::string_view kMinorVersion = "_ZN2v88internal7Version6minor_E";
-constexpr std::string_view kBytecodeSizes = "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE";
+constexpr std::string_view kBytecodeSizes =
+    "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE";
 constexpr std::string_view kPublicFunction = "_ZN2v87Isolate10GetCurrentEv";
 
 // A line of Node keeps one minor version of V8, and V8's internals change with every one.
@@ -34,8 +35,9 @@ class Constants {
   std::uint32_t operator()(std::string_view name) {
     const std::string symbol = fmt::format("v8dbg_{}", name);
     const auto found = candidate_.image->landmarks.lower_bound(symbol);
-    const bool exists = found != candidate_.image->landmarks.end() &&
-                        (name.ends_with("__") ? found->first.starts_with(symbol) : found->first == symbol);
+    const bool exists =
+        found != candidate_.image->landmarks.end() &&
+        (name.ends_with("__") ? found->first.starts_with(symbol) : found->first == symbol);
     const auto value = exists ? Find(found->first) : std::nullopt;
     if (!value && missing_.empty()) missing_ = symbol;
     return value.value_or(0);
@@ -74,7 +76,7 @@ void ReadCommon(Constants& get, Layout& layout) {
   layout.bytecode_data = get("class_BytecodeArray__data__");
   layout.code.header = get("class_InstructionStream__instruction_start__");
   layout.code.baseline_kind = get("CodeKindBaseline");
-  layout.deoptimization_index = {                                 .literals = get("DeoptimizationDataLiteralArrayIndex"),
+  layout.deoptimization_index = {.literals = get("DeoptimizationDataLiteralArrayIndex"),
                                  .inlinings = get("DeoptimizationDataInliningPositionsIndex")};
   layout.scope = {.function_type = 2, .class_type = 0};
 }
@@ -104,7 +106,8 @@ void ReadFromVersion12(Constants& get, std::uint32_t major, Layout& layout) {
   }
   layout.deoptimization_index.shared = get("DeoptimizationDataWrappedSharedFunctionInfoIndex");
   layout.type.shared_wrapper = get("type_SharedFunctionInfoWrapper__");
-  layout.scope = {.flags_are_raw = true, .position_first = true, .function_type = 4, .class_type = 2};
+  layout.scope = {
+      .flags_are_raw = true, .position_first = true, .function_type = 4, .class_type = 2};
 }
 
 std::string ReadBytecodeSizes(const Candidate& candidate, const ProcessMemory& memory) {

@@ -17,8 +17,8 @@ struct Layout {
 
   // Instance types. Those that the version lacks stay zero, which is a string's.
   struct {
-    std::uint32_t bytecode, closure, code, debug_info, instruction_stream, interpreter_data,
-        map, scope_info, script, shared, shared_wrapper;
+    std::uint32_t bytecode, closure, code, debug_info, instruction_stream, interpreter_data, map,
+        scope_info, script, shared, shared_wrapper;
     std::uint32_t byte_array, trusted_byte_array;
   } type{};
 
@@ -39,8 +39,8 @@ struct Layout {
   } deoptimization_index{};
 
   struct {
-    bool flags_are_raw;    // Not a small integer.
-    bool position_first;   // It precedes the variables.
+    bool flags_are_raw;   // Not a small integer.
+    bool position_first;  // It precedes the variables.
     std::uint32_t function_type, class_type;
   } scope{};
 

@@ -53,16 +53,18 @@ Named Namer::NameCompiled(const Note& note, std::uint64_t code_start) {
   return {FrameOf(codes_.LinesAt(*code, note.address))};
 }
 
-Named Namer::NameLeaf(const Note& note, std::uint64_t code_start) {
-  Code* code = code_start == 0 ? nullptr : FindCode(note, code_start);
-  if (code == nullptr) return {.is_noted_function = false, .unread = code_start != 0};
+Named Namer::NameLeaf(const Note& note, std::uint64_t code_start, Instant sampled) {
+  Code* code = FindCode(note, code_start);
+  if (code == nullptr) return {.is_noted_function = false, .unread = true};
   if (codes_.IsOf(*code, note.function)) return {FrameOf(codes_.LinesAt(*code, note.address))};
-  // It has no frame yet, or no more. Only the print shows that this is the code that ran.
-  if (!code->function || note.detail == 0) return {.is_noted_function = false};
+  // It has no frame yet, or no more. It is what ran if it was there before, and still is.
+  if (!code->function || code->first_seen > sampled || !heap_.memory().Read<char>(note.address)) {
+    return {.is_noted_function = false};
+  }
   return {.frame = FrameOf(codes_.LinesAt(*code, note.address)), .is_noted_function = false};
 }
 
-Named Namer::Name(const Note& note, std::uint64_t code_start) {
+Named Namer::Name(const Note& note, std::uint64_t code_start, Instant sampled) {
   static const Named wasm{FrameOf({{.function = "(wasm)"}})};
   static const Named regexp{FrameOf({{.function = "(regexp)"}})};
   if (note.kind == kV8Wasm) return code_start != 0 ? wasm : Named{};
@@ -73,7 +75,7 @@ Named Namer::Name(const Note& note, std::uint64_t code_start) {
 
   Named named = note.kind == kV8Interpreted ? NameInterpreted(note)
                 : note.kind == kV8Compiled  ? NameCompiled(note, code_start)
-                                            : NameLeaf(note, code_start);
+                                            : NameLeaf(note, code_start, sampled);
   // A failed read may work the next time, but searching for code that is gone is costly. And the
   // note of a leaf without a frame could be that of a later function with the same instructions.
   const bool is_lasting =

@@ -23,8 +23,9 @@ class Namer {
   Namer(Heap& heap, Functions& functions, Codes& codes)
       : heap_(heap), functions_(functions), codes_(codes) {}
 
-  // `code_start` is that of the anonymous mapping with the note's address, or zero if it is in none.
-  Named Name(const Note& note, std::uint64_t code_start);
+  // `code_start` is that of the anonymous mapping with the note's address, or zero if it is in
+  // none.
+  Named Name(const Note& note, std::uint64_t code_start, Instant sampled);
 
   std::size_t MemoryBytes() const { return bytes_; }
   void Clear();
@@ -32,7 +33,7 @@ class Namer {
  private:
   Named NameInterpreted(const Note& note);
   Named NameCompiled(const Note& note, std::uint64_t code_start);
-  Named NameLeaf(const Note& note, std::uint64_t code_start);
+  Named NameLeaf(const Note& note, std::uint64_t code_start, Instant sampled);
   Named NameFunction(FunctionId id, bool unread);
   Code* FindCode(const Note& note, std::uint64_t code_start);
 

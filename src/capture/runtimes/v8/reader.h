@@ -60,7 +60,9 @@ struct V8ReaderLayout {
   __u32 offset_register;
 };
 
-NOTES_INLINE int V8IsObject(__u64 word) { return (word & 7) == 1 && word >> 47 == 0 && word > 4096; }
+NOTES_INLINE int V8IsObject(__u64 word) {
+  return (word & 7) == 1 && word >> 47 == 0 && word > 4096;
+}
 
 NOTES_INLINE int V8IsSmallInteger(__u64 word) { return (__u32)word == 0; }
 
@@ -165,8 +167,8 @@ NOTES_INLINE __u32 V8OffsetInLeaf(struct NoteTaker* taker) {
   const __u64* registers = taker->thread.registers;
   const __u64 offset = registers[layout->offset_register % kRegisterCount];
   const __u64 bytecode = registers[layout->bytecode_register % kRegisterCount];
-  const int is_live =
-      taker->thread.pc == cursor->at.address && bytecode == cursor->frame.bytecode && offset >> 24 == 0;
+  const int is_live = taker->thread.pc == cursor->at.address &&
+                      bytecode == cursor->frame.bytecode && offset >> 24 == 0;
   return is_live ? offset : cursor->frame.bytecode_offset >> 32;
 }
 
@@ -187,7 +189,8 @@ NOTES_INLINE void V8NoteLeaf(struct NoteTaker* taker) {
   }
   const __u32 print = caller >> 47 == 0 && (__u32)(caller + 1) != 0 ? V8ReadCode(taker, caller) : 0;
   const int is_call = print != 0 && V8FollowsCall(&cursor->code);
-  if (is_call ? V8ReturnsToInterpreter(&cursor->code) : V8LooksInterpreted(&cursor->frame, pushed)) {
+  if (is_call ? V8ReturnsToInterpreter(&cursor->code)
+              : V8LooksInterpreted(&cursor->frame, pushed)) {
     V8AddNote(taker, kV8Interpreted, is_call ? caller : 0, V8OffsetInLeaf(taker));
   } else {
     V8AddNote(taker, kV8Compiled, is_call ? caller : 0, is_call ? print : 0);
@@ -237,8 +240,9 @@ static inline long V8Step(__u32 index, struct NoteLoop* loop) {
 
   // The C++ that called into JavaScript need not keep frame pointers, so it is jumped over.
   const __u64 marker = cursor->frame.context_or_marker;
-  const int is_entry = (marker == layout->entry_marker || marker == layout->construct_entry_marker) &&
-                       fp - cursor->at.sp >= kV8OuterExitBelowFp;
+  const int is_entry =
+      (marker == layout->entry_marker || marker == layout->construct_entry_marker) &&
+      fp - cursor->at.sp >= kV8OuterExitBelowFp;
   const __u64 outer_exit = is_entry ? ReadWord(taker, fp - kV8OuterExitBelowFp) : 0;
   cursor->at.address = cursor->frame.return_address - 1;
   cursor->at.sp = fp + 16;

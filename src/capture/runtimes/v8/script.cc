@@ -21,7 +21,8 @@ std::string PathOf(std::string_view name) {
   std::string path;
   for (std::size_t at = kScheme.size(); at < name.size(); ++at) {
     const bool is_escape = name[at] == '%' && at + 2 < name.size();
-    const auto byte = is_escape ? ParseNumber<std::uint8_t>(name.substr(at + 1, 2), 16) : std::nullopt;
+    const auto byte =
+        is_escape ? ParseNumber<std::uint8_t>(name.substr(at + 1, 2), 16) : std::nullopt;
     path += byte ? static_cast<char>(*byte) : name[at];
     if (byte) at += 2;
   }
@@ -65,7 +66,8 @@ void LineTable::Append(std::string_view bytes, bool is_wide) {
 std::uint32_t LineTable::LineAt(std::uint32_t position) const {
   if (position > size_ || size_ == 0) return 0;
   const auto first_in = [&](std::size_t block) {
-    return block < first_breaks_.size() ? low_bits_.begin() + first_breaks_[block] : low_bits_.end();
+    return block < first_breaks_.size() ? low_bits_.begin() + first_breaks_[block]
+                                        : low_bits_.end();
   };
   const std::size_t block = position >> 16;
   const auto next =
@@ -73,7 +75,9 @@ std::uint32_t LineTable::LineAt(std::uint32_t position) const {
   return 1 + (next - low_bits_.begin());
 }
 
-std::int32_t Script::IdOf(const Object& script) { return SmallInteger(script.At(kId)).value_or(-1); }
+std::int32_t Script::IdOf(const Object& script) {
+  return SmallInteger(script.At(kId)).value_or(-1);
+}
 
 std::optional<Script> Script::Read(Heap& heap, const Object& script, bool with_lines) {
   auto name = ReadText(heap, script.At(kName));
@@ -83,7 +87,9 @@ std::optional<Script> Script::Read(Heap& heap, const Object& script, bool with_l
 
   Script read{name->empty() ? "<eval>" : PathOf(*name),
               SmallInteger(script.At(kLineOffset)).value_or(0)};
-  const auto append = [&](std::string_view bytes, bool is_wide) { read.lines.Append(bytes, is_wide); };
+  const auto append = [&](std::string_view bytes, bool is_wide) {
+    read.lines.Append(bytes, is_wide);
+  };
   if (with_lines && !VisitString(heap, *source, kLongestSource, append)) read.lines = {};
 
   // A young name or source may have been moved meanwhile, and another string put in its place.

@@ -36,7 +36,8 @@ bool VisitFlat(Heap& heap, const Piece& piece, const TextVisitor& visit) {
     return true;
   }
   if (is_external && (string.type & kUncached) != 0) return false;
-  const std::uint64_t data = is_external ? string.At(kSecondField) : string.pointer - 1 + kFirstField;
+  const std::uint64_t data =
+      is_external ? string.At(kSecondField) : string.pointer - 1 + kFirstField;
   for (; offset < end; offset += kChunkBytes) {
     const auto chunk = heap.memory().Bytes(data + offset, std::min(kChunkBytes, end - offset));
     if (!chunk) return false;
@@ -71,7 +72,8 @@ void AppendUtf8(char32_t code, std::string& text) {
   constexpr std::array<unsigned, 4> kLeads{0, 0xc0, 0xe0, 0xf0};
   const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
   text += static_cast<char>(kLeads.at(trailing) | code >> 6 * trailing);
-  for (int byte = trailing; byte-- > 0;) text += static_cast<char>(0x80 | (code >> 6 * byte & 0x3f));
+  for (int byte = trailing; byte-- > 0;)
+    text += static_cast<char>(0x80 | (code >> 6 * byte & 0x3f));
 }
 
 std::string ToUtf8(std::u16string_view units) {
@@ -90,7 +92,8 @@ std::string ToUtf8(std::u16string_view units) {
 
 bool IsString(const Object& object) { return object.type < kFirstNonstringType; }
 
-bool VisitString(Heap& heap, const Object& string, std::uint32_t longest, const TextVisitor& visit) {
+bool VisitString(Heap& heap, const Object& string, std::uint32_t longest,
+                 const TextVisitor& visit) {
   std::vector<Piece> pieces{{string, 0, std::min(longest, string.At<std::uint32_t>(kLength))}};
   for (int count = 0; !pieces.empty(); ++count) {
     const Piece piece = pieces.back();

@@ -24,7 +24,8 @@ bool IsBare(const Space& space, RuntimeAddress address) {
 
 class V8Runtime final : public Runtime {
  public:
-  V8Runtime(Layout layout, RuntimeHost& host) : host_(host), heap_(host.memory(), std::move(layout)) {}
+  V8Runtime(Layout layout, RuntimeHost& host)
+      : host_(host), heap_(host.memory(), std::move(layout)) {}
 
   std::string_view name() const override { return heap_.layout().name; }
   void Weave(const RuntimeSample& sample) override;
@@ -106,7 +107,7 @@ void V8Runtime::FillGaps(const RuntimeSample& sample) {
 }
 
 Named V8Runtime::Name(const RuntimeSample& sample, const Note& note) {
-  return namer_.Name(note, AnonymousStart(sample.space, note.address));
+  return namer_.Name(note, AnonymousStart(sample.space, note.address), sample.time);
 }
 
 void V8Runtime::PlaceCaller(const RuntimeSample& sample, std::uint32_t depth, const Note& note) {
@@ -114,7 +115,8 @@ void V8Runtime::PlaceCaller(const RuntimeSample& sample, std::uint32_t depth, co
   sample.managed().unread |= named.unread;
   if (!named.frame) return;
   // A builtin can run in a function's frame, such as the one that leaves baseline code.
-  const bool is_builtin = note.kind == kV8Compiled && AnonymousStart(sample.space, note.address) == 0;
+  const bool is_builtin =
+      note.kind == kV8Compiled && AnonymousStart(sample.space, note.address) == 0;
   sample.managed().placements.push_back({depth, std::move(named.frame), is_builtin});
 }
 
@@ -130,9 +132,10 @@ void V8Runtime::PlaceLeaf(const RuntimeSample& sample, std::uint32_t depth, cons
   if (enclosing.kind == kV8Other) return;
   if (leaf.is_noted_function && slot.note.function == enclosing.function) return;
 
+  const bool is_anonymous = AnonymousStart(sample.space, slot.note.address) != 0;
   Named caller = Name(sample, enclosing);
   // Unknown code that a function has called is not JavaScript. Otherwise it may be that function's.
-  managed.unread |= caller.unread || (leaf.unread && enclosing.address == 0);
+  managed.unread |= caller.unread || (!leaf.frame && is_anonymous && enclosing.address == 0);
   if (caller.frame) managed.placements.push_back({depth, std::move(caller.frame), true});
 }
 

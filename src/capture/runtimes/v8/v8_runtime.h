@@ -1,7 +1,7 @@
 #pragma once
 
-// JavaScript in Node. V8 keeps frame pointers, so the native walk already passes through its frames.
-// This module only says which function each of them is.
+// JavaScript in Node. V8 keeps frame pointers, so the native walk already passes through its
+// frames. This module only says which function each of them is.
 
 #include <memory>
 

@@ -32,16 +32,19 @@ class FakeProcess final : public ProcessMemory {
 
   FakeProcess() {
     words.assign({kBase + 1, std::uint64_t{layout.type.map} << 32});
-    const std::uint64_t source = String("function outer() {\n  inner();\n}\nfunction inner() {\n  work;\n}");
+    const std::uint64_t source =
+        String("function outer() {\n  inner();\n}\nfunction inner() {\n  work;\n}");
     const std::uint64_t name = Add(41, {Small(7), String("/a/"), String("b.js")});
     const std::uint64_t script = Add(layout.type.script, {source, name, 0, 0, 0, 0, 0, Small(1)});
     outer = Function("outer", 14, script, 1);
     const FunctionId inner = Function("inner", 46, script, 2);
 
     const std::array<std::uint64_t, 2> inlining{Position(21), 0};
-    const std::uint64_t inlinings = Array(layout.type.byte_array, {reinterpret_cast<const char*>(inlining.data()), 16});
+    const std::uint64_t inlinings =
+        Array(layout.type.byte_array, {reinterpret_cast<const char*>(inlining.data()), 16});
     const std::uint64_t literals = Add(247, {Small(1), inner.shared | 2});
-    const std::uint64_t data = Add(211, {Small(11), 0, Small(1), literals, 0, 0, 0, outer.shared, inlinings});
+    const std::uint64_t data =
+        Add(211, {Small(11), 0, Small(1), literals, 0, 0, 0, outer.shared, inlinings});
     // At 0, character 14. At 32, character 53 of the first inlining.
     const std::uint64_t table = Array(layout.type.byte_array, "\x02\x3c\x40\x9c\x81\x80\x80\x10");
     const std::uint64_t stream_map = Map(layout.type.instruction_stream);
@@ -63,7 +66,8 @@ class FakeProcess final : public ProcessMemory {
   }
 
   Note NoteAt(std::uint64_t offset) const {
-    const auto code = Read<V8CodeBytes>(code_start + offset - kV8CodeBefore).value_or(V8CodeBytes{});
+    const auto code =
+        Read<V8CodeBytes>(code_start + offset - kV8CodeBefore).value_or(V8CodeBytes{});
     return {kV8Compiled, code_start + offset, outer, V8CodePrint(&code)};
   }
 
@@ -95,7 +99,8 @@ class FakeProcess final : public ProcessMemory {
 
   std::uint64_t String(std::string_view text) { return Array(8, text); }
 
-  FunctionId Function(std::string_view name, int start, std::uint64_t script, std::uint32_t number) {
+  FunctionId Function(std::string_view name, int start, std::uint64_t script,
+                      std::uint32_t number) {
     const std::uint64_t scope =
         Add(layout.type.scope_info, {Small(2 | 3 << 12), 0, 0, String(name), 0, Small(start)});
     return {Add(layout.type.shared, {0, scope, 0, script, 0, 0, number}), number};
@@ -104,7 +109,7 @@ class FakeProcess final : public ProcessMemory {
 
 struct Reader {
   explicit Reader(const FakeProcess& process) : heap(process, process.layout) {}
-  Named Name(const Note& note) { return namer.Name(note, FakeProcess::kBase); }
+  Named Name(const Note& note) { return namer.Name(note, FakeProcess::kBase, Monotonic::now()); }
 
   Heap heap;
   Functions functions{heap};
@@ -119,7 +124,8 @@ std::vector<LineText> LinesOf(const Named& named) {
 TEST(V8, NamesOptimisedCodeWithWhatItInlined) {
   const FakeProcess process;
   Reader reader(process);
-  EXPECT_EQ(LinesOf(reader.Name(process.NoteAt(31))), (std::vector<LineText>{{"outer", "/a/b.js", 1, 1}}));
+  EXPECT_EQ(LinesOf(reader.Name(process.NoteAt(31))),
+            (std::vector<LineText>{{"outer", "/a/b.js", 1, 1}}));
   EXPECT_EQ(LinesOf(reader.Name(process.NoteAt(32))),
             (std::vector<LineText>{{"outer", "/a/b.js", 2, 1}, {"inner", "/a/b.js", 5, 4}}));
 }
@@ -154,7 +160,9 @@ TEST(V8, GivesOnlyTheFunctionIfItsCodeWasReplaced) {
 TEST(V8, SurvivesAHeapOfGarbage) {
   const FakeProcess intact;
   std::mt19937_64 random(8);  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose.
-  const auto pointer = [&] { return FakeProcess::kBase + 8 * (random() % intact.words.size()) + 1; };
+  const auto pointer = [&] {
+    return FakeProcess::kBase + 8 * (random() % intact.words.size()) + 1;
+  };
   int whole = 0;
   for (int round = 0; round < 5000; ++round) {
     FakeProcess process;
