@@ -31,11 +31,14 @@ std::optional<Code::Header> Codes::ReadHeader(std::uint64_t start, std::uint64_t
   const auto code = heap_.Read(code_object, heap_.layout().type.code);
   if (!code || code->At(kCodeStart) != start) return std::nullopt;
   const std::uint32_t kind = code->At<std::uint32_t>(layout.flags) & 15;
-  const Code::Tier tier = kind < layout.baseline_kind    ? Code::Tier::kOther
-                          : kind == layout.baseline_kind ? Code::Tier::kBaseline
-                                                         : Code::Tier::kOptimized;
-  return Code::Header{start, code->At<std::uint32_t>(layout.size), tier, code->At(layout.data),
-                      code->At(layout.table)};
+  const std::uint32_t tier =
+      kind < layout.baseline_kind ? 0 : std::min(kind - layout.baseline_kind + 1, 3U);
+  return Code::Header{.start = start,
+                      .size = code->At<std::uint32_t>(layout.size),
+                      .metadata_size = code->At<std::uint32_t>(layout.size + 4),
+                      .tier = static_cast<Code::Tier>(tier),
+                      .data = code->At(layout.data),
+                      .table = code->At(layout.table)};
 }
 
 // Instructions are aligned and follow their header, so the nearest header below is theirs.
@@ -82,6 +85,8 @@ bool Codes::ReadOptimized(Code& code) {
   };
   const auto data = heap_.Read(code.header.data);
   if (!data) return false;
+  code.is_nameless = data->length() == 0 && code.header.tier == Code::Tier::kMaglev;
+  if (code.is_nameless) return true;
   code.function = find(heap_.Element(*data, index.shared));
   const auto positions = heap_.Bytes(heap_.Element(*data, index.inlinings));
   if (!code.function || !positions) return false;
@@ -97,23 +102,37 @@ bool Codes::ReadOptimized(Code& code) {
     std::shared_ptr<Function>& function = inlined[position.literal];
     if (!function) function = find(heap_.Element(*literals, position.literal));
     if (!function) return false;
-    code.inlinings.push_back({SourcePosition::Unpack(position.call), function});
+    code.inlinings.push_back({SourcePosition::Unpack(position.call), function, position.literal});
   }
   return heap_.IsUnmoved(*literals) && heap_.IsUnmoved(*data);
+}
+
+bool Codes::ReadMaglev(Code& code) {
+  if (code.is_nameless) return true;
+  const Code::Header& header = code.header;
+  const auto data = heap_.Read(header.data);
+  if (!data) return false;
+  auto points = MaglevPoints::Read(heap_, *data, header.start, header.size, header.metadata_size);
+  if (!points || !heap_.IsUnmoved(*data)) return false;
+  code.points = *std::move(points);
+  functions_.ReadPositions(*code.function);
+  for (const Code::Inlining& inlining : code.inlinings)
+    functions_.ReadPositions(*inlining.function);
+  return true;
 }
 
 Code* Codes::Add(const Code::Header& header) {
   if (bytes_ > kMostBytes) return nullptr;
   Code code{header, Monotonic::now()};
-  if (header.tier != Code::Tier::kOther) {
+  if (header.tier == Code::Tier::kMaglev) {
+    if (!ReadOptimized(code) || !ReadMaglev(code)) return nullptr;
+  } else if (header.tier != Code::Tier::kOther) {
     auto table = heap_.Bytes(header.table);
-    if (!table) return nullptr;
+    const bool is_baseline = header.tier == Code::Tier::kBaseline;
+    if (!table || !(is_baseline ? ReadBaseline(code) : ReadOptimized(code))) return nullptr;
     code.table = *std::move(table);
-    if (!(header.tier == Code::Tier::kBaseline ? ReadBaseline(code) : ReadOptimized(code))) {
-      return nullptr;
-    }
   }
-  bytes_ += kBytesPerEntry + code.table.size() + code.bytecode.size() +
+  bytes_ += kBytesPerEntry + code.table.size() + code.points.MemoryBytes() + code.bytecode.size() +
             code.inlinings.size() * sizeof(Code::Inlining);
   auto first = by_start_.lower_bound(header.start);
   if (first != by_start_.begin() && std::prev(first)->second.header.Contains(header.start)) --first;
@@ -166,6 +185,18 @@ bool Codes::IsOf(Code& code, FunctionId id) {
   return code.function != nullptr;
 }
 
+std::vector<LineText> Codes::MaglevLines(const Code& code, std::uint64_t offset) {
+  std::vector<LineText> lines;
+  for (const auto [literal, bytecode_offset] : code.points.FramesAt(heap_.layout(), offset)) {
+    const auto inlining = std::ranges::find(code.inlinings, literal, &Code::Inlining::literal);
+    if (!lines.empty() && inlining == code.inlinings.end()) break;
+    Function& function = lines.empty() ? *code.function : *inlining->function;
+    lines.push_back(functions_.LineInBytecode(function, bytecode_offset));
+  }
+  if (lines.empty()) lines.push_back(code.function->LineAt(std::nullopt));
+  return lines;
+}
+
 std::vector<LineText> Codes::LinesAt(const Code& code, std::uint64_t address) {
   const auto offset = static_cast<std::int64_t>(address - code.header.start);
   if (code.header.tier == Code::Tier::kBaseline) {
@@ -174,6 +205,7 @@ std::vector<LineText> Codes::LinesAt(const Code& code, std::uint64_t address) {
     return {in_bytecode ? functions_.LineInBytecode(*code.function, *in_bytecode)
                         : code.function->LineAt(std::nullopt)};
   }
+  if (code.header.tier == Code::Tier::kMaglev) return MaglevLines(code, offset);
   std::vector<LineText> lines;
   SourcePosition position = FindPosition(code.table, offset);
   while (position.inlining) {

@@ -9,18 +9,20 @@
 
 #include "capture/events.h"
 #include "capture/runtimes/v8/functions.h"
+#include "capture/runtimes/v8/maglev.h"
 #include "capture/runtimes/v8/positions.h"
 
 namespace pilotlight::v8 {
 
 // One piece of machine code that V8 has compiled.
 struct Code {
-  enum class Tier { kOther, kBaseline, kOptimized };
+  enum class Tier { kOther, kBaseline, kMaglev, kTurbofan };
 
   // Code at the same address with another header is other code.
   struct Header {
     std::uint64_t start = 0;
     std::uint32_t size = 0;
+    std::uint32_t metadata_size = 0;
     Tier tier = Tier::kOther;
     std::uint64_t data = 0;  // See Layout::code, as for the next.
     std::uint64_t table = 0;
@@ -32,6 +34,7 @@ struct Code {
   struct Inlining {
     SourcePosition call;
     std::shared_ptr<Function> function;
+    std::int32_t literal = 0;
   };
 
   Header header;
@@ -40,6 +43,8 @@ struct Code {
   std::string table;
   std::string bytecode;  // Of baseline code.
   std::vector<Inlining> inlinings;
+  MaglevPoints points;
+  bool is_nameless = false;  // It cannot be given up, so it has no data at all.
 };
 
 // Finds the code at an address. A closure does not tell: it may have got newer code since the call,
@@ -68,6 +73,8 @@ class Codes {
   bool HasBytecodeOf(const Code& code, FunctionId id);
   bool ReadBaseline(Code& code);
   bool ReadOptimized(Code& code);
+  bool ReadMaglev(Code& code);
+  std::vector<LineText> MaglevLines(const Code& code, std::uint64_t offset);
   Code* Add(const Code::Header& header);
 
   Heap& heap_;

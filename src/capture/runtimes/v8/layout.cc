@@ -101,10 +101,13 @@ void ReadFromVersion12(Constants& get, std::uint32_t major, Layout& layout) {
   layout.code.flags = get("class_Code__flags__");
   layout.code.size = get("class_Code__instruction_size__");
   if (major == 12) {
+    layout.maglev = {"5333213432103311111111111111111101111121", 10, 12,
+                     0};  // translation-opcode.h
     layout.deoptimization_index.shared = get("DeoptimizationDataSharedFunctionInfoIndex");
     return;
   }
   layout.deoptimization_index.shared = get("DeoptimizationDataWrappedSharedFunctionInfoIndex");
+  layout.maglev = {"643321343331003311101111111111111111101111121", 11, 14, 4};
   layout.type.shared_wrapper = get("type_SharedFunctionInfoWrapper__");
   layout.scope = {
       .flags_are_raw = true, .position_first = true, .function_type = 4, .class_type = 2};

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "base/result.h"
 #include "capture/runtimes/runtime.h"
@@ -43,6 +44,13 @@ struct Layout {
     bool position_first;  // It precedes the variables.
     std::uint32_t function_type, class_type;
   } scope{};
+
+  struct {
+    std::string_view operand_counts;  // A digit for each translation opcode. Empty before Node 22.
+    std::uint32_t frame_opcodes;      // So many come first.
+    std::uint32_t begin_opcode;       // The first of two.
+    std::uint32_t safepoint_count;    // Its offset in their table.
+  } maglev{};
 
   // Each bytecode's size at each of three operand widths. Empty if the symbol was stripped.
   std::string bytecode_sizes;

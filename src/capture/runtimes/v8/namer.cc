@@ -48,15 +48,28 @@ Named Namer::NameCompiled(const Note& note, std::uint64_t code_start) {
   if (code_start == 0) return NameFunction(note.function, /*unread=*/false);
   Code* code = FindCode(note, code_start);
   if (code == nullptr || !codes_.IsOf(*code, note.function)) {
-    return NameFunction(note.function, /*unread=*/true);
+    return NameFunction(note.function, /*unread=*/code == nullptr || !code->is_nameless);
   }
   return {FrameOf(codes_.LinesAt(*code, note.address))};
+}
+
+// Whether it is past `push %rbp; mov %rsp,%rbp`, and not in the few instructions that follow a
+// `mov %rbp,%rsp; pop %rbp`.
+bool Namer::IsInOwnFrame(const Code& code, std::uint64_t address) const {
+  constexpr std::size_t kLongestEpilogue = 32;
+  const auto before = heap_.memory().Bytes(code.header.start, address - code.header.start);
+  if (!before || !before->contains("\x55\x48\x89\xe5")) return false;
+  const std::size_t leave = before->rfind("\x48\x8b\xe5\x5d");
+  return leave == std::string::npos || before->size() - leave > kLongestEpilogue;
 }
 
 Named Namer::NameLeaf(const Note& note, std::uint64_t code_start, Instant sampled) {
   Code* code = FindCode(note, code_start);
   if (code == nullptr) return {.is_noted_function = false, .unread = true};
   if (codes_.IsOf(*code, note.function)) return {FrameOf(codes_.LinesAt(*code, note.address))};
+  if (code->is_nameless && IsInOwnFrame(*code, note.address)) {
+    return NameFunction(note.function, /*unread=*/false);
+  }
   // It has no frame yet, or no more. It is what ran if it was there before, and still is.
   if (!code->function || code->first_seen > sampled || !heap_.memory().Read<char>(note.address)) {
     return {.is_noted_function = false};

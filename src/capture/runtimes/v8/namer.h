@@ -35,6 +35,7 @@ class Namer {
   Named NameCompiled(const Note& note, std::uint64_t code_start);
   Named NameLeaf(const Note& note, std::uint64_t code_start, Instant sampled);
   Named NameFunction(FunctionId id, bool unread);
+  bool IsInOwnFrame(const Code& code, std::uint64_t address) const;
   Code* FindCode(const Note& note, std::uint64_t code_start);
 
   Heap& heap_;

@@ -3,18 +3,6 @@
 namespace pilotlight::v8 {
 namespace {
 
-// Seven bits a byte, lowest first.
-std::optional<std::uint64_t> TakeNumber(std::string_view& bytes) {
-  std::uint64_t number = 0;
-  for (int shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
-    const auto byte = static_cast<std::uint8_t>(bytes.front());
-    bytes.remove_prefix(1);
-    number |= std::uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return number;
-  }
-  return std::nullopt;
-}
-
 // Zero if it is no bytecode.
 std::size_t BytecodeSize(std::string_view bytecode, std::string_view sizes) {
   constexpr std::size_t kWidths = 3;
@@ -30,6 +18,17 @@ std::size_t BytecodeSize(std::string_view bytecode, std::string_view sizes) {
 }
 
 }  // namespace
+
+std::optional<std::uint64_t> TakeNumber(std::string_view& bytes) {
+  std::uint64_t number = 0;
+  for (int shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
+    const auto byte = static_cast<std::uint8_t>(bytes.front());
+    bytes.remove_prefix(1);
+    number |= std::uint64_t{byte & 0x7fU} << shift;
+    if (byte < 0x80) return number;
+  }
+  return std::nullopt;
+}
 
 SourcePosition SourcePosition::Unpack(std::uint64_t bits) {
   // Each field is one more than its value, and zero for none.

@@ -9,6 +9,9 @@
 
 namespace pilotlight::v8 {
 
+// Seven bits a byte, lowest first.
+std::optional<std::uint64_t> TakeNumber(std::string_view& bytes);
+
 struct SourcePosition {
   std::optional<std::uint32_t> character;  // In its script.
   std::optional<std::uint32_t> inlining;   // Nothing in the outermost function.

@@ -186,6 +186,27 @@ TEST(V8, SurvivesAHeapOfGarbage) {
   EXPECT_LT(whole, 4750);
 }
 
+TEST(V8, FollowsATranslationThatRepeatsAnother) {
+  Layout layout = TestLayout();
+  layout.maglev = {"5333213432103311111111111111111101111121", 10, 12, 0};
+  // Two interpreted frames with a value between. The second repeats all but the inner frame.
+  const auto bytes =
+      "\14\0\4\4\1\12\2\0\40\1\3\0\0"
+      "\14\15\4\4\52\1\24\0\0"sv;
+  using Frames = std::vector<MaglevPoints::Frame>;
+  EXPECT_EQ(Translate(layout, bytes, 0), (Frames{{1, 5}, {0, -1}}));
+  EXPECT_EQ(Translate(layout, bytes, 13), (Frames{{1, 5}, {0, 10}}));
+  EXPECT_EQ(Translate(layout, bytes.substr(0, 20), 13), Frames{});
+
+  std::mt19937_64 random(8);  // NOLINT(cert-msc32-c,cert-msc51-cpp): repeatable on purpose.
+  for (int round = 0; round < 20'000; ++round) {
+    std::string damaged(bytes);
+    for (int count = 0; count < 3; ++count)
+      damaged[random() % damaged.size()] = static_cast<char>(random());
+    EXPECT_LE(Translate(layout, damaged, 13).size(), damaged.size());
+  }
+}
+
 TEST(V8, CountsLinesAsJavaScriptDoes) {
   LineTable lines;
   lines.Append("a\nb\r", false);
