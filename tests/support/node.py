@@ -123,8 +123,8 @@ class Checks:
         recording = record(tmp_path, node, SHAPES, "waits", flags=flags)
         for kind, native, function in [
             ("offcpu", "FutexEmulation::Wait", "sleeps"),
-            ("faults", "node::Buffer::.*Fill", "touches"),
-            ("alloc", "ArrayBuffer", "touches"),
+            ("faults", "Fill", "touches"),
+            ("alloc", "CreateUnsafeArrayBuffer|ArrayBufferAllocator", "touches"),
         ]:
             stacks = folded(recording, "-t", kind, "--focus", native)
             assert_share(stacks, "^_start;.*" + calls("waits", function), 0.8)

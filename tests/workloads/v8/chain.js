@@ -24,7 +24,7 @@ const outer = (seed) => { // start of outer
 
 function drive() {
   let sum = 0;
-  for (let turn = 0; turn < 2000; ++turn) sum ^= outer(turn);
+  for (let turn = 0; turn < 10000; ++turn) sum ^= outer(turn);
   return sum;
 }
 
