@@ -12,7 +12,9 @@ from support.cli import ROOT, pilotlight_json
 from support.conda import conda_prefix
 
 COMPILER = ROOT / "web" / "node_modules" / "typescript" / "lib" / "tsc.js"
-OUR_FRAME = re.compile(r"([^;]+)_\[[ij]\]")
+# A function, and those inlined into it. Native frames have inlined ones too.
+OUR_FRAMES = re.compile(r"[^;]+_\[j\](?:;[^;]+_\[i\])*")
+NOT_BOOKED_BY_NODE = re.compile(r"Heap::CollectGarbage|SignalHandler|;exit_\[j\]")
 
 
 def simplified(name):
@@ -25,7 +27,6 @@ def their_counts(path):
     nodes = {node["id"]: node for node in profile["nodes"]}
     parents = {child: node["id"] for node in profile["nodes"] for child in node.get("children", ())}
     counts = Counter()
-    # It samples by the wall clock, so it runs on while the thread waits for a CPU.
     for sample in profile["samples"]:
         while sample in parents and not nodes[sample]["callFrame"]["url"]:
             sample = parents[sample]
@@ -36,14 +37,13 @@ def their_counts(path):
 
 
 def our_counts(stacks, nanos_per_sample):
-    """Likewise. Node books collections to no function, and not the handling of its own signal."""
+    """Likewise. Node books no function for collections, its own signal, or writing its profile."""
     counts = Counter()
     for stack, nanos in stacks.items():
-        names = [name for name in OUR_FRAME.findall(stack) if name != "(regexp)"]
-        if "executeCommandLine" in names and not re.search(
-            "Heap::CollectGarbage|SignalHandler", stack
-        ):
-            counts[simplified(names[-1])] += nanos / nanos_per_sample
+        if "executeCommandLine" in stack and not NOT_BOOKED_BY_NODE.search(stack):
+            frames = [found for found in OUR_FRAMES.findall(stack) if found != "(regexp)_[j]"]
+            name = frames[-1].split(";")[-1][: -len("_[j]")]
+            counts[simplified(name)] += nanos / nanos_per_sample
     return counts
 
 
@@ -54,7 +54,9 @@ def test_the_compiler_has_whole_stacks_and_the_same_hot_functions(tmp_path, vers
     node = conda_prefix(f"nodejs={version}") / "bin" / "node"
     theirs_path = tmp_path / "tsc.cpuprofile"
     profiled = ("--cpu-prof", f"--cpu-prof-dir={tmp_path}", f"--cpu-prof-name={theirs_path.name}")
-    recording = record(tmp_path, node, *profiled, COMPILER, "-p", ROOT / "web", "--noEmit")
+    # Node's profiler cannot see what Maglev inlines, and books it to the outer function.
+    flags = () if version == 20 else ("--no-maglev-inlining",)
+    recording = record(tmp_path, node, *flags, *profiled, COMPILER, "-p", ROOT / "web", "--noEmit")
 
     top = pilotlight_json("top", recording)
     stacks = folded(recording)
@@ -63,7 +65,7 @@ def test_the_compiler_has_whole_stacks_and_the_same_hot_functions(tmp_path, vers
     assert top["whole_share"] >= 0.98
     assert unnamed <= 0.02
 
-    ours = our_counts(stacks, top["total"]["value"] / top["samples"])
+    ours = our_counts(stacks, top["total"] / top["samples"])
     theirs = their_counts(theirs_path)
     totals = [sum(ours.values()), sum(theirs.values())]
     apart = []

@@ -11,8 +11,8 @@ enum V8NoteKind {
   kV8Interpreted,  // `detail` is the offset from its tagged bytecode array.
   kV8Wasm,
   kV8Regexp,
-  // Interrupted code, which may have no frame. The next note describes the frame that the frame
-  // pointer is at, with the return address on top of the stack, or zero. Both name its function.
+  // Interrupted code, which may have no frame, and its likeliest function. The next note describes
+  // the frame that the frame pointer is at, with the return address on top of the stack, or zero.
   kV8Leaf,
   kV8Full,  // There was no room for the rest.
 };
@@ -146,10 +146,12 @@ NOTES_INLINE __u32 V8ReadCode(struct NoteTaker* taker, __u64 address) {
 }
 
 // Leaves `shared` zero if it cannot be read.
-NOTES_INLINE void V8ReadFunction(struct NoteTaker* taker) {
+NOTES_INLINE void V8ReadFunction(struct NoteTaker* taker, __u64 closure) {
   struct V8Cursor* cursor = V8CursorOf(taker);
   const struct V8ReaderLayout* layout = V8LayoutOf(taker);
-  const __u64 shared = ReadWord(taker, cursor->frame.closure - 1 + layout->closure_shared);
+  cursor->shared = cursor->stamp = 0;
+  if (!V8IsObject(closure)) return;
+  const __u64 shared = ReadWord(taker, closure - 1 + layout->closure_shared);
   if (!V8IsObject(shared)) return;
   __u64 script_id = 0;
   if (layout->script_id != 0) {
@@ -172,12 +174,25 @@ NOTES_INLINE __u32 V8OffsetInLeaf(struct NoteTaker* taker) {
   return is_live ? offset : cursor->frame.bytecode_offset >> 32;
 }
 
+// A function is called with its closure in rdi and its code in rcx. Zero unless it has just been.
+NOTES_INLINE __u64 V8EnteredClosure(struct NoteTaker* taker) {
+  enum { kRcx = 2, kRdi = 5, kLongestPrologue = 64 };
+  const __u64 address = V8CursorOf(taker)->at.address;
+  const __u64* registers = taker->thread.registers;
+  const int has_entered =
+      taker->thread.pc == address && address - registers[kRcx] < kLongestPrologue;
+  return has_entered && V8IsObject(registers[kRdi]) ? registers[kRdi] : 0;
+}
+
 NOTES_INLINE void V8NoteLeaf(struct NoteTaker* taker) {
   struct V8Cursor* cursor = V8CursorOf(taker);
   const __u64 pushed = cursor->at.fp - cursor->at.sp;
   const int is_javascript = V8IsJavaScript(&cursor->frame, pushed);
-  if (is_javascript) V8ReadFunction(taker);
+  const __u64 enclosing = is_javascript ? cursor->frame.closure : 0;
+  const __u64 entered = V8EnteredClosure(taker);
+  V8ReadFunction(taker, entered != 0 ? entered : enclosing);
   V8AddNote(taker, kV8Leaf, cursor->at.address, V8ReadCode(taker, cursor->at.address));
+  if (entered != 0) V8ReadFunction(taker, enclosing);
   if (!is_javascript) {
     V8AddNote(taker, V8KindOfMarker(V8LayoutOf(taker), &cursor->frame, pushed), 0, 0);
     return;
@@ -208,7 +223,7 @@ NOTES_INLINE void V8NoteCaller(struct NoteTaker* taker) {
   }
   __u64* recent = &cursor->recent[(address ^ address >> 5 ^ address >> 10) % kV8RecentAddresses];
   if (*recent == address) return;
-  V8ReadFunction(taker);
+  V8ReadFunction(taker, cursor->frame.closure);
   const __u32 print = V8ReadCode(taker, address);
   if (V8ReturnsToInterpreter(&cursor->code)) {
     V8AddNote(taker, kV8Interpreted, address, cursor->frame.bytecode_offset >> 32);

@@ -127,10 +127,16 @@ void V8Runtime::PlaceLeaf(const RuntimeSample& sample, std::uint32_t depth, cons
     PlaceCaller(sample, depth, {enclosing.kind, slot.note.address});
     return;
   }
-  const Named leaf = Name(sample, slot.note);
+  Note note = slot.note;
+  Named leaf = Name(sample, note);
+  if (!leaf.is_noted_function && enclosing.function.shared != 0 &&
+      note.function != enclosing.function) {
+    note.function = enclosing.function;
+    leaf = Name(sample, note);
+  }
   if (leaf.frame) managed.placements.push_back({depth, leaf.frame});
   if (enclosing.kind == kV8Other) return;
-  if (leaf.is_noted_function && slot.note.function == enclosing.function) return;
+  if (leaf.is_noted_function && note.function == enclosing.function) return;
 
   const bool is_anonymous = AnonymousStart(sample.space, slot.note.address) != 0;
   Named caller = Name(sample, enclosing);
