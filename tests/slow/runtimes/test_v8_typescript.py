@@ -14,6 +14,8 @@ from support.conda import conda_prefix
 COMPILER = ROOT / "web" / "node_modules" / "typescript" / "lib" / "tsc.js"
 # A function, and those inlined into it. Native frames have inlined ones too.
 OUR_FRAMES = re.compile(r"[^;]+_\[j\](?:;[^;]+_\[i\])*")
+# Such a builtin mostly has no frame. Node then misses its caller, and books the one before.
+IN_LONE_BUILTIN = re.compile(r"_\[[ij]\];Builtins_\w+(?<!Handler)(?<!Trampoline)$")
 NOT_BOOKED_BY_NODE = re.compile(r"Heap::CollectGarbage|SignalHandler|;exit_\[j\]")
 
 
@@ -27,12 +29,13 @@ def their_counts(path):
     nodes = {node["id"]: node for node in profile["nodes"]}
     parents = {child: node["id"] for node in profile["nodes"] for child in node.get("children", ())}
     counts = Counter()
-    for sample in profile["samples"]:
+    # Its list of samples also has one for each deoptimisation, which the hit counts leave out.
+    for sample, hit in nodes.items():
         while sample in parents and not nodes[sample]["callFrame"]["url"]:
             sample = parents[sample]
         frame = nodes[sample]["callFrame"]
         if frame["url"].endswith("tsc.js"):
-            counts[simplified(frame["functionName"])] += 1
+            counts[simplified(frame["functionName"])] += hit["hitCount"]
     return counts
 
 
@@ -42,37 +45,51 @@ def our_counts(stacks, nanos_per_sample):
     for stack, nanos in stacks.items():
         if "executeCommandLine" in stack and not NOT_BOOKED_BY_NODE.search(stack):
             frames = [found for found in OUR_FRAMES.findall(stack) if found != "(regexp)_[j]"]
+            if IN_LONE_BUILTIN.search(stack):
+                frames.pop()
             name = frames[-1].split(";")[-1][: -len("_[j]")]
             counts[simplified(name)] += nanos / nanos_per_sample
     return counts
+
+
+def interval(count, total):
+    """Wilson's. It is at 99%, since some fifteen functions are compared, and the highest at that."""
+    z = 2.576
+    middle = (count + z * z / 2) / (total + z * z)
+    half = z * math.sqrt(count * (total - count) / total + z * z / 4) / (total + z * z)
+    return middle - half, middle + half
+
+
+def profile_once(folder, version):
+    """Checks that our stacks are whole and named, and returns both profilers' counts."""
+    node = conda_prefix(f"nodejs={version}") / "bin" / "node"
+    profiled = ("--cpu-prof", f"--cpu-prof-dir={folder}", "--cpu-prof-name=tsc.cpuprofile")
+    # Node's profiler cannot see what Maglev inlines, and books it to the outer function.
+    flags = () if version == 20 else ("--no-maglev-inlining",)
+    command = (node, *flags, *profiled, COMPILER, "-p", ROOT / "web", "--noEmit")
+    recording = record(folder, *command, flags=("-F", 299))
+
+    top = pilotlight_json("top", recording)
+    # The first samples are taken before Node's binary has been read.
+    later = folded(recording, "--from", "+2s")
+    unnamed = share(later, r"\[anonymous code\]|InterpreterEntryTrampoline;")
+    print(f"whole {top['whole_share']:.2%}, with an unnamed frame {unnamed:.2%}")
+    assert top["whole_share"] >= 0.98
+    assert unnamed <= 0.02
+    ours = our_counts(folded(recording), top["total"] / top["samples"])
+    return ours, their_counts(folder / "tsc.cpuprofile")
 
 
 @pytest.mark.parametrize("version", [20, 22, 24])
 def test_the_compiler_has_whole_stacks_and_the_same_hot_functions(tmp_path, version):
     if not COMPILER.exists():
         pytest.skip("the page's modules are not installed; run ./dev build")
-    node = conda_prefix(f"nodejs={version}") / "bin" / "node"
-    theirs_path = tmp_path / "tsc.cpuprofile"
-    profiled = ("--cpu-prof", f"--cpu-prof-dir={tmp_path}", f"--cpu-prof-name={theirs_path.name}")
-    # Node's profiler cannot see what Maglev inlines, and books it to the outer function.
-    flags = () if version == 20 else ("--no-maglev-inlining",)
-    recording = record(tmp_path, node, *flags, *profiled, COMPILER, "-p", ROOT / "web", "--noEmit")
-
-    top = pilotlight_json("top", recording)
-    stacks = folded(recording)
-    unnamed = share(stacks, r"\[anonymous code\]|InterpreterEntryTrampoline;")
-    print(f"whole {top['whole_share']:.2%}, with an unnamed frame {unnamed:.2%}")
-    assert top["whole_share"] >= 0.98
-    assert unnamed <= 0.02
-
-    ours = our_counts(stacks, top["total"] / top["samples"])
-    theirs = their_counts(theirs_path)
-    totals = [sum(ours.values()), sum(theirs.values())]
+    runs = [profile_once(tmp_path, version) for _ in range(4)]
+    ours, theirs = (sum(counts, Counter()) for counts in zip(*runs))
     apart = []
     for name in dict(ours.most_common(10) + theirs.most_common(10)):
-        shares = [ours[name] / totals[0], theirs[name] / totals[1]]
-        error = sum(1.96 * math.sqrt(p * (1 - p) / n) for p, n in zip(shares, totals))
-        print(f"{name:40} {shares[0]:6.2%} {shares[1]:6.2%} ± {error:.2%}")
-        if abs(shares[0] - shares[1]) > error:
+        print(f"{name:40} {ours[name] / ours.total():6.2%} {theirs[name] / theirs.total():6.2%}")
+        lows, highs = zip(*(interval(counts[name], counts.total()) for counts in (ours, theirs)))
+        if max(lows) > min(highs):
             apart.append(name)
     assert not apart
