@@ -53,7 +53,7 @@ def our_counts(stacks, nanos_per_sample):
 
 
 def interval(count, total):
-    """Wilson's. It is at 99%, since some fifteen functions are compared, and the highest at that."""
+    """Wilson's. It is at 99%, since a dozen functions are compared, and the highest at that."""
     z = 2.576
     middle = (count + z * z / 2) / (total + z * z)
     half = z * math.sqrt(count * (total - count) / total + z * z / 4) / (total + z * z)
