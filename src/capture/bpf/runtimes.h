@@ -6,6 +6,7 @@
 
 // Each module's reader.
 #include "capture/runtimes/python/reader.h"
+#include "capture/runtimes/v8/reader.h"
 
 static __always_inline void RunReader(enum NoteReader reader, struct NoteTaker* taker) {
   (void)taker;
@@ -15,7 +16,7 @@ static __always_inline void RunReader(enum NoteReader reader, struct NoteTaker* 
 
   if (reader == kReaderPython) ReadPythonFrames(taker);
 
-  if (reader == kReaderV8) return;
+  if (reader == kReaderV8) ReadV8(taker);
 }
 
 static long AppendNote(__u32 index, struct WalkContext* context) {
@@ -38,6 +39,10 @@ __noinline int TakeNotes(__u32 scratch_index) {
   const struct RuntimeLayouts* layouts = bpf_map_lookup_elem(&runtimes, &record->sample.space_key);
   if (!layouts || layouts->readers == 0 || !HasUserStack(task)) return 0;
   if (!ReadUserRegisters(task, &scratch->saved, &taker->thread)) return 0;
+  taker->first_bare = scratch->first_bare;
+  if (taker->first_bare.address == 0 && record->end >= kEndCopied) {
+    taker->first_bare = BareFrameAt(&record->state);
+  }
   taker->count = 0;
 #pragma unroll
   for (int reader = 0; reader < kReaderCount; ++reader) {

@@ -3,6 +3,7 @@
 #include "capture/runtimes/python/python_runtime.h"
 #include "capture/runtimes/hotspot/hotspot.h"
 #include "capture/runtimes/runtime.h"
+#include "capture/runtimes/v8/v8_runtime.h"
 
 namespace pilotlight {
 
@@ -15,6 +16,7 @@ std::span<const RuntimeModule> RuntimeModules() {
       hotspot::kModule,
 
       // Node.
+      {"V8", "libnode.so", v8::Attach},
 
       // Labels, then Go, then other compilers' maps, which name only what is left.
   };
