@@ -93,6 +93,7 @@ void BatchBuilder::Add(const WalkedSample& sample) {
   const ManagedParts* managed = raw.stack->managed.get();
   if (managed != nullptr) {
     for (const auto& [name, value] : managed->labels) {
+      if (!batch.dictionary.LabelValue(labels, name).empty()) continue;  // Such as by --label.
       labels = batch.dictionary.AddLabels({{name, value}}, labels);
     }
   }

@@ -50,6 +50,7 @@ void ProcessRuntimes::Meet(int tid, std::uint64_t space_key) {
 }
 
 void ProcessRuntimes::Offer(const Space::Mapping& mapping) {
+  if (mapping.file && IsGeneratedCode(mapping)) return Offer({mapping.start, mapping.end});
   if (mapping.file && !mapping.file->image) return;
   if (!offered_.insert(mapping.file ? mapping.file->table_number : 0).second) return;
   for (const RuntimeModule& module : RuntimeModules()) {
@@ -71,8 +72,11 @@ void ProcessRuntimes::Retry(const Space& space, Instant now) {
 
 bool ProcessRuntimes::Ask(const RuntimeModule& module, const Space::Mapping& mapping) {
   const auto place = std::ranges::lower_bound(modules_, &module);
-  if (place != modules_.end() && *place == &module) return true;
   const std::optional<Candidate> candidate = CandidateOf(mapping);
+  if (place != modules_.end() && *place == &module) {
+    if (candidate) attached_[place - modules_.begin()]->Notice(*candidate);
+    return true;
+  }
   if (!candidate) return !mapping.file || mapping.file->image != nullptr;
   Result<std::unique_ptr<Runtime>> runtime = module.attach(*candidate, *this);
   if (!runtime) {

@@ -52,6 +52,8 @@ struct RuntimeSample {
   ManagedParts& managed() const { return *stack.managed; }
 };
 
+struct Candidate;
+
 // One language's runtime in one process.
 class Runtime {
  public:
@@ -59,6 +61,9 @@ class Runtime {
 
   // Such as "CPython 3.11". Empty if it is nothing that `check` should mention.
   virtual std::string_view name() const = 0;
+
+  // Each binary that is offered after the one that it was attached for.
+  virtual void Notice(const Candidate& /*candidate*/) {}
 
   // Code that only Walk can step through. The kernel then sends a copy of each such stack.
   virtual bool Owns(RuntimeAddress /*address*/) const { return false; }
@@ -90,6 +95,11 @@ struct Candidate {
   // Where one of Image::landmarks is in the process. Zero if there is none.
   std::uint64_t Find(std::string_view landmark) const;
 };
+
+// Anonymous code, or a file that is no binary: some compilers map a memfd twice, to write and to run.
+inline bool IsGeneratedCode(const Space::Mapping& mapping) {
+  return !mapping.file || mapping.file->state == CodeFile::State::kUnusable;
+}
 
 struct RuntimeModule {
   std::string_view name;  // Without a version: "CPython".
