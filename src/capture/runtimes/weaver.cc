@@ -41,7 +41,9 @@ bool Weaver::Survey(const WalkedSample& sample, const IsLoading& is_loading, Ins
     };
     if (process.exe) offer(*process.exe);
     for (const Space::Mapping& mapping : process.space->mappings()) {
-      if (IsRuntimeLibrary(mapping)) offer(mapping);
+      // Generated code too, while its process lives. All have the kernel's [vsyscall] page.
+      const bool is_generated = !mapping.file && mapping.start.value <= INT64_MAX;
+      if (is_generated || IsRuntimeLibrary(mapping)) offer(mapping);
     }
     if (!loading) runtimes.surveyed_version = process.space_version;
   }
