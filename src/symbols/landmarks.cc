@@ -4,6 +4,7 @@
 #include <array>
 
 #include "symbols/elf/symbol_table.h"
+#include "symbols/go/go_landmarks.h"
 
 namespace pilotlight::symbols {
 namespace {
@@ -47,6 +48,7 @@ Image::Landmarks FindLandmarks(BinaryParts& binary) {
   for (const Symbol& symbol : ReadOwnSymbols(binary.file(), IsLandmark)) {
     add(symbol.name, symbol.start, symbol.end);
   }
+  AddGoLandmarks(binary.file(), landmarks);
   return landmarks;
 }
 

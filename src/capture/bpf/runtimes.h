@@ -5,12 +5,14 @@
 #include "capture/bpf/walk.h"
 
 // Each module's reader.
+#include "capture/runtimes/go/reader.h"
+#include "capture/runtimes/labels/reader.h"
 
 static __always_inline void RunReader(enum NoteReader reader, struct NoteTaker* taker) {
   (void)taker;
-  if (reader == kReaderLabels) return;
+  if (reader == kReaderLabels) ReadThreadLabels(taker);
 
-  if (reader == kReaderGo) return;
+  if (reader == kReaderGo) ReadGoLabels(taker);
 
   if (reader == kReaderPython) return;
 

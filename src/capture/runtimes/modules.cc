@@ -1,5 +1,8 @@
 #include <vector>
 
+#include "capture/runtimes/go/go_runtime.h"
+#include "capture/runtimes/jit/jit_runtime.h"
+#include "capture/runtimes/labels/thread_labels.h"
 #include "capture/runtimes/runtime.h"
 
 namespace pilotlight {
@@ -13,6 +16,9 @@ std::span<const RuntimeModule> RuntimeModules() {
       // Node.
 
       // Labels, then Go, then other compilers' maps, which name only what is left.
+      {"labels", "", AttachThreadLabels},
+      {"Go", "", AttachGo},
+      {"JIT", "", AttachJit},
   };
   return modules;
 }

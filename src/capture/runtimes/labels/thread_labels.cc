@@ -1,0 +1,60 @@
+#include "capture/runtimes/labels/thread_labels.h"
+
+#include "capture/runtimes/labels/program_labels.h"
+#include "capture/runtimes/labels/reader.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr std::string_view kAnchorSection = "pilotlight_labels";
+
+std::string_view WithoutPadding(std::string_view text) { return text.substr(0, text.find('\0')); }
+
+class ThreadLabels final : public Runtime {
+ public:
+  explicit ThreadLabels(RuntimeHost& host) : host_(host) {}
+
+  std::string_view name() const override { return {}; }
+
+  // A library that was loaded later may have labels of its own, beside the executable's.
+  void Notice(const Candidate& candidate) override {
+    const std::uint64_t anchor = candidate.Find(kAnchorSection);
+    if (anchor == 0 || layout_.count == kMostLabelAnchors) return;
+    layout_.anchors[layout_.count++] = anchor;
+    host_.Publish(kReaderLabels, layout_);
+  }
+
+  std::optional<NoteReader> TakeNotes(NoteTaker& taker, bool thread_is_still) override {
+    if (!thread_is_still) return std::nullopt;
+    std::memcpy(taker.layout, &layout_, sizeof layout_);
+    ReadThreadLabels(&taker);
+    return kReaderLabels;
+  }
+
+  void Weave(const RuntimeSample& sample) override {
+    const auto& notes = sample.managed().notes[kReaderLabels];
+    if (!notes) return;
+    constexpr std::size_t kSlotBytes = kLabelKeyBytes + kLabelValueBytes;
+    std::string_view slots(reinterpret_cast<const char*>(notes->data()), notes->size() * 8);
+    for (; slots.size() >= kSlotBytes; slots.remove_prefix(kSlotBytes)) {
+      labels_.Add(WithoutPadding(slots.substr(0, kLabelKeyBytes)),
+                  WithoutPadding(slots.substr(kLabelKeyBytes, kLabelValueBytes)), sample.managed());
+    }
+  }
+
+ private:
+  RuntimeHost& host_;
+  LabelsLayout layout_{};
+  ProgramLabels labels_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Runtime>> AttachThreadLabels(const Candidate& candidate, RuntimeHost& host) {
+  if (candidate.Find(kAnchorSection) == 0) return nullptr;
+  auto labels = std::make_unique<ThreadLabels>(host);
+  labels->Notice(candidate);
+  return labels;
+}
+
+}  // namespace pilotlight

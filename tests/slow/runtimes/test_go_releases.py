@@ -1,0 +1,21 @@
+"""pprof labels under each layout that Go has had, and each way of building."""
+
+import pytest
+
+from support.capture import record
+from support.conda import conda_prefix
+from support.labels import assert_labelled, build_golabels, check_goroutines, check_many_labels
+
+
+@pytest.mark.parametrize("release", ["1.18", "1.23", "1.24"])
+def test_older_releases(tmp_path, release):
+    go = conda_prefix(f"go-nocgo={release}") / "bin" / "go"
+    program = build_golabels(tmp_path / "golabels", go=go)
+    check_goroutines(tmp_path, program)
+    check_many_labels(tmp_path, program)
+
+
+@pytest.mark.parametrize("cgo", [False, True])
+def test_position_independent_programs(tmp_path, cgo):
+    program = build_golabels(tmp_path / "golabels", "-buildmode=pie", cgo=cgo)
+    assert_labelled(record(tmp_path, program, "mixed", 2), "^main.search$", "endpoint", "/search")

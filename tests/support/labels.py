@@ -1,0 +1,43 @@
+"""Checks of the labels that programs set, some of them made under every release of Go."""
+
+import os
+import subprocess
+
+from support.capture import by_label, record
+from support.workloads import SOURCES
+
+
+def build_golabels(output, *flags, go="go", cgo=False):
+    environment = {**os.environ, "CGO_ENABLED": str(int(cgo)), "GOTOOLCHAIN": "local"}
+    environment.pop("GOROOT", None)
+    command = [go, "build", "-buildvcs=false", "-ldflags=-s -w", *flags, "-o", output]
+    subprocess.run(command, cwd=SOURCES / "labels" / "golabels", env=environment, check=True)
+    return output
+
+
+def assert_labelled(recording, function, label, value):
+    """Of the samples in a function, most have the value and none has another."""
+    values = by_label(recording, label, "--focus", function)
+    named = {name: amount for name, amount in values.items() if name != "[none]"}
+    assert list(named) == ([value] if value else []), values
+    # The first samples are taken before the profiler has read the program.
+    assert not value or named[value] > 0.5 * sum(values.values()), values
+
+
+def check_goroutines(folder, program):
+    recording = record(folder, program, "mixed", 2)
+    assert_labelled(recording, "^main.search$", "endpoint", "/search")
+    assert_labelled(recording, "^main.search$", "tenant", "007")
+    assert_labelled(recording, "^main.checkout$", "endpoint", "/checkout")
+    assert_labelled(recording, "^main.checkout$", "tenant", None)
+    assert_labelled(recording, "^main.unlabelled$", "endpoint", None)
+    return recording
+
+
+def check_many_labels(folder, program):
+    recording = record(folder, program, "many", 1.5)
+    for number in range(12):
+        assert_labelled(recording, "^main.search$", f"key{number}", f"value{number}")
+    assert_labelled(recording, "^main.search$", "long", "x" + "é" * 63)
+    assert_labelled(recording, "^main.search$", "exported_host", "forged")
+    assert "forged" not in by_label(recording, "host")

@@ -1,0 +1,112 @@
+"""Labels that a program sets itself: through pilotlight/labels.h, and Go's pprof labels."""
+
+import subprocess
+
+import pytest
+
+from support.capture import by_label, record, require, running
+from support.cli import ROOT, pilotlight, pilotlight_json
+from support.labels import assert_labelled, build_golabels, check_goroutines, check_many_labels
+from support.workloads import SOURCES, build_workload
+
+HEADER = ROOT / "include" / "pilotlight" / "labels.h"
+TAGGER = SOURCES / "labels" / "tagger.c"
+# A workload is built anew when its flags change.
+FRESH = f"-DHEADER_TIME={int(HEADER.stat().st_mtime)}"
+
+
+def labelled(*flags, **options):
+    return build_workload("labels/labelled.c", FRESH, *flags, **options)
+
+
+def library():
+    return build_workload("labels/tagger.c", FRESH, "-shared", "-fPIC", name="libtagger.so")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+@pytest.mark.parametrize("standard", ["c99", "c17", "c++11", "c++20"])
+def test_the_header_compiles_without_warnings(compiler, standard):
+    flags = ["-O2", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
+    language = ["-x", standard.rstrip("0123456789"), f"-std={standard}"]
+    source = (
+        f'#include "{HEADER}"\nint f(const char* v) {{ return pilotlight_label_set("k", v); }}\n'
+    )
+    command = [compiler, *flags, *language, "-c", "-o", "/dev/null", "-"]
+    subprocess.run(command, input=source, text=True, check=True)
+
+
+BUILDS = {
+    "plain": lambda: labelled(TAGGER),
+    "c++": lambda: labelled(TAGGER, compiler="g++"),
+    "static": lambda: labelled(TAGGER, "-static", "-flto", "-Wl,--gc-sections"),
+    "shared": lambda: labelled("-Wl,--no-as-needed", library(), "-fvisibility=hidden"),
+}
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_each_thread_has_its_own_labels(tmp_path, build):
+    recording = record(tmp_path, BUILDS[build](), "threads", 0.2)
+    assert_labelled(recording, "^search", "endpoint", "/search")
+    assert_labelled(recording, "^search", "tenant", "007")
+    assert_labelled(recording, "^checkout", "endpoint", "/checkout")
+    assert_labelled(recording, "^checkout", "tenant", None)
+    assert_labelled(recording, "^unlabelled", "endpoint", None)
+
+
+@pytest.mark.parametrize("flags", [("-s",), ("-rdynamic",)])
+def test_a_library_that_is_loaded_later(tmp_path, flags):
+    recording = record(tmp_path, labelled(*flags), "loaded", 0.4, library())
+    assert_labelled(recording, "^tagged$", "endpoint", "/library")
+    assert_labelled(recording, "^tagged$", "tenant", "007")
+
+
+def test_a_value_is_never_seen_half_written(tmp_path):
+    recording = record(tmp_path, labelled(), "flicker", 0.7, flags=("-F", 4999))
+    values = set(by_label(recording, "value", "--where", '{value!=""}'))
+    assert values == {"a" * 50, "bb", "c" * 23}
+
+
+def test_awkward_labels_neither_replace_ours_nor_break_text(tmp_path):
+    recording = record(tmp_path, labelled(), "awkward", 0.4, flags=("--label", "region=north"))
+    expected = {
+        "service_name": "labelled",
+        "exported_service_name": "forged",
+        "region": "north",
+        "http_route": r"a\x1b[2J\xff",
+        "exactly_24_bytes_of_key_": "cut",
+        "long": "x" + "€" * 18,
+        "sixth": "new",
+        "seventh": None,
+    }
+    for label, value in expected.items():
+        assert_labelled(recording, "^search$", label, value)
+
+
+@pytest.fixture(scope="module")
+def golabels(tmp_path_factory):
+    return build_golabels(tmp_path_factory.mktemp("go") / "golabels", cgo=True)
+
+
+@pytest.mark.parametrize("language", ["c", "go"])
+def test_a_thread_that_was_blocked_all_along(tmp_path, golabels, language):
+    require("bpf")
+    program = golabels if language == "go" else labelled()
+    with running(program, "blocked", 60, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        pilotlight("record", "-p", process.pid, "-t", "offcpu", "-d", "1s", "-o", tmp_path / "r")
+    assert by_label(tmp_path / "r", "endpoint", "-t", "offcpu")["/sleep"] > 0.5e9
+
+
+def test_goroutines_carry_their_labels(tmp_path, golabels):
+    recording = check_goroutines(tmp_path, golabels)
+    assert "Go 1." in str(pilotlight_json("check", recording))
+
+
+def test_many_and_long_go_labels(tmp_path, golabels):
+    check_many_labels(tmp_path, golabels)
+
+
+@pytest.mark.parametrize("kind, function", [("system", "^runtime.traceback"), ("c", ".")])
+def test_go_labels_hold_outside_the_goroutines_stack(tmp_path, golabels, kind, function):
+    recording = record(tmp_path, golabels, kind, 1.5)
+    assert_labelled(recording, function, "endpoint", f"/{kind}")
