@@ -158,10 +158,13 @@ UNWIND_INLINE __u64 GoThreadOf(struct UnwindMemory* memory, __u64 goroutine) {
 UNWIND_INLINE enum StepResult StepToGoroutine(struct UnwindState* state,
                                               const struct UnwindRule* rule,
                                               struct UnwindMemory* memory) {
-  // Go keeps the running goroutine in a register. C code does not, but thread-local storage has it.
+  // Go keeps the running goroutine in a register. C code does not, but thread-local storage has it:
+  // at the offset in `cfa_addend`, or else in the last word.
   __u64 goroutine = state->registers[kRegisterGoroutine];
   __u64 thread = GoThreadOf(memory, goroutine);
-  if (thread == 0 && UnwindRead(memory, state->thread_pointer - 8, &goroutine)) {
+  const __s64 slot =
+      rule->cfa_addend < 0 && !(rule->flags & kUnwindFarSlots) ? rule->cfa_addend : -8;
+  if (thread == 0 && UnwindRead(memory, state->thread_pointer + slot, &goroutine)) {
     thread = GoThreadOf(memory, goroutine);
   }
   if (thread == 0) return kStepUnreadable;

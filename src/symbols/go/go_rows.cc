@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "symbols/frames/registers.h"
+#include "symbols/go/go_instructions.h"
 
 namespace pilotlight::symbols {
 namespace {
@@ -38,12 +39,21 @@ class RowMaker {
     Rows rows;
     for (const GoRun& run : function_.stack_depths) {
       rows.push_back({{run.start}, RuleAt(run.value)});
-      if (is_switcher) rows.back().rule.kind = kUnwindGoSwitch;
+      if (is_switcher) MarkSwitch(rows.back().rule);
     }
     return rows;
   }
 
  private:
+  // Thread-local variables of C code move the goroutine's slot, which the switchers read too.
+  void MarkSwitch(UnwindRule& rule) const {
+    rule.kind = kUnwindGoSwitch;
+    const auto slot = FindGoroutineSlot(machine_, code_, function_.range.start);
+    if (machine_ != Machine::kX86 || !slot || slot->is_indirect) return;
+    const auto offset = static_cast<std::int64_t>(slot->value);
+    if (std::in_range<std::int16_t>(offset)) rule.cfa_addend = static_cast<std::int16_t>(offset);
+  }
+
   // No Go caller needs a register restored, so the walk is spared reading any.
   UnwindRule RuleAt(std::int32_t depth) const {
     constexpr std::int32_t kDeepest = 1 << 30;
