@@ -1,6 +1,9 @@
 """Generated code that is named through perf's map files and jitdump."""
 
 import os
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +41,17 @@ def test_a_later_line_of_a_map_renames_only_later_samples(tmp_path, tiny_jit):
 def test_a_map_in_a_container(tmp_path, tiny_jit, kind, user):
     recording = record(tmp_path, *boxed(tiny_jit, *user, "/tmp/program", kind, 0.7))
     assert_share(folded(recording, "--focus", "^early$"), r"first name_\[j\]", 0.9)
+
+
+def test_an_ordinary_user_gets_names_without_bpf(open_folder, tiny_jit):
+    if os.geteuid() != 0 or Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
+        pytest.skip("this needs root, to become a user who may sample only their own programs")
+    shutil.copy(tiny_jit, open_folder)
+    command = (*NOBODY, "./pilotlight", "record", "-F", "499", "--", "./tiny_jit", "dump", "0.4")
+    subprocess.run(
+        command, cwd=open_folder, env={**os.environ, "HOME": str(open_folder)}, check=True
+    )
+    assert_names_follow_phases(open_folder / "profile.pilot", 0.9)
 
 
 @pytest.mark.parametrize("flaw", ["foreign", "stale", "hardlink", "symlink", "fifo"])

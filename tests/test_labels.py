@@ -1,10 +1,11 @@
 """Labels that a program sets itself: through pilotlight/labels.h, and Go's pprof labels."""
 
+import re
 import subprocess
 
 import pytest
 
-from support.capture import by_label, record, require, running
+from support.capture import assert_share, by_label, folded, record, require, running
 from support.cli import ROOT, pilotlight, pilotlight_json
 from support.labels import assert_labelled, build_golabels, check_goroutines, check_many_labels
 from support.workloads import SOURCES, build_workload
@@ -60,6 +61,13 @@ def test_a_library_that_is_loaded_later(tmp_path, flags):
     assert_labelled(recording, "^tagged$", "tenant", "007")
 
 
+def test_other_types_than_cpu_carry_labels(tmp_path):
+    types = ["offcpu", "faults", "alloc", "heap"]
+    recording = record(tmp_path, labelled(), "allocate", 0, flags=("-t", ",".join(["cpu", *types])))
+    for name in types:
+        assert_labelled(recording, "^allocate$", "endpoint", "/allocate", "-t", name)
+
+
 def test_a_value_is_never_seen_half_written(tmp_path):
     recording = record(tmp_path, labelled(), "flicker", 0.7, flags=("-F", 4999))
     values = set(by_label(recording, "value", "--where", '{value!=""}'))
@@ -98,15 +106,20 @@ def test_a_thread_that_was_blocked_all_along(tmp_path, golabels, language):
 
 
 def test_goroutines_carry_their_labels(tmp_path, golabels):
-    recording = check_goroutines(tmp_path, golabels)
-    assert "Go 1." in str(pilotlight_json("check", recording))
+    check_goroutines(tmp_path, golabels)
 
 
 def test_many_and_long_go_labels(tmp_path, golabels):
     check_many_labels(tmp_path, golabels)
 
 
-@pytest.mark.parametrize("kind, function", [("system", "^runtime.traceback"), ("c", ".")])
+@pytest.mark.parametrize("kind, function", [("system", "^runtime.Stack$"), ("c", "cgocall$")])
 def test_go_labels_hold_outside_the_goroutines_stack(tmp_path, golabels, kind, function):
     recording = record(tmp_path, golabels, kind, 1.5)
     assert_labelled(recording, function, "endpoint", f"/{kind}")
+    assert_share(folded(recording), "^runtime.goexit;runtime.main;main.main;", 0.7)
+
+
+def test_check_knows_go_by_its_release(tmp_path, golabels):
+    recording = record(tmp_path, golabels, "many", 0.3, flags=("-t", "cpu,lock"))
+    assert re.search(r"Go 1\.\d+ parks", str(pilotlight_json("check", recording)["notes"]))

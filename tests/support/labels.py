@@ -15,9 +15,9 @@ def build_golabels(output, *flags, go="go", cgo=False):
     return output
 
 
-def assert_labelled(recording, function, label, value):
+def assert_labelled(recording, function, label, value, *flags):
     """Of the samples in a function, most have the value and none has another."""
-    values = by_label(recording, label, "--focus", function)
+    values = by_label(recording, label, "--focus", function, *flags)
     named = {name: amount for name, amount in values.items() if name != "[none]"}
     assert list(named) == ([value] if value else []), values
     # The first samples are taken before the profiler has read the program.
@@ -31,7 +31,6 @@ def check_goroutines(folder, program):
     assert_labelled(recording, "^main.checkout$", "endpoint", "/checkout")
     assert_labelled(recording, "^main.checkout$", "tenant", None)
     assert_labelled(recording, "^main.unlabelled$", "endpoint", None)
-    return recording
 
 
 def check_many_labels(folder, program):

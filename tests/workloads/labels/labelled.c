@@ -66,6 +66,16 @@ static void loaded(const char* library) {
   work(seconds);
 }
 
+NOINLINE static void allocate(void) {
+  enum { kBlockBytes = 1 << 20 };
+  pilotlight_label_set("endpoint", "/allocate");
+  for (int round = 0; round < 40; ++round) {
+    char* volatile block = malloc(kBlockBytes);
+    memset(block, 1, kBlockBytes);
+    usleep(20000);
+  }
+}
+
 static void blocked(void) {
   pilotlight_label_set("endpoint", "/sleep");
   puts("ready");
@@ -82,6 +92,7 @@ int main(int count, char** arguments) {
   if (strcmp(kind, "threads") == 0) threads();
   if (strcmp(kind, "flicker") == 0) flicker();
   if (strcmp(kind, "awkward") == 0) awkward();
+  if (strcmp(kind, "allocate") == 0) allocate();
   if (strcmp(kind, "loaded") == 0) loaded(arguments[3]);
   return 0;
 }
