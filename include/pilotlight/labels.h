@@ -39,6 +39,8 @@ static inline void pilotlight_labels_clear(void);
 
 #if defined(__linux__) && defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__))
 
+/* NOLINTBEGIN(misc-definitions-in-headers,readability-identifier-naming) */
+
 /* Padded with NULs. */
 struct pilotlight_label_v1 {
   char key[PILOTLIGHT_MAX_LABEL_KEY];
@@ -67,7 +69,6 @@ struct pilotlight_anchor_v1 {
 
 /* Both are weak, so that any number of files may define them. The anchor has a section to itself,
  * whose name survives stripping. */
-/* NOLINTBEGIN(misc-definitions-in-headers) */
 extern __thread struct pilotlight_thread_v1 pilotlight_this_thread_v1
     __attribute__((weak, visibility("default"))) PILOTLIGHT_TLS_MODEL;
 __thread struct pilotlight_thread_v1 pilotlight_this_thread_v1 PILOTLIGHT_TLS_MODEL;
@@ -76,7 +77,7 @@ extern struct pilotlight_anchor_v1 pilotlight_this_binary_v1
     __attribute__((weak, visibility("hidden")));
 struct pilotlight_anchor_v1 pilotlight_this_binary_v1
     __attribute__((used, section("pilotlight_labels"))) = {0x31736c6562616c70 /* "plabels1" */, 0};
-/* NOLINTEND(misc-definitions-in-headers) */
+/* NOLINTEND(misc-definitions-in-headers,readability-identifier-naming) */
 
 __attribute__((constructor)) static void pilotlight_publish_offset(void) {
   const struct pilotlight_thread_v1* thread = &pilotlight_this_thread_v1;

@@ -96,7 +96,7 @@ struct Candidate {
   std::uint64_t Find(std::string_view landmark) const;
 };
 
-// Anonymous code, or a file that is no binary: some compilers map a memfd twice, to write and to run.
+// Anonymous code, or a file that is no binary: some compilers keep their code in a memfd.
 inline bool IsGeneratedCode(const Space::Mapping& mapping) {
   return !mapping.file || mapping.file->state == CodeFile::State::kUnusable;
 }
