@@ -2,6 +2,9 @@
 
 #include "capture/runtimes/python/python_runtime.h"
 #include "capture/runtimes/hotspot/hotspot.h"
+#include "capture/runtimes/go/go_runtime.h"
+#include "capture/runtimes/jit/jit_runtime.h"
+#include "capture/runtimes/labels/thread_labels.h"
 #include "capture/runtimes/runtime.h"
 #include "capture/runtimes/v8/v8_runtime.h"
 
@@ -19,6 +22,9 @@ std::span<const RuntimeModule> RuntimeModules() {
       {"V8", "libnode.so", v8::Attach},
 
       // Labels, then Go, then other compilers' maps, which name only what is left.
+      {"labels", "", AttachThreadLabels},
+      {"Go", "", AttachGo},
+      {"JIT", "", AttachJit},
   };
   return modules;
 }
