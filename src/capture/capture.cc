@@ -222,7 +222,8 @@ Result<std::unique_ptr<Capture>> Capture::Start(const CaptureOptions& options, S
   RETURN_IF_ERROR(Check(options));
   RaiseDescriptorLimit();
   mallopt(M_ARENA_MAX, 1);  // Our threads rarely run together, and each arena keeps its own slack.
-  ASSIGN_OR_RETURN(auto worker, SymbolWorker::Start({.cache_dir = options.cache_dir, .added_dirs = options.added_dirs}));
+  ASSIGN_OR_RETURN(auto worker, SymbolWorker::Start({.cache_dir = options.cache_dir,
+                                                     .added_dirs = options.added_dirs}));
   ASSIGN_OR_RETURN(OpenedSampler opened, OpenSampler(options));
   ASSIGN_OR_RETURN(PerfStream process_events, OpenProcessEvents(opened.scope));
   std::optional<EventCounters> counters;

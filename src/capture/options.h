@@ -46,7 +46,7 @@ struct CaptureOptions {
   bool outlive_sink_errors = false;  // Count a refused batch as lost, and go on.
   std::string cache_dir;
   std::vector<std::string> added_dirs;  // Where `symbols add` keeps files.
-  std::string heap_library;  // The path of our libpilotlight-heap.so, if we have one.
+  std::string heap_library;             // The path of our libpilotlight-heap.so, if we have one.
 };
 
 }  // namespace pilotlight

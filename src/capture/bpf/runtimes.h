@@ -3,21 +3,15 @@
 // Runs the readers of runtimes/notes.h on a sample of a process that has asked for them.
 
 #include "capture/bpf/walk.h"
-
-// Each module's reader.
-#include "capture/runtimes/python/reader.h"
-#include "capture/runtimes/v8/reader.h"
 #include "capture/runtimes/go/reader.h"
 #include "capture/runtimes/labels/reader.h"
+#include "capture/runtimes/python/reader.h"
+#include "capture/runtimes/v8/reader.h"
 
 static __always_inline void RunReader(enum NoteReader reader, struct NoteTaker* taker) {
-  (void)taker;
   if (reader == kReaderLabels) ReadThreadLabels(taker);
-
   if (reader == kReaderGo) ReadGoLabels(taker);
-
   if (reader == kReaderPython) ReadPythonFrames(taker);
-
   if (reader == kReaderV8) ReadV8(taker);
 }
 

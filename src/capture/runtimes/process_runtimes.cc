@@ -60,8 +60,7 @@ void ProcessRuntimes::Meet(int tid, std::uint64_t space_key) {
 }
 
 void ProcessRuntimes::Offer(const Space& space, const Space::Mapping& mapping) {
-void ProcessRuntimes::Offer(const Space::Mapping& mapping) {
-  if (mapping.file && IsGeneratedCode(mapping)) return Offer({mapping.start, mapping.end});
+  if (mapping.file && IsGeneratedCode(mapping)) return Offer(space, {mapping.start, mapping.end});
   if (mapping.file && !mapping.file->image) return;
   if (!offered_.insert(mapping.file ? mapping.file->table_number : 0).second) return;
   const Space::Mapping& loaded = mapping.file ? LargestOfFile(space, mapping) : mapping;

@@ -137,6 +137,7 @@ CaptureOptions CaptureFlags::Resolve(Target target) const {
   CaptureOptions options = options_;
   options.target = std::move(target);
   options.heap_library = FindHeapLibrary();
+  options.added_dirs = AddedSymbolDirectories("");
   options.allow_bpf = !no_bpf_;
   if (options.types.empty()) {
     options.all_types |= use_ == Use::kAlwaysOn;
