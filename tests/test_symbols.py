@@ -10,8 +10,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.capture import assert_share, folded, record, share
-from support.cli import Server, pilotlight, refusal
+from support.capture import assert_share, folded, record, running, share
+from support.cli import Server, pilotlight, refusal, wait_for
 from support.workloads import build_workload
 
 BUILD_ID = "0123456789abcdef0123456789abcdef01234567"
@@ -71,6 +71,17 @@ def test_history_is_named_while_its_store_is_served(build, add, tmp_path):
         add(build.debug, into=store)
         assert_share(folded(server.url), NAMED, 0.9)
     assert (store / "symbols" / f"{BUILD_ID}.debug").read_bytes() == build.debug.read_bytes()
+
+
+def test_up_names_new_samples_from_a_file_that_was_added(build, add, tmp_path):
+    store = tmp_path / "store"
+    pilotlight("import", build.recording, "--into", store)
+    add(build.debug, into=store)
+    with running(build.stripped, 600) as program:
+        with Server("up", "-p", program.pid, "-t", "cpu", "--data", store) as up:
+            new = ("--where", f'{{pid="{program.pid}"}}')
+            wait_for(lambda: folded(up.url, *new))
+            wait_for(lambda: share(folded(up.url, *new), NAMED) > 0.9)
 
 
 def test_files_that_do_not_help_are_refused(build, recording, add, tmp_path):

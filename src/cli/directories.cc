@@ -20,12 +20,11 @@ std::string OwnPath(const char* variable) {
   return ours ? path : "";
 }
 
-std::string HomeDirectory() {
-  if (std::string home = OwnPath("HOME"); !home.empty()) return home;
+std::string HomeOf(uid_t user) {
   passwd entry{};
   passwd* found = nullptr;
   std::array<char, 16384> buffer{};
-  getpwuid_r(geteuid(), &entry, buffer.data(), buffer.size(), &found);
+  getpwuid_r(user, &entry, buffer.data(), buffer.size(), &found);
   return found != nullptr ? found->pw_dir : "";
 }
 
@@ -33,7 +32,8 @@ Result<std::string> XdgPath(const char* variable, std::string_view in_home, std:
   if (const std::string base = OwnPath(variable); !base.empty()) {
     return fmt::format("{}/{}", base, name);
   }
-  const std::string home = HomeDirectory();
+  std::string home = OwnPath("HOME");
+  if (home.empty()) home = HomeOf(geteuid());
   if (home.empty()) return Fail("user {} has no home directory; set {}", geteuid(), variable);
   return fmt::format("{}/{}/{}", home, in_home, name);
 }
@@ -48,6 +48,8 @@ Result<std::string> DefaultDataDirectory() {
   }
   return XdgPath("XDG_DATA_HOME", ".local/share", "pilotlight");
 }
+
+std::string DataDirectoryOf(uid_t user) { return HomeOf(user) + "/.local/share/pilotlight"; }
 
 Result<std::string> DefaultSpoolDirectory() {
   if (geteuid() == 0) return "/var/spool/pilotlight";

@@ -1,4 +1,5 @@
 #include "cli/serving.h"
+#include "cli/directories.h"
 
 #include <malloc.h>
 #include <unistd.h>
@@ -98,6 +99,12 @@ Result<> Serving::OpenStore() {
   ASSIGN_OR_RETURN(state_->store, state_->store_flags.Open());
   state_->sink.emplace(*state_->store, state_->metrics);
   return {};
+}
+
+std::string Serving::DataDirectoryAfterSudo() const {
+  if (!state_->store_flags.data.empty()) return state_->store_flags.data;
+  if (const auto user = SudoUser()) return DataDirectoryOf(*user);
+  return DefaultDataDirectory().value_or("");
 }
 
 Sink& Serving::sink() { return *state_->sink; }

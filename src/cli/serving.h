@@ -27,6 +27,8 @@ class Serving {
   Result<> Bind();
   // Creates and locks the data directory. Its default is that of the user who calls this.
   Result<> OpenStore();
+  // Where OpenStore will put it once the process has become the user who ran sudo, if one did.
+  std::string DataDirectoryAfterSudo() const;
   // The store's; valid from OpenStore until Stop.
   Sink& sink();
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/added_symbols.h"
 #include "cli/capturing/heap_preload.h"
 #include "profile/labels.h"
 #include "symbols/worker.h"

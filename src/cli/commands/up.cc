@@ -25,6 +25,7 @@ class UpCommand final : public Command {
   Result<int> Run() override {
     ASSIGN_OR_RETURN(Target target, target_.Resolve());
     CaptureOptions options = capture_.Resolve(target);
+    options.added_dirs.push_back(serving_.DataDirectoryAfterSudo() + "/symbols");
     RETURN_IF_ERROR(Capture::Check(options));
     Target unwatched;
     ASSIGN_OR_RETURN(TargetRun run, TargetRun::Prepare(unwatched));

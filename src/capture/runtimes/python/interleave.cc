@@ -39,7 +39,7 @@ std::optional<Cut> Interleave(const PythonStack& python, const NativeStack& nati
   if (loops.size() > calls || (loops.size() < calls && cut == Cut::kWhole)) return std::nullopt;
 
   // Where the native walk was cut short, Python's frames go on alone.
-  for (const auto& [call, frame] : python.frames) {
+  for (const auto& [call, frame, is_caller] : python.frames) {
     placements.push_back({call < loops.size() ? loops[call] : native.size, frame});
   }
   for (std::uint32_t depth = end; depth < native.size; ++depth) placements.push_back({depth});
