@@ -18,7 +18,8 @@ add_custom_target(benchmarks)
 #   *_test.cc, and all of testing/   the program NAME_test, with GoogleTest's main unless
 #                                    testing/main.cc exists
 #   *_bench.cc                       one program each, built by the target `benchmarks`
-#   *_fuzz.cc, *_main.cc             left to the folder's own rules
+#   *_fuzz.cc                        built by tools/fuzz.py; listed here only for the linter
+#   *_main.cc                        left to the folder's own rules
 function(pilotlight_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PACKAGES;LINKS;TEST_USES")
   list(TRANSFORM arg_USES PREPEND pilotlight_)
@@ -30,6 +31,8 @@ function(pilotlight_library name)
   list(FILTER tests INCLUDE REGEX ${test_pattern})
   set(benches ${sources})
   list(FILTER benches INCLUDE REGEX "_bench\\.cc$")
+  set(fuzzers ${sources})
+  list(FILTER fuzzers INCLUDE REGEX "_fuzz\\.cc$")
   list(FILTER sources EXCLUDE REGEX "${test_pattern}|_(bench|fuzz|main)\\.cc$")
 
   add_library(pilotlight_${name} STATIC ${sources})
@@ -40,6 +43,11 @@ function(pilotlight_library name)
     # Only the libraries: some packages' flags set an older language standard.
     target_link_libraries(pilotlight_${name} PUBLIC ${${package}_LINK_LIBRARIES})
   endforeach()
+
+  if(fuzzers)
+    add_library(${name}_fuzzers OBJECT EXCLUDE_FROM_ALL ${fuzzers})
+    target_link_libraries(${name}_fuzzers PRIVATE pilotlight_${name})
+  endif()
 
   foreach(bench ${benches})
     get_filename_component(program ${bench} NAME_WE)
