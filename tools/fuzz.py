@@ -82,8 +82,9 @@ FUZZERS = [
             UNWIND,
             "symbols/[efgix]*/*.cc symbols/dwarf/*.cc",
             "symbols/identity.cc symbols/landmarks.cc symbols/piece_builder.cc",
+            "symbols/sandbox/confine.cc",
         ),
-        "dw elf deflate zstd lzma iberty Zydis",
+        "dw elf deflate zstd lzma seccomp iberty Zydis",
     ),
 ]
 TARGETS = {target: fuzzer for fuzzer in FUZZERS for target in fuzzer.targets()}
