@@ -23,6 +23,7 @@ std::optional<Cut> Interleave(const PythonStack& python, const NativeStack& nati
   Cut cut = native.cut;
   std::uint32_t end = native.size;  // What lies beyond is hidden.
   if (python.too_deep) {
+    if (native.cut == Cut::kWhole && calls > native.loops.size()) return std::nullopt;
     cut = Cut::kTooDeep;
     if (calls != 0 && calls <= native.loops.size()) end = native.loops[calls - 1] + 1;
   } else if (const auto greenlet_end = GreenletEnd(calls, native)) {

@@ -54,6 +54,7 @@ TEST(PythonInterleave, StacksThatDisagreeAreNotGuessedAt) {
   EXPECT_EQ(Woven("a|b|", "1E2"), "no fit");
   EXPECT_EQ(Woven("a|", "E1E2E"), "no fit");
   EXPECT_EQ(Woven("", "1E2"), "no fit");
+  EXPECT_EQ(Woven("a|b|c", "1E2", Cut::kWhole, /*too_deep=*/true), "no fit");
 }
 
 TEST(PythonInterleave, PythonGoesOnWhereTheNativeWalkWasCut) {

@@ -15,7 +15,9 @@ enum {
 struct PythonWalk {
   __u64 interpreter;  // The next to search, as is `thread`.
   __u64 thread;
+  __u64 cframe;  // Zero in the versions without.
   __u64 frame;
+  __u64 passed;  // A frame that would come again only in a cycle.
   __u64 status;
   __u64 code;  // The last one met, which the next two describe.
   __u64 fingerprint;
@@ -48,8 +50,9 @@ NOTES_INLINE __u64 InnermostFrameOf(struct NoteTaker* taker, __u64 thread) {
   const __u64 distance = taker->thread.thread_pointer - PyWordAt(view, layout->thread_id);
   if (distance >= kLargestPthread) return 0;
   const __u64 frame = PyWordAt(view, layout->thread_frame);
-  const int has_cframe = layout->minor == 11 || layout->minor == 12;
-  return has_cframe ? ReadWord(taker, frame + layout->cframe_frame) : frame;
+  if (layout->minor != 11 && layout->minor != 12) return frame;
+  PythonWalkOf(taker)->cframe = frame;
+  return ReadWord(taker, frame + layout->cframe_frame);
 }
 
 static inline long SearchPythonThreads(__u32 index, struct NoteLoop* loop) {
@@ -140,7 +143,6 @@ NOTES_INLINE __u64 InstructionOffset(struct NoteTaker* taker, __u64 code) {
 }
 
 static inline long NotePythonFrame(__u32 index, struct NoteLoop* loop) {
-  (void)index;
   struct NoteTaker* taker = loop->taker;
   const struct PythonLayout* layout = PythonLayoutOf(taker);
   struct PythonWalk* walk = PythonWalkOf(taker);
@@ -149,10 +151,11 @@ static inline long NotePythonFrame(__u32 index, struct NoteLoop* loop) {
     walk->status |= kPythonTooDeep;
     return 1;
   }
-  if (!ViewObject(taker, walk->frame, layout->frame_size)) {
+  if (walk->frame == walk->passed || !ViewObject(taker, walk->frame, layout->frame_size)) {
     walk->status |= kPythonUnreadable;
     return 1;
   }
+  if ((index & (index - 1)) == 0) walk->passed = walk->frame;
   walk->frame = PyWordAt(&walk->view, layout->frame_previous);
   const __u8 role = PyFieldAt(&walk->view, layout->frame_role);
   if (layout->minor >= 12 && role >= kPyFirstStackOwner) return !AddNote(taker, kPythonEntry);
@@ -188,7 +191,19 @@ NOTE_READER int ReadPythonFrames(struct NoteTaker* taker) {
   const __u64 futex = taker->thread.registers[kFirstArgument];
   walk->status = IsInGil(PythonLayoutOf(taker), futex) ? kPythonAtGil : 0;
   walk->frame = walk->code = walk->texts.file = walk->texts.file_digest = 0;
+  walk->cframe = walk->passed = 0;
   FindInnermostFrame(taker);
+  const __u32 first_note = taker->count;
   REPEAT_STEP(taker, kMostNotes, NotePythonFrame);
+  if (walk->status & kPythonUnreadable && walk->cframe != 0) {
+    // A call of the loop publishes its _PyCFrame before it has linked its frames. The word after
+    // the frame leads to the caller's.
+    const __u64 offset = PythonLayoutOf(taker)->cframe_frame;
+    walk->frame = ReadWord(taker, ReadWord(taker, walk->cframe + offset + 8) + offset);
+    if (walk->frame != 0) walk->status &= ~(__u64)kPythonUnreadable;
+    walk->passed = 0;
+    taker->count = first_note;
+    REPEAT_STEP(taker, kMostNotes, NotePythonFrame);
+  }
   return AddNote(taker, walk->status);
 }

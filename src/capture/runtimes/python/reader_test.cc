@@ -136,7 +136,7 @@ TEST_P(PythonReader, SaysWhyItStopped) {
   FakePython python(GetParam());
   EXPECT_EQ(python.Notes().back(), 0);
   python.Put(kFrame + python.layout.frame_previous, kFrame);
-  EXPECT_EQ(python.Notes().back(), kPythonTooDeep);
+  EXPECT_EQ(python.Notes().back(), kPythonUnreadable);
   python.Put(kFrame + python.layout.frame_previous, kEnd);
   EXPECT_EQ(python.Notes().back(), kPythonUnreadable);
 }
