@@ -2,7 +2,7 @@
 
 All of them are always runnable, so each is sampled rarely and with cold caches. They and the
 profiler have a PID namespace to themselves, which also ends them. The timer interrupt itself is
-in no account; `./dev bench pause` measures it.
+in no account; `./dev bench cpu_sampling` measures it.
 """
 
 import json
