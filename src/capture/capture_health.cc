@@ -16,6 +16,12 @@ Duration CpuTimeOf(int pid) {
   return 1s * time.tv_sec + 1ns * time.tv_nsec;
 }
 
+Duration Advance(Duration& reported, Duration now) {
+  const Duration added = std::max(now - reported, Duration::zero());
+  reported += added;
+  return added;
+}
+
 }  // namespace
 
 CaptureHealth::CaptureHealth(const CaptureOptions& options, Sampler& sampler,
@@ -25,22 +31,26 @@ CaptureHealth::CaptureHealth(const CaptureOptions& options, Sampler& sampler,
       companion_pids_(options.companion_pids),
       counters_(std::move(counters)),
       cpus_(std::ssize(OnlineCpus())),
-      reported_cpu_time_(OwnCpuTime()) {
+      reported_own_(OwnCpuTime()),
+      reported_companions_(CompanionCpuTime()) {
   if (options.overhead_budget) governor_.emplace(*options.overhead_budget);
 }
 
 Duration CaptureHealth::OwnCpuTime() const {
-  Duration total =
-      CpuTimeOf(getpid()) + Duration(worker_.usage().cpu_nanos) + sampler_.kernel_time();
+  return CpuTimeOf(getpid()) + Duration(worker_.usage().cpu_nanos) + sampler_.kernel_time();
+}
+
+Duration CaptureHealth::CompanionCpuTime() const {
+  Duration total{};
   for (const int pid : companion_pids_) total += CpuTimeOf(pid);
   return total;
 }
 
 void CaptureHealth::Report(Duration elapsed, const std::map<std::string, std::uint64_t>& lost,
                            BatchBuilder& batch) {
-  const Duration cpu_time = std::max(OwnCpuTime(), reported_cpu_time_);
-  const Duration spent = cpu_time - std::exchange(reported_cpu_time_, cpu_time);
-  batch.AddMeasure(measures::kOverhead, spent.count());
+  const Duration own = Advance(reported_own_, OwnCpuTime());
+  const Duration companions = Advance(reported_companions_, CompanionCpuTime());
+  batch.AddMeasure(measures::kOverhead, (own + companions).count());
   batch.AddMeasure(measures::kMachineTime, elapsed.count() * cpus_);
   for (const auto& [type, count] : lost) {
     const LabelText label{"type", type};
@@ -57,6 +67,9 @@ void CaptureHealth::Report(Duration elapsed, const std::map<std::string, std::ui
   if (!governor_) return;
   const double before = governor_->share();
   if (before < 1) batch.AddMeasure(measures::kThinnedTime, elapsed.count());
+  // Storing samples costs less than taking them. What the server spends beyond that goes to queries
+  // and pushes, which sampling less would not make cheaper.
+  const Duration spent = own + std::min(companions, own);
   const double after = governor_->Update(spent, elapsed * cpus_, elapsed);
   if (after != before) sampler_.SetRate(after);
   if (before == 1 && after < 1) LogInfo("sampling less, to keep to the overhead budget");

@@ -27,6 +27,7 @@ class CaptureHealth {
 
  private:
   Duration OwnCpuTime() const;
+  Duration CompanionCpuTime() const;
   void ReportCounters(BatchBuilder& batch);
 
   Sampler& sampler_;
@@ -36,7 +37,8 @@ class CaptureHealth {
   std::optional<EventCounters> counters_;
   std::map<std::string_view, std::uint64_t> reported_counts_;
   std::int64_t cpus_;
-  Duration reported_cpu_time_;
+  Duration reported_own_;
+  Duration reported_companions_;
 };
 
 }  // namespace pilotlight
