@@ -117,7 +117,7 @@ def test_many_and_long_go_labels(tmp_path, golabels):
 def test_go_labels_hold_outside_the_goroutines_stack(tmp_path, golabels, kind, function):
     recording = record(tmp_path, golabels, kind, 1.5)
     assert_labelled(recording, function, "endpoint", f"/{kind}")
-    assert_share(folded(recording), "^runtime.goexit;runtime.main;main.main;", 0.7)
+    assert_share(folded(recording, "--focus", function), "^runtime.goexit;runtime.main;main.main;")
 
 
 def test_check_knows_go_by_its_release(tmp_path, golabels):

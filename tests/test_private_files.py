@@ -61,7 +61,7 @@ def test_stores_recordings_spools_and_caches_are_private_whatever_the_umask(
     home.mkdir(0o700)
     program = build_workload("shares.c")
     cache = ("--cache-dir", home / "cache")
-    pilotlight("record", *cache, "-o", home / "r.pilot", "--", program, 0.2, **UNMASKED)
+    pilotlight("record", *cache, "-o", home / "r.pilot", "--", program, 0.5, **UNMASKED)
     with Server("serve", "--data", home / "new/data", **UNMASKED):
         pilotlight("import", profile, "--into", home / "new/data", **UNMASKED)
         pilotlight("symbols", "add", program, "--into", home / "new/data", **UNMASKED)

@@ -1,10 +1,23 @@
 """Stores and recordings through the command line. Their unit tests go into the details."""
 
 import shutil
+import time
 
 from support.cli import ROOT, Server, pilotlight, pilotlight_json, refusal
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
+
+
+def test_import_takes_a_recording_whole_and_once(tmp_path):
+    (original,) = FIXTURES.glob("*.pilot")
+    recording, data = shutil.copy(original, tmp_path), tmp_path / "data"
+    flags = ("--into", data, "--at", int(time.time()) - 86400, "--label", "run=first")
+    for _ in range(2):
+        pilotlight("import", recording, *flags)
+    before = pilotlight_json("top", recording)
+    after = pilotlight_json("top", data, "--where", '{run="first"}')
+    assert (after["total"], after["samples"]) == (before["total"], before["samples"])
+    assert after["rows"][0]["name"] == before["rows"][0]["name"]
 
 
 def test_import_reaches_a_store_running_or_not_and_keeps_to_its_retention(tmp_path):

@@ -6,6 +6,7 @@
 #include "cli/terminal/progress.h"
 #include "profile/batch_codec.h"
 #include "profile/labels.h"
+#include "store/sqlite/recording.h"
 
 namespace pilotlight {
 namespace {
@@ -19,10 +20,15 @@ Result<Time> ParseStart(std::string_view text) {
   return spec.Resolve(Now(), {});
 }
 
+struct Contents {
+  std::string_view format;
+  std::vector<Batch> batches;
+};
+
 class ImportCommand final : public Command {
  public:
   About about() const override {
-    return {Group::kManage, "import", "Add other tools' profiles to the history",
+    return {Group::kManage, "import", "Add recordings and other tools' profiles to the history",
             "pilotlight import cpu.pb.gz --into http://localhost:4040 --label service_name=api"};
   }
 
@@ -48,7 +54,7 @@ class ImportCommand final : public Command {
     int status = kExitOk;
     for (int number = 1; const std::string& path : files_) {
       ShowProgress(fmt::format("importing {} of {}: {}", number++, files_.size(), path));
-      auto imported = ImportFile(path, Options());
+      auto imported = Read(path);
       // Only now, so that a mistyped file leaves no empty store behind.
       if (imported && !sink) {
         ASSIGN_OR_RETURN(sink, OpenSink(into_));
@@ -81,18 +87,52 @@ class ImportCommand final : public Command {
             .labels = labels_};
   }
 
-  static Result<> Write(const std::string& path, Imported& imported, Sink& sink) {
-    Batch& batch = imported.batch;
-    // The same samples at the same time count once, so an import can safely be run again.
-    batch.id = Hash128::Of(EncodeBatch(batch));
-    if (const Result<> written = sink.Write(batch); !written) {
-      return Fail(written.error().While(fmt::format("cannot import {}", path)));
+  Result<Contents> Read(const std::string& path) const {
+    if (IsRecording(path)) return ReadRecording(path);
+    ASSIGN_OR_RETURN(Imported imported, ImportFile(path, Options()));
+    Contents contents{FormatName(imported.report.format)};
+    contents.batches.push_back(std::move(imported.batch));
+    return contents;
+  }
+
+  // A batch for each type. The samples stay captured ones, so that `check` can vouch for them.
+  Result<Contents> ReadRecording(const std::string& path) const {
+    constexpr std::size_t kMostSamples = 20'000'000;
+    ASSIGN_OR_RETURN(const auto source, OpenRecording(path));
+    ASSIGN_OR_RETURN(const Catalog catalog, source->Describe({}, /*with_labels=*/false));
+    if (catalog.types.empty()) return Fail(ErrorCode::kBadData, "{} is an empty recording", path);
+    const Duration shift = start_ ? *start_ - catalog.range.from : Duration::zero();
+    std::vector<LabelText> labels;
+    labels.reserve(labels_.size());
+    for (const auto& [name, value] : labels_) labels.push_back({name, value});
+    Contents contents{"a recording"};
+    for (const ProfileType& type : catalog.types) {
+      ASSIGN_OR_RETURN(Batch batch, source->Samples({.type = type.name}, kMostSamples));
+      batch.range = {catalog.range.from + shift, catalog.range.to + shift};
+      for (Sample& sample : batch.samples) {
+        sample.time += shift;
+        sample.labels = batch.dictionary.AddLabels(labels, sample.labels);
+      }
+      contents.batches.push_back(std::move(batch));
     }
+    return contents;
+  }
+
+  static Result<> Write(const std::string& path, Contents& contents, Sink& sink) {
     std::vector<std::string> types;
-    types.reserve(batch.types.size());
-    for (const ProfileType& type : batch.types) types.push_back(type.name);
-    LogInfo("imported {} as {} at {}, with the types: {}", path, FormatName(imported.report.format),
-            FormatRfc3339(FloorTime(batch.range.from, 1s)), JoinText(types, ", "));
+    for (Batch& batch : contents.batches) {
+      // The same samples at the same time count once, so an import can safely be run again.
+      batch.id = Hash128::Of(EncodeBatch(batch));
+      if (const Result<> written = sink.Write(batch); !written) {
+        return Fail(written.error().While(fmt::format("cannot import {}", path)));
+      }
+      for (const ProfileType& type : batch.types) {
+        if (!type.is_measure()) types.push_back(type.name);
+      }
+    }
+    LogInfo("imported {} as {} at {}, with the types: {}", path, contents.format,
+            FormatRfc3339(FloorTime(contents.batches.front().range.from, 1s)),
+            JoinText(types, ", "));
     return {};
   }
 

@@ -61,6 +61,14 @@ def java_app():
     agent = CLIENTS / f"agent-{JAVA_AGENT}.jar"
     if not agent.exists():
         artifact = f"-Dartifact=io.pyroscope:agent:{JAVA_AGENT}"
-        run("mvn", "-q", "-B", "dependency:copy", artifact, f"-DoutputDirectory={CLIENTS}", cwd=BUILD)
+        run(
+            "mvn",
+            "-q",
+            "-B",
+            "dependency:copy",
+            artifact,
+            f"-DoutputDirectory={CLIENTS}",
+            cwd=BUILD,
+        )
     run("javac", "-d", CLIENTS, HERE / "java/App.java")
     return ("java", f"-javaagent:{agent}", "-cp", CLIENTS, "App")

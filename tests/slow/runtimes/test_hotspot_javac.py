@@ -22,7 +22,14 @@ def agent():
     jar = ENVIRONMENTS / f"async-profiler-{ASYNC_PROFILER}.jar"
     if not jar.exists():
         artifact = f"-Dartifact=tools.profiler:async-profiler:{ASYNC_PROFILER}"
-        command = ["mvn", "-q", "-B", "dependency:copy", artifact, f"-DoutputDirectory={ENVIRONMENTS}"]
+        command = [
+            "mvn",
+            "-q",
+            "-B",
+            "dependency:copy",
+            artifact,
+            f"-DoutputDirectory={ENVIRONMENTS}",
+        ]
         subprocess.run(command, check=True)
     with zipfile.ZipFile(jar) as archive:
         return archive.extract("linux-x64/libasyncProfiler.so", jar.with_suffix(""))

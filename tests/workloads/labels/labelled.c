@@ -70,7 +70,7 @@ NOINLINE static void allocate(void) {
   enum { kBlockBytes = 1 << 20 };
   pilotlight_label_set("endpoint", "/allocate");
   for (int round = 0; round < 40; ++round) {
-    char* volatile block = malloc(kBlockBytes);
+    char* volatile block = (char*)malloc(kBlockBytes);
     memset(block, 1, kBlockBytes);
     usleep(20000);
   }
