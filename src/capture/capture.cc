@@ -29,6 +29,7 @@ constexpr Duration kOrderingSlack = 1ms;
 constexpr Duration kEventGathering = 10ms;
 constexpr Duration kForeignEventGathering = 30ms;  // If all were from outside our PID namespace.
 constexpr Duration kLastTablePatience = 60s;
+constexpr Duration kTrimInterval = 15s;  // Pages that are given back must be faulted in again.
 
 class RunningCapture final : public Capture {
  public:
@@ -126,7 +127,9 @@ class RunningCapture final : public Capture {
   void Drain(Instant now, Instant horizon) {
     sampler_->Drain(samples_);
     gathering_ = DrainProcessEvents(process_events_, events_) || !events_.empty();
-    std::ranges::stable_sort(samples_, {}, &RawSample::time);
+    if (!std::ranges::is_sorted(samples_, {}, &RawSample::time)) {
+      std::ranges::stable_sort(samples_, {}, &RawSample::time);
+    }
     std::ranges::stable_sort(events_, {}, &ProcessEvent::time);
 
     auto event = events_.begin();
@@ -173,6 +176,8 @@ class RunningCapture final : public Capture {
     processes_.Sweep(now);
     process_events_.Sweep();
     files_.Sweep(now);
+    if (now < next_trim_) return;
+    next_trim_ = now + kTrimInterval;
     malloc_trim(0);  // A burst of stack copies should not stay on our account.
   }
 
@@ -205,6 +210,7 @@ class RunningCapture final : public Capture {
   Instant start_;
   Instant batch_start_;
   Instant next_drain_;
+  Instant next_trim_;
   Instant last_event_;
   bool gathering_ = false;
 };
