@@ -115,6 +115,10 @@ class Guest:
             (tree / "commands" / f"{number:03}").write_text(command)
         for program in (self._root / "bin" / "busybox", self._pilotlight(), *programs):
             self._copy_with_libraries(program, tree / "bin", tree / "lib")
+        if self._native:
+            self._copy_with_libraries(
+                PILOTLIGHT.with_name("libpilotlight-heap.so"), tree / "lib", tree / "lib"
+            )
         # glibc loads it to end a thread.
         self._copy_with_libraries(self._library("libgcc_s.so.1"), tree / "lib", tree / "lib")
         archive = folder / "initramfs"
