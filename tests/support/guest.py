@@ -20,7 +20,7 @@ MACHINES = {
 }
 CONSOLES = {"amd64": "ttyS0", "arm64": "ttyAMA0"}
 # What the stand-in links to.
-LIBRARIES = "bpf deflate dw elf fmt iberty lzma re2 seccomp xxhash zstd".split()
+LIBRARIES = "bpf deflate dw elf fmt iberty lzma re2 seccomp xxhash zstd zydis".split()
 
 # Each command's output and status are printed between marks.
 INIT = """#!/bin/busybox sh
