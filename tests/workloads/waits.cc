@@ -124,6 +124,8 @@ ALWAYS_INLINE void Transfer(int flags, int blocks) {
   const int file = open(argument, flags, 0600);
   const bool reading = (flags & O_ACCMODE) == O_RDONLY;
   while (blocks-- > 0 && (reading ? read(file, block, kBlock) : write(file, block, kBlock)) > 0) {
+    // At memory's speed the writes would be thinned to a few dozen samples, good to only 10%.
+    if (!reading) usleep(300);
   }
   if (!reading) fsync(file);
   close(file);
