@@ -234,7 +234,8 @@ Result<std::unique_ptr<Capture>> Capture::Start(const CaptureOptions& options, S
   ASSIGN_OR_RETURN(PerfStream process_events, OpenProcessEvents(opened.scope));
   std::optional<EventCounters> counters;
   if (options.count_events) {
-    if (auto counting = EventCounters::Open(options.target)) counters = std::move(*counting);
+    auto counting = EventCounters::Open(options.target, opened.sampler->ReadCounts());
+    if (counting) counters = std::move(*counting);
   }
 
   const std::string notice = opened.notice;

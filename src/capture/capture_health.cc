@@ -56,7 +56,8 @@ void CaptureHealth::Report(Duration elapsed, const std::map<std::string, std::ui
     const LabelText label{"type", type};
     batch.AddMeasure(measures::kLostSamples, count, {&label, 1});
   }
-  if (counters_) ReportCounters(batch);
+  ReportCounts(sampler_.ReadCounts(), batch);
+  if (counters_) ReportCounts(counters_->Read(), batch);
   for (const auto& process : batch.processes()) {
     if (process->ended || process->exited || process->is_kernel_thread) continue;
     if (const std::uint64_t bytes = ResidentBytes(process->pid)) {
@@ -76,8 +77,8 @@ void CaptureHealth::Report(Duration elapsed, const std::map<std::string, std::ui
   if (before < 1 && after == 1) LogInfo("sampling at the full rate again");
 }
 
-void CaptureHealth::ReportCounters(BatchBuilder& batch) {
-  for (const Count& count : counters_->Read()) {
+void CaptureHealth::ReportCounts(const std::vector<Count>& counts, BatchBuilder& batch) {
+  for (const Count& count : counts) {
     if (!count.value) continue;
     std::uint64_t& reported = reported_counts_[count.event];
     // A count that is scaled for multiplexing can step back.

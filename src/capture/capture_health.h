@@ -28,7 +28,7 @@ class CaptureHealth {
  private:
   Duration OwnCpuTime() const;
   Duration CompanionCpuTime() const;
-  void ReportCounters(BatchBuilder& batch);
+  void ReportCounts(const std::vector<Count>& counts, BatchBuilder& batch);
 
   Sampler& sampler_;
   const SymbolWorker& worker_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "capture/events.h"
+#include "capture/perf/event_counters.h"
 #include "profile/type.h"
 
 namespace pilotlight {
@@ -53,6 +54,9 @@ class Sampler {
 
   // Since the last call, by type.
   virtual std::map<std::string, std::uint64_t> TakeLost() = 0;
+
+  // The target's totals so far, of the events that it can count more cheaply than perf can.
+  virtual std::vector<Count> ReadCounts() { return {}; }
 
   // Time spent in our BPF programs so far.
   virtual Duration kernel_time() const = 0;

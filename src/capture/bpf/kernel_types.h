@@ -86,6 +86,11 @@ struct sched_info {
   unsigned long long run_delay;
 };
 
+struct sched_entity {
+  __u64 sum_exec_runtime;
+  __u64 nr_migrations;
+};
+
 struct task_io_accounting {
   __u64 read_bytes;
   __u64 write_bytes;
@@ -97,6 +102,9 @@ struct task_struct {
   unsigned in_iowait : 1;
   unsigned long nvcsw;
   unsigned long nivcsw;
+  unsigned long min_flt;
+  unsigned long maj_flt;
+  struct sched_entity se;
   struct sched_info sched_info;
   struct task_io_accounting ioac;
   struct css_set* cgroups;

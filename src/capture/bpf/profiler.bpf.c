@@ -5,6 +5,7 @@
 #include "capture/bpf/heap.h"
 #include "capture/bpf/locks.h"
 #include "capture/bpf/sweep.h"
+#include "capture/bpf/totals.h"
 
 // The kernel lets only GPL-compatible programs read user memory and stacks.
 char program_license[] SEC("license") = "Dual MIT/GPL";

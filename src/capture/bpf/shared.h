@@ -68,6 +68,13 @@ struct Counters {
   __u64 lost[15];  // By SampleKind.
 };
 
+enum Total { kTotalCpuNanos, kTotalSwitches, kTotalMigrations, kTotalFaults, kTotalCount };
+
+struct Totals {
+  __u64 since;  // When counting began.
+  __u64 counts[kTotalCount];
+};
+
 // The rows of 64 KiB of one binary's code are loaded together, so a huge binary costs only its hot
 // parts.
 struct CodePageKey {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 
@@ -11,10 +12,6 @@
 
 namespace pilotlight {
 namespace {
-
-constexpr EventKind kSwitches{"context-switches", PERF_TYPE_SOFTWARE,
-                              PERF_COUNT_SW_CONTEXT_SWITCHES};
-constexpr EventKind kMigrations{"cpu-migrations", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS};
 
 std::vector<EventKind> CountedEvents() {
   std::vector<EventKind> kinds{kTaskClock, kSwitches, kMigrations, kPageFaults};
@@ -56,13 +53,14 @@ UniqueFd CountableCgroup(const Target& target) {
 
 }  // namespace
 
-Result<EventCounters> EventCounters::Open(const Target& target) {
+Result<EventCounters> EventCounters::Open(const Target& target, std::span<const Count> left_out) {
   RaiseDescriptorLimit();
   const bool user_code_only = ProbePerfRights() <= PerfRights::kOwnUserCode;
   const UniqueFd cgroup = CountableCgroup(target);
   const std::vector<Place> places = Places(target, cgroup);
   EventCounters counters;
   for (const EventKind& kind : CountedEvents()) {
+    if (std::ranges::count(left_out, kind.name, &Count::event) != 0) continue;
     Event& event = counters.events_.emplace_back(kind);
     if (user_code_only && (kind.name == kSwitches.name || kind.name == kMigrations.name)) {
       event.absence = "needs root";  // They happen in the kernel, so we would read zero.

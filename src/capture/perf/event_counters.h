@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,7 +22,7 @@ struct Count {
 // Totals of the target's events, without sampling. A command is counted from its exec.
 class EventCounters {
  public:
-  static Result<EventCounters> Open(const Target& target);
+  static Result<EventCounters> Open(const Target& target, std::span<const Count> left_out = {});
 
   // Since Open, for every event, in the order that `stat` shows them.
   std::vector<Count> Read() const;

@@ -26,6 +26,10 @@ struct EventKind {
 inline constexpr EventKind kCpuClock{"cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK};
 inline constexpr EventKind kTaskClock{"task-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK};
 inline constexpr EventKind kNoEvent{"dummy", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY};
+inline constexpr EventKind kSwitches{"context-switches", PERF_TYPE_SOFTWARE,
+                                     PERF_COUNT_SW_CONTEXT_SWITCHES};
+inline constexpr EventKind kMigrations{"cpu-migrations", PERF_TYPE_SOFTWARE,
+                                       PERF_COUNT_SW_CPU_MIGRATIONS};
 inline constexpr EventKind kPageFaults{"page-faults", PERF_TYPE_SOFTWARE,
                                        PERF_COUNT_SW_PAGE_FAULTS};
 

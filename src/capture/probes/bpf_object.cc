@@ -1,5 +1,6 @@
 #include "capture/probes/bpf_object.h"
 
+#include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <sys/mman.h>
@@ -7,6 +8,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "base/file.h"
 #include "base/log.h"
 
 extern "C" const char pilotlight_bpf_start[], pilotlight_bpf_end[];  // In bpf/embedded.S.
@@ -27,6 +29,18 @@ Result<BpfLink> Attached(bpf_link* link, const char* program) {
 }  // namespace
 
 void LinkCloser::operator()(bpf_link* link) const { bpf_link__destroy(link); }
+
+void RunIterator(const BpfLink& iterator, std::span<char> record,
+                 const std::function<void()>& visit) {
+  const UniqueFd output(bpf_iter_create(bpf_link__fd(iterator.get())));
+  while (output) {
+    const auto read = ReadExactly(output.get(), record);
+    // The kernel pauses after a million tasks without output.
+    if (!read && read.error().system_error == EAGAIN) continue;
+    if (!read.value_or(false)) return;
+    visit();
+  }
+}
 
 Result<std::unique_ptr<BpfObject>> BpfObject::Open() {
   libbpf_set_print(PrintIfDebugging);

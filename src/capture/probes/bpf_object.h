@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -21,6 +22,10 @@ struct LinkCloser {
   void operator()(bpf_link* link) const;
 };
 using BpfLink = std::unique_ptr<bpf_link, LinkCloser>;
+
+// Runs an iterator program to its end. Each record that it writes fills `record` for one `visit`.
+void RunIterator(const BpfLink& iterator, std::span<char> record,
+                 const std::function<void()>& visit);
 
 // Our BPF programs and their maps. Open it, adjust it, load it, then attach programs.
 class BpfObject {

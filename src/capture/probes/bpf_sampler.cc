@@ -22,8 +22,8 @@
 namespace pilotlight {
 namespace {
 
-constexpr std::array kProbeMakers{MakeClockProbe, MakeCounterProbe, MakeWaitProbe,
-                                  MakeDiskProbe,  MakeFaultProbe,   MakeHeapProbe};
+constexpr std::array kProbeMakers{MakeClockProbe, MakeCounterProbe, MakeWaitProbe,  MakeDiskProbe,
+                                  MakeFaultProbe, MakeHeapProbe,    MakeTotalsProbe};
 
 // Most records are under 100 bytes; the room is for bursts of stack copies from new processes.
 std::uint32_t RingBytes(const CaptureOptions& options) {
@@ -136,6 +136,13 @@ class BpfSampler final : public Sampler {
       owner.reported = total;
     }
     return lost;
+  }
+
+  std::vector<Count> ReadCounts() override {
+    std::vector<Count> all;
+    for (const auto& probe : probes_)
+      std::ranges::copy(probe->ReadCounts(), std::back_inserter(all));
+    return all;
   }
 
   Duration kernel_time() const override {

@@ -7,6 +7,7 @@
 #include "capture/bpf/shared.h"
 #include "capture/events.h"
 #include "capture/options.h"
+#include "capture/perf/event_counters.h"
 #include "capture/probes/bpf_object.h"
 #include "capture/type_plan.h"
 
@@ -39,6 +40,7 @@ class Probe {
   virtual void Flush(Instant /*now*/, std::vector<RawSample>& /*samples*/) {}
   virtual void Conclude(Instant now, std::vector<RawSample>& samples) { Flush(now, samples); }
   virtual Instant Maintain(Instant /*now*/) { return Instant::max(); }
+  virtual std::vector<Count> ReadCounts() { return {}; }
   virtual Result<> WatchHeap(const HeapUser& /*user*/) { return {}; }
 };
 
@@ -48,5 +50,6 @@ std::unique_ptr<Probe> MakeCounterProbe(const CaptureOptions& options, const Typ
 std::unique_ptr<Probe> MakeFaultProbe(const CaptureOptions& options, const TypePlan& plan);
 std::unique_ptr<Probe> MakeWaitProbe(const CaptureOptions& options, const TypePlan& plan);
 std::unique_ptr<Probe> MakeDiskProbe(const CaptureOptions& options, const TypePlan& plan);
+std::unique_ptr<Probe> MakeTotalsProbe(const CaptureOptions& options, const TypePlan& plan);
 
 }  // namespace pilotlight

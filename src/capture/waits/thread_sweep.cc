@@ -1,10 +1,7 @@
 #include "capture/waits/thread_sweep.h"
 
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <sys/uio.h>
 
-#include "base/file.h"
 #include "capture/probes/stack_records.h"
 #include "capture/process/proc_fs.h"
 
@@ -48,14 +45,9 @@ std::shared_ptr<RawStack> ReadStack(const BlockedRecord& record) {
 }  // namespace
 
 void ThreadSweep::Run(const Visit& visit) {
-  const UniqueFd output(bpf_iter_create(bpf_link__fd(iterator_.get())));
   const Instant now = Monotonic::now();
   BlockedRecord record;
-  while (output) {
-    const auto read = ReadExactly(output.get(), {reinterpret_cast<char*>(&record), sizeof record});
-    // The kernel pauses after a million tasks without output.
-    if (!read && read.error().system_error == EAGAIN) continue;
-    if (!read.value_or(false)) break;
+  RunIterator(iterator_, {reinterpret_cast<char*>(&record), sizeof record}, [&] {
     Known& known = stacks_[record.sample.tid];
     if (!known.stack || known.space_key != record.sample.space_key ||
         known.switches != record.switches) {
@@ -63,7 +55,7 @@ void ThreadSweep::Run(const Visit& visit) {
     }
     known.seen = now;
     visit(record.sample, SampleOf(record.sample, known.stack));
-  }
+  });
   std::erase_if(stacks_,
                 [now](const auto& entry) { return now - entry.second.seen > kForgetAfter; });
 }
