@@ -28,7 +28,8 @@ static __always_inline __u64 Thin(__u32* until_sample, __u64 amount, __u64 strea
   if (threshold == 0) return 0;
   if (amount >= threshold) return amount;
   // Rounded by the amount's own low bits, which are noise, so that tiny amounts still add up.
-  const __u64 step = (amount * kWholeGap + amount * 0x9e3779b9 % threshold) / threshold;
+  const __u64 noise = amount * 0x9e3779b97f4a7c15 >> 44;  // Below kWholeGap.
+  const __u64 step = (amount * kWholeGap + noise * threshold / kWholeGap) / threshold;
   __s64 left = (__s64)(*until_sample != 0 ? *until_sample : DrawFirstGap()) - (__s64)step;
   __u64 weight = 0;
   for (int hit = 0; hit < 2 && left <= 0; ++hit) {
