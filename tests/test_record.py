@@ -185,6 +185,50 @@ def test_no_kernel_address_is_kept(tmp_path, stacks):
     assert exported.stdout == "" and "vfs_read" in raw and "0xffff" not in raw
 
 
+COUNT_OWN_EVENTS = """
+import json, mmap, os, resource, threading, time
+def work():
+    for _ in range(200): time.sleep(0.0001)
+    pages = mmap.mmap(-1, 500 * mmap.PAGESIZE)
+    pages[::mmap.PAGESIZE] = b"x" * 500
+    until = time.thread_time() + 0.02
+    while time.thread_time() < until: pass
+for _ in range(10):
+    if os.fork() == 0:
+        work()
+        os._exit(0)
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
+    os.wait()
+both = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+json.dump({
+    "task-clock": sum(used.ru_utime + used.ru_stime for used in both) * 1e9,
+    "context-switches": sum(used.ru_nvcsw + used.ru_nivcsw for used in both),
+    "page-faults": sum(used.ru_minflt + used.ru_majflt for used in both),
+}, open("own.json", "w"))
+"""
+
+
+def test_a_recording_counts_the_events_of_tasks_that_have_ended(tmp_path):
+    recording = record(tmp_path, "/usr/bin/python3", "-c", COUNT_OWN_EVENTS, flags=(), cwd=tmp_path)
+    counted = by_label(recording, "event", "-t", "__counter")
+    for event, own in json.loads((tmp_path / "own.json").read_text()).items():
+        assert counted[event] == pytest.approx(own, rel=0.1), event
+
+
+def test_a_recording_leaves_out_events_from_before_it(tmp_path):
+    require("bpf")
+    script = (
+        "import time\nwhile time.process_time() < 0.5: pass\nprint(flush=True)\ntime.sleep(600)"
+    )
+    with running("/usr/bin/python3", "-c", script, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        pilotlight("record", "-p", process.pid, "-d", "200ms", "-o", tmp_path / "r.pilot")
+    counted = by_label(tmp_path / "r.pilot", "event", "-t", "__counter")
+    assert counted.get("task-clock", 0) < 0.1e9
+
+
 def test_page_faults_are_estimated(tmp_path):
     script = "import mmap\nm = mmap.mmap(-1, 100_000 * 4096)\nm.madvise(mmap.MADV_NOHUGEPAGE)\n"
     script += "for at in range(0, len(m), mmap.PAGESIZE): m[at] = 1"

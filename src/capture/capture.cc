@@ -9,6 +9,7 @@
 #include "capture/batch/batch_writer.h"
 #include "capture/batch/sample_resolver.h"
 #include "capture/capture_health.h"
+#include "capture/drain_schedule.h"
 #include "capture/heap/heap_tracker.h"
 #include "capture/membership.h"
 #include "capture/open_sampler.h"
@@ -20,14 +21,7 @@
 namespace pilotlight {
 namespace {
 
-// At the longest. Waking costs more than draining, so we also drain whenever we are awake.
-constexpr Duration kDrainInterval = 150ms;
-constexpr Duration kHurriedInterval = 20ms;
-// A record is stamped a moment before it can be read, so the newest are held back for ordering.
-constexpr Duration kOrderingSlack = 1ms;
-// After a process event wakes us, further ones are left to gather for this long.
-constexpr Duration kEventGathering = 10ms;
-constexpr Duration kForeignEventGathering = 30ms;  // If all were from outside our PID namespace.
+constexpr int kFewestDrainsPerBatch = 5;
 constexpr Duration kLastTablePatience = 60s;
 constexpr Duration kTrimInterval = 15s;  // Pages that are given back must be faulted in again.
 
@@ -55,6 +49,7 @@ class RunningCapture final : public Capture {
         heaps_(options, *sampler_, processes_, resolver_),
         health_(options, *sampler_, *worker_, std::move(counters)),
         writer_(*worker_, sink, options.outlive_sink_errors),
+        schedule_(options.batch_length / kFewestDrainsPerBatch),
         start_(start),
         batch_start_(start) {}
 
@@ -74,11 +69,12 @@ class RunningCapture final : public Capture {
       if (now >= batch_start_ + options_.batch_length) {
         EndBatch(now);
         RETURN_IF_ERROR(writer_.Check());
-      } else {
-        Drain(now, now - kOrderingSlack);
+      } else if (now >= schedule_.next_drain()) {
+        Drain(now, now - DrainSchedule::kOrderingSlack);
+        schedule_.DrainBy(membership_.Refresh(now));
       }
-      const Instant due = std::min({end, next_drain_, batch_start_ + options_.batch_length,
-                                    sampler_->Maintain(now), membership_.Refresh(now)});
+      const Instant due = std::min({end, schedule_.next_drain(), sampler_->Maintain(now),
+                                    batch_start_ + options_.batch_length});
       if (const auto ready = Wait(descriptors, due)) return ready;
     }
   }
@@ -111,13 +107,24 @@ class RunningCapture final : public Capture {
     watch(descriptors);
     watch(sampler_->descriptors());
     watch(std::array{files_.descriptor()});
-    if (!gathering_) watch(process_events_.descriptors());
+    const auto first_event_ring = std::ssize(watched);
+    const Instant now = Monotonic::now();
+    if (now >= schedule_.gathering_end()) {
+      watch(process_events_.descriptors());
+    } else {
+      due = std::min(due, schedule_.gathering_end());
+    }
 
-    const Duration wait = std::max(due - Monotonic::now(), Duration::zero());
+    const Duration wait = std::max(due - now, Duration::zero());
     const timespec timeout{wait / 1s, (wait % 1s).count()};
     if (ppoll(watched.data(), watched.size(), &timeout, nullptr) <= 0) return std::nullopt;
-    for (const pollfd& entry : std::span(watched).first(descriptors.size())) {
-      if (entry.revents != 0) return entry.fd;
+    const auto ready = std::ranges::find_if(watched, &pollfd::revents);
+    if (ready - watched.begin() < std::ssize(descriptors)) return ready->fd;
+    DrainProcessEvents(process_events_, events_);
+    if (ready - watched.begin() >= first_event_ring && events_.empty()) {
+      schedule_.NoteForeignEvents(Monotonic::now());
+    } else {
+      schedule_.DrainBy(now);
     }
     return std::nullopt;
   }
@@ -126,7 +133,7 @@ class RunningCapture final : public Capture {
   // fetched first: whatever preceded one of them can be read by then.
   void Drain(Instant now, Instant horizon) {
     sampler_->Drain(samples_);
-    gathering_ = DrainProcessEvents(process_events_, events_) || !events_.empty();
+    DrainProcessEvents(process_events_, events_);
     if (!std::ranges::is_sorted(samples_, {}, &RawSample::time)) {
       std::ranges::stable_sort(samples_, {}, &RawSample::time);
     }
@@ -157,15 +164,8 @@ class RunningCapture final : public Capture {
     events_.erase(events_.begin(), event);
 
     if (files_.Collect()) resolver_.Resume(now);
-    // A new process's runtime is found at its first sample, and cannot be read until then.
-    if (applied_any) last_event_ = now;
-    const Duration when_quiet = std::clamp(now - last_event_, kEventGathering, kDrainInterval);
-    next_drain_ = now + (!gathering_       ? when_quiet
-                         : applied_any     ? kEventGathering
-                         : events_.empty() ? kForeignEventGathering
-                                           : 2 * kOrderingSlack);
-    next_drain_ = std::min(next_drain_, heaps_.Maintain(now));
-    if (weaver_.TakeHurry()) next_drain_ = std::min(next_drain_, now + kHurriedInterval);
+    schedule_.NoteDrain(now, {applied_any, !events_.empty(), weaver_.TakeHurry()});
+    schedule_.DrainBy(heaps_.Maintain(now));
   }
 
   void EndBatch(Instant now) {
@@ -175,13 +175,14 @@ class RunningCapture final : public Capture {
     WriteBatch(now);
     processes_.Sweep(now);
     process_events_.Sweep();
-    files_.Sweep(now);
     if (now < next_trim_) return;
     next_trim_ = now + kTrimInterval;
+    files_.Sweep(now);
     malloc_trim(0);  // A burst of stack copies should not stay on our account.
   }
 
   void WriteBatch(Instant end) {
+    resolver_.Flush();
     auto lost = sampler_->TakeLost();
     for (const auto& [type, count] : writer_.TakeLost()) lost[type] += count;
     if (const auto dropped = heaps_.TakeLost()) lost["heap"] += dropped;
@@ -204,15 +205,13 @@ class RunningCapture final : public Capture {
   HeapTracker heaps_;
   CaptureHealth health_;
   BatchWriter writer_;
+  DrainSchedule schedule_;
 
   std::vector<RawSample> samples_;
   std::vector<ProcessEvent> events_;
   Instant start_;
   Instant batch_start_;
-  Instant next_drain_;
   Instant next_trim_;
-  Instant last_event_;
-  bool gathering_ = false;
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "capture/governor.h"
 #include "capture/options.h"
 #include "capture/perf/event_counters.h"
+#include "capture/process/resident_sizes.h"
 #include "capture/sampler.h"
 #include "symbols/worker.h"
 
@@ -35,6 +36,7 @@ class CaptureHealth {
   std::vector<int> companion_pids_;
   std::optional<Governor> governor_;
   std::optional<EventCounters> counters_;
+  ResidentSizes resident_sizes_;
   std::map<std::string_view, std::uint64_t> reported_counts_;
   std::int64_t cpus_;
   Duration reported_own_;

@@ -63,6 +63,7 @@ void BatchBuilder::Begin(Instant start) {
   std::ignore = getrandom(&current_.batch.id, sizeof current_.batch.id, 0);
   gauges_.clear();
   binaries_.clear();
+  native_frames_.clear();
   managed_frames_.clear();
   process_labels_.clear();
   thread_labels_.clear();
@@ -120,10 +121,11 @@ void BatchBuilder::AddMeasure(std::string_view type, std::int64_t amount,
   const ProfileType known = *KnownType(type);
   if (known.aggregation == Aggregation::kGauge) gauges_.push_back(batch.samples.size());
   const LabelSetId base = process ? ProcessLabels(process) : WithOwnLabels({});
-  batch.samples.push_back({.time = wall_start_,
-                           .type = batch.AddType(known),
-                           .labels = batch.dictionary.AddLabels(labels, base),
-                           .value = Value::Exact(amount)});
+  batch.samples.push_back(
+      {.time = wall_start_,
+       .type = batch.AddType(known),
+       .labels = labels.empty() ? base : batch.dictionary.AddLabels(labels, base),
+       .value = Value::Exact(amount)});
 }
 
 std::vector<std::shared_ptr<Process>> BatchBuilder::processes() const {
@@ -194,12 +196,15 @@ FrameId BatchBuilder::AddFrame(const Space& space, RuntimeAddress address) {
     return dictionary.AddFrame({FrameKind::kManaged, dictionary.AddBinary("", "[anonymous code]")});
   }
   const CodeFile& file = *mapping->file;
-  Frame frame{FrameKind::kNative, AddBinary(mapping->file)};
-  if (const auto elf = file.ToElfAddress(mapping->ToFileOffset(address))) {
-    frame.address = elf->value;
-    frame.function_start = file.image->table.FunctionStart(*elf).value_or(ElfAddress{}).value;
-  }
-  return dictionary.AddFrame(frame);
+  const auto elf = file.ToElfAddress(mapping->ToFileOffset(address));
+  if (!elf) return dictionary.AddFrame({FrameKind::kNative, AddBinary(mapping->file)});
+  const auto [entry, added] = native_frames_.try_emplace({&file, elf->value});
+  if (!added) return entry->second;
+  const ElfAddress function = file.image->table.FunctionStart(*elf).value_or(ElfAddress{});
+  return entry->second = dictionary.AddFrame({.kind = FrameKind::kNative,
+                                              .binary = AddBinary(mapping->file),
+                                              .address = elf->value,
+                                              .function_start = function.value});
 }
 
 // Only code is followed, but a binary's data comes after its code, at the same distance as in
@@ -231,10 +236,10 @@ BinaryId BatchBuilder::AddBinary(const std::shared_ptr<CodeFile>& file) {
   return entry->second;
 }
 
-LabelSetId BatchBuilder::WithOwnLabels(LabelSetId labels) {
-  std::vector<LabelText> own{{labels::kHost, host_}, {labels::kSource, "capture"}};
-  for (const auto& [name, value] : labels_) own.push_back({name, value});
-  return current_.batch.dictionary.AddLabels(own, labels);
+LabelSetId BatchBuilder::WithOwnLabels(std::vector<LabelText> labels) {
+  labels.insert(labels.end(), {{labels::kHost, host_}, {labels::kSource, "capture"}});
+  for (const auto& [name, value] : labels_) labels.push_back({name, value});
+  return current_.batch.dictionary.AddLabels(labels);
 }
 
 LabelSetId BatchBuilder::ProcessLabels(const std::shared_ptr<Process>& process) {
@@ -246,7 +251,7 @@ LabelSetId BatchBuilder::ProcessLabels(const std::shared_ptr<Process>& process) 
   std::string_view exe_name = identity.exe;
   if (exe_name.empty()) exe_name = exe != nullptr ? BaseName(exe->path) : process->name.text();
   const std::string_view service = identity.ServiceName(exe_name);
-  const LabelSetId found = current_.batch.dictionary.AddLabels({
+  const LabelSetId found = WithOwnLabels({
       {labels::kService, service.empty() ? "unknown_service" : service},
       {labels::kExe, exe_name},
       {labels::kContainer, identity.container},
@@ -256,9 +261,9 @@ LabelSetId BatchBuilder::ProcessLabels(const std::shared_ptr<Process>& process) 
       {labels::kPid, std::to_string(process->pid)},
   });
   const bool is_known = process->identity && (process->exe || process->is_kernel_thread);
-  if (is_known) return entry->second = WithOwnLabels(found);
+  if (is_known) return entry->second = found;
   process_labels_.erase(entry);  // Its next sample may know better.
-  return WithOwnLabels(found);
+  return found;
 }
 
 LabelSetId BatchBuilder::ThreadLabels(const WalkedSample& sample) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -62,7 +63,7 @@ class BatchBuilder {
   BinaryId AddBinary(const std::shared_ptr<CodeFile>& file);
   LabelSetId ProcessLabels(const std::shared_ptr<Process>& process);
   LabelSetId ThreadLabels(const WalkedSample& sample);
-  LabelSetId WithOwnLabels(LabelSetId labels);
+  LabelSetId WithOwnLabels(std::vector<LabelText> labels);
 
   std::vector<ProfileType> types_;
   Labels labels_;
@@ -73,6 +74,8 @@ class BatchBuilder {
   UnnamedBatch current_;
   std::vector<std::size_t> gauges_;  // Positions of samples that hold for the whole batch.
   std::unordered_map<std::shared_ptr<CodeFile>, BinaryId> binaries_;
+  // By file and ELF address. `binaries_` keeps the files alive.
+  boost::unordered_flat_map<std::pair<const CodeFile*, std::uint64_t>, FrameId> native_frames_;
   std::unordered_map<std::shared_ptr<const ManagedFrame>, FrameId> managed_frames_;
   std::unordered_map<std::shared_ptr<Process>, LabelSetId> process_labels_;
   std::map<std::tuple<LabelSetId, int, std::array<char, 16>>, LabelSetId> thread_labels_;

@@ -7,6 +7,8 @@ namespace {
 
 // How often the files of a stack that keeps recurring are looked at again.
 constexpr Duration kRecheckInterval = 1s;
+// Samples enter the batch this many at a time, so that its dictionary stays in the CPU's cache.
+constexpr std::size_t kMostFinished = 1024;
 
 Cut CutOf(WalkEnd end) {
   switch (end) {
@@ -135,8 +137,19 @@ bool SampleResolver::Finish(WalkedSample& sample, Instant now) {
   if (loading) return false;
   if (now - stack.files_checked >= kRecheckInterval) stack.files_checked = now;
   if (!walked_here) weaver_.Weave(sample, /*walked_here=*/false);
-  batch_.Add(sample);
+  // A runtime's frames can be woven anew for a later sample, so they cannot be put off.
+  if (stack.managed) {
+    batch_.Add(sample);
+  } else {
+    finished_.push_back(std::move(sample));
+    if (finished_.size() == kMostFinished) Flush();
+  }
   return true;
+}
+
+void SampleResolver::Flush() {
+  for (const WalkedSample& sample : finished_) batch_.Add(sample);
+  finished_.clear();
 }
 
 bool SampleResolver::Walk(WalkedSample& sample, Instant now) {

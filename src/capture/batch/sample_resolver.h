@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <vector>
 
 #include "capture/batch/batch_builder.h"
 #include "capture/probes/kernel_tables.h"
@@ -22,6 +23,9 @@ class SampleResolver {
   // Finds a sample's process. Call it in time order with the events given to the process table.
   WalkedSample Place(RawSample raw, Instant now);
   void Add(WalkedSample sample, Instant now);
+
+  // Puts every finished sample into the batch.
+  void Flush();
 
   // Goes on with the waiting samples, after more tables have been read.
   void Resume(Instant now);
@@ -46,6 +50,7 @@ class SampleResolver {
   Weaver& weaver_;
   BatchBuilder& batch_;
   std::uint64_t waiting_budget_;
+  std::vector<WalkedSample> finished_;
   std::deque<Waiting> waiting_;
   std::uint64_t waiting_bytes_ = 0;
 };

@@ -60,6 +60,7 @@ struct Tuning {
   __u64 fault_thinning;  // One in this many of the faults that the program sees is sampled.
   __u64 runtime_count;   // Entries in the map `runtimes`.
   __u64 hash_seed;       // Changing it makes every stack new again.
+  __u64 rule_seed;       // Changing it empties the rule cache.
 };
 
 // One per CPU and context, a cache line apart.
@@ -101,7 +102,7 @@ struct KernelMapping {
 
 // The mappings that a process's samples have passed through, in ascending order.
 struct KernelSpace {
-  // Names this view of the process, and keys the rule cache. Mappings are only ever added to it.
+  // Names this view of the process. Mappings are only ever added to it.
   __u32 generation;
   __u32 mapping_count;
   struct KernelMapping mappings[kMostKernelMappings];

@@ -3,22 +3,16 @@
 // Walks the running task's user stack. A frame usually costs one look at the rule cache and a few
 // loads from a page of stack that is already here: no map search and no read of user memory.
 
-#include "capture/bpf/maps.h"
+#include "capture/bpf/rule_lookup.h"
 #include "unwind/step.h"
 
-enum { kRuleCacheBits = 11, kReadBehind = 64, kFramesPerCall = 12 };
+enum { kReadBehind = 64, kFramesPerCall = 12 };
 
 // The part of one stack page from `start` to the page's end.
 struct UnwindMemory {
   __u64 start;
   __u64 size;
   __u8 bytes[kStackPageSize + 8];
-};
-
-struct CachedRule {
-  __u64 address;
-  __u64 generation;
-  struct UnwindRule rule;
 };
 
 struct Scratch {
@@ -28,10 +22,10 @@ struct Scratch {
   __u64 copy_next;
   __u64 copied_pages;
   struct BareFrame first_bare;
+  struct RuleFinder finder;
   struct SavedRegisters saved;
   struct StackRecord record;
   struct UnwindMemory memory;
-  struct CachedRule cache[1 << kRuleCacheBits];
   struct NoteTaker taker;
 };
 
@@ -62,65 +56,9 @@ UNWIND_INLINE int UnwindRead(struct UnwindMemory* memory, __u64 address, __u64* 
   return 1;
 }
 
-static __always_inline const struct KernelRow* RowAt(__u32 index) {
-  const struct RowPair* pair = Element(&rows, index / 2);
-  return pair ? &pair->rows[index % 2] : 0;
-}
-
-// The functions that are not static are verified once, whoever calls them. Both searches keep
-// their position in memory that the verifier does not track, or it would try every path.
-
-// The rule's number, or -1 if the page is not loaded.
-__noinline int FindRuleNumber(__u32 table, __u64 address, __u32* position) {
-  const struct CodePageKey key = {table, address >> kCodePageBits};
-  const struct CodePage* page = bpf_map_lookup_elem(&code_pages, &key);
-  volatile __u32* found = position;
-  if (!page || !found) return -1;
-  *found = page->first_row;
-  for (__u32 stride = 1 << (kCodePageBits - 1); stride != 0; stride /= 2) {
-    const __u32 next = *found + stride;
-    if (next >= page->first_row + page->row_count) continue;
-    const struct KernelRow* row = RowAt(next);
-    if (row && row->offset <= (__u16)address) *found = next;
-  }
-  const struct KernelRow* row = RowAt(*found);
-  return row ? row->rule : -1;
-}
-
-// Puts the rule for `address` into `entry`. Zero if user space has not loaded it.
-__noinline int FillRule(__u64 space_key, __u32 generation, __u64 address,
-                        struct CachedRule* entry) {
-  const struct KernelSpace* space = bpf_map_lookup_elem(&spaces, &space_key);
-  if (!space || !entry || space->generation != generation) return 0;
-  entry->generation = 0;
-  volatile __u32* found = (__u32*)&entry->address;
-  *found = 0;
-  for (__u32 stride = kMostKernelMappings / 2; stride != 0; stride /= 2) {
-    const __u32 next = (*found + stride) % kMostKernelMappings;
-    if (next < space->mapping_count && space->mappings[next].start <= address) *found = next;
-  }
-  const struct KernelMapping* mapping = &space->mappings[*found % kMostKernelMappings];
-  if (address - mapping->start >= mapping->size) return 0;
-
-  const int number = mapping->table == 0 ? 0
-                                         : FindRuleNumber(mapping->table, address - mapping->bias,
-                                                          (__u32*)&entry->address);
-  const struct UnwindRule* rule = Element(&rules, number);
-  if (!rule) return 0;
-  entry->rule = *rule;
-  entry->address = address;
-  entry->generation = generation;
-  return 1;
-}
-
 struct WalkContext {
   struct Scratch* scratch;
 };
-
-static __always_inline struct CachedRule* CacheEntry(struct Scratch* scratch, __u64 address,
-                                                     __u32 generation) {
-  return &scratch->cache[(address + generation) * 0x9e3779b97f4a7c15 >> (64 - kRuleCacheBits)];
-}
 
 // Zero if there is no room for the frame.
 static __always_inline int AddFrame(struct StackRecord* record, __u64 address) {
@@ -147,40 +85,38 @@ static long WalkFrames(__u32 index, struct WalkContext* context) {
   struct Scratch* scratch = context->scratch;
   struct StackRecord* record = &scratch->record;
   struct UnwindState* state = &record->state;
-  const __u32 generation = record->sample.generation;
 
 #pragma nounroll
   for (int frame = 0; frame < kFramesPerCall; ++frame) {
     const __u64 address = FrameAddress(state);
-    const struct CachedRule* entry = CacheEntry(scratch, address, generation);
-    if (entry->address != address || entry->generation != generation) break;
+    const struct UnwindRule* cached = CachedRule(&scratch->finder, address);
+    if (!cached) break;
     const struct UnwindRule rule = {
-        .cfa_offset = entry->rule.cfa_offset,
-        .return_offset = entry->rule.return_offset,
-        .fp_offset = entry->rule.fp_offset,
-        .bx_offset = entry->rule.bx_offset,
+        .cfa_offset = cached->cfa_offset,
+        .return_offset = cached->return_offset,
+        .fp_offset = cached->fp_offset,
+        .bx_offset = cached->bx_offset,
         .kind = kUnwindOffset,
-        .cfa_register = entry->rule.cfa_register == kRegisterFp ? kRegisterFp : kRegisterSp};
-    if (entry->rule.kind != rule.kind || entry->rule.flags != rule.flags ||
-        entry->rule.cfa_register != rule.cfa_register)
+        .cfa_register = cached->cfa_register == kRegisterFp ? kRegisterFp : kRegisterSp};
+    if (cached->kind != rule.kind || cached->flags != rule.flags ||
+        cached->cfa_register != rule.cfa_register)
       break;
     if (!AddFrame(record, address)) return 1;
     const enum StepResult result = UnwindStep(state, &rule, &scratch->memory);
     if (result != kStepMoved) return EndWalk(record, result);
   }
 
-  const __u64 address = FrameAddress(state);
-  struct CachedRule* entry = CacheEntry(scratch, address, generation);
-  if ((entry->address != address || entry->generation != generation) &&
-      !FillRule(record->sample.space_key, generation, address, entry)) {
+  const struct UnwindRule* rule =
+      Element(&rules, FindRuleNumber(&scratch->finder, FrameAddress(state)));
+  if (!rule) {
     record->end = kEndCopied;
     return 1;
   }
-  if (!AddFrame(record, RecordedAddress(state, &entry->rule))) return 1;
-  if (entry->rule.kind == kUnwindNone && scratch->first_bare.address == 0) {
+  if (!AddFrame(record, RecordedAddress(state, rule))) return 1;
+  if (rule->kind == kUnwindNone && scratch->first_bare.address == 0) {
     scratch->first_bare = BareFrameAt(state);
   }
-  const enum StepResult result = UnwindStep(state, &entry->rule, &scratch->memory);
+  const enum StepResult result = UnwindStep(state, rule, &scratch->memory);
   return result == kStepMoved ? 0 : EndWalk(record, result);
 }
 
@@ -221,9 +157,9 @@ static __always_inline void WalkUserStack(struct Scratch* scratch, struct task_s
   scratch->first_bare.address = 0;
 
   record->end = kEndCopied;
-  const struct KernelSpace* space = bpf_map_lookup_elem(&spaces, &record->sample.space_key);
-  if (!space) return;
-  record->sample.generation = space->generation;
+  record->sample.generation =
+      BeginFinding(&scratch->finder, record->sample.space_key, FrameAddress(&record->state));
+  if (record->sample.generation == 0) return;
   record->end = kEndTooDeep;
   struct WalkContext context = {scratch};
   bpf_loop(kMostUserFrames, WalkFrames, &context, 0);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/hash.h"
+
 namespace pilotlight {
 namespace {
 
@@ -17,7 +19,9 @@ Result<CodePages> CodePages::Open(BpfObject& object) {
   pages.pages_fd_ = object.MapFd("code_pages");
   ASSIGN_OR_RETURN(pages.arena_, object.Share<KernelRow>("rows"));
   ASSIGN_OR_RETURN(pages.rules_, object.Share<UnwindRule>("rules"));
-  pages.rule_numbers_[{}] = 0;
+  ASSIGN_OR_RETURN(const auto tuning, object.Share<Tuning>("tuning"));
+  pages.rule_seed_ = &tuning.front().rule_seed;
+  pages.RenumberRules();
   return pages;
 }
 
@@ -47,11 +51,7 @@ void CodePages::Load(std::uint32_t table_number, const UnwindTable& table, ElfAd
   if (loaded_.contains(key)) return;
 
   std::vector<KernelRow> rows;
-  if (!CollectRows(table, {address.value & ~(kPageSize - 1)}, rows)) {
-    while (!residents_.empty()) EvictOldest();
-    rule_numbers_ = {{{}, 0}};
-    return;
-  }
+  if (!CollectRows(table, {address.value & ~(kPageSize - 1)}, rows)) return RenumberRules();
   const std::size_t to_end = arena_.size() - next_position_ % arena_.size();
   if (rows.size() > to_end) next_position_ += to_end;
   // A walk may be reading a page as it is evicted, so rows are overwritten only much later.
@@ -69,6 +69,12 @@ void CodePages::Load(std::uint32_t table_number, const UnwindTable& table, ElfAd
   loaded_.insert(key);
   residents_.push_back({key, next_position_});
   next_position_ += rows.size();
+}
+
+void CodePages::RenumberRules() {
+  while (!residents_.empty()) EvictOldest();
+  rule_numbers_ = {{{}, 0}};
+  *rule_seed_ = MixHash(*rule_seed_, 1);
 }
 
 void CodePages::EvictOldest() {

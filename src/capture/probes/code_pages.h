@@ -31,11 +31,13 @@ class CodePages {
   using RuleBytes = std::array<std::uint64_t, 2>;
 
   bool CollectRows(const UnwindTable& table, ElfAddress start, std::vector<KernelRow>& rows);
+  void RenumberRules();
   void EvictOldest();
 
   int pages_fd_ = -1;
   std::span<KernelRow> arena_;
   std::span<UnwindRule> rules_;
+  __u64* rule_seed_ = nullptr;
   std::map<RuleBytes, std::uint16_t> rule_numbers_;
   std::set<Key> loaded_;
   std::deque<Resident> residents_;  // Oldest first.

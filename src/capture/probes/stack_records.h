@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <memory>
 #include <string_view>
@@ -26,7 +27,7 @@ class StackRecords {
   bool Rotate(Instant now);
 
  private:
-  using Known = std::unordered_map<std::uint64_t, std::shared_ptr<RawStack>>;
+  using Known = boost::unordered_flat_map<std::uint64_t, std::shared_ptr<RawStack>>;
   struct Pages {
     std::uint64_t time = 0;  // Of the sample they belong to.
     StackCopy copy;

@@ -80,12 +80,6 @@ std::optional<std::uint64_t> StatusNumber(std::string_view status, std::string_v
   return std::nullopt;
 }
 
-std::uint64_t ResidentBytes(int pid) {
-  const std::string sizes = ReadProcFile(pid, "statm");
-  const auto fields = SplitText(sizes, ' ');
-  return fields.size() < 2 ? 0 : ParseNumber<std::uint64_t>(fields[1]).value_or(0) * getpagesize();
-}
-
 std::vector<CodeMapping> ParseCodeMappings(std::string_view maps) {
   std::vector<CodeMapping> mappings;
   while (!maps.empty()) {

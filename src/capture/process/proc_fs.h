@@ -31,8 +31,6 @@ std::string ReadProcLink(int id, std::string_view name);
 std::optional<std::uint64_t> StatusNumber(std::string_view status, std::string_view field);
 std::optional<std::uint64_t> ReadStatusNumber(int id, std::string_view field);
 
-std::uint64_t ResidentBytes(int pid);
-
 // The executable mappings in the text of /proc/ID/maps.
 std::vector<CodeMapping> ParseCodeMappings(std::string_view maps);
 

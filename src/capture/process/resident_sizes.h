@@ -1,0 +1,24 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <cstdint>
+
+#include "base/unique_fd.h"
+
+namespace pilotlight {
+
+// Reads the resident memory of much the same processes round after round. Finding a file in /proc
+// costs several times more than reading it, so some are kept open.
+class ResidentSizes {
+ public:
+  // In bytes; zero if the process has gone.
+  std::uint64_t Read(int pid);
+  // Closes the files that were not read since the last call.
+  void EndRound();
+
+ private:
+  boost::unordered_flat_map<int, UniqueFd> this_round_;
+  boost::unordered_flat_map<int, UniqueFd> last_round_;
+};
+
+}  // namespace pilotlight
