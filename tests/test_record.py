@@ -1,5 +1,6 @@
 """`record`: its numbers, its targets, how it ends, and what it refuses."""
 
+import json
 import os
 import re
 import signal
