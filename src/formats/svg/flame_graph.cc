@@ -1,28 +1,35 @@
 #include "formats/svg/flame_graph.h"
 
 #include <algorithm>
-#include <array>
+#include <set>
 
 #include "analysis/call_tree.h"
-#include "base/hash.h"
+#include "analysis/units.h"
 #include "base/text.h"
+#include "formats/svg/colour.h"
 
 namespace pilotlight {
 namespace {
 
 constexpr int kWidth = 1200;
 constexpr int kRowHeight = 17;
-constexpr int kHeaderHeight = 44;
+constexpr int kHeaderHeight = 66;
 constexpr int kFooterHeight = 26;
 constexpr double kCharacterWidth = 7.3;
+constexpr double kWideFrame = 4;             // A gap would wash out a narrower one.
 constexpr std::size_t kMostFrames = 50'000;  // More would stall a browser.
 
 constexpr std::string_view kStyle = R"(<style>
-text { font: 12px monospace; fill: #111; }
-#frames text { pointer-events: none; }
+text { font: 12px system-ui, sans-serif; fill: #626b7b; }
+#heading { font-size: 16px; font-weight: 600; fill: #171b23; }
+#search { fill: #2563d4; }
+#frames text { font-family: monospace; fill: #000; pointer-events: none; }
+#frames .dark text { fill: #fff; }
+#frames .wide rect { stroke: #fff; stroke-width: 0.6; }
 #frames g, #search { cursor: pointer; }
-#frames g:hover rect { stroke: #111; }
+#frames g:hover rect { stroke: #171b23; stroke-width: 1; }
 #frames .found rect { fill: #e879f9; }
+#frames .found text { fill: #000; }
 #frames .outer { opacity: 0.5; }
 </style>
 )";
@@ -49,6 +56,7 @@ function zoom(to) {
     const letters = [...frame.name];
     frame.node.style.display = width > slack * scale ? "" : "none";
     frame.node.classList.toggle("outer", frame.y > to.y);
+    frame.node.classList.toggle("wide", width >= 4);
     frame.rect.setAttribute("x", x);
     frame.rect.setAttribute("width", Math.max(width, 0));
     frame.text.setAttribute("x", x + 3);
@@ -109,22 +117,35 @@ std::string Fitted(std::string_view name, double width) {
   return std::string(name);
 }
 
-// The hue tells the kind of code; the name varies it, so that neighbours stand apart.
-std::string Colour(const CallTree::Node& node, std::string_view name) {
-  using Rgb = std::array<unsigned, 3>;
-  constexpr std::array<Rgb, kFrameKindCount> kBases{
-      {{225, 145, 70}, {225, 145, 70}, {110, 160, 215}, {120, 190, 110}}};
-  if (node.depth == 0 || name.starts_with('[')) return "#c8c8c8";
-  const auto [red, green, blue] = kBases.at(Index(node.kind));
-  const std::uint64_t hash = Hash64(name);
-  return fmt::format("#{:02x}{:02x}{:02x}", red + hash % 30, green + (hash >> 8) % 60,
-                     blue + (hash >> 16) % 40);
+// "1.5s", or for a plain count, "12 samples".
+std::string Amount(Int128 sum, const ProfileType& type) {
+  if (type.unit == "bytes" || type.unit.ends_with("seconds")) return FormatSum(sum, type);
+  const std::string& noun = type.unit == "count" ? type.name : type.unit;
+  return FormatDecimal(sum, type.scale) + " " + Escaped(Printable(noun));
+}
+
+// The total and the number of samples on the left, and the kinds of code on the right.
+std::string DrawSummary(const CallTree& tree) {
+  constexpr int kBaseline = 46;
+  const bool counted = tree.total.has_counts() && tree.type.name != "samples";
+  std::string svg =
+      fmt::format(R"(<text y="{}">{}{}</text>)", kBaseline, Amount(tree.total.sum, tree.type),
+                  counted ? fmt::format(", from {} samples", FormatCount(tree.total.count)) : "");
+
+  std::set<std::string_view> present;
+  for (const CallTree::Node& node : tree.nodes)
+    present.insert(ColourOf(node, tree.names[node.name]).label);
+  // One text, so that the viewer's font decides the spacing.
+  svg += fmt::format(R"(<text x="{}" y="{}" text-anchor="end">)", kWidth, kBaseline);
+  for (const CodeColour& colour : kCodeColours) {
+    if (present.contains(colour.label))
+      svg += fmt::format(R"(&#8195;<tspan fill="{}">■</tspan> {})", Shade(colour), colour.label);
+  }
+  return svg + "</text>\n";
 }
 
 std::string DrawFrames(const CallTree& tree, int bottom) {
   const auto total = static_cast<double>(tree.total.sum);
-  const std::string unit =
-      Escaped(Printable(tree.type.unit == "count" ? tree.type.name : tree.type.unit));
   // By depth, the room that is left for the next frame.
   std::vector<std::pair<double, double>> rooms{{0, kWidth}};
   std::string svg;
@@ -139,12 +160,14 @@ std::string DrawFrames(const CallTree& tree, int bottom) {
 
     const std::string name = Printable(tree.names[node.name]);
     const int y = bottom - kRowHeight * static_cast<int>(node.depth + 1);
+    const CodeColour& colour = ColourOf(node, name);
     svg += fmt::format(
-        R"(<g><title>{} ({} {}, {:.2f}%)</title><rect x="{:.5f}" y="{}" width="{:.5f}" height="{}" )"
-        R"(fill="{}"/><text x="{:.1f}" y="{}">{}</text></g>)"
+        R"(<g class="{}{}"><title>{} ({}, {:.2f}%)</title><rect x="{:.5f}" y="{}" width="{:.5f}" )"
+        R"(height="{}" fill="{}"/><text x="{:.1f}" y="{}">{}</text></g>)"
         "\n",
-        Escaped(name), FormatDecimal(node.total.sum, tree.type.scale), unit, 100 * share, x, y,
-        width, kRowHeight - 1, Colour(node, name), x + 3, y + 12, Escaped(Fitted(name, width)));
+        colour.dark ? "dark" : "light", width >= kWideFrame ? " wide" : "", Escaped(name),
+        Amount(node.total.sum, tree.type), 100 * share, x, y, width, kRowHeight - 1,
+        Shade(colour, name), x + 3, y + 11, Escaped(Fitted(name, width)));
   }
   return svg;
 }
@@ -162,12 +185,13 @@ Result<Exported> WriteFlameGraph(const Profile& profile, const WriteOptions& opt
   svg = fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" viewBox="-10 0 {0} {1}" width="{0}" height="{1}">
 {2}<rect x="-10" width="{0}" height="{1}" fill="#fff"/>
-<text y="24" style="font-size: 16px">{3}: {4}</text>
+<text id="heading" y="24">{3}: {4}</text>
 <text id="search" x="{5}" y="24" text-anchor="end">Search</text>
 <text id="status" y="{6}">Click a frame to zoom in, and the lowest to zoom out.</text>
 )",
                     kWidth + 20, bottom + kFooterHeight, kStyle, Escaped(Printable(options.title)),
                     Escaped(Printable(profile.type.name)), kWidth, bottom + 17);
+  svg += DrawSummary(tree);
   svg.append("<g id=\"frames\">\n").append(DrawFrames(tree, bottom)).append("</g>\n");
   svg.append(kScript).append("</svg>\n");
 
