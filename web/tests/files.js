@@ -50,6 +50,18 @@ export function fileTests() {
       assert.match(saved.get("samples.html"), /^<!doctype html>/);
     }));
 
+  it("exports an SVG with a legend of the kinds of code in it", async () => {
+    const svg = await (await fetch(`${server.url}/api/v1/export?format=svg`)).text();
+    const legend = [...svg.matchAll(/<\/tspan> ([\w ]+)/g)].map(([, label]) => label);
+    assert.deepEqual(legend, ["Application", "Inlined", "Kernel", "Cut stack"]);
+    assert.match(svg, /<g class="dark wide"><title>send/);
+  });
+
+  it("gives a file without times a total, and no rate or cost", () =>
+    withPage(`${server.url}/#/home`, async (page) => {
+      assert.deepEqual((await rowsOf(region(page, "Services")))[0].slice(1), ["1k", "–"]);
+    }));
+
   it("opens a dropped file, refuses a bad one, and compares two", () =>
     withPage(
       server.url,

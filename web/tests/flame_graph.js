@@ -136,6 +136,31 @@ export function flameGraphTests() {
       await eventually(() => assert.equal(stateOf(page).toString(), ""));
     }));
 
+  it("walks the table by keyboard, into a function's details and back", () =>
+    withPage(server.url, async (page) => {
+      const hasFocus = (element) =>
+        eventually(async () =>
+          assert(await element.evaluate((it) => it === document.activeElement)),
+        );
+      const names = region(page, "Functions").locator("tbody button");
+      await names.first().focus();
+      for (const key of ["ArrowDown", "Enter"]) await page.keyboard.press(key);
+      await hasFocus(page.getByRole("complementary", { name: "Function details" }));
+      await page.keyboard.press("Escape");
+      await hasFocus(names.nth(1));
+    }));
+
+  it("scrolls a deep graph to where its stacks part, and to what is searched for", async () => {
+    const chain = (name) => Array.from({ length: 80 }, (_, at) => name + at).join(";");
+    const text = `${chain("outer")};left;${chain("inner")} 3\n${chain("outer")};right 2\n`;
+    const deep = await startServer("view", scratchFile("deep.folded", text));
+    await withPage(deep.url, async (page) => {
+      await flame(page).find("right");
+      await page.getByLabel("Search functions").fill("inner79");
+      await flame(page).find("inner79");
+    }).finally(deep.stop);
+  });
+
   it("explains a bad selector and an empty result", () =>
     withPage(
       server.url,
@@ -143,10 +168,9 @@ export function flameGraphTests() {
         const selector = page.getByRole("combobox", { name: "Selector" });
         await selector.fill("{service_name");
         await selector.press("Enter");
-        await region(page, "Flame graph")
-          .getByRole("alert")
-          .getByText(/column/)
-          .waitFor();
+        await eventually(async () =>
+          assert.match(await page.getByRole("alert").innerText(), /^Bad selector .* column 14/),
+        );
         await selector.fill('{service_name="nope"}');
         await selector.press("Enter");
         await page

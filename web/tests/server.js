@@ -57,11 +57,19 @@ export function serverTests() {
       await page.clock.fastForward(10_000);
       await servicesBecome(["first", "second"]);
 
+      await page.route("**/catalog?*", (route) => route.fulfill({ status: 503 }), { times: 1 });
+      await page.getByRole("button", { name: "Live" }).click();
+      await page.getByRole("button", { name: "Refresh" }).click();
+      await page.getByText("Could not refresh").waitFor();
+      await servicesBecome(["first", "second"]);
+
       assert(!page.url().includes("secret"));
       await page.getByRole("button", { name: "Sign out" }).click();
       await page.getByRole("heading", { name: "Sign in" }).waitFor();
       assert.equal(await region(page, "Services").count(), 0);
     };
-    await withPage(server.url, test, { refusals: [401], colorScheme: "dark" }).finally(server.stop);
+    await withPage(server.url, test, { refusals: [401, 503], colorScheme: "dark" }).finally(
+      server.stop,
+    );
   });
 }

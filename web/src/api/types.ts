@@ -156,6 +156,7 @@ export interface Annotation {
 }
 
 export interface HeatMap {
+  type: string;
   unit: string;
   from: string;
   rows: number;

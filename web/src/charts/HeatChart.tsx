@@ -2,7 +2,8 @@ import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { HeatMap } from "../api/types";
 import { runShortcut } from "../components/keys";
 import { Tooltip } from "../components/Tooltip";
-import { formatValue } from "../lib/format";
+import { clamp } from "../lib/clamp";
+import { formatRate, formatValue } from "../lib/format";
 import { mix, type Palette, ramp } from "../lib/palette";
 import { formatRange, type Range, SECOND } from "../lib/time";
 import { usePalette } from "../state/theme";
@@ -32,7 +33,7 @@ function draw(
   };
   values.forEach((value, cell) => {
     const { x, y, width, height } = boxOf(cell, grid);
-    const shade = Math.ceil(Math.min(Math.max(value, 0) / ceiling, 1) * SHADES);
+    const shade = Math.ceil(clamp(value / ceiling, 0, 1) * SHADES);
     context.fillStyle = (!selection || isSelected(cell) ? shades : faded)[shade] ?? "";
     context.fillRect(x, y, width - gap, height);
   });
@@ -62,7 +63,7 @@ export function HeatChart({ map, selection, onSelect }: Props) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(box);
   const palette = usePalette();
-  const { values, rows, unit } = map;
+  const { values, rows, type, unit } = map;
   const ceiling = useMemo(() => heatCeiling(values), [values]);
   const grid = useMemo(
     () => ({ ...size, from: Date.parse(map.from), seconds: values.length / rows, rows }),
@@ -116,9 +117,9 @@ export function HeatChart({ map, selection, onSelect }: Props) {
       </div>
       <TimeAxis range={whole} width={size.width} />
       <div class="scale">
-        less
+        0
         <i style={{ background: `linear-gradient(to right, ${palette.heat.join(",")})` }} />
-        {formatValue(ceiling, unit)} in {SECOND / rows} ms
+        {formatRate(ceiling * rows, type, unit)}
       </div>
       {pointer && pointed && (
         <Tooltip at={pointer.inWindow}>

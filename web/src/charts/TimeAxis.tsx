@@ -5,7 +5,7 @@ import { formatTick } from "./plot";
 const LABEL_PIXELS = 110;
 
 export function TimeAxis({ range, width }: { range: Range; width: number }) {
-  const step = chooseStep(range, Math.max(width / LABEL_PIXELS, 1));
+  const step = chooseStep(range, Math.max(width / LABEL_PIXELS, 3.5));
   const ticks = [];
   for (let time = Math.ceil(range.from / step) * step; time < range.to; time += step)
     ticks.push(time);

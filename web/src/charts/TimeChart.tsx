@@ -8,8 +8,9 @@ import { formatRange, type Range } from "../lib/time";
 import { usePalette } from "../state/theme";
 import { brush, nudge, positionOf, timeAt } from "./brush";
 import { type Point, useSize } from "./canvas";
-import { useDrag } from "./drag";
-import { createPlot, lineColor, MARGIN } from "./plot";
+import { isClick, useDrag } from "./drag";
+import { createPlot, lineColors, MARGIN } from "./plot";
+import { Selected } from "./Selected";
 import { type Lines, toLines, type Version } from "./series";
 
 interface Props {
@@ -22,16 +23,28 @@ interface Props {
   onSelect: (range: Range | null) => void;
 }
 
-const CLICK_PIXELS = 4;
+/** Past this position, a version's name goes to the left of its line. */
+const LATE = 0.8;
+
+function VersionMark({ name, position }: { name: string; position: number }) {
+  return (
+    <div class={position > LATE ? "mark late" : "mark"} style={{ left: `${position * 100}%` }}>
+      <span>{shorten(name, 14)}</span>
+    </div>
+  );
+}
 
 function StepFacts({ lines, time }: { lines: Lines; time: number }) {
-  const palette = usePalette();
+  const colors = lineColors(
+    lines.lines.map(({ name }) => name),
+    usePalette(),
+  );
   const at = Math.floor((time - (lines.times[0] ?? 0)) / lines.step);
   const from = lines.times[at] ?? time;
   const rows = lines.lines.flatMap(({ name, values }, line) => {
     const value = values[at] ?? null;
     if (value === null || (value === 0 && lines.lines.length > 1)) return [];
-    const swatch = <Swatch color={lineColor(line, name, palette)} />;
+    const swatch = <Swatch color={colors[line] ?? ""} />;
     return [[[swatch, shorten(name, 40)], lines.format(value)] as const];
   });
   return (
@@ -66,11 +79,10 @@ export function TimeChart({ label, history, window, selection, versions = [], on
   const dragged = (start: Point, end: Point) =>
     brush(window, lines.step, start.x / width, end.x / width);
   const { pointer, handlers } = useDrag((start, end) => {
-    const clears = selection !== null && Math.abs(end.x - start.x) < CLICK_PIXELS;
+    const clears = selection !== null && isClick(start, end);
     onSelect(clears ? null : dragged(start, end));
   });
   const shown = pointer?.start ? dragged(pointer.start, pointer.at) : selection;
-  const percent = (time: number) => positionOf(window, time) * 100;
   const onKeyDown = (event: KeyboardEvent) => {
     const stride = lines.step * Math.ceil(lines.times.length / 30);
     const move = (by: number) => () => onSelect(nudge(window, selection, by, event.shiftKey));
@@ -93,16 +105,9 @@ export function TimeChart({ label, history, window, selection, versions = [], on
         onKeyDown={onKeyDown}
         {...handlers}
       >
-        {shown && (
-          <div
-            class="selection"
-            style={{ left: `${percent(shown.from)}%`, right: `${100 - percent(shown.to)}%` }}
-          />
-        )}
-        {versions.slice(1).map((version) => (
-          <div class="mark" key={version.name} style={{ left: `${percent(version.from)}%` }}>
-            <span>{shorten(version.name, 14)}</span>
-          </div>
+        <Selected range={shown} window={window} />
+        {versions.slice(1).map(({ name, from: since }) => (
+          <VersionMark key={name} name={name} position={positionOf(window, since)} />
         ))}
         {pointer && (
           <div class="hair" style={{ left: `${pointer.at.x}px` }} hidden={!!pointer.start} />

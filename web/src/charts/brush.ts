@@ -1,9 +1,7 @@
 // Selecting time on a chart. Positions are shares of the window's width.
 
+import { clamp } from "../lib/clamp";
 import type { Range } from "../lib/time";
-
-const clamp = (value: number, least: number, most: number) =>
-  Math.min(Math.max(value, least), most);
 
 export function timeAt(window: Range, position: number): number {
   return window.from + (window.to - window.from) * clamp(position, 0, 1);

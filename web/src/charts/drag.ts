@@ -31,3 +31,10 @@ export function useDrag(onDrag: (start: Point, end: Point) => void) {
   };
   return { pointer, handlers };
 }
+
+const CLICK_PIXELS = 4;
+
+/** A hand that clicks moves a little. */
+export function isClick(start: Point, end: Point): boolean {
+  return Math.abs(end.x - start.x) < CLICK_PIXELS;
+}

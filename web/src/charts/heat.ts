@@ -1,5 +1,6 @@
 // The heat map's geometry: seconds across, and the offset within each second upwards.
 
+import { clamp } from "../lib/clamp";
 import { type Range, SECOND } from "../lib/time";
 import type { Point, Size } from "./canvas";
 
@@ -10,8 +11,6 @@ export interface Grid extends Size {
   rows: number;
 }
 
-const clamp = (value: number, least: number, most: number) =>
-  Math.min(Math.max(value, least), most);
 const floorSecond = (time: number) => Math.floor(time / SECOND) * SECOND;
 
 /** At most `seconds` whole seconds of the window: from `start`, around the selection, or its last. */

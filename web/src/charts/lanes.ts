@@ -4,8 +4,18 @@ import { mix, type Palette } from "../lib/palette";
 export const STATES = ["running", "runnable", "blocked"] as const;
 export type ThreadState = (typeof STATES)[number];
 
+export const STATE_NAMES: Record<ThreadState, string> = {
+  running: "Running",
+  runnable: "Waiting for a CPU",
+  blocked: "Blocked",
+};
+
+export function isThreadState(name: string): name is ThreadState {
+  return STATES.some((state) => state === name);
+}
+
 export function stateColor(state: ThreadState, palette: Palette): string {
-  if (state === "blocked") return mix(palette.neutral, palette.muted, 0.15);
+  if (state === "blocked") return mix(palette.neutral, palette.muted, 0.25);
   return palette.series[state === "running" ? 0 : 1] ?? "";
 }
 

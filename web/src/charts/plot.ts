@@ -4,14 +4,20 @@ import uPlot from "uplot";
 import { mix, type Palette } from "../lib/palette";
 import { DAY, formatClock, formatDay, MINUTE, type Range, SECOND } from "../lib/time";
 import { SANS, type Size } from "./canvas";
+import { isThreadState, stateColor } from "./lanes";
 import { type Lines, roundTop, stack } from "./series";
 
 /** The margins around the plotted area, which the layers over it share. */
 export const MARGIN = { top: 8, right: 12, bottom: 22, left: 84 };
+const LETTER_PIXELS = 7;
 
-export function lineColor(at: number, name: string, palette: Palette): string {
-  const known = name === "[other]" || name === "[none]" ? undefined : palette.series[at];
-  return known ?? palette.muted;
+/** A colour for each line. The states of threads have theirs, the same as in the lanes. */
+export function lineColors(names: readonly string[], palette: Palette): string[] {
+  if (names.every(isThreadState)) return names.map((state) => stateColor(state, palette));
+  return names.map(
+    (name, at) =>
+      (name === "[other]" || name === "[none]" ? undefined : palette.series[at]) ?? palette.muted,
+  );
 }
 
 export function formatTick(time: number, step: number): string {
@@ -31,9 +37,13 @@ export interface PlotSpec {
 export function createPlot(parent: HTMLElement, spec: PlotSpec): uPlot {
   const { lines, window, palette } = spec;
   const stacked = stack(lines.lines);
-  const top = roundTop(Math.max(0, ...stacked.flat().map((value) => value ?? 0)), spec.binary);
+  const peak = Math.max(0, ...stacked.flat().map((value) => value ?? 0));
+  const top = roundTop(peak, spec.binary);
   const axis = { stroke: palette.muted, font: `11px ${SANS}`, ticks: { show: false } };
-  const colors = lines.lines.map(({ name }, at) => lineColor(at, name, palette));
+  const colors = lineColors(
+    lines.lines.map(({ name }) => name),
+    palette,
+  );
   const options: uPlot.Options = {
     ...spec.size,
     ms: 1,
@@ -45,17 +55,21 @@ export function createPlot(parent: HTMLElement, spec: PlotSpec): uPlot {
       {
         ...axis,
         size: MARGIN.bottom,
-        space: 96,
+        space: Math.min(spec.size.width / 5, 96),
         grid: { show: false },
         // A label at the right edge would be cut in half.
-        values: (_plot, times, _axis, _space, step) =>
-          times.map((time) => (window.to - time < step / 4 ? null : formatTick(time, step))),
+        values: (plot, times, _axis, _space, step) =>
+          times.map((time) => {
+            const label = formatTick(time, step);
+            const room = plot.valToPos(window.to, "x") - plot.valToPos(time, "x") + MARGIN.right;
+            return room < (label.length * LETTER_PIXELS) / 2 ? null : label;
+          }),
       },
       {
         ...axis,
         size: MARGIN.left,
         grid: { stroke: palette.grid, width: 1 },
-        splits: [0, top / 2, top],
+        splits: peak > 0 ? [0, top / 2, top] : [0],
         values: (_plot, values) => values.map(lines.format),
       },
     ],

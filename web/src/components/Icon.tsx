@@ -28,12 +28,20 @@ export function Icon({ name }: { name: IconName }) {
   );
 }
 
-export function IconButton(props: { name: IconName; label: string; onClick: () => void }) {
+interface IconButtonProps {
+  name: IconName;
+  label: string;
+  disabled?: boolean;
+  onClick: () => void;
+}
+
+export function IconButton(props: IconButtonProps) {
   return (
     <button
       class="quiet square"
       title={props.label}
       aria-label={props.label}
+      disabled={props.disabled}
       onClick={props.onClick}
     >
       <Icon name={props.name} />

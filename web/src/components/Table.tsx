@@ -1,8 +1,10 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import type { Estimate, FrameKind } from "../api/types";
+import type { Estimate } from "../api/types";
+import { clamp } from "../lib/clamp";
 import { formatCount, formatInterval, formatShare } from "../lib/format";
 import { nextSort, sortRows } from "../lib/sort";
+import { moveFocus } from "./keys";
 
 export interface Column<Row> {
   key: string;
@@ -38,7 +40,7 @@ function Heading<Row>({ column, sort = "", onSort }: { column: Column<Row> } & T
       {order && onSort ? (
         <button onClick={() => onSort(nextSort(sort, key))}>{title}</button>
       ) : (
-        title
+        <span>{title}</span>
       )}
     </th>
   );
@@ -61,7 +63,10 @@ export function Table<Row>(props: TableProps<Row>) {
             ))}
           </tr>
         </thead>
-        <tbody onPointerLeave={() => onHover?.(null)}>
+        <tbody
+          onPointerLeave={() => onHover?.(null)}
+          onKeyDown={(event) => moveFocus(event, "a, button")}
+        >
           {rows.slice(0, most).map((row, at) => (
             <tr
               key={at}
@@ -87,24 +92,24 @@ export function Table<Row>(props: TableProps<Row>) {
   );
 }
 
-const percent = (share: number) => `${Math.min(Math.max(share, 0), 1) * 100}%`;
+const percent = (share: number) => `${clamp(share, 0, 1) * 100}%`;
 
 interface ShareBarProps {
   share: Estimate;
   most: number;
   amount: string;
-  kind?: FrameKind | "";
+  color?: string;
 }
 
 /** A share as a bar with its 95% interval as whiskers. A full bar stands for `most`. */
-export function ShareBar({ share, most, amount, kind = "" }: ShareBarProps) {
+export function ShareBar({ share, most, amount, color }: ShareBarProps) {
   const { value, low, high } = share;
   const interval = formatInterval(share);
   return (
     <div class="share" title={interval ? `${amount}; 95% interval ${interval}` : amount}>
       <span>{formatShare(value)}</span>
       <div class="track">
-        <div class={`bar ${kind}`} style={{ width: percent(Math.abs(value) / most) }} />
+        <div class="bar" style={{ background: color, width: percent(Math.abs(value) / most) }} />
         {low !== null && high !== null && (
           <div
             class="whisker"

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { Icon, IconButton, type IconName } from "./Icon";
+import { moveFocus } from "./keys";
 
 export type Options = readonly (readonly [value: string, text: string])[];
 
@@ -8,13 +9,14 @@ interface SelectProps {
   label: string;
   value: string;
   options: Options;
+  hint?: string;
   onChange: (value: string) => void;
 }
 
-export function Select({ label, value, options, onChange }: SelectProps) {
+export function Select({ label, value, options, hint, onChange }: SelectProps) {
   const known = options.some(([each]) => each === value);
   return (
-    <label class="field select">
+    <label class="field select" title={hint}>
       <span>{label}</span>
       <select
         aria-label={label}
@@ -67,7 +69,7 @@ interface MenuProps {
   children: (close: () => void) => ComponentChildren;
 }
 
-/** A button that opens a panel, until Escape or a click elsewhere. */
+/** A button that opens a panel, until Escape, or a click or the focus goes elsewhere. */
 export function Menu({ label, icon, text = label, class: extra, children }: MenuProps) {
   const [open, setOpen] = useState(false);
   const box = useRef<HTMLDivElement>(null);
@@ -75,20 +77,23 @@ export function Menu({ label, icon, text = label, class: extra, children }: Menu
     const closeIfOutside = ({ target }: Event) => {
       if (!box.current?.contains(target as Node)) setOpen(false);
     };
-    addEventListener("pointerdown", closeIfOutside);
-    return () => removeEventListener("pointerdown", closeIfOutside);
+    const listening = new AbortController();
+    for (const type of ["pointerdown", "focusin"])
+      addEventListener(type, closeIfOutside, { signal: listening.signal });
+    return () => listening.abort();
   }, []);
   const close = () => {
     setOpen(false);
     box.current?.querySelector("button")?.focus();
   };
-  const closeOnEscape = (event: KeyboardEvent) => {
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (open) moveFocus(event, "button");
     if (event.key !== "Escape" || !open) return;
     event.stopPropagation();
     close();
   };
   return (
-    <div class="menu" ref={box} onKeyDown={closeOnEscape}>
+    <div class="menu" ref={box} onKeyDown={onKeyDown}>
       <button class={extra} aria-label={label} aria-expanded={open} onClick={() => setOpen(!open)}>
         <Icon name={icon} />
         <span class="clip">{text}</span>

@@ -12,6 +12,13 @@ export function runShortcut(event: KeyboardEvent, shortcuts: Shortcuts): void {
   action();
 }
 
+/** Lets the up and down arrows walk the `items` within the element that handles the event. */
+export function moveFocus(event: KeyboardEvent, items: string): void {
+  const all = [...(event.currentTarget as Element).querySelectorAll<HTMLElement>(items)];
+  const move = (by: number) => () => all[all.indexOf(event.target as HTMLElement) + by]?.focus();
+  runShortcut(event, { ArrowDown: move(1), ArrowUp: move(-1) });
+}
+
 /** The newest value, for a listener that outlives a render. */
 export function useLatest<T>(value: T): { readonly current: T } {
   const ref = useRef(value);

@@ -18,6 +18,7 @@ export const KIND_NAMES: Record<CodeKind, string> = {
   inlined: "Inlined",
   interpreted: "Interpreted or JIT",
   kernel: "Kernel",
+  unknown: "Unknown code",
   cut: "Cut stack",
 };
 
@@ -37,7 +38,7 @@ function factsOf(node: FlameNode, { unit, root }: FlameTree): [string, string][]
   const ownShare = root.total === 0 ? 0 : (node.self / root.total) * root.share.value;
   const facts: [string, string][] = [
     ["Total", `${formatValue(node.total, unit)} · ${formatShare(node.share.value)}`],
-    ["By sampling, 95%", node.parent ? formatInterval(node.share) : ""],
+    ["95% sampling interval", node.parent ? formatInterval(node.share) : ""],
     ["Self", `${formatValue(node.self, unit)} · ${formatShare(ownShare)}`],
     ["Samples", node.samples === null ? "" : formatCount(node.samples)],
   ];

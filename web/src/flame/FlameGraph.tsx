@@ -1,6 +1,6 @@
 // The canvas, with the pointer and the keyboard. It is as tall as the screen, however deep the tree.
 
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { type Point, pointOf, prepareCanvas, useSize } from "../charts/canvas";
 import { runShortcut } from "../components/keys";
 import { clientPoint, Tooltip } from "../components/Tooltip";
@@ -8,7 +8,8 @@ import { usePalette } from "../state/theme";
 import { describeNode, CellFacts } from "./CellFacts";
 import { drawFlame } from "./draw";
 import { useViewport } from "./glide";
-import { type Cell, cellAt, layOut, ROW_HEIGHT, rowCount, type Zoom } from "./layout";
+import { type Cell, cellAt, forkRow, layOut, ROW_HEIGHT, rowCount, type Zoom } from "./layout";
+import { scrollToRow, useScrollTo } from "./scroll";
 import { type Direction, type FlameNode, type FlameTree, neighbour } from "./tree";
 
 interface Props {
@@ -17,20 +18,16 @@ interface Props {
   zoom: Zoom;
   /** Frames that do not match are faded. */
   highlight: ((name: string) => boolean) | null;
+  /** Frames to scroll to. */
+  sought: ((name: string) => boolean) | null;
   /** The function to outline wherever it appears. */
   outlined: string;
   onZoom: (zoom: Zoom) => void;
   onInspect: (node: FlameNode) => void;
 }
 
-function scrollToRow(box: HTMLElement | null, row: number): void {
-  if (!box) return;
-  const top = row * ROW_HEIGHT;
-  const inView = top >= box.scrollTop && top + 4 * ROW_HEIGHT <= box.scrollTop + box.clientHeight;
-  if (!inView) box.scrollTop = top - 3 * ROW_HEIGHT;
-}
-
-export function FlameGraph({ label, tree, zoom, highlight, outlined, onZoom, onInspect }: Props) {
+export function FlameGraph(props: Props) {
+  const { label, tree, zoom, highlight, sought, outlined, onZoom, onInspect } = props;
   const box = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(box);
@@ -58,7 +55,8 @@ export function FlameGraph({ label, tree, zoom, highlight, outlined, onZoom, onI
       (cell.skip === null && (cell.node === cursor || cell.node.name === outlined));
     drawFlame(context, { cells, palette, scrollTop, height: size.height, isFaded, isOutlined });
   }, [cells, palette, scrollTop, size, highlight, hovered, cursor, outlined, zoom.node]);
-  useEffect(() => scrollToRow(box.current, zoom.node.depth), [zoom.node.depth]);
+  const firstRow = zoom.node.depth || forkRow(tree.root);
+  useScrollTo(box, cells, { firstRow, sought, height: size.height });
 
   const here = cursor ?? zoom.node;
   const move = (direction: Direction) => () => {
@@ -92,6 +90,7 @@ export function FlameGraph({ label, tree, zoom, highlight, outlined, onZoom, onI
       role="application"
       aria-label={`${label}. Arrow keys move between frames, and Enter zooms.`}
       onKeyDown={(event) => runShortcut(event, keys)}
+      onBlur={() => setCursorId(null)}
       onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}
     >
       <div style={{ height: `${rowCount(cells) * ROW_HEIGHT}px` }}>

@@ -1,7 +1,7 @@
 // A flame graph with what surrounds it: the zoomed frame's actions, and the legend.
 
-import { useMemo } from "preact/hooks";
-import type { Params } from "../api/types";
+import { useCallback, useMemo } from "preact/hooks";
+import type { Request } from "../api/request";
 import { Legend } from "../components/controls";
 import { Empty, Loaded, Notes } from "../components/Panel";
 import { formatShare, formatValue } from "../lib/format";
@@ -14,15 +14,13 @@ import { FlameGraph } from "./FlameGraph";
 import { findZoom, formatZoom, type Zoom } from "./layout";
 import { exactPattern, searchPattern } from "./names";
 import type { FlameTree } from "./tree";
-import { useFlameTree } from "./useFlameTree";
+import type { LoadedTree, ZoomKey } from "./useFlameTree";
 
 interface Props {
   label: string;
-  route?: "tree" | "diff_tree";
-  params: Params;
+  request: Request<LoadedTree>;
   state: State;
-  /** Where in the state this graph's zoom is kept. */
-  zoomKey?: "zoom" | "holder_zoom";
+  zoomKey?: ZoomKey;
   /** A function that the pointer is on elsewhere. */
   pointedAt?: string;
 }
@@ -88,18 +86,20 @@ function Graph({ tree, label, state, zoomKey = "zoom", pointedAt }: Props & { tr
   const palette = usePalette();
   const legend = useMemo(() => legendOf(tree, palette), [tree, palette]);
   const zoom = findZoom(tree, state[zoomKey]);
-  const highlight = useMemo(() => {
-    if (pointedAt) return (name: string) => name === pointedAt;
+  const isFound = useMemo(() => {
     const pattern = searchPattern(state.search);
     return pattern && ((name: string) => pattern.test(name));
-  }, [pointedAt, state.search]);
+  }, [state.search]);
+  const isChosen = useCallback((name: string) => name === state.function, [state.function]);
+  const isPointedAt = useCallback((name: string) => name === pointedAt, [pointedAt]);
   return (
     <>
       <FlameGraph
         label={label}
         tree={tree}
         zoom={zoom}
-        highlight={highlight}
+        highlight={pointedAt ? isPointedAt : isFound}
+        sought={state.function ? isChosen : isFound}
         outlined={state.function}
         onZoom={(next) => navigate({ [zoomKey]: formatZoom(next) })}
         onInspect={(node) => navigate({ function: node.parent ? node.name : "" })}
@@ -121,11 +121,8 @@ function Graph({ tree, label, state, zoomKey = "zoom", pointedAt }: Props & { tr
 }
 
 export function FlamePanel(props: Props) {
-  const { route = "tree", params, state, zoomKey = "zoom" } = props;
-  const shape = { inverted: state.inverted, fold: state.fold };
-  const request = useFlameTree(route, { ...params, ...shape }, state[zoomKey]);
   return (
-    <Loaded request={request}>
+    <Loaded request={props.request}>
       {({ tree, notes }) =>
         tree.root.width === 0 ? (
           <Empty title="No samples">

@@ -21,7 +21,7 @@ export function kindColor(
   const color = palette.kinds[kind];
   if (kind === "root" || kind === "cut") return color;
   const shade = nameShade(name) - 0.5;
-  return shade > 0 ? mix(color, "#ffffff", shade * 0.3) : mix(color, "#5a1e00", -shade * 0.16);
+  return shade > 0 ? mix(color, "#ffffff", shade * 0.2) : mix(color, "#5a1e00", -shade * 0.16);
 }
 
 /** Grey unless the change is beyond noise; then stronger the more of the frame it makes up. */
@@ -37,5 +37,6 @@ export function paintOf(node: FlameNode, faded: boolean, palette: Palette): Pain
     ? diffColor(node.diff.change, node.width, palette)
     : kindColor(node, palette);
   if (faded) return { fill: mix(fill, palette.surface, 0.74), ink: palette.muted };
-  return { fill, ink: inkOn(fill) };
+  // One ink for a kind of code, or it would flip between neighbours of nearly the same shade.
+  return { fill, ink: inkOn(node.diff ? fill : palette.kinds[node.kind]) };
 }

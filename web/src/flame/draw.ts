@@ -21,6 +21,8 @@ const MERGED = "smaller frames";
 export function drawFlame(context: CanvasRenderingContext2D, scene: Scene): void {
   const { palette } = scene;
   context.font = `11.5px ${MONOSPACE}`;
+  // Without ligatures, which would redraw "::" and "->".
+  context.textRendering = "optimizeSpeed";
   context.textBaseline = "middle";
   context.strokeStyle = palette.text;
   context.lineWidth = 1.5;

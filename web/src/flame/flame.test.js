@@ -2,9 +2,19 @@ import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 import { contrast, PALETTES } from "../lib/palette";
 import { diffColor, paintOf } from "./color";
-import { between, cellAt, findZoom, formatZoom, layOut, PAGE, viewportOf } from "./layout";
+import {
+  between,
+  cellAt,
+  findZoom,
+  forkRow,
+  formatZoom,
+  layOut,
+  PAGE,
+  rowToReveal,
+  viewportOf,
+} from "./layout";
 import { describePattern, exactPattern, fitName, searchPattern, splitName } from "./names";
-import { buildTree, lacksDetail, neighbour } from "./tree";
+import { buildTree, codeKind, kindsByName, lacksDetail, neighbour } from "./tree";
 
 /** An answer of the server, from rows of depth, name, self and trimmed. Names serve as ids. */
 function answer(...rows) {
@@ -107,6 +117,29 @@ describe("flame graph layout", () => {
     assert.equal(picture(buildTree(answer(...deep))).length, deep.length);
   });
 
+  it("finds where the stacks part, but not in a lone stack or inside the kernel", () => {
+    const trunk = [
+      [0, "all"],
+      [1, "start"],
+      [2, "main"],
+    ];
+    const forked = buildTree(answer(...trunk, [3, "a", 60], [3, "b", 39], [1, "stray", 1]));
+    assert.equal(forkRow(forked.root), 2);
+    assert.equal(forkRow(buildTree(answer(...trunk, [3, "a", 60])).root), 0);
+    forked.byId.get("main").kind = "kernel";
+    assert.equal(forkRow(forked.root), 0);
+  });
+
+  it("reveals the widest wanted frame, unless one is in view", () => {
+    const cells = picture(buildTree(overview));
+    const reveal = (names, height) =>
+      rowToReveal(cells, (name) => names.includes(name), { top: 0, height });
+    assert.deepEqual(
+      [reveal(["a", "c"], 20), reveal(["a", "c"], 40), reveal(["all", "gone"], 20)],
+      [2, null, null],
+    );
+  });
+
   it("glides from one viewport to the other, with the target always in sight", () => {
     const [from, to] = [
       { x: 0, width: 1000 },
@@ -133,6 +166,19 @@ describe("flame graph colour", () => {
       }
     });
   }
+
+  it("tells a note from a function", () => {
+    assert.deepEqual(
+      ["[unknown]", "[cut: too deep]", "[T]::len[abi:v1]"].map((name) => codeKind(name)),
+      ["unknown", "cut", "application"],
+    );
+  });
+
+  it("gives a function the kind that it has where it is widest", () => {
+    const tree = buildTree(answer([0, "all"], [1, "wide", 9], [1, "thin", 1]));
+    Object.assign(tree.byId.get("thin"), { name: "wide", kind: "inlined" });
+    assert.equal(kindsByName(tree).get("wide"), "application");
+  });
 
   it("colours a difference only beyond noise", () => {
     const { light } = PALETTES;
@@ -170,6 +216,10 @@ describe("names", () => {
     assert.deepEqual(
       [60, 22, 14, 8, 4].map((length) => fitName(name, length)),
       [name, "storage::Table::Insert", "…Table::Insert", "Insert", "Ins…"],
+    );
+    assert.deepEqual(
+      [14, 8].map((length) => fitName("libsqlite3.so.0+0x3b0a0", length)),
+      ["libsq…+0x3b0a0", "libsqli…"],
     );
   });
 

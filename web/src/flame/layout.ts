@@ -123,3 +123,29 @@ export function cellAt(cells: readonly Cell[], x: number, y: number): Cell | nul
       .at(-1);
   return within(0) ?? within(3) ?? null;
 }
+
+/** A frame with this share of the whole width continues the trunk. */
+const TRUNK_SHARE = 0.95;
+
+/** The row where the stacks part ways; zero if they never do, or only inside the kernel. */
+export function forkRow(root: FlameNode): number {
+  let node = root;
+  while (node.children[0] && node.children[0].width >= root.width * TRUNK_SHARE)
+    node = node.children[0];
+  return node.children.length === 0 || node.kind === "kernel" ? 0 : node.depth;
+}
+
+/** The row of the widest wanted frame; null if there is none, or one is in view already. */
+export function rowToReveal(
+  cells: readonly Cell[],
+  isWanted: (name: string) => boolean,
+  view: { top: number; height: number },
+): number | null {
+  const wanted = cells.filter(
+    ({ node, skip }) => skip === null && node.parent && isWanted(node.name),
+  );
+  const isInView = ({ row }: Cell) =>
+    row * ROW_HEIGHT >= view.top && (row + 1) * ROW_HEIGHT <= view.top + view.height;
+  if (wanted.some(isInView)) return null;
+  return wanted.sort((left, right) => right.width - left.width)[0]?.row ?? null;
+}

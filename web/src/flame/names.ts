@@ -47,9 +47,18 @@ export function splitName(name: string): { scope: string; own: string; rest: str
   return { scope: name.slice(0, start), own: name.slice(start, end), rest: name.slice(end) };
 }
 
+/** For code without a name, such as "libz.so.1+0x3b0a": the file, and the offset with its plus. */
+export function splitOffset(name: string): { file: string; offset: string } | null {
+  const [, file, offset] = /^(.+)(\+0x[\da-f]+)$/.exec(name) ?? [];
+  return file && offset ? { file, offset } : null;
+}
+
 /** A name that fits in `length` characters: it loses its arguments, then its scopes, then its end. */
 export function fitName(name: string, length: number): string {
   if (name.length <= length) return name;
+  const { offset = "" } = splitOffset(name) ?? {};
+  const start = length - offset.length - 1;
+  if (offset && start >= 4) return `${name.slice(0, start)}…${offset}`;
   const { scope, own } = splitName(name);
   if (own.length > length) return `${own.slice(0, length - 1)}…`;
   if (scope.length + own.length <= length) return scope + own;

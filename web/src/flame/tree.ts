@@ -41,6 +41,8 @@ export function codeKind(
 ): CodeKind {
   if (name.startsWith("[cut: ")) return "cut";
   if (kind === "kernel") return "kernel";
+  // Such as "[unknown]" or "[allocation not observed]": no function, but a note in its place.
+  if (/^\[[^[\]]*\]$/.test(name)) return "unknown";
   if (kind === "managed") return "interpreted";
   if (inlined) return "inlined";
   return library ? "library" : "application";
@@ -124,6 +126,12 @@ export function lacksDetail(top: FlameNode): boolean {
     for (const child of node.children) pending.push(child);
   }
   return false;
+}
+
+/** Each function's kind, where the function is widest. */
+export function kindsByName({ byId }: FlameTree): Map<string, CodeKind> {
+  const narrowestFirst = [...byId.values()].sort((left, right) => left.width - right.width);
+  return new Map(narrowestFirst.map(({ name, kind }) => [name, kind]));
 }
 
 export type Direction = "up" | "down" | "left" | "right";

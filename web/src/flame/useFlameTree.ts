@@ -1,6 +1,7 @@
 import { useMemo, useRef } from "preact/hooks";
 import { type Request, useApi } from "../api/request";
 import type { Params, Tree } from "../api/types";
+import type { State } from "../state/url";
 import { PAGE, parseZoom } from "./layout";
 import { buildTree, type FlameTree, lacksDetail } from "./tree";
 
@@ -8,6 +9,9 @@ import { buildTree, type FlameTree, lacksDetail } from "./tree";
 const TRIM = { min_share: 0.0003, max_nodes: 6000 };
 /** Detail of earlier zooms is kept so that going back is instant. */
 const KEPT_DETAILS = 8;
+
+/** Where in the state a graph's zoom is kept. */
+export type ZoomKey = "zoom" | "holder_zoom";
 
 export interface LoadedTree {
   tree: FlameTree;
@@ -17,9 +21,12 @@ export interface LoadedTree {
 /** The tree's largest nodes, and those that the zoom brings into view. */
 export function useFlameTree(
   route: "tree" | "diff_tree",
-  params: Params,
-  zoom: string,
+  samples: Params,
+  state: State,
+  zoomKey: ZoomKey = "zoom",
 ): Request<LoadedTree> {
+  const params = { ...samples, inverted: state.inverted, fold: state.fold };
+  const zoom = state[zoomKey];
   const overview = useApi(route, { ...params, ...TRIM });
   const outline = useMemo(() => overview.data && buildTree(overview.data), [overview.data]);
 

@@ -106,3 +106,21 @@ export function shorten(text: string, length: number): string {
 export function baseName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }
+
+const TYPE_TITLES = new Map([
+  ["cpu", "CPU"],
+  ["offcpu", "Blocked"],
+  ["runqueue", "Waiting for a CPU"],
+  ["wall", "Wall time"],
+  ["lock", "Waiting for locks"],
+  ["lock_blame", "Waiting for locks"],
+  ["disk", "Disk traffic"],
+  ["alloc", "Allocation"],
+  ["heap", "Live heap"],
+  ["faults", "Page faults"],
+]);
+
+/** What a chart of the type is called. */
+export function typeTitle(type: string): string {
+  return TYPE_TITLES.get(type) ?? type;
+}

@@ -8,6 +8,7 @@ export type CodeKind =
   | "inlined"
   | "interpreted"
   | "kernel"
+  | "unknown"
   | "cut";
 
 export type Theme = "light" | "dark";
@@ -45,6 +46,7 @@ export const PALETTES: Record<Theme, Palette> = {
       library: "#9fd0f7",
       kernel: "#6552b8",
       interpreted: "#52b798",
+      unknown: "#4b5058",
       cut: "#b3261e",
     },
     series: ["#2f74e0", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#5b4a9e"],
@@ -66,6 +68,7 @@ export const PALETTES: Record<Theme, Palette> = {
       library: "#7ab2e0",
       kernel: "#5c4ba6",
       interpreted: "#3f9f82",
+      unknown: "#3a3f47",
       cut: "#bd2c22",
     },
     series: ["#5b9bff", "#eaab2a", "#2fb890", "#d98cb6", "#9ad5f7", "#e8742a", "#9584dd"],

@@ -30,8 +30,8 @@ export function toIso(time: number): string {
   return new Date(time).toISOString();
 }
 
-export function encodeRange({ from, to }: Range): string {
-  return `${toIso(from)}_${toIso(to)}`;
+export function encodeRange(range: Range | null): string {
+  return range ? `${toIso(range.from)}_${toIso(range.to)}` : "";
 }
 
 export function decodeRange(text: string): Range | null {

@@ -8,7 +8,7 @@ import { labelValue, withLabel } from "../lib/selector";
 import { decodeRange, encodeRange } from "../lib/time";
 import { useWindowLabels, windowParams } from "../state/labels";
 import type { Scope } from "../state/scope";
-import { SelectionChip } from "./Timeline";
+import { SelectionChip } from "./Selection";
 import { Trust } from "./Trust";
 
 export interface SideProps {
@@ -62,7 +62,7 @@ export function CompareSide({ title, scope, versions: { label, versions }, onCha
               history={answer}
               window={window}
               selection={decodeRange(state.selection)}
-              onSelect={(range) => onChange({ selection: range ? encodeRange(range) : "" })}
+              onSelect={(range) => onChange({ selection: encodeRange(range) })}
             />
           )}
         </Loaded>

@@ -64,7 +64,7 @@ function columnsOf(unit: string): Column<DiffRow>[] {
       key: "change",
       title: "Change",
       hint: "After scaling. Only what is beyond noise is coloured.",
-      class: "number",
+      class: "number change",
       order: (row) => row.change?.value ?? Infinity,
       cell: (row) => <Change row={row} />,
     },

@@ -1,16 +1,20 @@
-import { splitName } from "../flame/names";
+import { splitName, splitOffset } from "../flame/names";
 import { navigate } from "../state/location";
 
-/** Opens the function's details. Short of room, it gives up its arguments and scopes first. */
-export function FunctionName({ name }: { name: string }) {
+/** Short of room, a name gives up its arguments and scopes first, and an offset last. */
+function Parts({ name }: { name: string }) {
+  const place = splitOffset(name);
+  if (place) {
+    return (
+      <>
+        <span class="clip">{place.file}</span>
+        {place.offset}
+      </>
+    );
+  }
   const { scope, own, rest } = splitName(name);
   return (
-    <button
-      class="function"
-      title={name}
-      aria-label={name}
-      onClick={() => navigate({ function: name })}
-    >
+    <>
       {scope && (
         <span class="scope clip">
           <bdi>{scope}</bdi>
@@ -18,6 +22,20 @@ export function FunctionName({ name }: { name: string }) {
       )}
       <span class="clip">{own}</span>
       {rest && <span class="rest clip">{rest}</span>}
+    </>
+  );
+}
+
+/** Opens the function's details. `type` is that of its samples, where a view shows several. */
+export function FunctionName({ name, type }: { name: string; type?: string }) {
+  return (
+    <button
+      class="function"
+      title={name}
+      aria-label={name}
+      onClick={() => navigate({ function: name, ...(type && { type }) })}
+    >
+      <Parts name={name} />
     </button>
   );
 }

@@ -25,7 +25,7 @@ function FunctionHistory({ scope }: { scope: Scope }) {
             history={answer}
             window={window}
             selection={decodeRange(state.selection)}
-            onSelect={(range) => navigate({ selection: range ? encodeRange(range) : "" })}
+            onSelect={(range) => navigate({ selection: encodeRange(range) })}
           />
         )}
       </Loaded>

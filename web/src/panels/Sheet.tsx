@@ -1,5 +1,5 @@
-import type { ComponentChildren } from "preact";
-import { useEffect } from "preact/hooks";
+import type { ComponentChildren, RefObject } from "preact";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { useApi } from "../api/request";
 import type { Params } from "../api/types";
 import { IconButton } from "../components/Icon";
@@ -22,11 +22,34 @@ function Shares({ params, name }: { params: Params; name: string }) {
           key={key}
           title={`95% interval ${formatInterval(row[`${key}_share`]) || "unknown"}`}
         >
-          {key} <b>{formatShare(row[`${key}_share`].value)}</b> {formatValue(row[key], data.unit)}
+          {key === "self" ? "Self" : "Total"} <b>{formatShare(row[`${key}_share`].value)}</b>
+          {row[key] !== 0 && ` · ${formatValue(row[key], data.unit)}`}
         </span>
       ))}
     </>
   );
+}
+
+/** The sheet takes room from the page, which must give up its top and not the flame graph. */
+function keepGraphInView(): void {
+  const main = document.querySelector("main");
+  const last = main?.lastElementChild;
+  // Where the cards stand in one column, the user is at the one that they chose from.
+  if (main && last && last.clientHeight <= main.clientHeight) main.scrollTop = main.scrollHeight;
+}
+
+/** Takes the focus while it is open, or all the rows of a table would lie before it for Tab. */
+function useFocusFromTable(sheet: RefObject<HTMLElement>): void {
+  useLayoutEffect(() => {
+    const [opener, box] = [document.activeElement, sheet.current];
+    if (!(opener instanceof HTMLElement) || !opener.closest("tbody")) return undefined;
+    box?.focus({ preventScroll: true });
+    return () => {
+      const focused = document.activeElement;
+      if (focused === document.body || box?.contains(focused))
+        opener.focus({ preventScroll: true });
+    };
+  }, [sheet]);
 }
 
 interface Props {
@@ -39,13 +62,11 @@ interface Props {
 /** The details of the chosen function, docked to the bottom of the window. */
 export function Sheet({ params, state, children }: Props) {
   const name = state.function;
-  // The sheet takes room from the page, which must give up its top and not the flame graph.
-  useEffect(
-    () => document.querySelector("main")?.lastElementChild?.scrollIntoView({ block: "nearest" }),
-    [],
-  );
+  const sheet = useRef<HTMLElement>(null);
+  useEffect(keepGraphInView, []);
+  useFocusFromTable(sheet);
   return (
-    <aside class="sheet" aria-label="Function details">
+    <aside class="sheet" aria-label="Function details" ref={sheet} tabIndex={-1}>
       <header>
         <h2 class="clip" title={name}>
           {name}

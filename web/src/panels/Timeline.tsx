@@ -1,49 +1,27 @@
 import { useApi } from "../api/request";
-import { lineColor } from "../charts/plot";
+import { lineColors } from "../charts/plot";
 import { isOneMoment } from "../charts/series";
 import { TimeChart } from "../charts/TimeChart";
-import { Chip, Select, Swatch } from "../components/controls";
+import { Select, Swatch } from "../components/controls";
 import { Card, Loaded } from "../components/Panel";
-import { shorten } from "../lib/format";
+import { shorten, typeTitle } from "../lib/format";
 import { withLabel } from "../lib/selector";
-import { decodeRange, encodeRange, formatRange } from "../lib/time";
+import { decodeRange, encodeRange } from "../lib/time";
 import { useVersions, windowParams } from "../state/labels";
 import { linkTo, navigate } from "../state/location";
 import type { Scope } from "../state/scope";
 import { usePalette } from "../state/theme";
+import { SelectionTools } from "./Selection";
 
 const MOST_SERIES = 7;
 
-const TITLES = new Map([
-  ["cpu", "CPU"],
-  ["offcpu", "Blocked"],
-  ["runqueue", "Waiting for a CPU"],
-  ["wall", "Wall time"],
-  ["lock", "Waiting for locks"],
-  ["lock_blame", "Waiting for locks"],
-  ["disk", "Disk traffic"],
-  ["alloc", "Allocation"],
-  ["heap", "Live heap"],
-  ["faults", "Page faults"],
-]);
-
-export function SelectionChip({ text, onClear }: { text: string; onClear: () => void }) {
-  const range = decodeRange(text);
-  if (!range) return <span class="muted wide-only">Drag to select a time</span>;
-  return (
-    <Chip label="Selected" onRemove={onClear}>
-      {formatRange(range)}
-    </Chip>
-  );
-}
-
 function SeriesLinks({ names, group, where }: { names: string[]; group: string; where: string }) {
-  const palette = usePalette();
+  const colors = lineColors(names, usePalette());
   return (
     <ul class="legend">
       {names.map((name, at) => (
         <li key={name}>
-          <Swatch color={lineColor(at, name, palette)} />
+          <Swatch color={colors[at] ?? ""} />
           {name === "[other]" ? (
             "others"
           ) : (
@@ -51,7 +29,7 @@ function SeriesLinks({ names, group, where }: { names: string[]; group: string; 
               title="Show only this"
               href={linkTo({ where: withLabel(where, group, name === "[none]" ? "" : name) })}
             >
-              {shorten(name, 32)}
+              {name === "[none]" ? `no ${group}` : shorten(name, 32)}
             </a>
           )}
         </li>
@@ -75,10 +53,7 @@ export function Timeline({ scope, group: usual = "" }: { scope: Scope; group?: s
   const selection = decodeRange(state.selection);
   const tools = (
     <>
-      <SelectionChip text={state.selection} onClear={() => navigate({ selection: "" })} />
-      {selection && (
-        <button onClick={() => navigate({ range: state.selection, selection: "" })}>Zoom in</button>
-      )}
+      <SelectionTools selection={state.selection} />
       <Select
         label="Group by"
         value={group || "-"}
@@ -88,12 +63,7 @@ export function Timeline({ scope, group: usual = "" }: { scope: Scope; group?: s
     </>
   );
   return (
-    <Card
-      title="Timeline"
-      heading={<h2>{TITLES.get(type.name) ?? type.name}</h2>}
-      tools={tools}
-      class="timeline"
-    >
+    <Card title="Timeline" heading={<h2>{typeTitle(type.name)}</h2>} tools={tools} class="timeline">
       <Loaded request={history}>
         {(answer) => (
           <>
@@ -103,7 +73,7 @@ export function Timeline({ scope, group: usual = "" }: { scope: Scope; group?: s
               window={window}
               selection={selection}
               versions={versions}
-              onSelect={(range) => navigate({ selection: range ? encodeRange(range) : "" })}
+              onSelect={(range) => navigate({ selection: encodeRange(range) })}
             />
             {group && answer.series.length > 0 && (
               <SeriesLinks

@@ -4,8 +4,11 @@ import { Select } from "../components/controls";
 import { Card, Empty, Loaded } from "../components/Panel";
 import { type Column, largestShare, ShareBar, Table } from "../components/Table";
 import { useServerPattern } from "../flame/FlameTools";
+import { codeKind } from "../flame/tree";
 import { baseName, formatCount, formatValue } from "../lib/format";
+import type { CodeKind } from "../lib/palette";
 import { amend, navigate } from "../state/location";
+import { usePalette } from "../state/theme";
 import type { State } from "../state/url";
 import { FunctionName } from "./FunctionName";
 
@@ -37,14 +40,14 @@ function RowName({ row, by }: { row: TopRow; by: string }) {
   );
 }
 
-function columnsOf({ rows, unit, by }: Top): Column<TopRow>[] {
+function columnsOf({ rows, unit, by }: Top, colorOf: (row: TopRow) => string): Column<TopRow>[] {
   const shares = (key: "self" | "total", title: string, hint: string): Column<TopRow> => {
     const most = largestShare(rows.map((row) => row[`${key}_share`]));
     const cell = (row: TopRow) => (
       <ShareBar
         share={row[`${key}_share`]}
         most={most}
-        kind={row.kind}
+        color={colorOf(row)}
         amount={formatValue(row[key], unit)}
       />
     );
@@ -68,10 +71,12 @@ interface Props {
   state: State;
   /** What the rows are until the user chooses. With null they are functions, and there is no choice. */
   usual: string | null;
+  /** Of the functions in the flame graph, so that their bars have the same colours. */
+  kinds: ReadonlyMap<string, CodeKind> | undefined;
   onPoint: (name: string) => void;
 }
 
-export function TopTable({ params, state, usual, onPoint }: Props) {
+export function TopTable({ params, state, usual, kinds, onPoint }: Props) {
   const sort = state.sort || "self";
   const by = usual && (state.by || usual);
   // The server picks the rows, since those with the largest totals may have no self at all.
@@ -83,6 +88,9 @@ export function TopTable({ params, state, usual, onPoint }: Props) {
   const request = useApi("top", { ...params, ...picked, by: by ?? "" });
   const { rows = [], row_count: count = 0 } = request.data ?? {};
   const shown = rows.length < count ? `${formatCount(rows.length)} of ` : "";
+  const palette = usePalette();
+  const colorOf = (row: TopRow) =>
+    palette.kinds[kinds?.get(row.function ?? row.name) ?? codeKind(row.name, row.kind)];
   const choose = (name: string) => {
     if (name !== "") navigate({ function: name });
   };
@@ -99,7 +107,7 @@ export function TopTable({ params, state, usual, onPoint }: Props) {
           />
         )
       }
-      tools={count > 0 && <span class="muted">{shown + formatCount(count)}</span>}
+      tools={count > 0 && <span class="muted">{shown + formatCount(count, "row")}</span>}
     >
       <Loaded request={request}>
         {(top) =>
@@ -108,7 +116,7 @@ export function TopTable({ params, state, usual, onPoint }: Props) {
           ) : (
             <Table
               rows={rows}
-              columns={columnsOf(top)}
+              columns={columnsOf(top, colorOf)}
               sort={sort}
               onSort={(next) => amend({ sort: next })}
               isChosen={(row) =>

@@ -6,6 +6,7 @@ import { type Request, useApi } from "../api/request";
 import type { Catalog } from "../api/types";
 import { Empty, Failure } from "../components/Panel";
 import { FunctionPanel } from "../panels/FunctionPanel";
+import { useSelectorFault } from "../state/labels";
 import { navigate, useUrlState } from "../state/location";
 import { resolveScope, type Scope } from "../state/scope";
 import type { State, View } from "../state/url";
@@ -15,6 +16,7 @@ import { HeatMapView } from "../views/HeatMapView";
 import { Home } from "../views/Home";
 import { Locks } from "../views/Locks";
 import { Memory } from "../views/Memory";
+import { hasBase } from "../views/sides";
 import { ThreadsView } from "../views/ThreadsView";
 import { Welcome } from "../views/Welcome";
 import { Header, VIEW_NAMES } from "./Header";
@@ -53,6 +55,27 @@ function scopeOf(state: State, { data, key }: Request<Catalog>): Scope | null {
   return resolveScope(state, data, asked.get("snapshot") ?? "");
 }
 
+/** The newest catalog that loaded, so that a refresh that fails leaves the page as it was. */
+function useLastGood(request: Request<Catalog>): Request<Catalog> {
+  const good = useRef(request);
+  if (request.data || request.error?.status === 401) good.current = request;
+  return good.current;
+}
+
+/** The chosen view, below the controls that choose its samples. */
+function Content({ scope, onRefresh }: { scope: Scope; onRefresh: () => void }) {
+  const Shown = VIEW_OF[scope.view];
+  const fault = useSelectorFault(scope);
+  // A comparison holds its own selectors, which must stay there to be mended.
+  const stopped = fault !== "" && !(scope.view === "compare" && hasBase(scope.state));
+  return (
+    <>
+      <QueryBar scope={scope} onRefresh={onRefresh} />
+      {stopped ? <Failure message={fault} /> : <Shown scope={scope} />}
+    </>
+  );
+}
+
 function Unavailable(props: { message: string; state: State; onRetry: () => void }) {
   return (
     <Empty title="Nothing could be loaded">
@@ -71,7 +94,7 @@ export function App() {
   const [snapshot, setSnapshot] = useState(newSnapshot);
   const refresh = useCallback(() => setSnapshot(newSnapshot()), []);
   const catalog = useApi("catalog", { file: state.file, snapshot });
-  const scope = scopeOf(state, catalog);
+  const scope = scopeOf(state, useLastGood(catalog));
   const { error } = catalog;
   const needsToken = error?.status === 401;
   const empty = catalog.data?.from === null ? catalog.data : null;
@@ -89,23 +112,18 @@ export function App() {
 
   const title = [scope && VIEW_NAMES[scope.view], catalog.data?.title, "Pilotlight"];
   document.title = title.filter(Boolean).join(" · ");
-  const Shown = scope && VIEW_OF[scope.view];
   return (
     <>
       <Header scope={scope} state={state} signedOut={needsToken} onSignOut={refresh} />
       <main ref={main}>
         {needsToken && <SignIn onToken={refresh} />}
-        {error && !needsToken && (
+        {error && scope && <Failure message={`could not refresh: ${error.message}`} />}
+        {error && !scope && !needsToken && (
           <Unavailable message={error.message} state={state} onRetry={refresh} />
         )}
         {empty && <Welcome catalog={empty} />}
-        {Shown && (
-          <>
-            <QueryBar scope={scope} onRefresh={refresh} />
-            <Shown scope={scope} />
-          </>
-        )}
-        {!Shown && !empty && catalog.loading && (
+        {scope && <Content scope={scope} onRefresh={refresh} />}
+        {!scope && !empty && catalog.loading && (
           <div class="skeleton" role="status" aria-label="Loading" />
         )}
       </main>

@@ -9,7 +9,7 @@ const EXPORTS = [
   ["svg", "svg", "SVG", "A picture of the flame graph"],
   ["pprof", "pb.gz", "pprof", "For go tool pprof and most other tools"],
   ["folded", "folded", "Folded text", "A line for each stack"],
-  ["speedscope", "speedscope.json", "speedscope", "For speedscope"],
+  ["speedscope", "speedscope.json", "speedscope", "For speedscope.app"],
   ["firefox", "firefox.json", "Firefox Profiler", "With threads and times"],
   ["otlp", "otlp.pb", "OTLP", "OpenTelemetry profiles"],
 ] as const;

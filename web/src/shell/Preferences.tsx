@@ -11,7 +11,7 @@ const KEYS = [
   ["/", "Search functions"],
   ["i", "Invert the flame graph"],
   ["r", "Fold recursion"],
-  ["← ↑ ↓ →", "Move between frames, or move a selection"],
+  ["← ↑ ↓ →", "Move between frames or rows, or move a selection"],
   ["Shift ← →", "Resize a selection"],
   ["Enter", "Zoom to the frame"],
   ["d", "Show the frame's callers, history and lines"],

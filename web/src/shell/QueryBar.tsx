@@ -4,7 +4,6 @@ import { Chip, Select, Toggle } from "../components/controls";
 import { IconButton } from "../components/Icon";
 import { SelectorInput } from "../components/SelectorInput";
 import { labelValue, SERVICE, withService } from "../lib/selector";
-
 import { FilterChips } from "../panels/FilterChips";
 import { useWindowLabels } from "../state/labels";
 import { navigate } from "../state/location";

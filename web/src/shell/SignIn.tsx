@@ -14,8 +14,8 @@ export function SignIn({ onToken }: { onToken: () => void }) {
       <Logo />
       <h1>Sign in</h1>
       <p class="muted">
-        This server needs a token that may read. Whoever runs it has one, in its{" "}
-        <code>--token-file</code> or <code>PILOTLIGHT_TOKEN</code>.
+        This server needs a token. Ask whoever runs it, or look in its <code>--token-file</code> or{" "}
+        <code>PILOTLIGHT_TOKEN</code>.
       </p>
       {token.get() && <Failure message="the server did not accept that token" />}
       <label class="field">

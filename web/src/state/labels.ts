@@ -8,13 +8,20 @@ import { hasIdleWaits, type Scope } from "./scope";
 
 export const VERSION_LABELS = ["version", "revision", "build_id"];
 
-function useLabels(params: Params | null): Labels {
-  const { data } = useApi("labels", params);
-  return useMemo(() => new Map(data?.labels.map(({ name, values }) => [name, values])), [data]);
+function useLabels({ origin, window }: Scope, where: string) {
+  const { data, loading } = useApi("labels", { ...origin, ...rangeParams(window), where });
+  const labels: Labels = useMemo(
+    () => new Map(data?.labels.map(({ name, values }) => [name, values])),
+    [data],
+  );
+  return { labels, loading };
 }
 
 /** SDKs push what they saw in 10 or 15 seconds as one lump, so only this step holds equally many. */
 const PUSHED_STEP = 30 * SECOND;
+
+/** Narrower steps blur into each other. */
+const STEP_PIXELS = 5;
 
 /** Asks for a history of the whole window. `labels` are those of its samples. */
 export function windowParams(
@@ -27,24 +34,33 @@ export function windowParams(
   const fine = hasIdleWaits(type.name) ? SECOND : Math.min(SECOND, (window.to - window.from) / 60);
   const step = chooseStep(
     window,
-    points,
+    Math.min(points, innerWidth / STEP_PIXELS),
     labels.get("source")?.includes("push") ? PUSHED_STEP : fine,
   );
   return { ...params, ...rangeParams(window), step: `${step}ms` };
 }
 
-export function useWindowLabels({ origin, window, state }: Scope, where = state.where): Labels {
-  return useLabels({ ...origin, ...rangeParams(window), where });
+export function useWindowLabels(scope: Scope, where = scope.state.where): Labels {
+  return useLabels(scope, where).labels;
+}
+
+/** What the server finds wrong with the selector, if anything. */
+export function useSelectorFault({ origin, window: { to }, state: { where } }: Scope): string {
+  // Only the selector is of interest, so the time is as short as can be.
+  const moment = rangeParams({ from: to - 1, to });
+  const { error } = useApi("labels", where ? { ...origin, ...moment, where } : null);
+  return error?.status === 400 ? error.message.replace(/^where: /, "") : "";
 }
 
 /** The builds of the selected service within the window, by the first label that tells any apart. */
 export function useVersions(scope: Scope, where: string) {
-  const labels = useWindowLabels(scope, where);
+  const { labels, loading } = useLabels(scope, where);
   const oneService =
     labelValue(where, SERVICE) !== undefined || (labels.get(SERVICE)?.length ?? 0) < 2;
   const label = VERSION_LABELS.find((name) => oneService && (labels.get(name)?.length ?? 0) > 1);
   const unfiltered = { ...windowParams(scope, labels), where, focus: "", ignore: "" };
-  const { data } = useApi("history", label ? { ...unfiltered, by: `label:${label}`, n: 20 } : null);
+  const history = useApi("history", label ? { ...unfiltered, by: `label:${label}`, n: 20 } : null);
+  const { data } = history;
   const versions = useMemo<Version[]>(() => (data ? versionsOf(data) : []), [data]);
-  return { labels, label: label ?? "", versions };
+  return { labels, label: label ?? "", versions, loading: loading || history.loading };
 }

@@ -3,23 +3,23 @@ import { useApi } from "../api/request";
 import type { Params } from "../api/types";
 import { Chip, Select } from "../components/controls";
 import { Icon } from "../components/Icon";
-import { Card, Empty, Loaded } from "../components/Panel";
+import { Card, Loaded } from "../components/Panel";
 import { FlamePanel } from "../flame/FlamePanel";
 import { SearchBox, ShapeToggles } from "../flame/FlameTools";
+import { useFlameTree } from "../flame/useFlameTree";
 import { withoutLabels } from "../lib/selector";
-import { decodeRange } from "../lib/time";
 import { CompareSide, type SideProps } from "../panels/CompareSide";
 import { DiffTable, Verdict } from "../panels/DiffTable";
 import { useVersions, VERSION_LABELS } from "../state/labels";
 import { navigate } from "../state/location";
 import { resolveScope, type Scope } from "../state/scope";
-import type { Change } from "../state/url";
-import { beforeAndAfter, hasBase, lastDeploy, swapSides } from "./sides";
+import { CompareChoices } from "./CompareChoices";
+import { hasBase, lastDeploy, swapSides } from "./sides";
 
 const SCALES = [
-  ["", "the typical function"],
-  ["share", "the total"],
-  ["second", "the time"],
+  ["", "typical function"],
+  ["share", "total"],
+  ["second", "elapsed time"],
   ["none", "nothing"],
 ] as const;
 
@@ -35,6 +35,7 @@ function Difference({ scope, base }: { scope: Scope; base: Scope }) {
     scale: state.scale,
   };
   const diff = useApi("diff", { ...params, n: 1000 });
+  const tree = useFlameTree("diff_tree", params, state);
   return (
     <>
       <div class="query">
@@ -49,7 +50,8 @@ function Difference({ scope, base }: { scope: Scope; base: Scope }) {
             </Chip>
           )}
           <Select
-            label="Hold equal"
+            label="Normalize by"
+            hint="What is taken to be equal on both sides, so that more load is no change"
             value={state.scale}
             options={SCALES}
             onChange={(scale) => navigate({ scale })}
@@ -70,8 +72,7 @@ function Difference({ scope, base }: { scope: Scope; base: Scope }) {
         >
           <FlamePanel
             label="Differential flame graph"
-            route="diff_tree"
-            params={params}
+            request={tree}
             state={state}
             pointedAt={pointedAt}
           />
@@ -82,48 +83,14 @@ function Difference({ scope, base }: { scope: Scope; base: Scope }) {
   );
 }
 
-function Choices({ scope, deploy }: { scope: Scope; deploy: Change | null }) {
-  const selection = decodeRange(scope.state.selection);
-  const choice = (title: string, text: string, action: (() => void) | null) => (
-    <button class="choice" disabled={!action} onClick={action ?? undefined}>
-      <b>{title}</b>
-      <span>{text}</span>
-    </button>
-  );
-  return (
-    <Empty title="What should be compared?">
-      <div class="choices">
-        {choice(
-          "The last deploy",
-          deploy
-            ? "The newest version against the one before it"
-            : "Choose a service that has run in two versions",
-          deploy && (() => navigate(deploy)),
-        )}
-        {choice(
-          "Two times",
-          selection ? "The selection against the time before it" : "Drag out each on a timeline",
-          scope.timed ? () => navigate(beforeAndAfter(scope.window, selection)) : null,
-        )}
-        {choice("Two selectors", "Such as one host against another", () =>
-          navigate({ base_where: scope.state.where || "{}" }),
-        )}
-        {choice("A file", "Any profile as the base", () =>
-          document.getElementById("file-input")?.click(),
-        )}
-      </div>
-    </Empty>
-  );
-}
-
 export function Compare({ scope }: { scope: Scope }) {
   const { state, origin } = scope;
   const versions = useVersions(scope, withoutLabels(state.where, VERSION_LABELS));
   const fileCatalog = useApi("catalog", state.base_file ? { file: state.base_file } : null);
-  if (!hasBase(state))
-    return (
-      <Choices scope={scope} deploy={lastDeploy(state.where, versions.label, versions.versions)} />
-    );
+  if (!hasBase(state)) {
+    const deploy = lastDeploy(state.where, versions.label, versions.versions);
+    return <CompareChoices scope={scope} deploy={deploy} loading={versions.loading} />;
+  }
 
   const sides = (catalog: Scope["catalog"]) => {
     const own = state.base_file

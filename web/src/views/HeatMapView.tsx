@@ -3,6 +3,7 @@ import { heatRange } from "../charts/heat";
 import { HeatChart } from "../charts/HeatChart";
 import { IconButton } from "../components/Icon";
 import { Card, Empty, Loaded, Notes } from "../components/Panel";
+import { typeTitle } from "../lib/format";
 import {
   decodeRange,
   encodeRange,
@@ -13,7 +14,8 @@ import {
   toIso,
 } from "../lib/time";
 import { ProfilePanels } from "../panels/ProfilePanels";
-import { SelectionChip, Timeline } from "../panels/Timeline";
+import { SelectionChip } from "../panels/Selection";
+import { Timeline } from "../panels/Timeline";
 import { navigate } from "../state/location";
 import type { Scope } from "../state/scope";
 
@@ -39,13 +41,18 @@ export function HeatMapView({ scope }: { scope: Scope }) {
   const paged = length < window.to - window.from - SECOND;
   // The map must stay where it is while a patch of it is selected.
   const select = (range: Range | null) =>
-    navigate({ selection: range ? encodeRange(range) : "", at: paged ? toIso(shown.from) : "" });
+    navigate({ selection: encodeRange(range), at: paged ? toIso(shown.from) : "" });
   const turn = (pages: number) => () => navigate({ at: toIso(shown.from + pages * length) });
   const tools = paged ? (
     <>
-      <IconButton name="left" label="Earlier" onClick={turn(-1)} />
+      <IconButton
+        name="left"
+        label="Earlier"
+        disabled={shown.from <= window.from}
+        onClick={turn(-1)}
+      />
       <span class="muted">{formatRange(shown)}</span>
-      <IconButton name="right" label="Later" onClick={turn(1)} />
+      <IconButton name="right" label="Later" disabled={shown.to >= window.to} onClick={turn(1)} />
     </>
   ) : (
     <SelectionChip text={state.selection} onClear={() => select(null)} />
@@ -53,7 +60,11 @@ export function HeatMapView({ scope }: { scope: Scope }) {
   return (
     <>
       {paged && <Timeline scope={scope} />}
-      <Card title="Heat map" heading={<h2>Within each second</h2>} tools={tools}>
+      <Card
+        title="Heat map"
+        heading={<h2>{typeTitle(scope.type.name)} within each second</h2>}
+        tools={tools}
+      >
         <Loaded request={request}>
           {(map) => (
             <>

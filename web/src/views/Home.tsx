@@ -3,7 +3,7 @@ import type { History } from "../api/types";
 import { Sparkline } from "../charts/Sparkline";
 import { Card, Empty, Loaded, Notes } from "../components/Panel";
 import { type Column, Table } from "../components/Table";
-import { formatMoney, formatRate, formatValue } from "../lib/format";
+import { formatMoney, formatRate, formatValue, typeTitle } from "../lib/format";
 import type { Palette } from "../lib/palette";
 import { SERVICE, withLabel } from "../lib/selector";
 import { chooseStep, rangeParams, SECOND } from "../lib/time";
@@ -35,10 +35,10 @@ function PriceField(props: { name: keyof typeof USUAL_PRICES; label: string; val
   );
 }
 
-function usageCell(usage: Usage | null, color: string, format: (value: number) => string) {
+function usageCell(usage: Usage | null, color: string, format: (usage: Usage) => string) {
   return (
     <div class="usage">
-      <span>{usage ? format(usage.average) : "–"}</span>
+      <span>{usage ? format(usage) : "–"}</span>
       {usage && <Sparkline values={usage.values} color={color} />}
     </div>
   );
@@ -46,13 +46,16 @@ function usageCell(usage: Usage | null, color: string, format: (value: number) =
 
 function columnsOf(
   cpu: History,
+  timed: boolean,
   open: (service: Service) => Change,
   palette: Palette,
 ): Column<Service>[] {
   const [blue = "", , green = ""] = palette.series;
-  const formatLoad = (value: number) =>
-    cpu.gauge ? formatValue(value, cpu.unit) : formatRate(value, cpu.type, cpu.unit);
-  return [
+  const formatLoad = ({ average, total }: Usage) => {
+    if (cpu.gauge) return formatValue(average, cpu.unit);
+    return timed ? formatRate(average, cpu.type, cpu.unit) : formatValue(total, cpu.unit);
+  };
+  const columns: Column<Service>[] = [
     {
       key: "name",
       title: "Service",
@@ -66,7 +69,7 @@ function columnsOf(
     },
     {
       key: "cpu",
-      title: cpu.type === "cpu" ? "CPU" : cpu.type,
+      title: typeTitle(cpu.type),
       class: "trend",
       order: (service) => service.cpu?.average ?? 0,
       cell: (service) => usageCell(service.cpu, blue, formatLoad),
@@ -76,17 +79,20 @@ function columnsOf(
       title: "Memory",
       class: "trend",
       order: (service) => service.memory?.average ?? 0,
-      cell: (service) => usageCell(service.memory, green, (bytes) => formatValue(bytes, "bytes")),
+      cell: (service) =>
+        usageCell(service.memory, green, ({ average }) => formatValue(average, "bytes")),
     },
     {
       key: "cost",
-      title: "A month",
+      title: "Cost/month",
       hint: "The cost of 730 hours at this average use",
       class: "number",
       order: (service) => service.monthlyCost,
       cell: (service) => `$${formatMoney(service.monthlyCost)}`,
     },
   ];
+  // A file without times gives no rate, and so no cost.
+  return columns.filter(({ key }) => timed || key !== "cost");
 }
 
 function Services({ scope }: { scope: Scope }) {
@@ -120,7 +126,7 @@ function Services({ scope }: { scope: Scope }) {
         : withLabel(state.where, SERVICE, name === "[none]" ? "" : name),
   });
   const palette = usePalette();
-  const tools = (
+  const tools = scope.timed && (
     <>
       <PriceField name="cpu_price" label="$ / core-hour" value={state.cpu_price} />
       <PriceField name="memory_price" label="$ / GiB-hour" value={state.memory_price} />
@@ -137,7 +143,7 @@ function Services({ scope }: { scope: Scope }) {
           ) : (
             <Table
               rows={services}
-              columns={columnsOf(history, open, palette)}
+              columns={columnsOf(history, scope.timed, open, palette)}
               sort={state.sort || "cpu"}
               onSort={(sort) => amend({ sort })}
               onChoose={(service) => navigate(open(service))}

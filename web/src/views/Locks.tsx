@@ -1,10 +1,12 @@
-import { useApi } from "../api/request";
+import { type Request, useApi } from "../api/request";
 import type { Params, Top, TopRow } from "../api/types";
 import { Card, Empty, Loaded, Notes } from "../components/Panel";
 import { type Column, largestShare, ShareBar, Table } from "../components/Table";
 import { FlamePanel } from "../flame/FlamePanel";
+import { useFlameTree, type ZoomKey } from "../flame/useFlameTree";
 import { formatShare, formatValue } from "../lib/format";
-import { withLabel } from "../lib/selector";
+import { SERVICE, withLabel } from "../lib/selector";
+import { FunctionName } from "../panels/FunctionName";
 import { Timeline } from "../panels/Timeline";
 import { Trust } from "../panels/Trust";
 import { amend, navigate } from "../state/location";
@@ -38,24 +40,60 @@ function columnsOf({ rows, unit }: Top): Column<TopRow>[] {
   ];
 }
 
+function LockTable({ request, chosen }: { request: Request<Top>; chosen: string | undefined }) {
+  return (
+    <Card title="Contended locks">
+      <Loaded request={request}>
+        {(top) =>
+          top.rows.length === 0 ? (
+            <Empty title="No thread waited for a lock">
+              <Notes notes={top.notes} />
+            </Empty>
+          ) : (
+            <Table
+              rows={top.rows}
+              columns={columnsOf(top)}
+              isChosen={({ name }) => name === chosen}
+              onChoose={({ name }) => navigate({ lock: name })}
+            />
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}
+
+/** Many locks have only an address, so the service is all that tells whose they are. */
+function LockTitle({ name, params }: { name: string; params: Params }) {
+  const services = useApi("top", { ...params, by: `label:${SERVICE}`, n: 3 }).data?.rows ?? [];
+  const names = services.map((row) => row.name).filter((each) => each !== "[none]");
+  return (
+    <h2 class="clip">
+      <code>{lockName(name)}</code>
+      {names.length > 0 && ` in ${names.join(", ")}`}
+    </h2>
+  );
+}
+
 interface SideProps {
   title: string;
   params: Params;
   state: State;
-  zoomKey: "zoom" | "holder_zoom";
+  zoomKey: ZoomKey;
 }
 
 function Side({ title, params, state, zoomKey }: SideProps) {
   // By caller, so that the answer is the program's function and not the lock routine.
   const chief = useApi("top", { ...params, by: "caller", n: 1 }).data?.rows[0];
+  // This view has no controls for these, so they must not linger from another.
+  const plain = { ...state, search: "", inverted: false, fold: false };
+  const tree = useFlameTree("tree", params, plain, zoomKey);
   const heading = (
     <>
       <h2>{title}</h2>
       {chief && (
         <span class="chief">
-          <code class="clip" title={chief.name}>
-            {chief.name}
-          </code>
+          <FunctionName name={chief.name} type={String(params.type)} />
           <span class="muted">{formatShare(chief.self_share.value)}</span>
         </span>
       )}
@@ -67,7 +105,7 @@ function Side({ title, params, state, zoomKey }: SideProps) {
   return (
     <div onFocusIn={takeType}>
       <Card title={title} heading={heading}>
-        <FlamePanel label={title} params={params} state={state} zoomKey={zoomKey} />
+        <FlamePanel label={title} request={tree} state={plain} zoomKey={zoomKey} />
       </Card>
     </div>
   );
@@ -95,26 +133,12 @@ export function Locks({ scope }: { scope: Scope }) {
     <>
       <div class="split locks">
         <Timeline scope={{ ...scope, params: waits }} />
-        <Card title="Contended locks">
-          <Loaded request={locks}>
-            {(top) =>
-              top.rows.length === 0 ? (
-                <Empty title="No thread waited for a lock">
-                  <Notes notes={top.notes} />
-                </Empty>
-              ) : (
-                <Table
-                  rows={top.rows}
-                  columns={columnsOf(top)}
-                  isChosen={({ name }) => name === chosen}
-                  onChoose={({ name }) => navigate({ lock: name })}
-                />
-              )
-            }
-          </Loaded>
-        </Card>
+        <LockTable request={locks} chosen={chosen} />
       </div>
-      <Trust params={{ ...waits, where }} />
+      <div class="subject">
+        {chosen !== undefined && <LockTitle name={chosen} params={{ ...waits, where }} />}
+        <Trust params={{ ...waits, where }} byCaller />
+      </div>
       {chosen !== undefined && (
         <div class="pair">
           <Side title="Who waits" params={{ ...waits, where }} state={state} zoomKey="zoom" />

@@ -1,3 +1,4 @@
+import { token } from "../api/client";
 import type { Catalog } from "../api/types";
 import { Logo } from "../components/Icon";
 import { Empty } from "../components/Panel";
@@ -30,6 +31,11 @@ export function Welcome({ catalog }: { catalog: Catalog }) {
           <pre>{command}</pre>
         </div>
       ))}
+      {token.get() && (
+        <p class="muted">
+          Senders need a token that may write; the commands take it as <code>--token-file</code>.
+        </p>
+      )}
       <p class="muted">Or drop a profile on this page to look at it without keeping it.</p>
     </section>
   );

@@ -6,6 +6,7 @@ import { average, toLines } from "../charts/series";
 export interface Usage {
   /** Cores, or bytes. */
   average: number;
+  total: number;
   values: (number | null)[];
 }
 
@@ -29,7 +30,11 @@ function usageByName(history: History | null): Map<string, Usage> {
   return new Map(
     history.series.map(({ name, points }, at) => [
       name,
-      { average: average(history, points), values: lines[at]?.values ?? [] },
+      {
+        average: average(history, points),
+        total: points.reduce((sum, { value }) => sum + value, 0),
+        values: lines[at]?.values ?? [],
+      },
     ]),
   );
 }
