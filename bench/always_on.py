@@ -1,31 +1,22 @@
 """What `up -t cpu` costs on a machine that 200 processes of 20 programs keep busy.
 
-All of them are always runnable, so each is sampled rarely and with cold caches. They and the
-profiler have a PID namespace to themselves, which also ends them. The timer interrupt itself is
-in no account; `./dev bench cpu_sampling` measures it.
+All of them are always runnable, so each is sampled rarely and with cold caches. The timer
+interrupt itself is in no account; `./dev bench cpu_sampling` measures it.
 """
 
-import json
-import os
-import shlex
-import subprocess
-import sys
 import time
 from pathlib import Path
 
-from bench.footprint import Memory, Up, resident_bytes, timing_bpf_programs
-from bench.harness import PILOTLIGHT, ROOT, Report, measure
+from bench import crowd
+from bench.crowd import MB
+from bench.footprint import Up, resident_bytes
+from bench.harness import Report
 
 COPIES = 10
-# Reading each binary once is no part of the steady state. It is over when the workers fall idle.
-IDLE_WORKERS_SECONDS = 15
-LONGEST_WARM_UP_SECONDS = 300
 STEADY_SECONDS = 60
 CHROMIUM_SECONDS = 20
-MEMORY_BUDGET_MB = 256
-MB = 1 << 20
 
-# Each runs for ever. $N is the copy's number.
+# Each runs for ever.
 PROGRAMS = [
     "base64 /dev/urandom",
     "bash -c 'while :; do words=(a b $RANDOM); text=${words[*]//1/one}; done'",
@@ -63,58 +54,15 @@ CHROMIUM = (
 )
 
 
-def start(command: str, scratch: Path, niceness: int, copy: int = 0) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        f"exec nice -n {niceness} {command}",
-        shell=True,
-        cwd=scratch,
-        env=os.environ | {"N": str(copy), "HOME": str(scratch)},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-
-
-def largest_memory(up: Up, seconds: int) -> Memory:
-    end = time.monotonic() + seconds
-    seen = []
-    while time.monotonic() < end:
-        seen.append(up.memory())
-        time.sleep(0.25)
-    return max(seen, key=lambda memory: memory.total)
-
-
-def ask(scratch: Path, command: str, *flags: str) -> dict[str, float]:
-    answer = measure([PILOTLIGHT, command, scratch / "data", "--json", *flags])
-    return dict(json.loads(answer.stdout))
-
-
-def measure_warm_up(report: Report, up: Up) -> None:
-    began, spent = time.monotonic(), -1.0
-    peak = 0
-    while time.monotonic() - began < LONGEST_WARM_UP_SECONDS:
-        peak = max(peak, largest_memory(up, IDLE_WORKERS_SECONDS).total)
-        before, spent = spent, up.cpu_seconds()["workers"]
-        if spent == before:
-            break
-    report.figure("warm-up, from an empty cache", time.monotonic() - began, "s")
-    report.figure("  CPU time of the workers", spent, "s")
-    report.figure("  memory, at most", peak / MB, "MB", at_most=MEMORY_BUDGET_MB)
-
-
 def measure_steady_state(report: Report, up: Up, scratch: Path) -> None:
-    with timing_bpf_programs():
-        began, before = time.time(), up.cpu_seconds()
-        memory = largest_memory(up, STEADY_SECONDS)
-        ended, after = time.time(), up.cpu_seconds()
-    machine_seconds = (ended - began) * (os.cpu_count() or 1)
-    percents = {part: 100 * (after[part] - before[part]) / machine_seconds for part in after}
-    report.figure("share of the machine", sum(percents.values()), "%", at_most=0.3)
-    for part, percent in percents.items():
-        report.figure(f"  {part}", percent, "%")
+    began = int(time.time())
+    percents, memory = crowd.costs(up, STEADY_SECONDS)
+    crowd.report_share(report, "share of the machine", percents, at_most=0.3)
 
-    check = ask(scratch, "check", "--from", str(int(began)), "--to", str(int(ended) - 10))
+    stored = STEADY_SECONDS - 10
+    check = crowd.check(scratch, "--from", str(began), "--to", str(began + stored))
     report.figure("  by its own account", 100 * check["overhead_share"], "%")
-    report.figure("samples a second", check["samples"] / (int(ended) - 10 - int(began)))
+    report.figure("samples a second", check["samples"] / stored)
     report.figure("whole stacks", 100 * check["whole_share"], "%")
 
     report.figure(
@@ -127,39 +75,27 @@ def measure_steady_state(report: Report, up: Up, scratch: Path) -> None:
 
 def measure_with_chromium(report: Report, up: Up, scratch: Path) -> None:
     (scratch / "busy.html").write_text(BUSY_PAGE)
-    start(CHROMIUM, scratch, niceness=0)
-    memory = largest_memory(up, CHROMIUM_SECONDS)
-    report.figure("with Chromium: memory, at most", memory.total / MB, "MB", MEMORY_BUDGET_MB)
+    crowd.start(CHROMIUM, scratch)
+    memory = crowd.largest_memory(up, CHROMIUM_SECONDS)
+    report.figure("with Chromium: memory, at most", memory.total / MB, "MB", crowd.MEMORY_BUDGET_MB)
     report.figure("  of which workers", memory.workers / MB, "MB")
-    check = ask(scratch, "check", "--where", '{exe="chromium"}')
+    check = crowd.check(scratch, "--where", '{exe="chromium"}')
     report.figure("  Chromium's samples", check["samples"], at_least=100)
     report.figure("  whole stacks among them", 100 * check["whole_share"], "%")
 
 
 def run_in_namespace(report: Report, scratch: Path) -> None:
     (scratch / "loop.cmake").write_text(CMAKE_LOOP)
-    crowd = [start(program, scratch, 19, copy) for program in PROGRAMS for copy in range(COPIES)]
-    # Without a budget to keep to, it cannot get cheaper by sampling less.
-    flags = f"-t cpu --overhead-budget 100% --memory-budget {MEMORY_BUDGET_MB}MB"
-    places = "--data data --cache-dir cache --listen 127.0.0.1:0"
-    profiler = start(f"{shlex.quote(str(PILOTLIGHT))} up {flags} {places}", scratch, niceness=0)
-    time.sleep(5)
-    if ended := {str(process.args) for process in (*crowd, profiler) if process.poll() is not None}:
-        raise RuntimeError(f"these ended early: {ended}")
-    up = Up(profiler.pid)
-    measure_warm_up(report, up)
+    programs = [crowd.start(line, scratch, 19, copy) for line in PROGRAMS for copy in range(COPIES)]
+    up = crowd.start_up("-t cpu", scratch, programs)
+    crowd.measure_warm_up(report, up)
     measure_steady_state(report, up, scratch)
     measure_with_chromium(report, up, scratch)
 
 
 def run(report: Report, scratch: Path) -> None:
-    own_namespace = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
-    inside = [sys.executable, "-m", __name__, str(scratch)]
-    subprocess.run([*own_namespace, *inside], cwd=ROOT, check=True)
-    report.missed += json.loads((scratch / "missed.json").read_text())
+    crowd.run_module_in_namespace(__name__, report, scratch)
 
 
 if __name__ == "__main__":
-    inner_report, folder = Report(), Path(sys.argv[1])
-    run_in_namespace(inner_report, folder)
-    (folder / "missed.json").write_text(json.dumps(inner_report.missed))
+    crowd.main_in_namespace(run_in_namespace)

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import signal
+import socket
 import statistics
 import subprocess
 import time
@@ -11,9 +12,12 @@ from pathlib import Path
 
 from bench.harness import PILOTLIGHT, ROOT, Command, Report, measure
 
-PING_PONG_ROUNDS = 5
-REDIS_ROUNDS = 15
+PING_PONG_ROUNDS = 9
+REDIS_ROUNDS = 30
+SETTLING_SECONDS = 3  # For loading BPF programs and reading the kernel's names.
+WINDOW_SECONDS = 0.5
 ONE_CPU = ["taskset", "-c", "0"]
+OTHER_CPU = ["taskset", "-c", "1"]
 
 
 @contextlib.contextmanager
@@ -49,10 +53,15 @@ def round_trip_under_offcputime(program: Path) -> float | None:
             return figure_in(output, r"RoundTrip (\d+)") if tracer.poll() is None else None
 
 
-def ping_pong(report: Report, scratch: Path) -> None:
+def build_waits(scratch: Path) -> Path:
     program = scratch / "waits"
     source = ROOT / "tests" / "workloads" / "waits.cc"
     subprocess.run(["g++", "-O2", "-std=c++20", "-pthread", source, "-o", program], check=True)
+    return program
+
+
+def ping_pong(report: Report, scratch: Path) -> None:
+    program = build_waits(scratch)
     ours: Command = [PILOTLIGHT, "record", "-t", "all", "-o", scratch / "r.pilot", "--"]
     perf: Command = ["perf", "record", "-N", "-e", "cs", "-c", "1", "-g", "-o", scratch / "p", "--"]
     peers: dict[str, Callable[[], float | None]] = {
@@ -75,24 +84,39 @@ def ping_pong(report: Report, scratch: Path) -> None:
         report.figure(f"ping-pong's slowdown under {name}", statistics.median(each), at_most=target)
 
 
+def commands_per_second(server: socket.socket) -> float:
+    def count() -> tuple[float, float]:
+        server.sendall(b"INFO stats\r\n")
+        done = figure_in(server.recv(65536).decode(), r"total_commands_processed:(\d+)")
+        return done, time.monotonic()
+
+    before, began = count()
+    time.sleep(WINDOW_SECONDS)
+    after, ended = count()
+    return (after - before) / (ended - began)
+
+
 def redis(report: Report, scratch: Path) -> None:
-    socket = scratch / "redis.sock"
-
-    def throughput() -> float:
-        load: Command = ["redis-benchmark", "-s", socket, "-t", "get", "-n", "100000", "--csv"]
-        return figure_in(measure(load).stdout, r'"GET","([\d.]+)"')
-
-    def profiled(server: int) -> float:
-        record: Command = [PILOTLIGHT, "record", "-t", "all", "--overhead-budget", "1%"]
-        with started([*record, "-p", str(server), "-o", scratch / "r.pilot"]):
-            time.sleep(1)
-            return throughput()
-
-    with started(["redis-server", "--port", "0", "--unixsocket", socket, "--save", ""]) as server:
+    """The machine's speed drifts, so the load never stops and the halves of a pair lie close."""
+    path = scratch / "redis.sock"
+    serve: Command = ["redis-server", "--port", "0", "--unixsocket", path, "--save", ""]
+    load: Command = ["redis-benchmark", "-s", path, "-t", "get", "-n", "100000000", "-l"]
+    record: Command = [PILOTLIGHT, "record", "-t", "all", "--overhead-budget", "1%"]
+    losses = []
+    with started([*ONE_CPU, *serve]) as server, socket.socket(socket.AF_UNIX) as connection:
         time.sleep(0.5)
-        losses = [100 * (1 - profiled(server.pid) / throughput()) for _ in range(REDIS_ROUNDS)]
+        connection.connect(str(path))
+        with started([*OTHER_CPU, *load]):
+            for _ in range(REDIS_ROUNDS):
+                with started([*record, "-p", str(server.pid), "-o", scratch / "r.pilot"]):
+                    time.sleep(SETTLING_SECONDS)
+                    profiled = commands_per_second(connection)
+                time.sleep(0.1)  # The kernel frees the programs.
+                alone = commands_per_second(connection)
+                losses.append(100 * (1 - profiled / alone))
+    report.figure("Redis's requests a second, alone", alone)
     report.figure("Redis's loss of throughput", statistics.mean(losses), "%", at_most=2)
-    margin = 2.14 * statistics.stdev(losses) / REDIS_ROUNDS**0.5  # Student's t for 15 pairs.
+    margin = 2.05 * statistics.stdev(losses) / REDIS_ROUNDS**0.5  # Student's t for 30 pairs.
     report.figure("its 95% margin, over interleaved runs", margin, "%")
 
 
