@@ -50,7 +50,8 @@ void CaptureHealth::Report(Duration elapsed, const std::map<std::string, std::ui
                            BatchBuilder& batch) {
   const Duration own = Advance(reported_own_, OwnCpuTime());
   const Duration companions = Advance(reported_companions_, CompanionCpuTime());
-  batch.AddMeasure(measures::kOverhead, (own + companions).count());
+  const Duration hooks = Advance(reported_hooks_, sampler_.hook_time());
+  batch.AddMeasure(measures::kOverhead, (own + companions + hooks).count());
   batch.AddMeasure(measures::kMachineTime, elapsed.count() * cpus_);
   for (const auto& [type, count] : lost) {
     const LabelText label{"type", type};
@@ -72,7 +73,7 @@ void CaptureHealth::Report(Duration elapsed, const std::map<std::string, std::ui
   // Storing samples costs less than taking them. What the server spends beyond that goes to queries
   // and pushes, which sampling less would not make cheaper.
   const Duration spent = own + std::min(companions, own);
-  const double after = governor_->Update(spent, elapsed * cpus_, elapsed);
+  const double after = governor_->Update(spent, elapsed * cpus_, elapsed, hooks);
   if (after != before) sampler_.SetRate(after);
   if (before == 1 && after < 1) LogInfo("sampling less, to keep to the overhead budget");
   if (before < 1 && after == 1) LogInfo("sampling at the full rate again");

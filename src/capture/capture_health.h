@@ -41,6 +41,7 @@ class CaptureHealth {
   std::int64_t cpus_;
   Duration reported_own_;
   Duration reported_companions_;
+  Duration reported_hooks_{};
 };
 
 }  // namespace pilotlight

@@ -94,6 +94,20 @@ TEST(Governor, ForgivesABurstButNotASteadyExcess) {
   EXPECT_EQ(governor.share(), 1);
 }
 
+TEST(Governor, MakesRoomForFixedCostsButKeepsSampling) {
+  const auto settled_share = [](Duration fixed) {
+    Governor governor(0.01);
+    for (int batch = 0; batch < 200; ++batch) {
+      governor.Update(std::chrono::duration_cast<Duration>(90ms * governor.share()), 10s, 5s,
+                      fixed);
+    }
+    return governor.share();
+  };
+  EXPECT_EQ(settled_share(5ms), 1);
+  EXPECT_NEAR(settled_share(30ms), 0.62, 0.01);
+  EXPECT_NEAR(settled_share(900ms), 0.44, 0.01);
+}
+
 TEST(Threshold, RisesUnderAFloodAndComesBackDown) {
   __u64 shared = 0;
   Instant now;

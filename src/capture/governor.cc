@@ -13,9 +13,11 @@ constexpr double kLargestFall = 8;
 
 }  // namespace
 
-double Governor::Update(Duration spent, Duration available, Duration elapsed) {
+double Governor::Update(Duration spent, Duration available, Duration elapsed, Duration fixed) {
   if (available <= Duration::zero()) return share_;
-  const double load = ToSeconds(spent) / (ToSeconds(available) * budget_);  // 1 is the budget.
+  const double allowed = ToSeconds(available) * budget_;
+  const double load =
+      ToSeconds(spent) / std::max(allowed - ToSeconds(fixed), allowed / 2);  // 1 is the budget.
   debt_seconds_ =
       std::clamp(debt_seconds_ + (load - 1) * ToSeconds(elapsed), 0.0, 2 * kAllowedDebtSeconds);
   const double fitting = kHeadroom / std::max(load, 1e-9);

@@ -13,8 +13,9 @@ class Governor {
   explicit Governor(double budget) : budget_(budget) {}
 
   // Takes what the profiler `spent` while the machine's CPUs had `available`, over `elapsed`.
+  // What it also spent on `fixed` costs leaves less for sampling, but at least half the budget.
   // Returns the share of the asked rate at which to sample from now on.
-  double Update(Duration spent, Duration available, Duration elapsed);
+  double Update(Duration spent, Duration available, Duration elapsed, Duration fixed = {});
 
   double share() const { return share_; }
 

@@ -58,8 +58,10 @@ class Sampler {
   // The target's totals so far, of the events that it can count more cheaply than perf can.
   virtual std::vector<Count> ReadCounts() { return {}; }
 
-  // Time spent in our BPF programs so far.
+  // Time that our BPF programs have spent so far in taking samples.
   virtual Duration kernel_time() const = 0;
+  // And in following every switch, which sampling less does not shorten.
+  virtual Duration hook_time() const { return {}; }
 
   // Tells the kernel's readers of runtimes about a process, or with null, has them forget it.
   virtual void PublishRuntimes(std::uint64_t /*space_key*/, const RuntimeLayouts* /*layouts*/) {}

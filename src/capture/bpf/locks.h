@@ -17,8 +17,7 @@ static __always_inline int IsReleasing(struct task_struct* task, struct task_str
 
 // Runs in the waker. Whether the wait is sampled is decided here, so that the waiter's and the
 // holder's stacks stand for exactly the same time.
-SEC("tp_btf/sched_waking")
-int on_waking(__u64* arguments) {
+static __always_inline int OnWaking(__u64* arguments) {
   struct task_struct* waiter = (struct task_struct*)arguments[0];
   struct ThreadState* state = StateOf(waiter);
   if (!state) return 0;
@@ -47,6 +46,9 @@ int on_waking(__u64* arguments) {
   if (FinishSample(scratch->record.sample.scratch)) state->wait.flags |= kWaitHolderSent;
   return 0;
 }
+
+SEC("tp_btf/sched_waking")
+int on_waking(__u64* arguments) { return TIMED_HOOK(OnWaking(arguments)); }
 
 // contention_begin's flags.
 enum { kLockSpins = 1, kLockRead = 2, kLockWrite = 4, kLockRealTime = 8, kLockIsMutex = 32 };

@@ -65,8 +65,9 @@ struct Tuning {
 
 // One per CPU and context, a cache line apart.
 struct Counters {
-  __u64 nanos;     // Spent in our programs.
-  __u64 lost[15];  // By SampleKind.
+  __u64 nanos;       // Spent in taking samples.
+  __u64 hook_nanos;  // Spent in following the scheduler.
+  __u64 lost[14];    // By SampleKind.
 };
 
 enum Total { kTotalCpuNanos, kTotalSwitches, kTotalMigrations, kTotalFaults, kTotalCount };

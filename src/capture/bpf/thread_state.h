@@ -32,6 +32,7 @@ struct CpuState {
   __u64 spin_lock;
   __u64 spinning_since;
   __u32 until_sample;
+  __u32 untimed_hooks;
 };
 
 struct {

@@ -3,12 +3,12 @@
 // Time off the CPU. A switch costs two stamps; a stack is taken only for a wait that is sampled,
 // when its task is back on a CPU and its memory can be read.
 
+#include "capture/bpf/hook_time.h"
 #include "capture/bpf/sample.h"
 #include "capture/bpf/thinning.h"
 #include "capture/bpf/thread_state.h"
 
-SEC("tp_btf/sched_switch")
-int on_switch(__u64* arguments) {
+static __always_inline int OnSwitch(const __u64* arguments) {
   const int preempted = (__u8)arguments[0] || (__u32)arguments[3] == 0;
   struct task_struct* leaving = (struct task_struct*)arguments[1];
   struct CpuState* cpu = Element(&cpus, 0);
@@ -23,6 +23,9 @@ int on_switch(__u64* arguments) {
   state->since = now;
   return 0;
 }
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64* arguments) { return TIMED_HOOK(OnSwitch(arguments)); }
 
 static __always_inline void SampleWait(void* context, struct task_struct* task, __u64 now,
                                        __u64 weight, const struct WaitDetails* details) {
@@ -67,8 +70,8 @@ static __always_inline int OnSwitchedIn(void* context) {
 
 // Newer kernels have this tracepoint.
 SEC("tp_btf/sched_exit_tp")
-int on_switched_in(void* context) { return OnSwitchedIn(context); }
+int on_switched_in(void* context) { return TIMED_HOOK(OnSwitchedIn(context)); }
 
 // On the others, user space attaches this to finish_task_switch.
 SEC("kprobe")
-int on_finish_switch(void* context) { return OnSwitchedIn(context); }
+int on_finish_switch(void* context) { return TIMED_HOOK(OnSwitchedIn(context)); }

@@ -145,11 +145,8 @@ class BpfSampler final : public Sampler {
     return all;
   }
 
-  Duration kernel_time() const override {
-    Duration total{};
-    for (const Counters& counts : counters_) total += Duration(counts.nanos);
-    return total;
-  }
+  Duration kernel_time() const override { return Sum(&Counters::nanos); }
+  Duration hook_time() const override { return Sum(&Counters::hook_nanos); }
 
   void PublishRuntimes(std::uint64_t space_key, const RuntimeLayouts* layouts) override {
     const int fd = object_->MapFd("runtimes");
@@ -170,6 +167,12 @@ class BpfSampler final : public Sampler {
     std::uint64_t without_stack = 0;
     std::uint64_t reported = 0;  // Of the lost.
   };
+
+  Duration Sum(__u64 Counters::* nanos) const {
+    Duration total{};
+    for (const Counters& counts : counters_) total += Duration(counts.*nanos);
+    return total;
+  }
 
   // Drops the probes for which `step` fails, if the plan can do without their types.
   template <class Step>

@@ -56,7 +56,7 @@ void Threshold::Expect(std::uint64_t count, std::uint64_t amount, Duration perio
 
 double StreamRate(const CaptureOptions& options) {
   // A recording is short and watched, so it gets the detail; what is always on must be cheap.
-  const double per_hertz = options.overhead_budget ? 1 : 5;
+  const double per_hertz = options.overhead_budget ? 0.5 : 5;
   return std::min(options.frequency, 1000) * per_hertz * std::max(OnlineCpus().size() / 4.0, 1.0);
 }
 
