@@ -40,9 +40,11 @@ def test_a_good_profile_passes_and_is_annotated(tmp_path):
 
 
 def test_check_on_a_sleeper_with_few_samples(tmp_path):
-    found = warnings(record(tmp_path, build_workload("service.c"), "sleep", 1))
+    recording = record(tmp_path, build_workload("service.c"), "sleep", 1)
+    found = warnings(recording)
     assert {"off_cpu", "few_samples"} <= set(found)
     assert "-t wall" in found["off_cpu"]["remedy"]
+    assert '"off_cpu"' in pilotlight("export", recording, "--format", "html", "-o", "-").stdout
 
 
 def test_check_on_a_stripped_binary(tmp_path):

@@ -287,6 +287,20 @@ TEST_F(CheckTest, MostlyAsleep) {
   ExpectWarning("off_cpu", "70.0%");
 }
 
+TEST_F(CheckTest, JudgesAVersionByTheTimeThatItLived) {
+  const Scenario::Labels old{{"source", "capture"}, {"service_name", "app"}, {"version", "1"}};
+  data_.Cpu(Good(), 90, 0s, old).Cpu(Good(), 90, 1s, old);
+  data_.Add("offcpu", Good(), Value::Exact(1), 2s, old);
+  const Selection selection = Must(ResolveSelection(data_.source(), {.where = R"({version="1"})"}));
+  EXPECT_NEAR(Must(QueryCheck(data_.source(), selection)).running_share, 0.6, 1e-9);
+}
+
+TEST_F(CheckTest, ManySamplesThatAFewOutweigh) {
+  Captured(Good(), 5000);
+  data_.Add("cpu", Good(), Value::Sampled(10'000'000'000), 0s, {{"source", "capture"}});
+  ExpectWarning("few_samples", "5,001 samples of unequal weight count as only 36");
+}
+
 TEST_F(CheckTest, StrippedBinaryThatOnlyCallsTheCLibrary) {
   Captured(Good(), 700);
   Captured(data_.StackOf({data_.Native("/bin/bare", "", 0x10, "f00d"),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/check/check.h"
 #include "base/text.h"
 #include "formats/json/firefox.h"
 #include "formats/json/speedscope.h"
@@ -50,7 +51,7 @@ const OutputFormat* OutputFormatOfPath(std::string_view path) {
 }
 
 Result<Exported> Export(Source& source, const Selection& selection, const OutputFormat& format,
-                        const WriteOptions& options) {
+                        WriteOptions options) {
   Split split{.all_labels = format.detail != kStacks};
   if (format.detail == kLabelsAndTime) {
     // Each sample keeps its own time up to an hour or so; longer ranges get coarser.
@@ -61,6 +62,11 @@ Result<Exported> Export(Source& source, const Selection& selection, const Output
     }
   }
   ASSIGN_OR_RETURN(const Profile profile, ReadProfile(source, selection, split));
+  Check check;
+  if (format.shows_check) {
+    ASSIGN_OR_RETURN(check, QueryCheck(source, selection));
+    options.check = &check;
+  }
   ASSIGN_OR_RETURN(Exported exported, format.write(profile, options));
   exported.notes.insert(exported.notes.begin(), profile.notes.begin(), profile.notes.end());
   if (profile.rows.empty()) exported.notes.push_back(ExplainEmpty(source, selection));

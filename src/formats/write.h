@@ -13,8 +13,11 @@
 
 namespace pilotlight {
 
+struct Check;
+
 struct WriteOptions {
-  std::string title;  // What was profiled, for the formats that show it.
+  std::string title;             // What was profiled, for the formats that show it.
+  const Check* check = nullptr;  // Export sets it for a format that shows it.
 };
 
 struct Exported {
@@ -31,6 +34,7 @@ struct OutputFormat {
   std::string_view media_type;
   Detail detail = Detail::kStacks;
   Result<Exported> (*write)(const Profile& profile, const WriteOptions& options) = nullptr;
+  bool shows_check = false;
 };
 
 std::span<const OutputFormat> OutputFormats();
@@ -42,6 +46,6 @@ const OutputFormat* OutputFormatOfPath(std::string_view path);
 // Reads the selection in as much detail as the format holds, and writes it. The notes include the
 // source's, and the reason if nothing was selected.
 Result<Exported> Export(Source& source, const Selection& selection, const OutputFormat& format,
-                        const WriteOptions& options = {});
+                        WriteOptions options = {});
 
 }  // namespace pilotlight

@@ -41,10 +41,14 @@ void CheckSampleCount(const Value& total, Check& check) {
   const double effective = std::pow(static_cast<double>(total.sum), 2) / total.variance;
   if (!(effective < kFewestSamples)) return;
   const double margin = CriticalValue(kAlpha) * 0.5 / std::sqrt(effective + 4);
+  const std::string how_few =
+      total.count < kFewestSamples
+          ? fmt::format("only {} sample{}", FormatCount(total.count), total.count == 1 ? "" : "s")
+          : fmt::format("{} samples of unequal weight count as only {:.0f}",
+                        FormatCount(total.count), effective);
   check.warnings.push_back(
       {"few_samples",
-       fmt::format("only {} sample{}, so a share can be off by {:.0f} points",
-                   FormatCount(total.count), total.count == 1 ? "" : "s", margin * 100),
+       fmt::format("{}, so a share can be off by {:.0f} points", how_few, margin * 100),
        fmt::format("for 2 points take {:.0f} times as many samples: record longer{}",
                    kAmpleSamples / std::max(effective, 1.0),
                    check.type.name == "cpu" ? ", or raise -F" : "")});
@@ -121,6 +125,30 @@ void CheckAgreement(const CaptureFacts& facts, Check& check) {
   }
 }
 
+// The part of `range` in which the selected processes lived, such as one version's. Without their
+// waits, being asleep cannot be told from being gone.
+Result<Duration> Lifetime(Source& source, Query query, TimeRange range, const CaptureFacts& facts) {
+  constexpr int kBlocks = 100;
+  if (query.selector.matchers.empty() || std::ranges::count(facts.types, "offcpu") == 0) {
+    return range.length();
+  }
+  // Rollups can answer for whole minutes and hours.
+  const Duration step = range.length() > kBlocks * 1h    ? 1h
+                        : range.length() > kBlocks * 10s ? 1min
+                                                         : 1s;
+  Time first = range.to;
+  Time last = range.from;
+  for (const char* type : {"cpu", "offcpu"}) {
+    query.type = type;
+    ASSIGN_OR_RETURN(const Profile totals, source.Totals(query, {.step = step}));
+    for (const Profile::Row& row : totals.rows) {
+      first = std::min(first, row.block);
+      last = std::max(last, row.block + totals.step);
+    }
+  }
+  return std::min(last, range.to) - std::max(first, range.from);
+}
+
 // Adds the facts that compare CPU time with elapsed time and with the kernel's counts.
 Result<> ReadCpuFacts(Source& source, const Query& query, const Catalog& catalog, TimeRange range,
                       CaptureFacts& facts) {
@@ -134,7 +162,8 @@ Result<> ReadCpuFacts(Source& source, const Query& query, const Catalog& catalog
   // An idle machine is nothing to warn of, but one mostly idle program is.
   const auto services = catalog.labels.find(std::string(labels::kService));
   if (!facts.elapsed && services != catalog.labels.end() && services->second.size() == 1) {
-    facts.elapsed = static_cast<double>(range.length().count());
+    ASSIGN_OR_RETURN(const Duration lifetime, Lifetime(source, query, range, facts));
+    facts.elapsed = static_cast<double>(lifetime.count());
   }
   return {};
 }

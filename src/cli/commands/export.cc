@@ -53,7 +53,8 @@ class ExportCommand final : public Command {
     RETURN_IF_ERROR(CheckOutput(*format));
     ASSIGN_OR_RETURN(const Reading reading, reading_.Open());
     ASSIGN_OR_RETURN(const Exported exported,
-                     Export(*reading.source, reading.selection, *format, {.title = Title()}));
+                     Export(*reading.source, reading.selection, *format,
+                            {.title = Title(reading.selection.query.selector)}));
     EndProgress();
     const Result<> written = output_ == kStandardOutput ? WriteAll(STDOUT_FILENO, exported.bytes)
                                                         : SaveSafely(output_, exported.bytes);
@@ -93,9 +94,10 @@ class ExportCommand final : public Command {
   }
 
   // A URL may hold a password, and an export is made to be passed on.
-  std::string Title() const {
+  std::string Title(const Selector& selector) const {
     const std::string_view name = BaseName(reading_.source);
-    return std::string(name.substr(name.rfind('@') + 1));
+    const std::string source(name.substr(name.rfind('@') + 1));
+    return selector.matchers.empty() ? source : source + " " + selector.ToString();
   }
 
   ReadingFlags reading_;

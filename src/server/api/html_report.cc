@@ -7,8 +7,9 @@
 #include "server/api/assets.h"
 
 namespace pilotlight {
+namespace {
 
-Result<std::string> HtmlReport(const Profile& profile, std::string_view title) {
+Result<Exported> WriteReport(const Profile& profile, const WriteOptions& options) {
   // About 25 MB, past which a browser is slow to open the file.
   constexpr std::size_t kMostNodes = 250'000;
   CallTree tree = BuildTree(profile, {.max_nodes = kMostNodes});
@@ -18,19 +19,17 @@ Result<std::string> HtmlReport(const Profile& profile, std::string_view title) {
                     FormatCount(kMostNodes)));
   }
   JsonWriter json;
-  json.BeginObject().Field("title", title);
+  json.BeginObject().Field("title", options.title);
   WriteJson(json.Key("tree"), tree);
   WriteJson(json.Key("top"), ComputeTop(profile));
-  WriteJson(json.Key("check"), CheckProfile(profile));
+  WriteJson(json.Key("check"), *options.check);
   // The head ends inside a script element. The writer escapes '<', so no name can close it.
-  return pilotlight_report_head_html + json.EndObject().Take() + "</script>\n";
+  return Exported{pilotlight_report_head_html + json.EndObject().Take() + "</script>\n"};
 }
 
+}  // namespace
+
 const OutputFormat kHtmlFormat{
-    "html", ".html", "text/html", OutputFormat::Detail::kStacks,
-    [](const Profile& profile, const WriteOptions& options) -> Result<Exported> {
-      ASSIGN_OR_RETURN(std::string page, HtmlReport(profile, options.title));
-      return Exported{std::move(page)};
-    }};
+    "html", ".html", "text/html", OutputFormat::Detail::kStacks, WriteReport, /*shows_check=*/true};
 
 }  // namespace pilotlight
