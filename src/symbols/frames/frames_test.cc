@@ -64,10 +64,13 @@ class Oracle {
   bool IsMisleading(std::uint64_t address) const {
     Dwarf_Frame* frame = nullptr;
     AddressRange row;
-    if (machine() != Machine::kX86 || dwarf_cfi_addrframe(cfi_, address, &frame) != 0) return false;
+    if (dwarf_cfi_addrframe(cfi_, address, &frame) != 0) return false;
     dwarf_frame_info(frame, &row.start, &row.end, nullptr);
     free(frame);
     const std::string_view code = file_->BytesIn(row);
+    if (machine() == Machine::kArm64) {  // mov x0, x19; cbnz x0, setcontext; b exit
+      return code.size() <= 16 && code.contains("\xe0\x03\x13\xaa");
+    }
     return code.starts_with("\x48\x89\xdc") ||
            (code.size() > 64 && code.starts_with("SU"));  // push %rbx; push %rbp
   }
@@ -217,6 +220,18 @@ TEST_F(UnwindRows, AgreeWithLibdwOnRealLibraries) {
     EXPECT_GT(agreement.same, 15'000) << path;
     EXPECT_EQ(agreement.wrong + agreement.missing, 0) << path << agreement.examples;
   }
+}
+
+TEST_F(UnwindRows, EndCoroutinesOnArm64) {
+  Shell(
+      "clang-19 --target=aarch64-linux-gnu -fuse-ld=lld -shared -nostdlib "
+      "$PROGRAMS/coroutines_arm64.s -o lib");
+  const Image image = Must(Load("lib"));
+  for (const char* label : {"after_nop", "after_landing_pad", "fcontext_finish"}) {
+    EXPECT_EQ(RuleAt(image, "lib", label, -1), "root") << label;
+    EXPECT_EQ(RuleAt(image, "lib", label), "root") << label;
+  }
+  EXPECT_EQ(RuleAt(image, "lib", "resume"), "r31+0 pc=r30");
 }
 
 TEST_F(UnwindRows, ComeFromDebugFrameAlsoInASeparateFile) {

@@ -24,6 +24,8 @@ constexpr std::array kPatterns = {
     Pattern{Machine::kArm64, "\x68\x11\x80\xd2\x01\0\0\xd4"sv, kSignal},
     // In make_fcontext: push %rbp; jmp *%rbx; then xor %rdi, %rdi; call _exit
     Pattern{Machine::kX86, "\x55\xff\xe3\x48\x31\xff\xe8"sv, kCoroutineRoot, 3},
+    // Likewise: str x1, [x0, #152]; ret; then mov x0, #0
+    Pattern{Machine::kArm64, "\x01\x4c\0\xf9\xc0\x03\x5f\xd6\0\0\x80\xd2"sv, kCoroutineRoot, 8},
 };
 
 // string_view::find stops at every match of the first byte, which here is a common one.
@@ -51,7 +53,12 @@ bool IsContextTrampoline(const ElfFile& file, AddressRange function) {
   constexpr std::size_t kLongest = 128;
   if (function.size() > kLongest) return false;
   std::string_view code = file.BytesIn(function);
-  if (file.machine() == Machine::kArm64) {  // mov x0, x19; cbnz x0, setcontext
+  if (file.machine() == Machine::kArm64) {
+    // Assembly functions open with a landing pad, bti c, or with a nop in its place.
+    if (code.starts_with("\x5f\x24\x03\xd5") || code.starts_with("\x1f\x20\x03\xd5")) {
+      code.remove_prefix(4);
+    }
+    // mov x0, x19; cbnz x0, setcontext
     return code.size() >= 8 && code.starts_with("\xe0\x03\x13\xaa") && code[7] == '\xb5';
   }
   if (code.starts_with("\xf3\x0f\x1e\xfa")) code.remove_prefix(4);  // endbr64
