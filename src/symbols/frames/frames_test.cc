@@ -330,6 +330,16 @@ TEST_F(X86Rows, CoverEveryInstructionWhateverTheLinker) {
   }
 }
 
+TEST_F(X86Rows, CoverAStrippedMainThatNeverReturns) {
+  Shell("echo 'int puts(const char*); void exit(int); int main() { exit(puts(\"x\")); }' > main.c");
+  for (const std::string linking : {"-pie", "-static"}) {
+    Shell("gcc -Os -fno-asynchronous-unwind-tables main.c -o whole " + linking);
+    Shell("strip whole -o app");
+    const std::uint64_t last_byte = SymbolRange("whole", "main").end - 1;
+    EXPECT_EQ(Describe(Must(Load("app")).table.RuleAt({last_byte})), "r7+16") << linking;
+  }
+}
+
 TEST_F(X86Rows, CoverMusl) {
   Shell("musl-gcc -O2 -static $PROGRAMS/inlined.c -o whole; strip whole -o app");
   EXPECT_EQ(RuleAt(Must(Load("app")), "whole", "_start", 3), "root");

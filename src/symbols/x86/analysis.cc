@@ -78,6 +78,18 @@ void AddDeclaredFunctions(BinaryParts& binary, CodeMap& map) {
   }
 }
 
+// The entry code has tables even where the program has none, so it is not explored. But it alone
+// tells where a stripped main is, which need not prove itself by returning: many end in exit().
+void AddMain(const ElfFile& file, std::uint64_t entry, CodeMap& map) {
+  constexpr std::uint64_t kLongestEntryCode = 128;
+  for (std::uint64_t address = entry; address - entry < kLongestEntryCode;) {
+    const auto instruction = Instruction::Decode(file.BytesAt(address), address);
+    if (!instruction || instruction->flow != Flow::kNext) return;
+    map.AddPointer(instruction->target);
+    address += instruction->size;
+  }
+}
+
 // The end of the straight run of instructions at `address`.
 std::uint64_t SkipBlock(CodeMap& map, std::uint64_t address, std::uint64_t limit) {
   while (address < limit) {
@@ -162,7 +174,7 @@ void AddRowsByAnalysis(BinaryParts& binary, TableDraft& table) {
   const std::int64_t budget = std::min(TotalSize(gaps), kMostBytes) * kDecodesPerByte;
   CodeMap map(file, std::move(gaps), budget);
   AddDeclaredFunctions(binary, map);
-  if (entry) map.Explore(*entry, {.is_root = true}, Proof::kNone);
+  if (entry && !map.Explore(*entry, {.is_root = true}, Proof::kNone)) AddMain(file, *entry, map);
   map.ExploreQueued();
   for (const AddressRange& gap : map.gaps()) ExploreTheRest(map, gap);
   AddRows(map, table);

@@ -50,7 +50,7 @@ class CodeMap::Trial {
     map_.known_.merge(found_);
     for (const std::uint64_t callee : callees_) map_.AddFunction(callee);
     for (const std::uint64_t callee : tail_callees_) map_.AddFunction(callee);
-    map_.pointed_to_.insert(map_.pointed_to_.end(), pointers_.begin(), pointers_.end());
+    for (const std::uint64_t pointer : pointers_) map_.AddPointer(pointer);
   }
 
  private:
@@ -89,8 +89,7 @@ class CodeMap::Trial {
   bool Continue(const Path& next, const Instruction& instruction) {
     switch (instruction.flow) {
       case Flow::kNext:
-        if (FindContaining(map_.gaps_, instruction.target) != nullptr)
-          pointers_.push_back(instruction.target);
+        if (instruction.target != 0) pointers_.push_back(instruction.target);
         paths_.push_front(next);
         return true;
       case Flow::kBranch:
@@ -181,6 +180,10 @@ bool CodeMap::Explore(std::uint64_t start, const StackState& state, Proof proof)
 void CodeMap::AddFunction(std::uint64_t start) {
   if (FindContaining(gaps_, start) != nullptr && functions_.insert(start).second)
     called_.push_back(start);
+}
+
+void CodeMap::AddPointer(std::uint64_t address) {
+  if (FindContaining(gaps_, address) != nullptr) pointed_to_.push_back(address);
 }
 
 void CodeMap::ExploreQueued() {
