@@ -91,6 +91,13 @@ def test_a_contended_lock_has_its_waiter_and_holder(
     assert kinds["lock"] > 0.99 * sum(kinds.values())
 
 
+def test_a_lock_is_named_where_code_is_the_first_segment(tmp_path):
+    require("waits")
+    program = build_workload("waits.cc", "-std=c++20", "-Wl,-z,noseparate-code")
+    recording, _, _ = timed(tmp_path, program, "mutex", 0.5)
+    assert "account_lock" in by_label(recording, "lock", "-t", "lock")
+
+
 def test_an_idle_pool_is_no_contention(tmp_path, waits):
     recording, own, _ = timed(tmp_path, waits, "pool", 1.5)
     kinds = by_label(recording, "wait", "-t", "offcpu", "--focus", "PoolWorker")

@@ -215,8 +215,10 @@ FrameId BatchBuilder::AddLock(const Space& space, RuntimeAddress address) {
       std::ranges::upper_bound(space.mappings(), address, {}, &Space::Mapping::start);
   if (after == space.mappings().begin()) return FrameId::kNone;
   const Space::Mapping& code = *std::prev(after);
+  // The data may seem to be inside the code: where that is a binary's first segment, as on arm64,
+  // it is mapped at the size of the whole binary, and no record tells that the rest is unmapped.
   if (!code.file || !code.file->image || code.file->image->segments.empty() ||
-      address.value - code.end.value > kFarthestData) {
+      address.value > code.end.value + kFarthestData) {
     return FrameId::kNone;
   }
   const Image::Segment& segment = code.file->image->segments.back();
