@@ -47,6 +47,9 @@ struct RawStack {
   bool starts_in_probe = false;  // Its innermost frames are in our own library, and are not shown.
   std::string_view stand_in;     // If set, the name of the only frame.
   std::unique_ptr<ManagedParts> managed;  // Null in a process without a runtime.
+  // arm64's x30 at the innermost kernel frame, or zero. The kernel walks by frame records, so it
+  // skips the caller of a function that has none, or none yet. That caller is here.
+  std::uint64_t kernel_link_register = 0;
 
   Instant files_checked;  // When the tables of all its frames were last seen loaded.
 

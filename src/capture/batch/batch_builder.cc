@@ -43,6 +43,16 @@ std::size_t ProbeFrames(const WalkedSample& sample) {
   return std::ranges::find_if(stack.user, outside) - stack.user.begin();
 }
 
+// The link register, if it holds a kernel address that the kernel's own walk did not give.
+std::optional<std::uint64_t> SkippedReturnAddress(const RawStack& stack) {
+  constexpr std::uint64_t kKernelHalf = 1ULL << 55;
+  constexpr std::uint64_t kSignatureBits = ~0ULL << 48;
+  if (stack.kernel.empty() || (stack.kernel_link_register & kKernelHalf) == 0) return std::nullopt;
+  const std::uint64_t address = stack.kernel_link_register | kSignatureBits;
+  if (stack.kernel.size() > 1 && stack.kernel[1] == address) return std::nullopt;
+  return address;
+}
+
 }  // namespace
 
 BatchBuilder::BatchBuilder(std::vector<ProfileType> types, Labels labels, Instant start)
@@ -150,7 +160,13 @@ StackId BatchBuilder::AddStack(const WalkedSample& sample) {
     const std::uint64_t address = stack.kernel[depth] - (depth == 0 ? 0 : 1);
     frames_.push_back(dictionary.AddFrame({.kind = FrameKind::kKernel, .address = address}));
   }
+  const std::optional<std::uint64_t> skipped = SkippedReturnAddress(stack);
+  if (skipped) {
+    frames_.insert(frames_.end() - 1,
+                   dictionary.AddFrame({.kind = FrameKind::kKernel, .address = *skipped - 1}));
+  }
   const StackId id = dictionary.AddStack({frames_, stack.cut});
+  if (skipped) current_.with_link_register.insert(id);
   if (reusable) stack.resolved = {number_, sample.space_version, id};
   return id;
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <tuple>
@@ -22,6 +23,8 @@ struct UnnamedBatch {
   Batch batch;
   std::map<BinaryId, std::shared_ptr<const OpenBinary>> binaries;
   std::vector<PendingWait> waits;
+  // The last frame but one of these is from the link register. Only names tell if it is a caller.
+  std::set<StackId> with_link_register;
 };
 
 // A sample whose walk is finished, with its process as it was then.

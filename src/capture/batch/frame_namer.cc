@@ -26,6 +26,19 @@ void DropTracingFrames(const Dictionary& dictionary, std::vector<FrameId>& stack
   stack.erase(std::ranges::find_if(stack, enters_tracing), stack.end());
 }
 
+// Whether the first frame, which is from the link register, called the second. Once a function has
+// saved that register, it holds what the function's own last call left there, or any value at all.
+bool IsCaller(const std::optional<KernelSymbols>& kernel, const Dictionary& dictionary,
+              std::span<const FrameId, 2> frames) {
+  if (!kernel) return false;
+  const std::uint64_t call = dictionary[frames[0]].address;
+  const auto caller = kernel->Find(call);
+  const auto returned_to = kernel->Find(call + 1);  // Another, for a pointer to a function.
+  const auto callee = kernel->Find(dictionary[frames[1]].address);
+  return caller && returned_to && callee && caller->name == returned_to->name &&
+         caller->name != callee->name;
+}
+
 }  // namespace
 
 Batch FrameNamer::Name(const UnnamedBatch& unnamed, Duration patience) {
@@ -51,6 +64,10 @@ Batch FrameNamer::Name(const UnnamedBatch& unnamed, Duration patience) {
       const Stack source = from.dictionary[sample.stack];
       buffer.clear();
       for (const FrameId frame : source.frames) buffer.push_back(frames[Index(frame)]);
+      if (unnamed.with_link_register.contains(sample.stack) &&
+          !IsCaller(kernel_, from.dictionary, source.frames.last<2>())) {
+        buffer.erase(buffer.end() - 2);
+      }
       DropTracingFrames(named.dictionary, buffer);
       stack = named.dictionary.AddStack({buffer, source.cut});
     }

@@ -35,8 +35,10 @@ std::shared_ptr<RawStack> TrustedPart(std::shared_ptr<RawStack> stack, const Spa
     return mapping != nullptr && mapping->displaced_at != 0;
   });
   if (suspect == stack->user.end()) return stack;
-  return std::make_shared<RawStack>(stack->kernel, std::vector(stack->user.begin(), suspect + 1),
-                                    Cut::kNoUnwindInfo);
+  auto trusted = std::make_shared<RawStack>(
+      stack->kernel, std::vector(stack->user.begin(), suspect + 1), Cut::kNoUnwindInfo);
+  trusted->kernel_link_register = stack->kernel_link_register;
+  return trusted;
 }
 
 }  // namespace

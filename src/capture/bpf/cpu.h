@@ -36,7 +36,10 @@ static __always_inline void SampleInterrupted(struct PerfEventContext* event, en
     sample->details[0] = bpf_get_attach_cookie(event);
     sample->details[1] = ip;  // A precise event knows better than the interrupt where it happened.
   }
-  if ((__s64)ip < 0) AddKernelStack(scratch, event);
+  if ((__s64)ip < 0) {
+    AddKernelStack(scratch, event);
+    AddLinkRegister(scratch, &event->registers);
+  }
   FinishSample(sample->scratch);
 }
 

@@ -101,6 +101,6 @@ int on_contention_end(__u64* arguments) {
   const __u64 now = bpf_ktime_get_ns();
   details.blocked = now > since ? now - since : 0;
   const __u64 weight = Thin(&cpu->until_sample, details.blocked, kStreamSpin);
-  if (weight != 0) SampleWait(arguments, task, now, weight, &details);
+  if (weight != 0) SampleWait(arguments, /*is_kprobe=*/0, task, now, weight, &details);
   return 0;
 }

@@ -54,6 +54,7 @@ static __always_inline struct Scratch* BeginSample(enum ProgramContext context,
   sample->time = now;
   sample->stack_hash = sample->space_key ^ tuned->hash_seed;
   scratch->record.kernel_frames = 0;
+  scratch->record.kernel_link_register = 0;
   scratch->record.user_frames = 0;
   scratch->record.readers = 0;
   return scratch;
@@ -77,6 +78,20 @@ static __always_inline void AddKernelStack(struct Scratch* scratch, void* progra
   if (size <= 0) return;
   scratch->record.kernel_frames = (__u64)size / sizeof(__u64);
   HashKernelFrames(&scratch->record);
+}
+
+// For a kernel stack that starts at `registers`.
+static __always_inline void AddLinkRegister(struct Scratch* scratch,
+                                            const struct SavedRegisters* registers) {
+#ifdef UNWIND_ARM64
+  struct StackRecord* record = &scratch->record;
+  record->kernel_link_register = registers->x[30];
+  // Without the signature in its top bits, which differs from task to task.
+  record->sample.stack_hash = MixWord(record->sample.stack_hash, registers->x[30] << 16);
+#else
+  (void)scratch;
+  (void)registers;
+#endif
 }
 
 // A stack that user space has seen travels as its hash alone.

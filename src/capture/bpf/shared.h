@@ -157,6 +157,7 @@ struct StackRecord {
   __u32 user_frames;
   __u32 readers;                  // A bit for each NoteReader that ran.
   __u16 note_ends[kReaderCount];  // If any did: where each one's notes end.
+  __u64 kernel_link_register;     // As in RawStack.
   struct UnwindState state;       // Where the walk stopped.
   // Only those in use are sent: the kernel's, then the user's, each innermost first, then notes.
   __u64 frames[(int)kMostFrames + kMostNotes];

@@ -27,18 +27,20 @@ static __always_inline int OnSwitch(const __u64* arguments) {
 SEC("tp_btf/sched_switch")
 int on_switch(__u64* arguments) { return TIMED_HOOK(OnSwitch(arguments)); }
 
-static __always_inline void SampleWait(void* context, struct task_struct* task, __u64 now,
-                                       __u64 weight, const struct WaitDetails* details) {
+// A kprobe's context is its registers, and a tracepoint's is not.
+static __always_inline void SampleWait(void* context, int is_kprobe, struct task_struct* task,
+                                       __u64 now, __u64 weight, const struct WaitDetails* details) {
   const __u32 pid = CurrentTarget(task);
   struct Scratch* scratch = pid ? BeginSample(kContextTask, kSampleWait, task, pid, now) : 0;
   if (!scratch) return;
   scratch->record.sample.weight = weight;
   __builtin_memcpy(scratch->record.sample.details, details, sizeof *details);
   AddKernelStack(scratch, context);
+  if (is_kprobe) AddLinkRegister(scratch, context);
   FinishSample(scratch->record.sample.scratch);
 }
 
-static __always_inline int OnSwitchedIn(void* context) {
+static __always_inline int OnSwitchedIn(void* context, int is_kprobe) {
   struct CpuState* cpu = Element(&cpus, 0);
   if (!cpu || cpu->switched_at == 0) return 0;
   const __u64 now = cpu->switched_at;
@@ -63,15 +65,15 @@ static __always_inline int OnSwitchedIn(void* context) {
                            ? state->blocked_weight
                            : Thin(UntilSample(state, wait.kind), details.blocked, wait.kind);
   if (weight != 0 || details.runnable_weight != 0 || wait.flags & kWaitSwept) {
-    SampleWait(context, task, now, weight, &details);
+    SampleWait(context, is_kprobe, task, now, weight, &details);
   }
   return 0;
 }
 
 // Newer kernels have this tracepoint.
 SEC("tp_btf/sched_exit_tp")
-int on_switched_in(void* context) { return TIMED_HOOK(OnSwitchedIn(context)); }
+int on_switched_in(void* context) { return TIMED_HOOK(OnSwitchedIn(context, /*is_kprobe=*/0)); }
 
 // On the others, user space attaches this to finish_task_switch.
 SEC("kprobe")
-int on_finish_switch(void* context) { return TIMED_HOOK(OnSwitchedIn(context)); }
+int on_finish_switch(void* context) { return TIMED_HOOK(OnSwitchedIn(context, /*is_kprobe=*/1)); }

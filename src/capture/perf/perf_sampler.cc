@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::uint32_t kStackBytes = 60 << 10;  // A whole record must stay under 64 KiB.
 constexpr std::uint64_t kFaultPeriod = 101;
+constexpr std::uint64_t kLinkRegisterMask = 1 << 30;
 
 // An inherited event cannot change its period, and a new task starts with a full one. So we tick
 // faster than asked, at a rate that no program is likely to share, and keep a random part.
@@ -36,6 +37,10 @@ perf_event_attr SamplingAttributes(const EventKind& kind, PerfRights rights) {
                            PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   attributes.sample_regs_user = PerfRegisterMask();
   attributes.sample_stack_user = kStackBytes;
+  if (kHostMachine == Machine::kArm64 && !attributes.exclude_kernel) {
+    attributes.sample_type |= PERF_SAMPLE_REGS_INTR;
+    attributes.sample_regs_intr = kLinkRegisterMask;
+  }
   return attributes;
 }
 
@@ -149,6 +154,7 @@ class PerfSampler final : public Sampler {
     PerfStream stream;
     std::uint64_t period;  // Zero if each sample says.
     double oversampling;
+    bool ends_with_link_register;
     double until_kept = 0;
   };
 
@@ -165,7 +171,7 @@ class PerfSampler final : public Sampler {
     ASSIGN_OR_RETURN(PerfStream stream, PerfStream::Open(attributes, scope, ring_bytes, false));
     events_.push_back(std::make_unique<Event>(std::move(type), std::move(stream),
                                               attributes.freq ? 0 : attributes.sample_period,
-                                              oversampling));
+                                              oversampling, attributes.sample_regs_intr != 0));
     return {};
   }
 
@@ -182,7 +188,12 @@ class PerfSampler final : public Sampler {
     const std::uint64_t period = event.period != 0 ? event.period : reader.Fixed<std::uint64_t>();
     sample.value = Value::Sampled(std::llround(period * thinning));
     if (sample.pid <= 0) return;
+    const std::string_view fields = reader.rest();
     sample.stack = ParseStack(reader);
+    if (event.ends_with_link_register) {
+      ByteReader last(fields.substr(fields.size() - sizeof(std::uint64_t)));
+      sample.stack->kernel_link_register = last.Fixed<std::uint64_t>();
+    }
     samples.push_back(std::move(sample));
   }
 

@@ -60,6 +60,7 @@ std::shared_ptr<RawStack> StackRecords::StackOf(std::string_view record) {
   stack->generation = sample.generation;
   stack->cut = CutOf(sent.end);
   stack->kernel.assign(sent.frames, sent.frames + sent.kernel_frames);
+  stack->kernel_link_register = sent.kernel_link_register;
   stack->user.reserve(sent.user_frames);
   for (const std::uint64_t address :
        std::span(sent.frames + sent.kernel_frames, sent.user_frames)) {
