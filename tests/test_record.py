@@ -49,7 +49,7 @@ def test_known_shares_are_reported(tmp_path):
 def test_a_program_in_step_with_the_rate_is_measured_truly(tmp_path):
     program = build_workload("lockstep.c")
     recording = record(tmp_path, "nice", "-n", -20, program, 8, flags=("-F", 99))
-    assert share(folded(recording), r";quarter") == pytest.approx(0.25, abs=0.07)
+    assert share(folded(recording), r";quarter") == pytest.approx(0.25, abs=0.05)
 
 
 def test_short_processes_get_their_share(tmp_path, stacks):

@@ -3,17 +3,12 @@
 #include <cmath>
 #include <random>
 
+#include "capture/probes/clock_schedule.h"
 #include "capture/probes/cpu_events.h"
 #include "capture/probes/probe.h"
 
 namespace pilotlight {
 namespace {
-
-// A program that repeats at the sampling rate would always be seen at the same point. A little
-// jitter does not break that lockstep; a new rate within 30%, about ten times a second, does.
-constexpr double kRateSpread = 0.3;
-constexpr double kRedrawSeconds = 0.1;
-constexpr double kFewestTicksPerDraw = 8;
 
 class ClockProbe final : public Probe {
  public:
@@ -55,13 +50,12 @@ class ClockProbe final : public Probe {
 
   Instant Maintain(Instant now) override {
     if (now < next_draw_) return next_draw_;
-    const double seconds = std::max(kRedrawSeconds, kFewestTicksPerDraw / rate_);
-    std::uniform_real_distribution spread(1 - kRateSpread, 1 + kRateSpread);
-    for (std::size_t cpu = 0; cpu < events_.size(); ++cpu) {
-      // Restarting the timer loses half a tick on average, which the rate makes up for.
-      events_.SetPeriod(cpu, std::llround(1e9 / (rate_ * spread(random_) + 0.5 / seconds)));
+    std::vector<Duration> periods(events_.size());
+    next_draw_ = now + schedule_.Draw(rate_, periods);
+    for (std::size_t cpu = 0; cpu < periods.size(); ++cpu) {
+      events_.SetPeriod(cpu, periods[cpu].count());
     }
-    return next_draw_ = now + Duration(std::llround(1e9 * seconds * spread(random_)));
+    return next_draw_;
   }
 
  private:
@@ -70,7 +64,7 @@ class ClockProbe final : public Probe {
   Tuning* tuning_ = nullptr;
   CpuEvents events_;
   Instant next_draw_;
-  std::mt19937_64 random_{std::random_device()()};
+  ClockSchedule schedule_{std::random_device()()};
 };
 
 }  // namespace
