@@ -3,6 +3,7 @@
 // and start line of each, all separated by tabs.
 
 #include <fcntl.h>
+#include <fmt/compile.h>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -13,20 +14,20 @@ namespace {
 
 Result<> Print(std::span<const NamedAddress> answers) {
   constexpr std::size_t kBufferSize = 1 << 16;
-  std::string text;
+  fmt::memory_buffer text;
+  const auto flush = [&text] { return WriteAll(STDOUT_FILENO, {text.data(), text.size()}); };
   for (const auto& [address, lines] : answers) {
-    text += fmt::format("{:#x}", address);
+    fmt::format_to(fmt::appender(text), FMT_COMPILE("0x{:x}"), address);
     for (const auto& [function, file, line, start_line] : lines) {
-      text.append(1, '\t').append(function).append(1, '\t').append(file);
-      for (const std::uint32_t number : {line, start_line})
-        text.append(1, '\t').append(std::to_string(number));
+      fmt::format_to(fmt::appender(text), FMT_COMPILE("\t{}\t{}\t{}\t{}"), function, file, line,
+                     start_line);
     }
-    text += '\n';
+    text.push_back('\n');
     if (text.size() < kBufferSize) continue;
-    RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, text));
+    RETURN_IF_ERROR(flush());
     text.clear();
   }
-  return WriteAll(STDOUT_FILENO, text);
+  return flush();
 }
 
 Result<> Run(const std::string& path, const std::string& cache_dir) {

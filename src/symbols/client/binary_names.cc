@@ -28,7 +28,7 @@ std::vector<std::pair<std::uint64_t, std::size_t>> Ascending(
   std::vector<std::pair<std::uint64_t, std::size_t>> sorted;
   sorted.reserve(addresses.size());
   for (const ElfAddress address : addresses) sorted.emplace_back(address.value, sorted.size());
-  std::ranges::sort(sorted);
+  std::ranges::sort(sorted, {}, [](const auto& entry) { return entry.first; });
   return sorted;
 }
 

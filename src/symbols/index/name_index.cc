@@ -25,36 +25,39 @@ NameIndex::NameIndex(std::string_view bytes) {
 
 std::vector<LineText> NameIndex::Find(std::uint64_t address) {
   std::vector<LineText> lines;
-  const Entry* entry = FindContaining(entries_, address);
-  if (entry == nullptr) return lines;
-  if (entry->body != decoded_offset_) Decode(entry->body);
-  const auto after =
-      std::ranges::upper_bound(decoded_.rows, address, {}, &FunctionBody::Row::address);
-  if (after == decoded_.rows.begin()) {
-    lines.emplace_back(Text(entry->name));
-    if (entry->body == kShowOffset)
-      lines[0].function += fmt::format("+{:#x}", address - entry->start);
+  if (entry_ == nullptr || address < last_address_ || address >= entry_->end) {
+    entry_ = FindContaining(entries_, address);
+    if (entry_ == nullptr) return lines;
+    body_.Start(BytesFrom(bodies_, entry_->body));
+  }
+  last_address_ = address;
+  const FunctionBody::Row* row = body_.AdvanceTo(address);
+  if (row == nullptr) {
+    lines.emplace_back(Text(entry_->name));
+    if (entry_->body == kShowOffset) {
+      lines[0].function += fmt::format("+{:#x}", address - entry_->start);
+    }
     return lines;
   }
-  FunctionBody::Row place = *std::prev(after);
+  FunctionBody::Row place = *row;
   std::size_t depth = 0;
-  for (std::uint32_t scope = place.scope; scope != 0; scope = decoded_.scopes[scope].parent)
-    ++depth;
-  lines.resize(std::min(depth + 1, kDeepestInlining));
+  for (std::uint32_t scope = place.scope; scope != 0; scope = body_.scope(scope).parent) ++depth;
+  lines.reserve(std::min(depth + 1, kDeepestInlining));
   for (std::size_t level = depth + 1; level-- > 0;) {
-    const FunctionBody::Scope& scope = decoded_.scopes[place.scope];
-    if (level < lines.size())
-      lines[level] = {Text(scope.name), Text(place.file), place.line, scope.start_line};
+    const FunctionBody::Scope& scope = body_.scope(place.scope);
+    if (level < kDeepestInlining) {
+      lines.emplace_back(Text(scope.name), Text(place.file), place.line, scope.start_line);
+    }
     place = {.scope = scope.parent, .file = scope.call_file, .line = scope.call_line};
   }
+  std::ranges::reverse(lines);
   return lines;
 }
 
-void NameIndex::Decode(std::uint32_t offset) {
-  decoded_offset_ = offset;
-  ByteReader reader(BytesFrom(bodies_, offset));
-  decoded_.scopes.resize(reader.Count());
-  for (std::size_t index = 0; FunctionBody::Scope & scope : decoded_.scopes) {
+void NameIndex::BodyCursor::Start(std::string_view body) {
+  ByteReader reader(body);
+  scopes_.resize(reader.Count());
+  for (std::size_t index = 0; FunctionBody::Scope & scope : scopes_) {
     scope.name = reader.Varint();
     scope.start_line = reader.Varint();
     if (index++ == 0) continue;
@@ -62,18 +65,27 @@ void NameIndex::Decode(std::uint32_t offset) {
     scope.call_file = reader.Varint();
     scope.call_line = reader.Varint();
   }
-  decoded_.rows.resize(decoded_.scopes.empty() ? 0 : reader.Count());
-  for (FunctionBody::Row last; FunctionBody::Row & row : decoded_.rows) {
+  rows_left_ = scopes_.empty() ? 0 : reader.Count();
+  unread_ = reader;
+  row_.reset();
+}
+
+const FunctionBody::Row* NameIndex::BodyCursor::AdvanceTo(std::uint64_t address) {
+  FunctionBody::Row next = row_.value_or(FunctionBody::Row());
+  for (ByteReader reader = unread_; rows_left_ > 0; --rows_left_) {
     const std::uint64_t step = reader.Varint();
-    last.address += step >> 1;
-    last.line += ReadSleb128(reader);
+    next.address += step >> 1;
+    if (next.address > address) break;
+    next.line += ReadSleb128(reader);
     if ((step & 1) != 0) {
-      last.scope = reader.Below(decoded_.scopes.size());
-      last.file = reader.Varint();
+      next.scope = reader.Below(scopes_.size());
+      next.file = reader.Varint();
     }
-    row = last;
+    if (!reader.ok()) return nullptr;
+    row_ = next;
+    unread_ = reader;
   }
-  if (!reader.ok()) decoded_.rows.clear();
+  return row_ ? &*row_ : nullptr;
 }
 
 std::string NameIndex::Text(TextRef text) const {

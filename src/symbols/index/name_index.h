@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "base/bytes.h"
 #include "profile/names.h"
 
 namespace pilotlight::symbols {
@@ -58,14 +60,29 @@ class NameIndex {
   std::vector<LineText> Find(std::uint64_t address);
 
  private:
-  void Decode(std::uint32_t offset);
+  // Reads one function's body, and no more of its rows than the addresses so far have needed.
+  class BodyCursor {
+   public:
+    void Start(std::string_view body);
+    // The row that holds `address`, or null. Addresses must not descend between starts.
+    const FunctionBody::Row* AdvanceTo(std::uint64_t address);
+    const FunctionBody::Scope& scope(std::uint32_t index) const { return scopes_[index]; }
+
+   private:
+    std::vector<FunctionBody::Scope> scopes_;
+    ByteReader unread_{""};
+    std::size_t rows_left_ = 0;
+    std::optional<FunctionBody::Row> row_;
+  };
+
   std::string Text(TextRef text) const;
 
   std::span<const Entry> entries_;
   std::string_view bodies_;
   std::string_view strings_;
-  std::uint32_t decoded_offset_ = 0;
-  FunctionBody decoded_;
+  const Entry* entry_ = nullptr;  // That of the last address, which `body_` has reached.
+  std::uint64_t last_address_ = 0;
+  BodyCursor body_;
 };
 
 }  // namespace pilotlight::symbols
