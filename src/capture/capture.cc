@@ -25,6 +25,17 @@ constexpr int kFewestDrainsPerBatch = 5;
 constexpr Duration kLastTablePatience = 60s;
 constexpr Duration kTrimInterval = 15s;  // Pages that are given back must be faulted in again.
 
+WorkerOptions WorkerOptionsFor(const CaptureOptions& options) {
+  // Without its table, every stack through a binary is cut. That is too dear a way to save memory.
+  constexpr std::uint64_t kLeastForTables = 128 << 20;
+  WorkerOptions worker{.cache_dir = options.cache_dir, .added_dirs = options.added_dirs};
+  if (options.workers_within_budget) {
+    worker.memory_limit = options.memory_budget / 2;
+    worker.least_table_memory = kLeastForTables;
+  }
+  return worker;
+}
+
 class RunningCapture final : public Capture {
  public:
   RunningCapture(const CaptureOptions& options, Sink& sink, std::unique_ptr<SymbolWorker> worker,
@@ -227,8 +238,8 @@ Result<std::unique_ptr<Capture>> Capture::Start(const CaptureOptions& options, S
   RETURN_IF_ERROR(Check(options));
   RaiseDescriptorLimit();
   mallopt(M_ARENA_MAX, 1);  // Our threads rarely run together, and each arena keeps its own slack.
-  ASSIGN_OR_RETURN(auto worker, SymbolWorker::Start({.cache_dir = options.cache_dir,
-                                                     .added_dirs = options.added_dirs}));
+  ASSIGN_OR_RETURN(auto worker, SymbolWorker::Start(WorkerOptionsFor(options)));
+  CpuWatch cpus;
   ASSIGN_OR_RETURN(OpenedSampler opened, OpenSampler(options));
   ASSIGN_OR_RETURN(PerfStream process_events, OpenProcessEvents(opened.scope));
   std::optional<EventCounters> counters;

@@ -40,7 +40,8 @@ struct CaptureOptions {
 
   std::optional<double> overhead_budget;  // A share of the machine; above it we sample less.
   std::uint64_t memory_budget = 256 << 20;
-  std::vector<int> companion_pids;  // Their CPU time counts as ours.
+  bool workers_within_budget = false;  // Even if a huge binary then goes without lines.
+  std::vector<int> companion_pids;     // Their CPU time counts as ours.
 
   Duration batch_length = 1s;
   bool outlive_sink_errors = false;  // Count a refused batch as lost, and go on.

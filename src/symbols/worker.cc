@@ -19,9 +19,8 @@ class SandboxedWorker final : public SymbolWorker {
   explicit SandboxedWorker(const WorkerOptions& options) : workshop_(options) {}
 
   Result<Image> LoadImage(const BinaryFile& file) override {
-    // Samples wait for the table, so it never waits for a download.
-    ASSIGN_OR_RETURN(Piece piece,
-                     PieceSupplier(workshop_, file, false).Get({PieceId::Kind::kImage}));
+    PieceSupplier supplier(workshop_, file, PieceSupplier::Purpose::kTable);
+    ASSIGN_OR_RETURN(Piece piece, supplier.Get({PieceId::Kind::kImage}));
     ByteReader reader(piece.bytes);
     ASSIGN_OR_RETURN(Image image, ReadIdentity(reader));
     ASSIGN_OR_RETURN(image.table, UnwindTable::View(reader.rest()));
@@ -33,7 +32,7 @@ class SandboxedWorker final : public SymbolWorker {
   Result<std::vector<NamedAddress>> Symbolize(const BinaryFile& file,
                                               std::span<const ElfAddress> addresses) override {
     const std::scoped_lock lock(names_mutex_);
-    PieceSupplier supplier(workshop_, file, true);
+    PieceSupplier supplier(workshop_, file, PieceSupplier::Purpose::kNames);
     auto named = names_[supplier.stamp()].Find(supplier, addresses);
     ForgetLeastRecentlyUsed();
     return named;

@@ -65,7 +65,8 @@ struct WorkerOptions {
   // For one step of reading a binary. A file that needs more loses that step's names.
   Duration cpu_limit = 60s;
   std::uint64_t memory_limit = std::uint64_t{1} << 30;
-  int niceness = 5;  // Added to ours.
+  std::uint64_t least_table_memory = 0;  // LoadImage may use this much, whatever the limit.
+  int niceness = 5;                      // Added to ours.
 };
 
 // /var/cache/pilotlight for root, else XDG's. PILOTLIGHT_CACHE_DIR overrides it, and turns the

@@ -84,6 +84,33 @@ TEST_F(Worker, KeepsSymbolsWhenDwarfPassesALimit) {
 #endif
 }
 
+TEST_F(Worker, GivesATableItsLeastMemoryWhateverTheLimit) {
+  const std::string llvm = SystemLibrary("libLLVM.so.19.1");
+  options_.memory_limit = 8 << 20;
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  EXPECT_TRUE(FailsWith(Load(llvm), "of memory"));
+#endif
+  options_.least_table_memory = 48 << 20;
+  EXPECT_GT(Must(Load(llvm)).table.row_count(), 100'000U);
+}
+
+TEST_F(Worker, NeverCachesWhatItReadShortOfMemory) {
+  const std::string libc = SystemLibrary("libc.so.6");
+  const Image::Segment code = Must(Load(libc)).segments.at(0);
+  std::vector<std::uint64_t> addresses;
+  for (std::uint64_t offset = 0; offset < code.size; offset += 500) {
+    addresses.push_back(code.address.value + offset);
+  }
+  const std::vector<NamedAddress> expected = Must(Symbolize(libc, addresses));
+  options_.cache_dir = dir_ / "cache";
+  for (const int megabytes : {12, 16, 20, 24, 28}) {
+    options_.memory_limit = megabytes << 20;
+    Must(Symbolize(libc, addresses));
+  }
+  options_.memory_limit = WorkerOptions().memory_limit;
+  EXPECT_TRUE(Must(Symbolize(libc, addresses)) == expected);
+}
+
 TEST_F(Worker, StopsAtTheTimeLimit) {
   options_.cpu_limit = 1ms;
   EXPECT_TRUE(FailsWith(Load(SystemLibrary("libLLVM.so.19.1")), "takes over 1ms"));

@@ -27,8 +27,17 @@ std::span<const T> TakeArray(ByteReader& reader, std::size_t count) {
 }
 
 template <class T>
-void AppendArray(ByteWriter& writer, const std::vector<T>& items) {
-  writer.Append({reinterpret_cast<const char*>(items.data()), items.size() * sizeof(T)});
+std::string_view BytesOf(std::span<const T> items) {
+  return {reinterpret_cast<const char*>(items.data()), items.size_bytes()};
+}
+
+std::string Concatenate(std::initializer_list<std::string_view> parts) {
+  std::size_t size = 0;
+  for (const std::string_view part : parts) size += part.size();
+  std::string whole;
+  whole.reserve(size);
+  for (const std::string_view part : parts) whole += part;
+  return whole;
 }
 
 std::size_t CountUpTo(std::span<const std::uint32_t> offsets, ElfAddress base, ElfAddress address) {
@@ -149,6 +158,10 @@ std::string TableBuilder::Finish() && {
   std::vector<std::uint32_t> starts;
   std::vector<std::uint32_t> bounds;
   std::vector<std::uint16_t> numbers;
+  // A huge binary's table is made under a limit on memory, so nothing is left to grow by doubling.
+  starts.reserve(state.row_rules.size() + state.functions.size());
+  numbers.reserve(starts.capacity());
+  bounds.reserve(2 * state.functions.size());
   const auto add_row = [&](std::uint32_t start, std::uint16_t number) {
     if (!starts.empty() && starts.back() == start) {
       starts.pop_back();
@@ -169,15 +182,14 @@ std::string TableBuilder::Finish() && {
     bounds.insert(bounds.end(), {start, start + function.size});
   }
 
-  ByteWriter writer;
-  writer.Fixed(Header{base, kMagic, static_cast<std::uint32_t>(state.rules.size()),
+  const std::vector<UnwindRule> rules = std::move(state.rules);
+  state_.reset();
+  const Header header{base, kMagic, static_cast<std::uint32_t>(rules.size()),
                       static_cast<std::uint32_t>(starts.size()),
-                      static_cast<std::uint32_t>(bounds.size())});
-  AppendArray(writer, state.rules);
-  AppendArray(writer, starts);
-  AppendArray(writer, bounds);
-  AppendArray(writer, numbers);
-  return writer.Take();
+                      static_cast<std::uint32_t>(bounds.size())};
+  return Concatenate({BytesOf<Header>({&header, 1}), BytesOf<UnwindRule>(rules),
+                      BytesOf<std::uint32_t>(starts), BytesOf<std::uint32_t>(bounds),
+                      BytesOf<std::uint16_t>(numbers)});
 }
 
 }  // namespace pilotlight

@@ -95,6 +95,7 @@ CaptureFlags::CaptureFlags(Use use) : use_(use) {
   options_.cache_dir = DefaultCacheDir();
   if (use == Use::kOnce) return;
   options_.overhead_budget = 0.01;
+  options_.workers_within_budget = true;
   options_.batch_length = 5s;
   options_.outlive_sink_errors = true;
 }
@@ -128,8 +129,12 @@ void CaptureFlags::Declare(Flags& flags) {
                   fmt::format("Sample less above this share of the machine; by default {}",
                               always_on ? "1%" : "none"),
                   options_.overhead_budget, ParseOverheadBudget);
-  flags.AddParsed("--memory-budget", "SIZE", "For capture and its BPF maps; by default 256MB",
-                  options_.memory_budget, ParseMemoryBudget);
+  flags.Add("--memory-budget", "SIZE", "For capture, its BPF maps and workers; by default 256MB",
+            [this](const std::string& text) -> Result<> {
+              ASSIGN_OR_RETURN(options_.memory_budget, ParseMemoryBudget(text));
+              options_.workers_within_budget = true;
+              return {};
+            });
   flags.Add("--cache-dir", "DIR", "Where unwind tables and name indexes are kept; '' for nowhere",
             options_.cache_dir);
 }

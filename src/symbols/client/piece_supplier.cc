@@ -1,16 +1,24 @@
 #include "symbols/client/piece_supplier.h"
 
-namespace pilotlight::symbols {
+#include <algorithm>
 
-PieceSupplier::PieceSupplier(Workshop& workshop, const BinaryFile& binary, bool may_download)
+namespace pilotlight::symbols {
+namespace {
+
+Limits LimitsFor(const WorkerOptions& options, PieceSupplier::Purpose purpose) {
+  const bool for_table = purpose == PieceSupplier::Purpose::kTable;
+  const std::uint64_t least_memory = for_table ? options.least_table_memory : 0;
+  return {options.cpu_limit, std::max(options.memory_limit, least_memory), options.niceness};
+}
+
+}  // namespace
+
+PieceSupplier::PieceSupplier(Workshop& workshop, const BinaryFile& binary, Purpose purpose)
     : workshop_(workshop),
       binary_(binary),
       stamp_(StampOf(binary.fd)),
-      finder_(binary, workshop.options.added_dirs, may_download),
-      worker_(
-          binary.fd,
-          {workshop.options.cpu_limit, workshop.options.memory_limit, workshop.options.niceness},
-          workshop.cpu_nanos) {}
+      finder_(binary, workshop.options.added_dirs, purpose == Purpose::kNames),
+      worker_(binary.fd, LimitsFor(workshop.options, purpose), workshop.cpu_nanos) {}
 
 Result<Piece> PieceSupplier::Get(PieceId id) {
   if (stamp_ == 0) return Fail(ErrorCode::kBadData, "{}: not a readable file", path());

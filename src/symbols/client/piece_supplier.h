@@ -23,7 +23,10 @@ struct Workshop {
 // Gets pieces of one binary for the length of one call: from the cache, else from a worker.
 class PieceSupplier {
  public:
-  PieceSupplier(Workshop& workshop, const BinaryFile& binary, bool may_download);
+  // Samples wait for a table, so that never waits for a download.
+  enum class Purpose { kTable, kNames };
+
+  PieceSupplier(Workshop& workshop, const BinaryFile& binary, Purpose purpose);
 
   Result<Piece> Get(PieceId id);
 

@@ -4,6 +4,7 @@
 #include <gelf.h>
 
 #include <array>
+#include <new>
 
 #include "symbols/dwarf/split_file.h"
 #include "symbols/sandbox/confine.h"
@@ -39,6 +40,9 @@ void PrepareCompressedSections(const ElfFile& file) {
   }
 }
 
+// libdw's own handler exits without a word.
+__attribute__((noreturn)) void ThrowOutOfMemory() { throw std::bad_alloc(); }
+
 }  // namespace
 
 DwarfFile::DwarfFile(BinaryParts& binary)
@@ -51,7 +55,9 @@ DwarfFile::DwarfFile(BinaryParts& binary)
 DwarfFile::Handle DwarfFile::Begin(const ElfFile* file) {
   if (file == nullptr) return {nullptr, dwarf_end};
   PrepareCompressedSections(*file);
-  return {dwarf_begin_elf(file->handle(), DWARF_C_READ, nullptr), dwarf_end};
+  Handle handle(dwarf_begin_elf(file->handle(), DWARF_C_READ, nullptr), dwarf_end);
+  if (handle) dwarf_new_oom_handler(handle.get(), ThrowOutOfMemory);
+  return handle;
 }
 
 Dwarf_Die DwarfFile::WithSplitUnit(Dwarf_Die unit) const {

@@ -2,6 +2,9 @@
 
 #include <dwarf.h>
 
+#include <cerrno>
+#include <new>
+
 #include "symbols/dwarf/unit_indexer.h"
 #include "symbols/go/go_table.h"
 #include "symbols/index/unit_map.h"
@@ -78,8 +81,12 @@ std::string UnitGroups::BuildIndex(std::uint32_t number) {
   // Backwards, so that the first unit wins, as in the map.
   for (std::size_t position = group.units.size(); position-- > 0;) {
     Dwarf_Die unit;
+    errno = 0;
     if (dwarf_offdie(dwarf_->handle(), group.units[position], &unit) != nullptr)
       IndexUnit(*dwarf_, unit, names, index);
+    // libdw also takes a failed malloc for an absent entry, and an index with holes would be
+    // cached.
+    if (errno == ENOMEM) throw std::bad_alloc();
   }
   return std::move(index).Finish();
 }

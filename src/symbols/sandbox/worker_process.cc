@@ -83,10 +83,13 @@ Error ReadFailure(ByteReader body) {
 }  // namespace
 
 Result<UniqueFd> WorkerProcess::Build(PieceId piece, const FileOpener& open) {
-  if (pid_ == 0) RETURN_IF_ERROR(Start());
+  const bool is_first_piece = pid_ == 0;
+  if (is_first_piece) RETURN_IF_ERROR(Start());
   Result<UniqueFd> built = Converse(piece, open);
   if (built) return built;
   const int status = Stop();
+  // The memory may have gone to what libdw keeps of earlier pieces.
+  if (built.error().code == ErrorCode::kTooLarge && !is_first_piece) return Build(piece, open);
   if (built.error().code != ErrorCode::kUnavailable || !WIFSIGNALED(status)) return built;
   if (WTERMSIG(status) == SIGKILL) return built;  // By someone else: the file is not to blame.
   if (WTERMSIG(status) == SIGPROF) {
