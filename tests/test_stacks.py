@@ -23,6 +23,7 @@ from support.workloads import SOURCES, build_workload
 
 # From the entry point to main, through libc's own frames.
 MAIN = r"^_start;(?:[^;]+;){1,3}main;"
+FROM_ENTRY = r"^[^;\[]+;__libc_start_main[^;]*;"  # For a program without symbols.
 THREAD = r"^[^;\[]*clone[^;]*;(?:[^;]+;)?"
 TRAMPOLINE = r"(?:spin_\[i\];)?[^;]+;"
 LEAF = r"leaf(;|$)"
@@ -174,7 +175,15 @@ def test_hand_written_assembly(tmp_path, algorithm):
     if platform.machine() != "x86_64":
         pytest.skip("OpenSSL describes its assembly's frames only on x86-64")
     command = ("openssl", "speed", "-seconds", 1, "-bytes", 16384, *algorithm)
-    assert share(folded(record(tmp_path, *command)), r"^\[cut") < 0.05
+    assert_share(folded(record(tmp_path, *command)), FROM_ENTRY)
+
+
+def test_a_huge_binary_is_whole_on_the_least_memory(tmp_path):
+    browser = ("chromium", "--headless", "--no-sandbox", f"--user-data-dir={tmp_path}/profile")
+    command = ("unshare", "--net", *browser, "--dump-dom", "about:blank")
+    flags = ("-F", 199, "--memory-budget", "32MB", "--cache-dir", "")
+    seen = folded(record(tmp_path, *command, flags=flags), "--focus", r"^chromium\+")
+    assert share(seen, r"^\[cut") < 0.05, describe(seen)
 
 
 @pytest.fixture(scope="module")

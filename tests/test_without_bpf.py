@@ -22,7 +22,7 @@ from support.capture import (
     share,
     total,
 )
-from support.cli import pilotlight, pilotlight_json, refusal, wait_for
+from support.cli import PILOTLIGHT, pilotlight, pilotlight_json, refusal, wait_for
 from support.workloads import build_workload
 
 
@@ -96,6 +96,14 @@ def test_root_can_do_without_bpf(tmp_path):
         recording = record(tmp_path, *command, flags=("--no-bpf", "-F", 199))
     assert_share(folded(recording), "^_start;.*;main;forked;leaf")
     assert total(recording) == pytest.approx(1e9, rel=0.25)
+
+
+def test_an_old_kernel_gets_perf_events_and_a_note(tmp_path):
+    require("bpf")
+    command = ("record", "-o", tmp_path / "r", "--", build_workload("stacks.c"), "plain", 0.3)
+    done = run("setarch", "--uname-2.6", PILOTLIGHT, *command)
+    assert re.match(r".*plain perf events.*Linux 2\.6\.\d+ is too old.*\n", done.stderr)
+    assert_share(folded(tmp_path / "r"), "^_start;.*;main;plain;leaf", 0.9)
 
 
 def test_stat_counts_and_says_what_the_machine_lacks():
