@@ -13,6 +13,7 @@
 #include "capture/heap/heap_tracker.h"
 #include "capture/membership.h"
 #include "capture/open_sampler.h"
+#include "capture/perf/cpu_watch.h"
 #include "capture/perf/process_events.h"
 #include "capture/process/members.h"
 #include "capture/type_plan.h"
@@ -39,10 +40,11 @@ WorkerOptions WorkerOptionsFor(const CaptureOptions& options) {
 class RunningCapture final : public Capture {
  public:
   RunningCapture(const CaptureOptions& options, Sink& sink, std::unique_ptr<SymbolWorker> worker,
-                 OpenedSampler opened, PerfStream process_events,
+                 CpuWatch cpus, OpenedSampler opened, PerfStream process_events,
                  std::optional<EventCounters> counters, Instant start)
       : options_(options),
         worker_(std::move(worker)),
+        cpus_(std::move(cpus)),
         sampler_(std::move(opened.sampler)),
         process_events_(std::move(process_events)),
         files_(*worker_, options.memory_budget / 4),
@@ -84,6 +86,7 @@ class RunningCapture final : public Capture {
         Drain(now, now - DrainSchedule::kOrderingSlack);
         schedule_.DrainBy(membership_.Refresh(now));
       }
+      AddCpus(cpus_.TakeArrivals(now), now);
       const Instant due = std::min({end, schedule_.next_drain(), sampler_->Maintain(now),
                                     batch_start_ + options_.batch_length});
       if (const auto ready = Wait(descriptors, due)) return ready;
@@ -179,6 +182,18 @@ class RunningCapture final : public Capture {
     schedule_.DrainBy(heaps_.Maintain(now));
   }
 
+  void AddCpus(std::span<const int> arrivals, Instant now) {
+    if (arrivals.empty()) return;
+    for (const int cpu : arrivals) {
+      Result<> added = process_events_.AddCpu(cpu);
+      if (added) added = sampler_->AddCpu(cpu);
+      if (!added) LogWarning("CPU {} is not sampled: {}", cpu, added.error().message);
+    }
+    // What processes did there until now has left no records.
+    events_.push_back({.time = now, .kind = ProcessEvent::Kind::kRecordsLost});
+    membership_.CatchUp();
+  }
+
   void EndBatch(Instant now) {
     sampler_->Flush(now, samples_);
     Drain(now, Monotonic::now());
@@ -205,6 +220,7 @@ class RunningCapture final : public Capture {
 
   CaptureOptions options_;
   std::unique_ptr<SymbolWorker> worker_;
+  CpuWatch cpus_;
   std::unique_ptr<Sampler> sampler_;
   PerfStream process_events_;
   CodeFiles files_;
@@ -249,7 +265,7 @@ Result<std::unique_ptr<Capture>> Capture::Start(const CaptureOptions& options, S
   }
 
   const std::string notice = opened.notice;
-  auto capture = std::make_unique<RunningCapture>(options, sink, std::move(worker),
+  auto capture = std::make_unique<RunningCapture>(options, sink, std::move(worker), std::move(cpus),
                                                   std::move(opened), std::move(process_events),
                                                   std::move(counters), Monotonic::now());
   RETURN_IF_ERROR(capture->FindMembers());

@@ -30,7 +30,6 @@ CaptureHealth::CaptureHealth(const CaptureOptions& options, Sampler& sampler,
       worker_(worker),
       companion_pids_(options.companion_pids),
       counters_(std::move(counters)),
-      cpus_(std::ssize(OnlineCpus())),
       reported_own_(OwnCpuTime()),
       reported_companions_(CompanionCpuTime()) {
   if (options.overhead_budget) governor_.emplace(*options.overhead_budget);
@@ -52,7 +51,8 @@ void CaptureHealth::Report(Duration elapsed, const std::map<std::string, std::ui
   const Duration companions = Advance(reported_companions_, CompanionCpuTime());
   const Duration hooks = Advance(reported_hooks_, sampler_.hook_time());
   batch.AddMeasure(measures::kOverhead, (own + companions + hooks).count());
-  batch.AddMeasure(measures::kMachineTime, elapsed.count() * cpus_);
+  const Duration machine_time = elapsed * std::ssize(OnlineCpus());
+  batch.AddMeasure(measures::kMachineTime, machine_time.count());
   for (const auto& [type, count] : lost) {
     const LabelText label{"type", type};
     batch.AddMeasure(measures::kLostSamples, count, {&label, 1});
@@ -73,7 +73,7 @@ void CaptureHealth::Report(Duration elapsed, const std::map<std::string, std::ui
   // Storing samples costs less than taking them. What the server spends beyond that goes to queries
   // and pushes, which sampling less would not make cheaper.
   const Duration spent = own + std::min(companions, own);
-  const double after = governor_->Update(spent, elapsed * cpus_, elapsed, hooks);
+  const double after = governor_->Update(spent, machine_time, elapsed, hooks);
   if (after != before) sampler_.SetRate(after);
   if (before == 1 && after < 1) LogInfo("sampling less, to keep to the overhead budget");
   if (before < 1 && after == 1) LogInfo("sampling at the full rate again");

@@ -38,7 +38,6 @@ class CaptureHealth {
   std::optional<EventCounters> counters_;
   ResidentSizes resident_sizes_;
   std::map<std::string_view, std::uint64_t> reported_counts_;
-  std::int64_t cpus_;
   Duration reported_own_;
   Duration reported_companions_;
   Duration reported_hooks_{};

@@ -53,6 +53,12 @@ Instant Membership::Refresh(Instant now) {
   return next_refresh_ = now + kRefreshInterval;
 }
 
+void Membership::CatchUp() {
+  for (const int pid : ListMembers(target_)) {
+    if (!processes_.all().contains(pid)) std::ignore = Follow(pid);
+  }
+}
+
 void Membership::Apply(const ProcessEvent& event) {
   if (!awaits_exec_) return;
   // It does nothing else that leaves a record.

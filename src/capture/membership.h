@@ -19,6 +19,9 @@ class Membership {
   // Call it when every record up to now has been applied. Returns when it is next due.
   Instant Refresh(Instant now);
 
+  // Finds the processes whose forks left no record. Only for a machine-wide stream of records.
+  void CatchUp();
+
   void Apply(const ProcessEvent& event);
   bool Includes(int pid) const;
 

@@ -40,6 +40,9 @@ class Sampler {
   // Starts to sample a process that joined the target by other means than fork.
   virtual Result<> Follow(int pid) = 0;
 
+  // Starts to sample on a CPU that has come online, or come back.
+  virtual Result<> AddCpu(int cpu) = 0;
+
   // Starts to report the allocations of a process that has libpilotlight-heap.so.
   virtual Result<> WatchHeap(const HeapUser& /*user*/) { return {}; }
 

@@ -25,7 +25,8 @@ LIBRARIES = "bpf deflate dw elf fmt iberty lzma re2 seccomp xxhash zstd zydis".s
 # Each command's output and status are printed between marks.
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
-mkdir -p /proc /sys /dev /tmp
+mkdir -p /proc /sys /dev /etc; mkdir -m 1777 /tmp; chmod 755 /
+echo nobody:x:65534:65534::/tmp:/bin/sh >/etc/passwd
 mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs dev /dev
 export PATH=/bin PILOTLIGHT_CACHE_DIR=/tmp/cache
 cd /tmp
@@ -60,15 +61,16 @@ class Guest:
         """Boots once, with `programs` in /bin, and gives each command's Outcome.
 
         The guest's clock follows its instructions, so a busy host changes nothing.
+        Its second CPU is offline.
         """
         with tempfile.TemporaryDirectory(dir=self._packages.kernel().parent) as folder:
             initramfs = self._pack(Path(folder), commands, programs)
             console = output_of(
                 *MACHINES[self.architecture],
-                *("-accel", "tcg", "-icount", "shift=2,sleep=off", "-m", "1G"),
+                *("-accel", "tcg", "-icount", "shift=2,sleep=off", "-m", "1G", "-smp", "2"),
                 *("-nic", "none", "-nographic", "-no-reboot"),
                 *("-kernel", self._packages.kernel(), "-initrd", initramfs),
-                *("-append", f"console={CONSOLES[self.architecture]} quiet panic=-1"),
+                *("-append", f"console={CONSOLES[self.architecture]} quiet panic=-1 maxcpus=1"),
                 input="",
                 errors="replace",
                 timeout=1200,

@@ -125,6 +125,7 @@ class BreakpointSampler final : public Sampler {
   }
   Instant Maintain(Instant now) override { return rest_->Maintain(now); }
   Result<> Follow(int pid) override { return rest_->Follow(pid); }
+  Result<> AddCpu(int cpu) override { return rest_->AddCpu(cpu); }
   bool uses_bpf() const override { return rest_->uses_bpf(); }
   void SetRate(double share) override { rest_->SetRate(share); }
   Duration kernel_time() const override { return rest_->kernel_time(); }

@@ -139,6 +139,11 @@ class PerfSampler final : public Sampler {
     return {};
   }
 
+  Result<> AddCpu(int cpu) override {
+    for (const auto& event : events_) RETURN_IF_ERROR(event->stream.AddCpu(cpu));
+    return {};
+  }
+
   void SetRate(double share) override { share_ = share; }
   void Stop() override {
     for (const auto& event : events_) event->stream.Stop();

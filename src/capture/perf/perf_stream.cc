@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstring>
@@ -21,34 +22,45 @@ Result<PerfStream> PerfStream::Open(perf_event_attr attributes, Scope scope, std
   stream.scope_ = scope;
   stream.attributes_ = attributes;
   stream.attributes_.inherit = scope == Scope::kTasks;
-  for (;; ring_bytes /= 2) {
-    const auto opened = stream.OpenRings(ring_bytes, eager);
+  stream.eager_ = eager;
+  for (stream.ring_bytes_ = ring_bytes;; stream.ring_bytes_ /= 2) {
+    const auto opened = stream.OpenRings();
     if (opened) return stream;
     const int number = opened.error().system_error;
-    if (ring_bytes <= kSmallestRing || (number != EPERM && number != ENOMEM)) {
+    if (stream.ring_bytes_ <= kSmallestRing || (number != EPERM && number != ENOMEM)) {
       return Fail(opened.error());
     }
   }
 }
 
-Result<> PerfStream::OpenRings(std::size_t ring_bytes, bool eager) {
+Result<> PerfStream::OpenRings() {
   rings_.clear();
-  // A ring lives as long as its event. Tasks end, so theirs belongs to a silent event on ourselves.
-  perf_event_attr owner = scope_ == Scope::kMachine ? attributes_ : kNoEvent.Attributes();
-  owner.exclude_kernel = attributes_.exclude_kernel;
-  owner.watermark = 1;
-  owner.wakeup_watermark = eager ? 1 : ring_bytes / 4;
-  for (const int cpu : OnlineCpus()) {
-    ASSIGN_OR_RETURN(UniqueFd fd,
-                     OpenPerfEvent(owner, scope_ == Scope::kMachine ? kAnyTask : 0, cpu));
-    const std::size_t size = ring_bytes + getpagesize();
-    void* page = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd.get(), 0);
-    if (page == MAP_FAILED) {
-      return Fail(FailErrno(errno, "cannot map a perf ring").error().Advise("raise 'ulimit -l'"));
-    }
-    rings_.push_back({cpu, std::move(fd), {static_cast<perf_event_mmap_page*>(page), {size}}});
+  for (const int cpu : is_machine_wide() ? OnlineCpus() : PresentCpus()) {
+    RETURN_IF_ERROR(OpenRing(cpu));
   }
   return {};
+}
+
+Result<> PerfStream::OpenRing(int cpu) {
+  // A ring lives as long as its event. Tasks end, so theirs belongs to a silent event on ourselves.
+  perf_event_attr owner = is_machine_wide() ? attributes_ : kNoEvent.Attributes();
+  owner.exclude_kernel = attributes_.exclude_kernel;
+  owner.watermark = 1;
+  owner.wakeup_watermark = eager_ ? 1 : ring_bytes_ / 4;
+  ASSIGN_OR_RETURN(UniqueFd fd, OpenPerfEvent(owner, is_machine_wide() ? kAnyTask : 0, cpu));
+  const std::size_t size = ring_bytes_ + getpagesize();
+  void* page = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd.get(), 0);
+  if (page == MAP_FAILED) {
+    return Fail(FailErrno(errno, "cannot map a perf ring").error().Advise("raise 'ulimit -l'"));
+  }
+  rings_.push_back({cpu, std::move(fd), {static_cast<perf_event_mmap_page*>(page), {size}}});
+  return {};
+}
+
+Result<> PerfStream::AddCpu(int cpu) {
+  if (!is_machine_wide()) return {};
+  std::erase_if(rings_, [cpu](const Ring& ring) { return ring.cpu == cpu; });
+  return OpenRing(cpu);
 }
 
 Result<> PerfStream::Follow(int pid, perf_event_attr attributes) {
@@ -58,6 +70,8 @@ Result<> PerfStream::Follow(int pid, perf_event_attr attributes) {
     for (const Ring& ring : rings_) {
       auto event = OpenPerfEvent(attributes, tid, ring.cpu);
       if (!event && event.error().system_error == ESRCH) break;
+      // Which counters a CPU has may be unknown until it is online.
+      if (!event && std::ranges::count(OnlineCpus(), ring.cpu) == 0) continue;
       if (!event) return Fail(event.error().While(fmt::format("process {}", pid)));
       if (ioctl(event->get(), PERF_EVENT_IOC_SET_OUTPUT, ring.fd.get()) != 0) {
         return FailErrno(errno, "cannot share a perf ring");

@@ -29,6 +29,9 @@ class PerfStream {
   Result<> Follow(int pid) { return Follow(pid, attributes_); }
   // With another event, whose records share the rings.
   Result<> Follow(int pid, perf_event_attr attributes);
+  // For a CPU that has come online, or come back. Events that follow tasks need none of this: they
+  // outlast a CPU's absence, and are opened on offline CPUs too.
+  Result<> AddCpu(int cpu);
   void Drain(const Visit& visit);
   void Stop();
   // Closes the events of tasks that have ended along with all their descendants.
@@ -48,10 +51,13 @@ class PerfStream {
     std::unique_ptr<perf_event_mmap_page, Unmap> page;
   };
 
-  Result<> OpenRings(std::size_t ring_bytes, bool eager);
+  Result<> OpenRings();
+  Result<> OpenRing(int cpu);
 
   perf_event_attr attributes_{};
   Scope scope_{};
+  std::size_t ring_bytes_ = 0;
+  bool eager_ = false;
   std::vector<Ring> rings_;
   std::vector<UniqueFd> task_events_;
   std::string wrapped_;  // A record that goes round the end of its ring.

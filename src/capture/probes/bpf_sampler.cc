@@ -111,6 +111,11 @@ class BpfSampler final : public Sampler {
     return {};
   }
 
+  Result<> AddCpu(int cpu) override {
+    for (const auto& probe : probes_) RETURN_IF_ERROR(probe->AddCpu(cpu));
+    return {};
+  }
+
   Result<> WatchHeap(const HeapUser& user) override {
     for (const auto& probe : probes_) RETURN_IF_ERROR(probe->WatchHeap(user));
     return {};

@@ -33,6 +33,8 @@ class ClockProbe final : public Probe {
     return {};
   }
 
+  Result<> AddCpu(int cpu) override { return events_.AddCpu(cpu); }
+
   void Detach() override { events_ = {}; }
 
   void Accept(const SampleRecord& record, RawSample sample,

@@ -47,6 +47,11 @@ class CounterProbe final : public Probe {
     return {};
   }
 
+  Result<> AddCpu(int cpu) override {
+    for (CpuEvents& events : events_) RETURN_IF_ERROR(events.AddCpu(cpu));
+    return {};
+  }
+
   void Detach() override { events_.clear(); }
 
   void Accept(const SampleRecord& record, RawSample sample,
@@ -58,7 +63,7 @@ class CounterProbe final : public Probe {
   }
 
   void SetRate(double share) override {
-    for (const CpuEvents& events : events_) {
+    for (CpuEvents& events : events_) {
       for (std::size_t cpu = 0; cpu < events.size(); ++cpu) {
         events.SetPeriod(cpu, std::llround(std::max(frequency_ * share, 1.0)));
       }

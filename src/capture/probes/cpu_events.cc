@@ -9,19 +9,27 @@ namespace pilotlight {
 
 Result<CpuEvents> CpuEvents::Open(BpfObject& object, const char* program,
                                   perf_event_attr attributes, std::uint64_t cookie) {
-  attributes.disabled = 1;  // Attaching enables it.
   CpuEvents events;
-  for (const int cpu : OnlineCpus()) {
-    ASSIGN_OR_RETURN(UniqueFd event, OpenPerfEvent(attributes, kAnyTask, cpu));
-    ASSIGN_OR_RETURN(BpfLink link, object.AttachToEvent(program, event.get(), cookie));
-    events.links_.push_back(std::move(link));
-    events.fds_.push_back(event.Release());
-  }
+  events.object_ = &object;
+  events.program_ = program;
+  events.attributes_ = attributes;
+  events.attributes_.disabled = 1;  // Attaching enables it.
+  events.cookie_ = cookie;
+  for (const int cpu : OnlineCpus()) RETURN_IF_ERROR(events.AddCpu(cpu));
   return events;
 }
 
-void CpuEvents::SetPeriod(std::size_t index, std::uint64_t period) const {
-  ioctl(fds_[index], PERF_EVENT_IOC_PERIOD, &period);
+Result<> CpuEvents::AddCpu(int cpu) {
+  std::erase_if(events_, [cpu](const Event& event) { return event.cpu == cpu; });
+  ASSIGN_OR_RETURN(UniqueFd event, OpenPerfEvent(attributes_, kAnyTask, cpu));
+  ASSIGN_OR_RETURN(BpfLink link, object_->AttachToEvent(program_, event.get(), cookie_));
+  events_.push_back({cpu, event.Release(), std::move(link)});
+  return {};
+}
+
+void CpuEvents::SetPeriod(std::size_t index, std::uint64_t period) {
+  attributes_.sample_period = period;
+  ioctl(events_[index].fd, PERF_EVENT_IOC_PERIOD, &period);
 }
 
 }  // namespace pilotlight

@@ -12,16 +12,30 @@ namespace pilotlight {
 // One perf event on each CPU, with a BPF program attached.
 class CpuEvents {
  public:
+  // `object` and `program` must outlive the result.
   static Result<CpuEvents> Open(BpfObject& object, const char* program, perf_event_attr attributes,
                                 std::uint64_t cookie = 0);
 
-  std::size_t size() const { return fds_.size(); }
-  // The period, or the frequency if the event has one. A clock starts its period anew.
-  void SetPeriod(std::size_t index, std::uint64_t period) const;
+  // Replaces the event that the CPU had, if any.
+  Result<> AddCpu(int cpu);
+
+  std::size_t size() const { return events_.size(); }
+  // The period, or the frequency if the event has one. A clock starts its period anew. A CPU that
+  // is added later starts with the value that was set last.
+  void SetPeriod(std::size_t index, std::uint64_t period);
 
  private:
-  std::vector<BpfLink> links_;
-  std::vector<int> fds_;  // The links own them.
+  struct Event {
+    int cpu;
+    int fd;  // The link owns it.
+    BpfLink link;
+  };
+
+  BpfObject* object_ = nullptr;
+  const char* program_ = nullptr;
+  perf_event_attr attributes_{};
+  std::uint64_t cookie_ = 0;
+  std::vector<Event> events_;
 };
 
 }  // namespace pilotlight

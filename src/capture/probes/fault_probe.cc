@@ -38,6 +38,8 @@ class FaultProbe final : public Probe {
     return {};
   }
 
+  Result<> AddCpu(int cpu) override { return events_.AddCpu(cpu); }
+
   void Detach() override { events_ = {}; }
 
   void Accept(const SampleRecord& record, RawSample sample,

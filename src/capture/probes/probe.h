@@ -41,6 +41,7 @@ class Probe {
   virtual void Conclude(Instant now, std::vector<RawSample>& samples) { Flush(now, samples); }
   virtual Instant Maintain(Instant /*now*/) { return Instant::max(); }
   virtual std::vector<Count> ReadCounts() { return {}; }
+  virtual Result<> AddCpu(int /*cpu*/) { return {}; }
   virtual Result<> WatchHeap(const HeapUser& /*user*/) { return {}; }
 };
 

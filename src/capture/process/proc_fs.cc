@@ -119,6 +119,11 @@ std::vector<int> OnlineCpus() {
   return ParseCpuList(online ? *online : fmt::format("0-{}", sysconf(_SC_NPROCESSORS_ONLN) - 1));
 }
 
+std::vector<int> PresentCpus() {
+  const auto present = ReadFile("/sys/devices/system/cpu/present");
+  return present ? ParseCpuList(*present) : OnlineCpus();
+}
+
 bool HasRunSince(int tid, std::uint64_t switches) {
   const std::string status = ReadProcFile(tid, "status");
   return status.contains("State:\tR") ||

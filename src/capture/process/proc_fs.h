@@ -40,6 +40,7 @@ std::string_view WithoutDeletedMark(std::string_view path);
 // "0-3,8" as in /sys/devices/system/cpu/online.
 std::vector<int> ParseCpuList(std::string_view list);
 std::vector<int> OnlineCpus();
+std::vector<int> PresentCpus();  // Online or not.
 
 // Whether a thread that was blocked after that many context switches has been woken.
 bool HasRunSince(int tid, std::uint64_t switches);

@@ -1,6 +1,7 @@
 """Capture on Debian's Linux 6.1, for both architectures. Each boots once, and runs all there is."""
 
 import re
+import shlex
 from collections import Counter
 from dataclasses import dataclass
 
@@ -29,6 +30,16 @@ CHAINS = {
 EVERY_KIND = "; ".join(f"stacks {kind} {BURN} {DEPTH}" for kind in [*CHAINS, "in_kernel"])
 SAMPLERS = {"bpf": "", "user": "--unwind user", "perf": "--no-bpf"}
 
+# A CPU is found within three seconds. `forked` is started before that, so it leaves no records.
+SECOND_CPU = "/sys/devices/system/cpu/cpu1/online"
+HOTPLUG = f"""
+echo 1 >{SECOND_CPU}; sleep 3; taskset 2 stacks plain {BURN}
+echo 0 >{SECOND_CPU}; echo 1 >{SECOND_CPU}
+taskset 2 sh -c "(sleep 3; exec stacks forked {BURN}) & wait"
+taskset 2 stacks realigned {BURN}; echo 0 >{SECOND_CPU}
+"""
+LET_NOBODY_IN = f"echo 2 >/proc/sys/kernel/perf_event_paranoid; chmod 666 {SECOND_CPU}"
+
 ALL = "{}"
 SLEEPING = '{wait="sleep"}'
 ON_LOCK = '{lock="account_lock"}'
@@ -40,6 +51,7 @@ class Recording:
     arguments: str  # Of `record`.
     views: list  # The types and selectors that are exported from it.
     only_on: str | None = None
+    as_nobody: bool = False
 
 
 RECORDINGS = {
@@ -59,6 +71,14 @@ RECORDINGS = {
         )
         for sampler in ("bpf", "perf")
     },
+    **{
+        f"hotplug-{sampler}": Recording(
+            f"-t cpu -F 499 {SAMPLERS.get(sampler, '')} -- sh -ec '{HOTPLUG}'",
+            [("cpu", ALL)],
+            as_nobody=sampler == "nobody",
+        )
+        for sampler in ("bpf", "perf", "nobody")
+    },
 }
 
 
@@ -67,10 +87,12 @@ class Run:
 
     def __init__(self, architecture):
         self.architecture = architecture
-        commands = {}
+        commands = {"setup": LET_NOBODY_IN}
         for name, recording in RECORDINGS.items():
             if recording.only_on in (None, architecture):
                 commands[name] = f"pilotlight record -o {name} {recording.arguments}"
+                if recording.as_nobody:
+                    commands[name] = f"su -p nobody -s /bin/sh -c {shlex.quote(commands[name])}"
                 for kind, where in recording.views:
                     flags = f"-t {kind} --where '{where}' --format folded -o -"
                     commands[name, kind, where] = f"pilotlight export {name} {flags}"
@@ -125,7 +147,15 @@ def test_a_kind_of_stack_gets_its_time(run, sampler, kind):
 @pytest.mark.parametrize("sampler", SAMPLERS)
 def test_kernel_frames_sit_on_the_users(run, sampler):
     stacks = run.folded(sampler, "cpu")
-    reading = Counter({stack: value for stack, value in stacks.items() if "read_zero" in stack})
+    # On arm64 the time goes to a function without a frame record, whose caller is only in the link
+    # register. Under a page fault there, the kernel does not tell what that held.
+    reading = Counter(
+        {
+            stack: value
+            for stack, value in stacks.items()
+            if re.search("in_kernel;.*vfs_read", stack) and "el1_abort" not in stack
+        }
+    )
     assert_share(reading, MAIN + r"in_kernel;[^;]*read;.*;vfs_read_\[k\];read_zero_\[k\]")
 
 
@@ -145,6 +175,20 @@ def test_a_contended_lock_has_its_waiter_and_holder(run):
         run.folded("mutex", "lock", ON_LOCK), MAIN + ".*WaitForMutex", waited, within=0.08
     )
     assert_amount(run.folded("mutex", "lock_blame", ON_LOCK), r"^[^\[].*Hold", waited, within=0.08)
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_no_kernel_function_seems_to_call_itself(run, sampler):
+    """As it would if a link register were trusted after the function had made calls."""
+    stacks = run.folded(sampler, "cpu")
+    assert not [stack for stack in stacks if re.search(r";([^;]+_\[k\]);\1$", stack)]
+
+
+@pytest.mark.parametrize("sampler", ["bpf", "perf", "nobody"])
+def test_a_cpu_that_comes_online_or_comes_back_is_sampled(run, sampler):
+    stacks = run.folded(f"hotplug-{sampler}", "cpu")
+    for kind in ("plain", "forked", "realigned"):
+        assert_amount(stacks, CHAINS[kind], BURN * 1e9, within=0.2)
 
 
 @pytest.mark.parametrize("sampler", ["bpf", "perf"])
