@@ -16,6 +16,8 @@ from bench.harness import BUILD, PILOTLIGHT, Command, Report
 OURS = BUILD / "bench" / "symbolize_bench"
 LIBRARIES = Path("/usr/lib") / sysconfig.get_config_var("MULTIARCH")
 ADDRESSES = 10_000
+# How many of them each is timed on, beside us. eu-addr2line takes up to 2 ms for each.
+PEERS = {"llvm-symbolizer-19": ADDRESSES, "eu-addr2line": 2_000}
 ROUNDS = 3
 
 SAME = "same"
@@ -155,19 +157,22 @@ def least_seconds(command: Command, addresses: Path, rounds: int = ROUNDS) -> fl
     return min(seconds)
 
 
-def report_speed(report: Report, binary: Path, addresses: Path, cache: Path) -> None:
+def report_speed(report: Report, binary: Path, peer: str, wanted: list[str], scratch: Path) -> None:
+    command = [peer, "--demangle", "--inlines", "--functions", "-e", str(binary)]
+    # elfutils 0.188 finds nothing without .debug_aranges, which Go does not write.
+    if output_of(command, "".join(wanted[:20])).count("??:0") == 20:
+        print(f"  {binary.name}: {peer} finds no lines in it")
+        return
+    addresses = scratch / "addresses"
+    addresses.write_text("".join(wanted))
+    theirs = least_seconds(command, addresses)
     cold = least_seconds([OURS, binary], addresses)
-    cached = least_seconds([OURS, binary, cache], addresses, 2 * ROUNDS)
-    report.figure(f"{binary.name}: cold", cold * 1000, "ms")
-    report.figure(f"{binary.name}: from the cached index", cached * 1000, "ms")
-    for peer, rounds in [("llvm-symbolizer-19", ROUNDS), ("eu-addr2line", 1)]:
-        command = [peer, "--demangle", "--inlines", "--functions", "-e", str(binary)]
-        # elfutils 0.188 finds nothing without .debug_aranges, which Go does not write.
-        if "??:0" in output_of(command, addresses.read_text().split()[0]):
-            continue
-        seconds = least_seconds(command, addresses, rounds)
-        report.figure(f"{binary.name}: {peer} over cold", seconds / cold, "times", at_least=1)
-        report.figure(f"{binary.name}: {peer} over cached", seconds / cached, "times", at_least=10)
+    cached = least_seconds([OURS, binary, scratch / "cache"], addresses, 4 * ROUNDS)
+    report.figure(f"{binary.name}: {peer}, {len(wanted):,} addresses", theirs * 1000, "ms")
+    for how, seconds, target in [("cold", cold, 1), ("cached", cached, 10)]:
+        report.figure(f"  ours, {how}", seconds * 1000, "ms")
+        name = f"{binary.name}: {peer} over {how}"
+        report.figure(name, theirs / seconds, "times", at_least=target)
 
 
 def run(report: Report, scratch: Path) -> None:
@@ -175,6 +180,6 @@ def run(report: Report, scratch: Path) -> None:
     output_of(["go", "build", "-o", go_program, "cmd/gofmt"])
     libstdcxx = (LIBRARIES / "debug" / "libstdc++.so.6").resolve()
     for binary in [LIBRARIES / "libc.so.6", libstdcxx, PILOTLIGHT, go_program]:
-        addresses = scratch / "addresses"
-        addresses.write_text(report_agreement(report, binary))
-        report_speed(report, binary, addresses, scratch / "cache")
+        addresses = report_agreement(report, binary).splitlines(keepends=True)
+        for peer, count in PEERS.items():
+            report_speed(report, binary, peer, addresses[:count], scratch)
