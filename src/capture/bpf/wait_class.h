@@ -69,8 +69,11 @@ static __always_inline enum Stream StreamOfCall(const struct SystemCall* call) {
     case kCallPselect:
       return (int)call->arguments[0] == 0 ? kStreamSleep : kStreamNetwork;
     case kCallPoll:
-    case kCallPpoll:
-      return (int)call->arguments[1] == 0 ? kStreamSleep : kStreamNetwork;
+      if ((int)call->arguments[1] != 0) return kStreamNetwork;
+      return (int)call->arguments[2] < 0 ? kStreamIdle : kStreamSleep;
+    case kCallPpoll:  // With nothing to watch and no timeout, it is how arm64 does pause.
+      if ((int)call->arguments[1] != 0) return kStreamNetwork;
+      return call->arguments[2] == 0 ? kStreamIdle : kStreamSleep;
     case kCallAccept:
     case kCallAccept4:
     case kCallConnect:
