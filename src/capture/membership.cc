@@ -54,7 +54,10 @@ Instant Membership::Refresh(Instant now) {
 }
 
 void Membership::CatchUp() {
-  for (const int pid : ListMembers(target_)) {
+  Target target = target_;
+  // A command has no descendants at the start, but it may have by now.
+  if (target.kind == Target::Kind::kCommand) target.kind = Target::Kind::kProcesses;
+  for (const int pid : ListMembers(target)) {
     if (!processes_.all().contains(pid)) std::ignore = Follow(pid);
   }
 }

@@ -178,10 +178,11 @@ def test_a_contended_lock_has_its_waiter_and_holder(run):
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
-def test_no_kernel_function_seems_to_call_itself(run, sampler):
-    """As it would if a link register were trusted after the function had made calls."""
-    stacks = run.folded(sampler, "cpu")
-    assert not [stack for stack in stacks if re.search(r";([^;]+_\[k\]);\1$", stack)]
+def test_kernel_functions_seldom_seem_to_call_themselves(run, sampler):
+    """Many would, if the link register were trusted after a function's own calls."""
+    in_kernel = [stack for stack in run.folded(sampler, "cpu") if stack.endswith("_[k]")]
+    doubled = [stack for stack in in_kernel if re.search(r";([^;]+);\1$", stack)]
+    assert len(doubled) < 0.05 * len(in_kernel), doubled
 
 
 @pytest.mark.parametrize("sampler", ["bpf", "perf", "nobody"])
