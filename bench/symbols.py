@@ -152,7 +152,8 @@ def least_seconds(command: Command, addresses: Path, rounds: int = ROUNDS) -> fl
     for _ in range(rounds):
         with addresses.open() as text:
             before = children_cpu_seconds()
-            subprocess.run(command, stdin=text, stdout=subprocess.DEVNULL, check=True)
+            # eu-addr2line's status tells only whether its last address had a line.
+            subprocess.run(command, stdin=text, stdout=subprocess.DEVNULL, check=command[0] == OURS)
             seconds.append(children_cpu_seconds() - before)
     return min(seconds)
 
@@ -160,7 +161,8 @@ def least_seconds(command: Command, addresses: Path, rounds: int = ROUNDS) -> fl
 def report_speed(report: Report, binary: Path, peer: str, wanted: list[str], scratch: Path) -> None:
     command = [peer, "--demangle", "--inlines", "--functions", "-e", str(binary)]
     # elfutils 0.188 finds nothing without .debug_aranges, which Go does not write.
-    if output_of(command, "".join(wanted[:20])).count("??:0") == 20:
+    trial = subprocess.run(command, input="".join(wanted[:20]), capture_output=True, text=True)
+    if not re.search(r":[1-9]\d*(:\d+)?$", trial.stdout, re.MULTILINE):
         print(f"  {binary.name}: {peer} finds no lines in it")
         return
     addresses = scratch / "addresses"
