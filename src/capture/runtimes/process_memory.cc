@@ -36,8 +36,16 @@ std::optional<std::string> ProcessMemory::CString(std::uint64_t address,
   return text;
 }
 
+void LiveMemory::BeginSample(int tid) {
+  if (tid != 0) tid_ = tid;
+  large_bytes_left_ = kLargeBytesPerSample;
+}
+
 std::size_t LiveMemory::ReadSome(std::uint64_t address, std::span<char> to) const {
-  if (pid_ == 0) return 0;
+  constexpr std::size_t kLargestSmallRead = 8 << 10;
+  const std::size_t large_bytes = to.size() > kLargestSmallRead ? to.size() : 0;
+  if (pid_ == 0 || large_bytes > large_bytes_left_) return 0;
+  large_bytes_left_ -= large_bytes;
   const iovec ours{to.data(), to.size()};
   const iovec theirs{reinterpret_cast<void*>(address), to.size()};
   ssize_t read = process_vm_readv(pid_, &ours, 1, &theirs, 1, 0);

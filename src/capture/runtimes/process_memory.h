@@ -42,10 +42,15 @@ class ProcessMemory {
 // Neither stops nor signals the process.
 class LiveMemory final : public ProcessMemory {
  public:
+  // Each of a stack's frames can claim tables of the largest size, so past this sum such reads
+  // fail. Small ones never do, since modules take that to mean that the process is gone.
+  static constexpr std::size_t kLargeBytesPerSample = 128 << 20;
+
   explicit LiveMemory(int pid) : pid_(pid), tid_(pid) {}
 
-  // The first thread can exit before the others, and its id then shows no memory.
-  void NoteThread(int tid) { tid_ = tid; }
+  // `tid` is zero if unknown. The first thread can exit before the others, and its id then shows no
+  // memory.
+  void BeginSample(int tid);
   // The id now means another program, so nothing more is read.
   void Close() { pid_ = tid_ = 0; }
 
@@ -55,6 +60,7 @@ class LiveMemory final : public ProcessMemory {
  private:
   int pid_;
   int tid_;
+  mutable std::size_t large_bytes_left_ = kLargeBytesPerSample;
 };
 
 }  // namespace pilotlight

@@ -53,7 +53,7 @@ std::uint64_t Candidate::Find(std::string_view landmark) const {
 }
 
 void ProcessRuntimes::Meet(int tid, std::uint64_t space_key) {
-  if (tid != 0) memory_.NoteThread(tid);
+  memory_.BeginSample(tid);
   if (space_key == 0 || space_key == space_key_) return;
   space_key_ = space_key;
   if (layouts_) services_.Publish(space_key_, *layouts_);
@@ -106,6 +106,16 @@ Runtime* ProcessRuntimes::OwnerOf(RuntimeAddress address) const {
     if (runtime->Owns(address)) return runtime.get();
   }
   return nullptr;
+}
+
+std::size_t ProcessRuntimes::CacheBytes() const {
+  std::size_t bytes = 0;
+  for (const auto& runtime : attached_) bytes += runtime->CacheBytes();
+  return bytes;
+}
+
+void ProcessRuntimes::DropCaches() {
+  for (const auto& runtime : attached_) runtime->DropCaches();
 }
 
 RuntimeLayouts& ProcessRuntimes::Layouts() {

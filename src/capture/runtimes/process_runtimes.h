@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "capture/runtimes/rations.h"
 #include "capture/runtimes/runtime.h"
 
 namespace pilotlight {
@@ -23,7 +23,7 @@ class RuntimeServices {
 bool IsRuntimeLibrary(const Space::Mapping& mapping);
 
 // The runtimes that have been found in one process.
-class ProcessRuntimes final : public RuntimeHost {
+class ProcessRuntimes final : public RuntimeHost, public CacheBudget::Holder {
  public:
   struct Refusal {
     std::string_view runtime;
@@ -53,6 +53,10 @@ class ProcessRuntimes final : public RuntimeHost {
   void WatchOwnLocks() override;
   void Hurry() override { services_.Hurry(); }
 
+  std::size_t CacheBytes() const override;
+  void DropCaches() override;
+
+  TimeAllowance allowance;
   std::uint64_t surveyed_version = 0;  // Of the process's mappings.
   std::uint64_t samples = 0;           // Since they were last reported, as is the next.
   std::uint64_t unread_samples = 0;

@@ -84,7 +84,20 @@ class Runtime {
   // It may also change `stack.cut`. Samples with equal frames and notes share the outcome, unless
   // it clears `settled`. `stack.rest` is still set if user space has just walked it.
   virtual void Weave(const RuntimeSample& sample) = 0;
+
+  // What it keeps only to spare reading the process again. It is dropped between samples.
+  virtual std::size_t CacheBytes() const { return 0; }
+  virtual void DropCaches() {}
 };
+
+// Roughly what a frame costs us.
+inline std::size_t BytesOf(const ManagedFrame& frame) {
+  std::size_t bytes = 2 * sizeof frame;
+  for (const LineText& line : frame.lines) {
+    bytes += sizeof line + line.function.size() + line.file.size();
+  }
+  return bytes;
+}
 
 // A binary that a process has mapped, or with no `image`, its anonymous code.
 struct Candidate {

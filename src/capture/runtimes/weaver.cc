@@ -16,6 +16,17 @@ RuntimeSample ForModules(const WalkedSample& sample) {
   return {stack, *sample.space, sample.raw.tid, sample.raw.time};
 }
 
+void WeaveAll(ProcessRuntimes& runtimes, const RuntimeSample& sample) {
+  if (runtimes.allowance.is_spent()) {
+    sample.managed().unread = true;
+    sample.managed().settled = false;
+    return;
+  }
+  const Instant start = Monotonic::now();
+  for (const auto& runtime : runtimes.attached()) runtime->Weave(sample);
+  runtimes.allowance.Charge(Monotonic::now() - start);
+}
+
 }  // namespace
 
 bool Weaver::Survey(const WalkedSample& sample, const IsLoading& is_loading, Instant now) {
@@ -28,6 +39,8 @@ bool Weaver::Survey(const WalkedSample& sample, const IsLoading& is_loading, Ins
   }
   ProcessRuntimes& runtimes = *process.runtimes;
   if (!process.ended) runtimes.Meet(sample.raw.tid, sample.raw.space_key);
+  runtimes.last_sampled = now;
+  caches_.Enforce(now);
   const std::size_t before = runtimes.attached().size();
   bool loading = false;
   if (runtimes.surveyed_version != process.space_version) {
@@ -48,9 +61,10 @@ bool Weaver::Survey(const WalkedSample& sample, const IsLoading& is_loading, Ins
   return !loading;
 }
 
-// The kernel may have been taught to take a runtime's code for plain anonymous code.
 void Weaver::NoteAttached(const Process& process, std::size_t before) {
   if (process.runtimes->attached().size() == before) return;
+  if (before == 0) caches_.Add(process.runtimes);
+  // The kernel may have been taught to take a runtime's code for plain anonymous code.
   const bool owns_code = std::ranges::any_of(process.space->mappings(), [&](const auto& mapping) {
     return process.runtimes->OwnerOf(mapping.start) != nullptr;
   });
@@ -82,9 +96,18 @@ void Weaver::TakeNotes(const WalkedSample& sample) {
 }
 
 std::optional<Cut> Weaver::Walk(Runtime& owner, const WalkedSample& sample) {
-  const std::size_t before = sample.raw.stack->user.size();
+  RawStack& stack = *sample.raw.stack;
+  TimeAllowance& allowance = sample.process->runtimes->allowance;
+  if (allowance.is_spent()) {
+    stack.user.push_back({FrameAddress(&stack.rest->state)});
+    ForModules(sample).managed().unread = true;
+    return Cut::kUnknownRuntime;
+  }
+  const std::size_t before = stack.user.size();
+  const Instant start = Monotonic::now();
   const std::optional<Cut> cut = owner.Walk(ForModules(sample));
-  if (!cut && sample.raw.stack->user.size() == before) return Cut::kUnknownRuntime;
+  allowance.Charge(Monotonic::now() - start);
+  if (!cut && stack.user.size() == before) return Cut::kUnknownRuntime;
   return cut;
 }
 
@@ -105,6 +128,7 @@ void Weaver::Weave(const WalkedSample& sample, bool walked_here) {
   }
   ++runtimes->samples;
   if (runtimes->attached().empty()) return;
+  runtimes->allowance.EarnSample();
 
   // A live block's stack comes again at each snapshot, without a time, long after it was taken.
   const bool is_replayed = sample.raw.time == Instant{} && !walked_here;
@@ -113,7 +137,7 @@ void Weaver::Weave(const WalkedSample& sample, bool walked_here) {
     ManagedParts& managed = woven.managed();
     if (!walked_here) managed = {std::move(managed.notes)};
     managed.settled = true;
-    for (const auto& runtime : runtimes->attached()) runtime->Weave(woven);
+    WeaveAll(*runtimes, woven);
     managed.settled |= walked_here;  // Such a stack recurs only while its thread stays still.
     if (managed.settled) managed.notes = {};
     std::ranges::stable_sort(managed.placements, {}, &Placement::depth);

@@ -16,7 +16,9 @@ class Weaver final : private RuntimeServices {
   // Starts to load a mapping's binary, and says whether that is still under way.
   using IsLoading = std::function<bool(const Space::Mapping&)>;
 
-  explicit Weaver(Sampler& sampler) : sampler_(sampler) {}
+  // `cache_bytes` is for what the runtimes of all processes keep.
+  explicit Weaver(Sampler& sampler, std::size_t cache_bytes = 64 << 20)
+      : sampler_(sampler), caches_(cache_bytes) {}
 
   // Call these in this order for each sample. False if it has to wait for a binary.
   bool Survey(const WalkedSample& sample, const IsLoading& is_loading, Instant now);
@@ -39,6 +41,7 @@ class Weaver final : private RuntimeServices {
   void NoteAttached(const Process& process, std::size_t before);
 
   Sampler& sampler_;
+  CacheBudget caches_;
   std::unique_ptr<NoteTaker> taker_ = std::make_unique<NoteTaker>();
   bool hurry_ = false;
 };

@@ -3,11 +3,13 @@
 #include "base/text.h"
 #include "capture/runtimes/hotspot/nearest_scope.h"
 #include "capture/runtimes/hotspot/scopes.h"
+#include "capture/runtimes/runtime.h"
 
 namespace pilotlight::hotspot {
 namespace {
 
 constexpr std::size_t kBudget = 6 << 20;
+constexpr std::size_t kMostBytes = 4 * kBudget;  // Whatever one stack asks for.
 constexpr std::size_t kSiteBytes = sizeof(Site) + 32;
 constexpr std::string_view kStubLibrary = "[java stubs]";
 
@@ -43,13 +45,14 @@ std::shared_ptr<Blob> CodeCache::FindBlob(std::uint64_t pc) {
     freshness_.Use(known->second);
     return known->second;
   }
-  std::shared_ptr<Blob> blob = ReadBlob(layout_, memory_, pc);
+  std::shared_ptr<Blob> blob = bytes_ <= kMostBytes ? ReadBlob(layout_, memory_, pc) : nullptr;
   if (!blob) return nullptr;
   Instant displaced;
   for (auto old = blobs_.upper_bound(blob->start);
        old != blobs_.end() && old->second->start < blob->end; old = blobs_.erase(old)) {
     old->second->is_retired = true;
     displaced = std::max(displaced, old->second->confirmed);
+    displaced_.push_back(old->second);
   }
   freshness_.Admit(*blob, displaced);
   if (blob->kind == Blob::Kind::kInterpreter && codelets_.empty()) {
@@ -115,6 +118,7 @@ std::shared_ptr<const ManagedFrame> CodeCache::NameStub(Blob& blob, std::uint64_
 
 std::shared_ptr<const ManagedFrame> CodeCache::NameScope(Blob& blob, std::uint32_t scope) {
   if (const auto known = blob.frames.find(scope); known != blob.frames.end()) return known->second;
+  if (bytes_ > kMostBytes) return nullptr;
   const std::vector<Scope> scopes = ReadScopes(layout_, memory_, blob, scope);
   for (int attempt = 0; attempt < 2 && !scopes.empty(); ++attempt) {
     ManagedFrame frame{kJavaLibrary};
@@ -138,9 +142,16 @@ std::shared_ptr<const ManagedFrame> CodeCache::Keep(Blob& blob, std::uint32_t ke
 }
 
 void CodeCache::Trim() {
+  displaced_.clear();
   if (bytes_ <= kBudget) return;
   hotspot::Trim(blobs_, bytes_, kBudget);
   std::erase_if(sites_, [](const auto& site) { return site.second.blob->is_retired; });
+}
+
+void CodeCache::Clear() {
+  blobs_.clear();
+  sites_ = {};
+  bytes_ = 0;
 }
 
 }  // namespace pilotlight::hotspot

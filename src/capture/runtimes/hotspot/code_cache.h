@@ -30,14 +30,17 @@ class CodeCache {
             Methods& methods)
       : layout_(layout), memory_(memory), freshness_(freshness), methods_(methods) {}
 
-  // Null if no code is there. It lasts until the next Trim, or Find of the same address.
+  // Null if no code is there. It and its blob last until the next Trim, though another Find of the
+  // same address may give it a new blob.
   Site* Find(std::uint64_t pc, bool is_interrupted);
 
   // The frame for a site outside the interpreter. Null if its methods cannot be read or trusted.
   // It may call Freshness::Confirm, so the caller must have done that first.
   std::shared_ptr<const ManagedFrame> Name(Site& site, std::uint64_t pc);
 
+  std::size_t MemoryBytes() const { return bytes_; }
   void Trim();
+  void Clear();
 
  private:
   std::shared_ptr<Blob> FindBlob(std::uint64_t pc);
@@ -53,6 +56,7 @@ class CodeCache {
   Methods& methods_;
 
   std::map<std::uint64_t, std::shared_ptr<Blob>> blobs_;  // By end.
+  std::vector<std::shared_ptr<Blob>> displaced_;          // A walk may still be looking at them.
   std::unordered_map<std::uint64_t, Site> sites_;
   std::size_t bytes_ = 0;
   Routines codelets_;

@@ -51,6 +51,12 @@ class HotSpot final : public Runtime {
 
   void Weave(const RuntimeSample& /*sample*/) override {}  // Walk has placed everything.
 
+  std::size_t CacheBytes() const override { return methods_.MemoryBytes() + code_.MemoryBytes(); }
+  void DropCaches() override {
+    methods_.Clear();
+    code_.Clear();
+  }
+
  private:
   // Walks by what is cached, and then checks all of that at once.
   Steps ConfirmedSteps(const RuntimeSample& sample) {
@@ -93,8 +99,9 @@ class HotSpot final : public Runtime {
 
   std::shared_ptr<const ManagedFrame> Name(const PhysicalFrame& frame) {
     if (frame.site == nullptr) return nullptr;
-    if (frame.site->blob->kind != Blob::Kind::kInterpreter)
+    if (frame.site->blob->kind != Blob::Kind::kInterpreter) {
       return code_.Name(*frame.site, frame.pc);
+    }
     if (!frame.method || !freshness_.Trusts(*frame.method)) return nullptr;
     Method& method = *frame.method;
     for (const std::uint64_t bytecode : {frame.running_bytecode, frame.saved_bytecode}) {

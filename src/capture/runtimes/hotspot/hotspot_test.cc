@@ -120,6 +120,15 @@ TEST(HotSpot, NamesAFrameAndHandsBackAtTheCallStub) {
   EXPECT_EQ(jvm.reads, 0);
 }
 
+TEST(HotSpot, ReadsAgainWhatItWasMadeToDrop) {
+  FakeJvm jvm;
+  jvm.Sample(Monotonic::now());
+  EXPECT_GT(jvm.runtime->CacheBytes(), 0);
+  jvm.runtime->DropCaches();
+  EXPECT_EQ(jvm.runtime->CacheBytes(), 0);
+  EXPECT_THAT(jvm.Sample(Monotonic::now()), ElementsAre("First.run"));
+}
+
 TEST(HotSpot, NamesNothingWhileItIsUnclearWhichCodeRan) {
   FakeJvm jvm;
   jvm.Sample(Monotonic::now());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "capture/runtimes/hotspot/blob.h"
 #include "capture/runtimes/hotspot/record.h"
 
 namespace pilotlight::hotspot {
@@ -164,7 +165,7 @@ Result<Layout> ReadLayout(const VmTables& tables, const ProcessMemory& memory) {
   if (!fields.missing().empty()) {
     return Fail("this build of version {} does not describe {}", layout.version, fields.missing());
   }
-  if (layout.heaps.empty() || layout.pc_desc.size == 0) {
+  if (layout.heaps.empty() || layout.pc_desc.size < sizeof(Blob::PcDesc)) {
     return Fail("the code cache of this build of version {} is not understood", layout.version);
   }
   layout.unloaded_classes = FindCounter(fields, "java.cls.unloadedClasses");

@@ -4,12 +4,14 @@
 #include <array>
 
 #include "base/text.h"
+#include "capture/runtimes/runtime.h"
 
 namespace pilotlight::hotspot {
 namespace {
 
 constexpr std::size_t kBudget = 2 << 20;
-constexpr std::uint16_t kHasLineTable = 1;  // Among a ConstMethod's flags.
+constexpr std::size_t kMostBytes = 4 * kBudget;  // Whatever one stack asks for.
+constexpr std::uint16_t kHasLineTable = 1;       // Among a ConstMethod's flags.
 constexpr std::uint64_t kUsualConstMethod = 512;
 constexpr std::uint64_t kUsualSymbol = 128;
 constexpr std::uint64_t kLongestSymbol = 1024;
@@ -28,14 +30,6 @@ std::string ClassName(std::string_view internal_name) {
   return name;
 }
 
-std::size_t BytesOf(const ManagedFrame& frame) {
-  std::size_t bytes = 2 * sizeof frame;
-  for (const LineText& line : frame.lines) {
-    bytes += sizeof line + line.function.size() + line.file.size();
-  }
-  return bytes;
-}
-
 LineText Method::Describe(std::optional<std::uint32_t> bytecode_index) const {
   return {name, file, bytecode_index ? lines.LineAt(*bytecode_index) : 0, lines.LineAt(0)};
 }
@@ -46,7 +40,7 @@ std::shared_ptr<Method> Methods::Find(std::uint64_t address) {
     freshness_.Use(known->second);
     return known->second;
   }
-  std::shared_ptr<Method> method = Read(address);
+  std::shared_ptr<Method> method = bytes_ <= kMostBytes ? Read(address) : nullptr;
   if (!method) return nullptr;
   method->lasts_as_its_class = true;
   freshness_.Admit(*method, known == methods_.end() ? Instant{} : known->second->confirmed);
@@ -70,6 +64,7 @@ std::shared_ptr<const ManagedFrame> Methods::FrameOf(Method& method,
 }
 
 void Methods::Trim() { hotspot::Trim(methods_, bytes_, kBudget); }
+void Methods::Clear() { hotspot::Trim(methods_, bytes_, 0); }
 
 std::shared_ptr<Method> Methods::Read(std::uint64_t address) const {
   if (address == 0 || address % 8 != 0) return nullptr;

@@ -37,7 +37,9 @@ class Methods {
   std::shared_ptr<const ManagedFrame> FrameOf(Method& method,
                                               std::optional<std::uint32_t> bytecode_index);
 
+  std::size_t MemoryBytes() const { return bytes_; }
   void Trim();
+  void Clear();
 
  private:
   std::shared_ptr<Method> Read(std::uint64_t address) const;
@@ -54,8 +56,5 @@ class Methods {
 // "java/util/Map$Entry" as Java shows it. A hidden class, such as a lambda's, loses the address at
 // the end of its name, so that it is the same function in every process.
 std::string ClassName(std::string_view internal_name);
-
-// Roughly what a frame costs us.
-std::size_t BytesOf(const ManagedFrame& frame);
 
 }  // namespace pilotlight::hotspot

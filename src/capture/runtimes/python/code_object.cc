@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-#include "base/text.h"
+#include "base/utf8.h"
 #include "capture/runtimes/python/fingerprint.h"
 
 namespace pilotlight::python {
@@ -17,15 +17,6 @@ struct Text {
   std::string utf8;
   std::uint64_t digest = 0;
 };
-
-void AppendUtf8(std::uint32_t point, std::string& text) {
-  if (point < 0x80) return text.push_back(static_cast<char>(point));
-  const int trailing = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-  text.push_back(static_cast<char>(0xff80 >> trailing | point >> 6 * trailing));
-  for (int left = trailing; left-- > 0;) {
-    text.push_back(static_cast<char>(0x80 | (point >> 6 * left & 0x3f)));
-  }
-}
 
 // Past `at_least` bytes, as much as there is.
 std::optional<PyView> View(const ProcessMemory& memory, std::uint64_t address,
@@ -50,9 +41,9 @@ std::optional<Text> ReadText(const PythonLayout& layout, const ProcessMemory& me
   for (std::size_t offset = 0; offset < size; offset += width) {
     std::uint32_t point = 0;
     std::memcpy(&point, characters->data() + offset, width);
-    AppendUtf8(point, utf8);
+    AppendUtf8(utf8, point);
   }
-  return Text{RepairUtf8(utf8), PyTextDigest(&layout, &*view)};  // It may have lone surrogates.
+  return Text{std::move(utf8), PyTextDigest(&layout, &*view)};
 }
 
 // A freed object's count is zero, or has made way for the allocator's pointer to the next free

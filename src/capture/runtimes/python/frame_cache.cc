@@ -31,10 +31,16 @@ std::optional<FrameCache::Frame> FrameCache::Find(const NotedFrame& noted) {
   return frame;
 }
 
+void FrameCache::Clear() {
+  recent_ = Codes();
+  older_ = Codes();
+  recent_bytes_ = older_bytes_ = 0;
+}
+
 FrameCache::Code* FrameCache::FindCode(const NotedFrame& noted) {
   if (recent_bytes_ > kMostRecentBytes) {
     older_ = std::exchange(recent_, {});
-    recent_bytes_ = 0;
+    older_bytes_ = std::exchange(recent_bytes_, 0);
   }
   const std::uint64_t key = MixHash(MixHash(0, noted.code), noted.fingerprint);
   if (const auto found = recent_.find(key); found != recent_.end()) return &found->second;
@@ -42,6 +48,7 @@ FrameCache::Code* FrameCache::FindCode(const NotedFrame& noted) {
   Code code;
   if (auto old = older_.extract(key)) {
     code = std::move(old.mapped());
+    older_bytes_ -= code.bytes;
   } else if (auto object = ReadCodeObject(layout_, host_.memory(), noted)) {
     code.bytes = EntryBytes(*object) + object->lines.bytes();
     code.object = std::move(*object);

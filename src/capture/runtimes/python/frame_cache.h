@@ -22,6 +22,9 @@ class FrameCache {
   // Nothing if its code cannot be read, and null for a frame that is not to be shown.
   std::optional<Frame> Find(const NotedFrame& noted);
 
+  std::size_t MemoryBytes() const { return recent_bytes_ + older_bytes_; }
+  void Clear();
+
  private:
   struct Code {
     CodeObject object;
@@ -37,6 +40,7 @@ class FrameCache {
   Codes recent_;
   Codes older_;  // Dropped when `recent_` is full again.
   std::size_t recent_bytes_ = 0;
+  std::size_t older_bytes_ = 0;
 };
 
 }  // namespace pilotlight::python

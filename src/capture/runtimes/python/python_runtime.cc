@@ -67,6 +67,9 @@ class PythonRuntime final : public Runtime {
     managed.unread |= !cut;
   }
 
+  std::size_t CacheBytes() const override { return frames_.MemoryBytes(); }
+  void DropCaches() override { frames_.Clear(); }
+
  private:
   NativeStack NativeStackOf(const RawStack& stack) const {
     NativeStack native{static_cast<std::uint32_t>(stack.user.size()), stack.cut};

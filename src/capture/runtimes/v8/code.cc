@@ -10,6 +10,7 @@ constexpr std::uint64_t kAlignment = 64;
 constexpr std::uint64_t kFirstSearch = 4 << 10, kLongestSearch = 128 << 10, kLargestCode = 2 << 20;
 constexpr int kMostFalseStarts = 64;
 constexpr std::size_t kMostInlinings = 1024;
+constexpr std::size_t kDeepestInlining = 64;  // The compilers stop at 50.
 constexpr std::size_t kBytesPerEntry = 256;
 constexpr std::size_t kMostBytes = 8 << 20;  // Whatever one stack asks for.
 
@@ -188,6 +189,7 @@ bool Codes::IsOf(Code& code, FunctionId id) {
 std::vector<LineText> Codes::MaglevLines(const Code& code, std::uint64_t offset) {
   std::vector<LineText> lines;
   for (const auto [literal, bytecode_offset] : code.points.FramesAt(heap_.layout(), offset)) {
+    if (lines.size() > kDeepestInlining) break;
     const auto inlining = std::ranges::find(code.inlinings, literal, &Code::Inlining::literal);
     if (!lines.empty() && inlining == code.inlinings.end()) break;
     Function& function = lines.empty() ? *code.function : *inlining->function;
@@ -209,7 +211,7 @@ std::vector<LineText> Codes::LinesAt(const Code& code, std::uint64_t address) {
   std::vector<LineText> lines;
   SourcePosition position = FindPosition(code.table, offset);
   while (position.inlining) {
-    if (std::max<std::size_t>(*position.inlining, lines.size()) >= code.inlinings.size()) {
+    if (*position.inlining >= code.inlinings.size() || lines.size() == kDeepestInlining) {
       return {code.function->LineAt(std::nullopt)};
     }
     const Code::Inlining& inlining = code.inlinings[*position.inlining];

@@ -14,6 +14,7 @@ constexpr std::size_t kScopeFlags = 8, kScopeLocalCount = 24, kScopeRest = 32;
 constexpr std::uint32_t kClosureTypes = 16;  // Constructors have types of their own.
 constexpr std::size_t kBytesPerEntry = 256;
 constexpr std::size_t kMostBytesForTables = 8 << 20;
+constexpr std::size_t kMostBytes = 2 * kMostBytesForTables;  // Whatever one stack asks for.
 
 struct Scope {
   std::string name;
@@ -148,7 +149,7 @@ std::optional<Function> Functions::Read(FunctionId id) {
 
 std::shared_ptr<Function> Functions::Find(FunctionId id) {
   if (const auto known = functions_.find(id); known != functions_.end()) return known->second;
-  auto function = Read(id);
+  auto function = bytes_ <= kMostBytes ? Read(id) : std::nullopt;
   if (!function) return nullptr;
   bytes_ += kBytesPerEntry + function->name.size();
   return functions_[id] = std::make_shared<Function>(*std::move(function));

@@ -1,22 +1,16 @@
 #include "capture/runtimes/v8/namer.h"
 
+#include "capture/runtimes/runtime.h"
+
 namespace pilotlight::v8 {
 namespace {
 
 constexpr std::string_view kLibrary = "[javascript]";
-constexpr std::size_t kBytesPerEntry = 160;
+constexpr std::size_t kBytesPerEntry = 96;
+constexpr std::size_t kMostBytes = 8 << 20;  // Whatever one stack asks for.
 
 std::shared_ptr<const ManagedFrame> FrameOf(std::vector<LineText> lines) {
   return std::make_shared<ManagedFrame>(kLibrary, std::move(lines));
-}
-
-std::size_t BytesOf(const Named& named) {
-  std::size_t bytes = kBytesPerEntry;
-  if (!named.frame) return bytes;
-  for (const LineText& line : named.frame->lines) {
-    bytes += sizeof line + line.function.size() + line.file.size();
-  }
-  return bytes;
 }
 
 }  // namespace
@@ -85,6 +79,7 @@ Named Namer::Name(const Note& note, std::uint64_t code_start, Instant sampled) {
   if (note.kind == kV8Other || note.kind == kV8Full) return {};
   if (note.kind == kV8Leaf && code_start == 0) return {.is_noted_function = false};
   if (const auto known = named_.find(note); known != named_.end()) return known->second;
+  if (bytes_ > kMostBytes) return {.unread = true};
 
   Named named = note.kind == kV8Interpreted ? NameInterpreted(note)
                 : note.kind == kV8Compiled  ? NameCompiled(note, code_start)
@@ -94,7 +89,7 @@ Named Namer::Name(const Note& note, std::uint64_t code_start, Instant sampled) {
   const bool is_lasting =
       note.kind == kV8Leaf ? named.is_noted_function || named.unread : named.frame || !named.unread;
   if (is_lasting) {
-    bytes_ += BytesOf(named);
+    bytes_ += kBytesPerEntry + (named.frame ? BytesOf(*named.frame) : 0);
     named_.emplace(note, named);
   }
   return named;

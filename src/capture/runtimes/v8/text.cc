@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/text.h"
+#include "base/utf8.h"
 
 namespace pilotlight::v8 {
 namespace {
@@ -68,14 +68,6 @@ bool Split(Heap& heap, const Piece& piece, std::vector<Piece>& pieces) {
   return true;
 }
 
-void AppendUtf8(char32_t code, std::string& text) {
-  constexpr std::array<unsigned, 4> kLeads{0, 0xc0, 0xe0, 0xf0};
-  const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>(kLeads.at(trailing) | code >> 6 * trailing);
-  for (int byte = trailing; byte-- > 0;)
-    text += static_cast<char>(0x80 | (code >> 6 * byte & 0x3f));
-}
-
 std::string ToUtf8(std::u16string_view units) {
   std::string text;
   for (std::size_t index = 0; index < units.size(); ++index) {
@@ -83,9 +75,9 @@ std::string ToUtf8(std::u16string_view units) {
     if (code >> 10 == 0x36 && index + 1 < units.size() && units[index + 1] >> 10 == 0x37) {
       code = 0x10000 + ((code & 0x3ff) << 10 | (units[++index] & 0x3ff));
     }
-    AppendUtf8(code, text);
+    AppendUtf8(text, code);
   }
-  return RepairUtf8(text);
+  return text;
 }
 
 }  // namespace

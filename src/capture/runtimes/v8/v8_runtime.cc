@@ -30,6 +30,13 @@ class V8Runtime final : public Runtime {
   std::string_view name() const override { return heap_.layout().name; }
   void Weave(const RuntimeSample& sample) override;
 
+  std::size_t CacheBytes() const override { return namer_.MemoryBytes() + TableBytes(); }
+  void DropCaches() override {
+    namer_.Clear();
+    codes_.Clear();
+    functions_.Clear();
+  }
+
  private:
   // What is known of one native frame. Only a leaf has the second note.
   struct Slot {
