@@ -1,0 +1,73 @@
+#include "capture/capture_health.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <ctime>
+
+#include "base/testing/support.h"
+#include "capture/process/proc_fs.h"
+
+namespace pilotlight {
+namespace {
+
+struct IdleSampler final : Sampler {
+  std::vector<ProfileType> types() const override { return {}; }
+  std::vector<int> descriptors() const override { return {}; }
+  void Drain(std::vector<RawSample>& /*samples*/) override {}
+  void Flush(Instant /*now*/, std::vector<RawSample>& /*samples*/) override {}
+  Instant Maintain(Instant now) override { return now; }
+  Result<> Follow(int /*pid*/) override { return {}; }
+  bool uses_bpf() const override { return true; }
+  void SetRate(double share) override { rate = share; }
+  void Stop() override {}
+  std::map<std::string, std::uint64_t> TakeLost() override { return {}; }
+  Duration kernel_time() const override { return time_in_kernel; }
+  KernelTables* tables() override { return nullptr; }
+
+  double rate = 1;
+  Duration time_in_kernel{};
+};
+
+// A process that uses this much CPU time once it is continued.
+int StartStoppedServer(Duration work) {
+  const int pid = fork();
+  if (pid == 0) {
+    raise(SIGSTOP);
+    const std::clock_t end = std::clock() + work * CLOCKS_PER_SEC / 1s;
+    while (std::clock() < end) continue;
+    _exit(0);
+  }
+  waitpid(pid, nullptr, WUNTRACED);
+  return pid;
+}
+
+// The share of its rate that capture keeps after an hour in which it may spend 100 ms.
+double RateAfter(Duration sampling, Duration serving) {
+  const int server = StartStoppedServer(serving);
+  CaptureOptions options;
+  options.overhead_budget = ToSeconds(100ms) / ToSeconds(1h * std::ssize(OnlineCpus()));
+  options.companion_pids = {server};
+  IdleSampler sampler;
+  const auto worker = Must(SymbolWorker::Start({}));
+  BatchBuilder batch({}, {}, Monotonic::now());
+  CaptureHealth health(options, sampler, *worker, std::nullopt);
+
+  sampler.time_in_kernel = sampling;
+  kill(server, SIGCONT);
+  siginfo_t ended{};
+  waitid(P_PID, server, &ended, WEXITED | WNOWAIT);  // Its clock lasts until it is reaped.
+  health.Report(1h, {}, batch);
+  waitpid(server, nullptr, 0);
+  return sampler.rate;
+}
+
+TEST(CaptureHealth, ChargesSamplingForStoringButNotForQueries) {
+  EXPECT_EQ(RateAfter(60ms, 0ms), 1);
+  EXPECT_LT(RateAfter(60ms, 60ms), 1);
+  EXPECT_EQ(RateAfter(10ms, 200ms), 1);
+}
+
+}  // namespace
+}  // namespace pilotlight
