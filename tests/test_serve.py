@@ -159,3 +159,4 @@ def test_metrics_count_what_happened(data):
     assert values['pilotlight_http_requests_total{route="/ingest",status="400"}'] == "1"
     assert values['pilotlight_http_requests_total{route="other",status="404"}'] == "1"
     assert float(values["process_resident_memory_bytes"]) > 0
+    assert "pilotlight_heap_bytes" in values  # Zero under a sanitizer, whose heap is its own.

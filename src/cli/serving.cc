@@ -1,7 +1,5 @@
 #include "cli/serving.h"
-#include "cli/directories.h"
 
-#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -9,6 +7,8 @@
 
 #include "base/log.h"
 #include "base/users.h"
+#include "cli/allocator.h"
+#include "cli/directories.h"
 #include "cli/server_flags.h"
 #include "cli/store_flags.h"
 #include "profile/overlap_source.h"
@@ -40,14 +40,6 @@ Error AdviseOnPort(const Error& error) {
   }
 }
 
-// glibc keeps freed memory for each of up to eight arenas a core, and ever larger blocks of it.
-// With a thread for each connection that would hold several times what is in use.
-void LimitAllocatorSlack() {
-  mallopt(M_ARENA_MAX, static_cast<int>(2 * sysconf(_SC_NPROCESSORS_ONLN)));
-  mallopt(M_MMAP_THRESHOLD, 8 << 20);
-  mallopt(M_TRIM_THRESHOLD, 16 << 20);
-}
-
 }  // namespace
 
 // Each member may refer to those before it.
@@ -56,6 +48,7 @@ struct Serving::State {
   StoreFlags store_flags;
   AccessPolicy policy;
   Metrics metrics;
+  std::jthread trimmer;
   std::shared_ptr<Store> store;
   std::optional<MeteredSink> sink;
   std::unique_ptr<Source> source;
@@ -95,7 +88,7 @@ Result<> Serving::Bind() {
 }
 
 Result<> Serving::OpenStore() {
-  LimitAllocatorSlack();
+  state_->trimmer = LimitAllocatorSlack();
   ASSIGN_OR_RETURN(state_->store, state_->store_flags.Open());
   state_->sink.emplace(*state_->store, state_->metrics);
   return {};

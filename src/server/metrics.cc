@@ -1,5 +1,6 @@
 #include "server/metrics.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -45,6 +46,11 @@ double ResidentBytes() {
   std::string_view rest = sizes;
   TakeUntil(rest, ' ');
   return ParseNumber<double>(TakeUntil(rest, ' ')).value_or(0) * double(sysconf(_SC_PAGESIZE));
+}
+
+double HeapBytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<double>(heap.uordblks + heap.hblkhd);
 }
 
 }  // namespace
@@ -95,6 +101,7 @@ std::string Metrics::Format() const {
   AddSeries(text, "process_cpu_seconds_total", double(std::clock()) / CLOCKS_PER_SEC,
             "CPU time of the server and its store.");
   AddSeries(text, "process_resident_memory_bytes", ResidentBytes(), "Their resident memory.");
+  AddSeries(text, "pilotlight_heap_bytes", HeapBytes(), "What they have allocated and not freed.");
   AddSeries(text, "process_start_time_seconds", ToSeconds(started_.time_since_epoch()),
             "When the server started.");
 
