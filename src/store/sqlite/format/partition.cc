@@ -279,7 +279,8 @@ Result<> Partition::CopyNamesAndBatches(Partition& from, TimeRange range) {
 }
 
 Result<> Partition::IndexChunks() {
-  return database_.Run("CREATE INDEX chunks_by_time ON chunks (tier, layer, start, stop, series)");
+  // By their ends, since most queries are for the latest.
+  return database_.Run("CREATE INDEX chunks_by_time ON chunks (tier, layer, stop, start, series)");
 }
 
 }  // namespace pilotlight::store

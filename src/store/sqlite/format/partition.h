@@ -94,7 +94,7 @@ class Partition {
   Result<> AddBatch(Hash128 id, Time time);
   // Copies the names, and the ids of the batches that ended in `range`.
   Result<> CopyNamesAndBatches(Partition& from, TimeRange range);
-  // For a file that is complete. One that still grows is scanned, which keeps commits small.
+  // Without it, each query reads every chunk's row. With it, each commit writes one more page.
   Result<> IndexChunks();
 
  private:

@@ -143,6 +143,7 @@ Result<std::pair<Part, Partition>> Ledger::AddHead() {
   const auto create = [&]() -> Result<Partition> {
     RETURN_IF_ERROR(CreateStoreFile(part.path));
     ASSIGN_OR_RETURN(Partition partition, Partition::Create(part.path, Mode::kDurable));
+    RETURN_IF_ERROR(partition.IndexChunks());
     RETURN_IF_ERROR(SyncPath(directory_));
     RETURN_IF_ERROR(Change([&](Partition& manifest) { return PutPart(manifest, part); }));
     return partition;
