@@ -125,6 +125,19 @@ TEST_F(StoreTest, SaysWhenDetailIsNoLongerKept) {
   EXPECT_TRUE(Must(store->Samples({}, 10)).range.empty());
 }
 
+TEST_F(StoreTest, KeepsSingleSamplesAgainOnceAClockThatWasAheadIsRight) {
+  Open();
+  Must(store->Write(OneSample(kMidnight, "before", 1)));
+  Advance(1h);
+  Advance(days(30));
+  Must(store->Write(OneSample(now, "ahead", 1)));
+  Advance(-days(30));
+  Must(store->Write(OneSample(now, "after", 1, {{"tid", "9"}})));
+  Advance(1h);
+  EXPECT_EQ(Sums({.selector = Where("tid='9'")}), (FoldedSums{{"after", 1}}));
+  EXPECT_EQ(Sums(), (FoldedSums{{"before", 1}, {"ahead", 1}, {"after", 1}}));
+}
+
 TEST_F(StoreTest, RefusesWhatItWouldNotKeepAndFreesWhatExpires) {
   Open();
   EXPECT_TRUE(FailsWith(store->Write(OneSample(kMidnight - days(91), "old", 1)),

@@ -37,6 +37,18 @@ std::vector<Part> WorthMerging(std::vector<Part> rollups, std::uint64_t most_byt
   return rollups;
 }
 
+// Samples that have expired stay so, since rollups are all that is left of them. But a clock that
+// was far ahead must not doom those of the time between, so only what has rollups counts.
+Time EndOfExpiredSamples(const Snapshot& state) {
+  Time end = Time::min();
+  for (const Part& part : state.parts) {
+    if (part.kind == Kind::kRollup && part.range.from < state.sample_horizon) {
+      end = std::max(end, std::min(part.range.to, state.sample_horizon));
+    }
+  }
+  return end;
+}
+
 }  // namespace
 
 Result<> Upkeep::Run(const std::stop_token& cancel) {
@@ -98,12 +110,11 @@ Result<> Upkeep::SetAsideDamaged() {
 Result<> Upkeep::Expire() {
   const std::shared_ptr<const Snapshot> state = ledger_.state();
   const Time now = options_.clock();
-  // Samples that have expired stay so. The other horizon follows a longer retention back, so that
-  // older data can be filled in.
+  // It follows a longer retention back, so that older data can be filled in.
   const Time horizon = Horizon(now, options_.retention);
   const Time sample_horizon =
-      std::max({state->sample_horizon, horizon, Horizon(now, options_.raw_retention)});
-  bool matters = horizon < state->horizon;
+      std::max({EndOfExpiredSamples(*state), horizon, Horizon(now, options_.raw_retention)});
+  bool matters = horizon < state->horizon || sample_horizon < state->sample_horizon;
   std::vector<Part> expired;
   for (const Part& part : state->parts) {
     if (part.kind == Kind::kHead && part.state == State::kWhole) continue;
@@ -205,8 +216,9 @@ std::vector<Part> Upkeep::ChooseMerge() const {
       options_.max_disk == 0 ? kLargest : std::min(options_.max_disk / 8, kLargest);
   std::map<std::pair<Time, Time>, std::vector<Part>> groups;
   for (const auto state = ledger_.state(); const Part& part : state->parts) {
-    if (part.kind != Kind::kRollup || part.state != State::kWhole || parts_.IsDamaged(part))
+    if (part.kind != Kind::kRollup || part.state != State::kWhole || parts_.IsDamaged(part)) {
       continue;
+    }
     const Time start = part.range.from;
     groups[{FloorTime(start, 24h), FloorTime(start, longest)}].push_back(part);
   }
