@@ -147,7 +147,9 @@ class ClickHouseStore final : public Store {
     const Statements statements(schema_, query);
     std::map<std::uint32_t, std::uint64_t> runs;
     if (statements.SuitsRollups(type, split)) {
-      ASSIGN_OR_RETURN(runs, CurrentRuns(schema_, statements.first_day(), query.cancel));
+      std::vector<std::string> labels = split.labels;
+      for (const Matcher& matcher : query.selector.matchers) labels.emplace_back(matcher.name());
+      ASSIGN_OR_RETURN(runs, CurrentRuns(schema_, statements.first_day(), labels, query.cancel));
     }
     Answer answer(type, split.step);
     SampleReader reader(type, answer.profile().dictionary);

@@ -4,6 +4,9 @@
 // never updated. A run writes rows under an id of its own, and then notes a checksum of the batches
 // that the day had before it began. It counts only while the day still has that checksum: late data
 // sends queries back to the samples until the next run.
+//
+// A run leaves out the short-lived labels, and any with very many values, which it lists in a row
+// of tier 0. Queries for those read the samples.
 
 #include <map>
 #include <stop_token>
@@ -12,9 +15,11 @@
 
 namespace pilotlight::store::clickhouse {
 
-// The run that counts, for each day from `first_day` on that has one.
+// The run that counts, for each day from `first_day` on that has one with all of `labels`, none of
+// which is short-lived.
 Result<std::map<std::uint32_t, std::uint64_t>> CurrentRuns(const Schema& schema,
                                                            std::uint32_t first_day,
+                                                           std::span<const std::string> labels,
                                                            const std::stop_token& cancel);
 
 // Runs for each day that is over and has none that counts.
