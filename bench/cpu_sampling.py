@@ -35,17 +35,18 @@ def cpu_seconds(pid: int) -> float:
     return own + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
-def our_micros_per_sample(record: Command, recording: Path, program: Path) -> float:
-    """From the fourth second to the ninth: reading, naming and storing, but not starting."""
-    command = [*record, program, "10", DEPTH]
+def steady_cost(command: Command, recording: Path, warm_up: int) -> tuple[float, set[str]]:
+    """The CPU microseconds a sample that `record` takes in the five seconds after `warm_up`, which
+    is reading, naming and storing but not starting; and the managed functions that it saw."""
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as ours:
-        time.sleep(4)
+        time.sleep(warm_up)
         start, before = time.time(), cpu_seconds(ours.pid)
         time.sleep(5)
         end, after = time.time(), cpu_seconds(ours.pid)
     window = ["--from", f"{start:.3f}", "--to", f"{end:.3f}"]
     top = json.loads(measure([PILOTLIGHT, "top", recording, *window, "--json"]).stdout)
-    return (after - before) / int(top["samples"]) * 1e6
+    managed = {row["name"] for row in top["rows"] if row["kind"] == "managed"}
+    return (after - before) / int(top["samples"]) * 1e6, managed
 
 
 def perf_cost(record: Command, data: Path, program: Path, seconds: int) -> tuple[float, int]:
@@ -91,7 +92,7 @@ def run(report: Report, scratch: Path) -> None:
         "our pause over perf's in DWARF mode", ratio("perf record --call-graph dwarf"), at_most=1
     )
 
-    our_micros = our_micros_per_sample(ours, recording, plain)
+    our_micros, _ = steady_cost([*ours, plain, "10", DEPTH], recording, warm_up=4)
     perf_micros = micros_per_sample(*(perf_cost(perf_dwarf, data, plain, run) for run in (1, 7)))
     report.figure("user-space CPU a sample, pilotlight record", our_micros, "µs")
     report.figure("user-space CPU a sample, perf's DWARF mode and perf script", perf_micros, "µs")

@@ -5,18 +5,16 @@ reports the gaps, as pause.c does. In `work` it uses its standard library, so th
 The overhead is 99 times the sum of the pause and the profiler's own CPU time for one sample.
 """
 
-import json
 import platform
 import re
 import shutil
 import statistics
 import subprocess
 import sys
-import time
 import zipfile
 from pathlib import Path
 
-from bench.cpu_sampling import cpu_seconds
+from bench.cpu_sampling import steady_cost
 from bench.harness import BUILD, PILOTLIGHT, ROOT, Command, Report, measure
 
 PROGRAMS = ROOT / "bench" / "languages"
@@ -47,18 +45,10 @@ def percent_at_rate(micros_per_sample: float) -> float:
 
 
 def our_micros_per_sample(command: Command, recording: Path) -> float:
-    """From the fifth second to the tenth: reading, naming and storing, but not starting."""
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen([*command, "work", "11"], stdout=quiet, stderr=quiet) as ours:
-        time.sleep(5)
-        start, before = time.time(), cpu_seconds(ours.pid)
-        time.sleep(5)
-        end, after = time.time(), cpu_seconds(ours.pid)
-    window = ["--from", f"{start:.3f}", "--to", f"{end:.3f}"]
-    top = json.loads(measure([PILOTLIGHT, "top", recording, *window, "--json"]).stdout)
-    if not any(row["kind"] == "managed" and row["name"].endswith("work") for row in top["rows"]):
+    micros, managed = steady_cost([*command, "work", "11"], recording, warm_up=5)
+    if not any(name.endswith("work") for name in managed):
         print("  the next figures are of native frames alone: the runtime was not read")
-    return (after - before) / int(top["samples"]) * 1e6
+    return micros
 
 
 def report_ours(report: Report, language: str, program: Command, recording: Path) -> None:
