@@ -1,10 +1,13 @@
 """The soak itself: python3 -m support.soak SECONDS FOLDER, as the first process of new PID and
-mount namespaces. Its figures go to standard output."""
+mount namespaces. Its figures go to standard output.
+
+It has twelve rounds, between which the clock of `up` jumps by half a day. So the store, with its
+default limits, closes heads, rolls them up and lets samples expire, as it would in a week."""
 
 import contextlib
+import itertools
 import os
 import signal
-import statistics
 import sys
 import time
 from pathlib import Path
@@ -12,16 +15,13 @@ from pathlib import Path
 from support.capture import by_label, cpu_seconds, total
 from support.cli import PILOTLIGHT, Server, pilotlight_json, wait_for
 from support.debian import output_of
-from support.soak import holdings, load, misfortunes
+from support.soak import holdings, load, misfortunes, verdict
 from support.wire import TICK
-from support.workloads import build_workload
 
-# An amount is flat if it grows by at most a tenth, and this much of its unit. The server lets its
-# allocator keep 16 MiB.
-SLACK = {"MiB": 16, "threads": 4, "descriptors": 24, "mappings": 48, "entries": 200, "binaries": 8}
-# Caches take in each binary that is deployed, up to these. The names of 256 binaries stay mapped,
-# and the unwind tables of those that ran lately.
-CAPS = {"cache MiB": 512, "mapped binaries": 256 + 128}
+ROUNDS = 12
+ROUND_STEP = 12 * 3600
+EARLY, UNLUCKY, LATE = slice(2, 4), 4, slice(-2, None)  # Rounds.
+EVER = ("--from", "30d")
 
 
 def our_processes():
@@ -38,70 +38,75 @@ class Soak:
         self.seconds = seconds
         self.folder = folder
         self.data, self.cache = folder / "data", folder / "cache"
-        self.step_file = folder / "clock-step"
+        self.clock = misfortunes.Clock(folder / "clock", -ROUNDS * ROUND_STEP)
         self.pusher = load.PatientPusher("pushed")
 
     def run(self):
-        for disk in (self.data, self.cache):
-            disk.mkdir()
-            output_of("mount", "-t", "tmpfs", "-o", "size=1G,mode=700", "soak", disk)
+        self.data.mkdir()
+        output_of("mount", "-t", "tmpfs", "-o", "size=512M,mode=700", "soak", self.data)
         commands = load.build_programs(self.folder)
         deploy = load.deployer(self.folder)
-        with self.start_up() as up, load.programs(commands, self.folder) as programs:
+        with (
+            load.full_cache(self.cache, verdict.CACHE_MIB),
+            self.start_up() as up,
+            load.programs(commands, self.folder) as programs,
+        ):
             try:
-                early, late, deploys = self.endure(up, deploy)
+                rounds = self.endure(up, deploy)
                 self.report(up.url)
                 self.kill(up, programs)
             finally:
                 print(f"Its log:\n{up.log()}")
+        verdict.judge(
+            *(list(itertools.chain(*rounds[some])) for some in (EARLY, LATE, slice(None)))
+        )
         self.check_store()
-        check_flat(early, late, deploys)
 
     def start_up(self):
-        self.step_file.write_bytes(bytes(8))
-        clock = build_workload("soak/stepped_clock.c", "-shared", "-fPIC")
-        environment = {**os.environ, "LD_PRELOAD": clock, "CLOCK_STEP_FILE": self.step_file}
+        environment = os.environ | self.clock.environment()
         environment.pop("SUDO_UID", None)
         flags = ("-a", "-t", "all", "--data", self.data, "--cache-dir", self.cache)
-        # Our queries count as overhead, and would thin the samples until little was tested.
+        # Fresh binaries cost more than the budget, which would thin the samples to a few.
         flags += ("--overhead-budget", "50%")
         return Server("up", *flags, env=environment)
 
     def endure(self, up, deploy):
-        """What it held after warming up and at the end, and the number of deploys between."""
+        """The readings of each round."""
         start, capture = time.monotonic(), up.process.pid
         server = int(Path(f"/proc/{capture}/task/{capture}/children").read_text().split()[0])
-
-        def holdings_at(share):
-            """The medians over a tenth of the soak, from that share of it on."""
-            time.sleep(max(0, start + share * self.seconds - time.monotonic()))
-            readings = []
-            for _ in range(15):
-                readings.append(holdings.measure(capture, server, self.cache))
-                time.sleep(self.seconds / 150)
-            return {name: statistics.median(r[name] for r in readings) for name in readings[0]}
-
-        misfortunes.await_fresh_samples(up.url, "the start")
+        watched = holdings.Watched(capture, server, up.url, self.cache)
+        misfortunes.await_fresh_samples(up.url, self.clock, "the start")
+        rounds = []
         with (
-            load.Repeater(lambda: self.pusher.push_next(up.url), 0.25),
-            load.Repeater(load.asker(up.url), 0.5) as queries,
+            load.Repeater(lambda: self.pusher.push_next(up.url), 0.5),
+            load.Repeater(load.asker(up.url), 2) as queries,
             load.Repeater(deploy, 4) as deploys,
         ):
-            early, deploys_before = holdings_at(0.3), deploys.rounds
-            with misfortunes.stalled_clients(up.url):
-                misfortunes.fill_disk(up.url, self.data, self.pusher)
-                misfortunes.step_clock(up.url, self.step_file)
-                misfortunes.suspend(up.url, (capture, server), min(60, self.seconds / 6))
-            late = holdings_at(0.9)
+            for number in range(ROUNDS):
+                self.clock.step(ROUND_STEP)
+                if number == UNLUCKY:
+                    self.befall(up.url, (capture, server))
+                rounds.append(watched.read_until(start + (number + 1) * self.seconds / ROUNDS))
+                floor = verdict.lowest(rounds[-1])
+                if number == 0:
+                    print("The lowest readings of each round:", ", ".join(floor))
+                print(*(f"{amount:6.4g}" for amount in floor.values()))
         self.pusher.push_next(up.url)  # Settles one that was stored but not acknowledged.
         print(f"{time.monotonic() - start:.0f} s: {self.pusher.acknowledged} pushes, ", end="")
         print(f"{self.pusher.refusals} refused, {queries.rounds} queries, {deploys.rounds} deploys")
-        print(f"CPU seconds: capture {cpu_seconds(capture):.1f}, server {cpu_seconds(server):.1f}")
-        return early, late, deploys.rounds - deploys_before
+        print(f"CPU seconds: capture {cpu_seconds(capture):.1f}, ", end="")
+        print(f"server {cpu_seconds(server):.1f}, the whole soak {holdings.all_cpu_seconds():.0f}")
+        return rounds
+
+    def befall(self, url, pids):
+        with misfortunes.stalled_clients(url, self.clock):
+            misfortunes.fill_disk(url, self.clock, self.data, self.pusher)
+            misfortunes.step_clock(url, self.clock)
+            misfortunes.suspend(url, self.clock, pids, min(60, self.seconds / 6))
 
     def report(self, url):
-        trust = pilotlight_json("check", url, "--where", '{source="capture"}')
-        for name in ("samples", "lost_samples", "whole_share", "named_share", "overhead_share"):
+        trust = pilotlight_json("check", url, *EVER, "--where", '{source="capture"}')
+        for name in ("samples", "lost_samples", "whole_share", "named_share"):
             print(f"{name}: {trust[name]}")
 
     def kill(self, up, programs):
@@ -121,25 +126,15 @@ class Soak:
 
     def check_store(self):
         with Server("serve", "--data", self.data) as again:
-            pushed = total(again.url, "--where", '{service_name="pushed"}')
+            oldest = pilotlight_json("top", again.url, *EVER, "--to", "4d", "--by", "label:pid")
+            assert any("no longer kept" in note for note in oldest["notes"]), "nothing expired"
+            pushed = total(again.url, *EVER, "--where", '{service_name="pushed"}')
             assert pushed == 2 * TICK * self.pusher.acknowledged
-            seen = set(by_label(again.url, "exe"))
+            seen = set(by_label(again.url, "exe", *EVER))
             assert seen >= {"service", "node", "java", "redis-server", "gostacks", "deployed"}, seen
             for kind in ("offcpu", "runqueue", "lock", "alloc", "heap", "faults"):
-                assert total(again.url, "-t", kind) > 0, kind
+                assert total(again.url, *EVER, "-t", kind) > 0, kind
         assert not list(self.data.glob("*.damaged"))
-
-
-def check_flat(early, late, deploys):
-    grown = []
-    for name, before in early.items():
-        allowed = 1.1 * before + SLACK[name.split()[-1]]
-        allowed += deploys if name.endswith("binaries") or name == "cache MiB" else 0
-        allowed = min(allowed, CAPS.get(name, allowed))
-        print(f"{name:22}{before:9.1f} ->{late[name]:9.1f}   (at most {allowed:.1f})")
-        if late[name] > allowed:
-            grown.append(name)
-    assert not grown, f"not flat: {', '.join(grown)}"
 
 
 if __name__ == "__main__":

@@ -5,14 +5,18 @@ import ctypes
 import errno
 import os
 import re
-import shutil
 import struct
+import time
+from dataclasses import dataclass
 from pathlib import Path
 
+from support.wire import request
+
 BPF_CALL = {"x86_64": 321, "aarch64": 280}[os.uname().machine]
-GET_NEXT_KEY = 4
+GET_NEXT_KEY, GET_INFO = 4, 15
 GET_FD_BY_ID = {"prog": 13, "map": 14, "link": 30}
-HASH_MAP = "1"  # The LRU maps are caches, and meant to fill.
+# The LRU maps and this one are caches of a fixed size, and meant to fill.
+HASH_MAP, CACHE_MAP = "1", b"code_pages"
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -55,12 +59,19 @@ def bpf_objects(pid):
     }
 
 
+def map_name(fd):
+    info = ctypes.create_string_buffer(40)  # Of a bpf_map_info, up to the end of its name.
+    assert bpf(GET_INFO, struct.pack("IIQ", fd, len(info), ctypes.addressof(info))) == 0
+    return info.raw[24:].rstrip(b"\0")
+
+
 def count_entries(info):
     fd = open_object("map", int(info["map_id"]))
     key = ctypes.create_string_buffer(int(info["key_size"]))
     place, keys = ctypes.addressof(key), set()
-    while bpf(GET_NEXT_KEY, struct.pack("QQQ", fd, place if keys else 0, place)) == 0:
-        keys.add(key.raw)
+    if map_name(fd) != CACHE_MAP:
+        while bpf(GET_NEXT_KEY, struct.pack("QQQ", fd, place if keys else 0, place)) == 0:
+            keys.add(key.raw)
     os.close(fd)
     return len(keys)
 
@@ -69,27 +80,62 @@ def mappings(pid):
     return Path(f"/proc/{pid}/maps").read_text().splitlines()
 
 
-def count_binaries(texts):
+def mapped_binaries(pid):
     """A binary has a file in the cache for each part of it that was needed so far."""
-    return len(set(re.findall(r"(\w{16})-\d+-\d+\.piece", "\n".join(texts))))
+    return len(set(re.findall(r"(\w{16})-\d+-\d+\.piece", "\n".join(mappings(pid)))))
 
 
-def measure(capture, server, cache):
-    """Each amount that must stay flat, by its name."""
-    amounts = {}
-    for name, pid in (("capture", capture), ("server", server)):
-        status = fields(f"/proc/{pid}/status")
-        amounts[f"{name} MiB"] = int(status["RssAnon"]) / 1024
-        amounts[f"{name} threads"] = int(status["Threads"])
-        amounts[f"{name} descriptors"] = len(os.listdir(f"/proc/{pid}/fd"))
-        amounts[f"{name} mappings"] = sum(str(cache) not in line for line in mappings(pid))
-    maps = {info["map_id"]: info for info in descriptors(capture) if "map_type" in info}.values()
-    amounts["BPF MiB"] = sum(int(info["memlock"]) for info in maps) / 2**20
-    amounts["BPF entries"] = sum(count_entries(m) for m in maps if m["map_type"] == HASH_MAP)
-    amounts["cache MiB"] = shutil.disk_usage(cache).used / 2**20
-    amounts["cached binaries"] = count_binaries(os.listdir(cache))
-    amounts["mapped binaries"] = count_binaries(mappings(capture))
-    return amounts
+def folder_bytes(folder):
+    size = 0
+    for entry in os.scandir(folder):
+        with contextlib.suppress(FileNotFoundError):
+            size += entry.stat().st_size
+    return size
+
+
+def all_cpu_seconds():
+    """Of every process in this PID namespace, with the children that they have waited for."""
+    ticks = 0
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            ticks += sum(map(int, stat.read_text().rsplit(")", 1)[1].split()[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+@dataclass
+class Watched:
+    capture: int
+    server: int
+    url: str
+    cache: Path
+
+    def read_until(self, end):
+        """At least ten readings, spread over the time until `end`, by the monotonic clock."""
+        pause = min(max((end - time.monotonic()) / 30, 0.5), 7)
+        readings = []
+        while len(readings) < 10 or time.monotonic() < end:
+            time.sleep(pause)
+            readings.append(self.read())
+        return readings
+
+    def read(self):
+        """Each amount that must stay flat, by its name."""
+        amounts = {}
+        for name, pid in (("capture", self.capture), ("server", self.server)):
+            status = fields(f"/proc/{pid}/status")
+            amounts[f"{name} MiB"] = int(status["RssAnon"]) / 1024
+            amounts[f"{name} threads"] = int(status["Threads"])
+            amounts[f"{name} descriptors"] = len(os.listdir(f"/proc/{pid}/fd"))
+            amounts[f"{name} mappings"] = sum(str(self.cache) not in m for m in mappings(pid))
+        metrics = request(f"{self.url}/metrics").body.decode()
+        heap = re.search(r"^pilotlight_heap_bytes (\S+)", metrics, re.MULTILINE)
+        amounts["server heap MiB"] = float(heap[1]) / 2**20
+        maps = {fd["map_id"]: fd for fd in descriptors(self.capture) if "map_type" in fd}.values()
+        amounts["BPF MiB"] = sum(int(info["memlock"]) for info in maps) / 2**20
+        amounts["BPF entries"] = sum(count_entries(m) for m in maps if m["map_type"] == HASH_MAP)
+        amounts["cache MiB"] = folder_bytes(self.cache) / 2**20
+        amounts["mapped binaries"] = mapped_binaries(self.capture)
+        return amounts
 
 
 def patched_bytes(pid, library):

@@ -15,14 +15,14 @@ from support.wire import request
 from support.workloads import SOURCES, build_workload
 
 HEAP_LIBRARY = BUILD / "libpilotlight-heap.so"
-FOR_EVER = 10**7
 QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
 
-PYTHON = "import json, time\nwhile True: json.dumps(sorted(map(str, range(9000)))); time.sleep(.05)"
-NODE = "setInterval(() => JSON.stringify(Array.from({length: 5000}, Math.random).sort()), 50)"
-CHURN = "while :; do ls -R /usr/share/doc/a* | sort | gzip | sha256sum; sleep 0.1; done"
+# Each takes about a hundredth of a core.
+PYTHON = "import json, time\nwhile True: json.dumps(sorted(map(str, range(9000)))); time.sleep(.2)"
+NODE = "setInterval(() => JSON.stringify(Array.from({length: 2000}, Math.random).sort()), 200)"
+CHURN = "while :; do ls -R /usr/share/doc/a* | sort | gzip | sha256sum; sleep 0.3; done"
 REDIS = """redis-server --port 0 --unixsocket redis.sock --save '' &
-    while sleep 1; do redis-benchmark -s redis.sock -t set,get -n 500 -c 4 -q; done"""
+    while sleep 2; do redis-benchmark -s redis.sock -t set,get -n 500 -c 4 -q; done"""
 
 
 def repeated(*command, pause):
@@ -37,15 +37,15 @@ def build_programs(folder):
     waits = build_workload("waits.cc", "-std=c++20")
     preload = ("env", f"LD_PRELOAD={HEAP_LIBRARY}")
     return {
-        "service": (build_workload("service.c"), "serve", 5000),
-        "heap": (*preload, build_workload("heap_leak.c"), FOR_EVER, 0),
+        "service": (build_workload("service.c"), "serve", 15000),
+        "heap": (*preload, build_workload("soak/allocator.c")),
         "python": ("/usr/bin/python3", "-c", PYTHON),
         "node": ("node", "-e", NODE),
         "java": ("java", "-Xmx64m", "-cp", folder, "Steady"),
         "redis": ("sh", "-c", REDIS),
-        "go": repeated(folder / "gostacks", "go", 0.1, pause=2),
-        "locks": repeated(waits, "mutex", 0.2, pause=2),
-        "short python": repeated(*preload, "/usr/bin/python3", "-c", "import decimal", pause=1),
+        "go": repeated(folder / "gostacks", "go", 0.1, pause=7),
+        "locks": repeated(waits, "mutex", 0.2, pause=5),
+        "short python": repeated(*preload, "/usr/bin/python3", "-c", "import decimal", pause=2),
         "churn": ("sh", "-c", CHURN),
     }
 
@@ -98,7 +98,7 @@ class PatientPusher(Pusher):
         body, key = f"{stack};a 1\n{stack};b 1", {"Idempotency-Key": stack}
         try:
             answer = request(f"{url}/ingest", body, key, name=self.name)
-        except ConnectionError:
+        except OSError:
             return  # A server that was stopped meanwhile may find us overdue.
         assert answer.status in (200, 408, 503), answer.body
         self.acknowledged += answer.status == 200
@@ -112,23 +112,36 @@ def asker(url):
 
     def ask():
         kind, route = next(questions)
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(OSError):
             answer = request(f"{url}/api/v1/{route}", type=kind, from_="30s", to="0s")
             assert answer.status in (200, 408), (kind, route, answer.body)
 
     return ask
 
 
+@contextlib.contextmanager
+def full_cache(folder, mebibytes):
+    """A symbol cache as it is after months, so that whatever comes has to displace something."""
+    folder.mkdir(mode=0o700)
+    try:
+        for number in range(mebibytes):
+            with open(folder / f"old-{number}.piece", "wb") as file:
+                os.posix_fallocate(file.fileno(), 0, 1 << 20)
+        yield
+    finally:
+        shutil.rmtree(folder)
+
+
 def deployer(folder):
     """Each call runs a binary that was never seen before, and deletes it."""
-    original = build_workload("service.c", "-Wl,--build-id=none")
+    original = build_workload("service.c", "-static", "-Wl,--build-id=none")
 
     def deploy():
         program = folder / "deployed"
         shutil.copy(original, program)
         with program.open("ab") as file:
             file.write(os.urandom(16))
-        with running(program, "serve", 2000):
+        with running(program, "serve", 4000):
             time.sleep(1)
         program.unlink()
 

@@ -11,7 +11,9 @@ import urllib.parse
 
 from support.cli import wait_for
 from support.wire import request
+from support.workloads import build_workload
 
+PATIENCE = 300  # Seconds. Other work may have the machine for minutes.
 STALLED_REQUESTS = (
     b"",
     b"GET /api/v1/top HTTP/1.1\r\nHost: local",
@@ -21,20 +23,42 @@ STALLED_REQUESTS = (
 )
 
 
-def await_fresh_samples(url, after, clock_step=0):
+class Clock:
+    """The wall clock of the programs that are given its environment."""
+
+    def __init__(self, path, offset):
+        self._path, self._offset = path, 0
+        path.write_bytes(bytes(8))
+        self.step(offset)
+
+    def environment(self):
+        library = build_workload("soak/stepped_clock.c", "-shared", "-fPIC")
+        return {"LD_PRELOAD": str(library), "CLOCK_STEP_FILE": str(self._path)}
+
+    def step(self, seconds):
+        self._offset += seconds
+        with self._path.open("r+b") as file:
+            file.write(struct.pack("q", self._offset))
+
+    def now(self):
+        return time.time() + self._offset
+
+
+def await_fresh_samples(url, clock, after):
     """Waits for captured samples from now on, by the server's clock."""
-    start = int(time.time() + clock_step) + 1
+    start = int(clock.now()) + 1
     where = '{exe="service", source="capture"}'
 
     def has_samples():
         time.sleep(0.5)
-        answer = request(f"{url}/api/v1/top", where=where, from_=start, to=start + 120)
+        answer = request(f"{url}/api/v1/top", where=where, from_=start, to=start + PATIENCE)
         return answer.status == 200 and answer.json()["samples"]
 
-    wait_for(has_samples, 90, f"new samples after {after}")
+    wait_for(has_samples, PATIENCE, f"new samples after {after}")
 
 
-def fill_disk(url, disk, pusher):
+def fill_disk(url, clock, disk, pusher):
+    refusals_before = pusher.refusals
     with open(disk / "ballast", "wb", buffering=0) as ballast:
 
         def top_up():
@@ -43,29 +67,28 @@ def fill_disk(url, disk, pusher):
                     pass
             except OSError as error:
                 assert error.errno == errno.ENOSPC
-            return pusher.refusals
+            return pusher.refusals > refusals_before
 
-        wait_for(top_up, 120, "a push to be refused")
+        wait_for(top_up, PATIENCE, "a push to be refused")
         time.sleep(6)  # Long enough for a batch of the capture's to fail too.
-        assert request(f"{url}/api/v1/top").json()["samples"] > 0
+        assert request(f"{url}/api/v1/top", from_="30d").json()["samples"] > 0
     (disk / "ballast").unlink()
-    await_fresh_samples(url, "a full disk")
+    await_fresh_samples(url, clock, "a full disk")
 
 
-def step_clock(url, step_file):
-    for seconds in (7200, -7200, 0):
-        with step_file.open("r+b") as file:
-            file.write(struct.pack("q", seconds))
-        await_fresh_samples(url, f"a clock that is off by {seconds} s", seconds)
+def step_clock(url, clock):
+    for seconds in (7200, -14400, 7200):
+        clock.step(seconds)
+        await_fresh_samples(url, clock, f"a step of the clock by {seconds} s")
 
 
-def suspend(url, pids, seconds):
+def suspend(url, clock, pids, seconds):
     for pid in pids:
         os.kill(pid, signal.SIGSTOP)
     time.sleep(seconds)
     for pid in pids:
         os.kill(pid, signal.SIGCONT)
-    await_fresh_samples(url, "being stopped")
+    await_fresh_samples(url, clock, "being stopped")
 
 
 def is_closed(client):
@@ -80,7 +103,7 @@ def is_closed(client):
 
 
 @contextlib.contextmanager
-def stalled_clients(url):
+def stalled_clients(url, clock):
     """Clients that fall silent at every stage, some half closed. The server must drop them all."""
     address = urllib.parse.urlsplit(url)
     with contextlib.ExitStack() as stack:
@@ -91,6 +114,6 @@ def stalled_clients(url):
             if number % 4 == 0:
                 client.shutdown(socket.SHUT_WR)
             clients.append(client)
-        await_fresh_samples(url, "clients stalled")
+        await_fresh_samples(url, clock, "clients stalled")
         yield
-        wait_for(lambda: all(map(is_closed, clients)), 150, "stalled clients to be dropped")
+        wait_for(lambda: all(map(is_closed, clients)), PATIENCE, "stalled clients to be dropped")
