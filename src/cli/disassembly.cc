@@ -24,7 +24,7 @@ class Decoder {
   static Result<std::unique_ptr<Decoder>> Open(Machine machine) {
     const std::string name = fmt::format("libcapstone.so.{}", CS_API_MAJOR);
     void* library = dlopen(name.c_str(), RTLD_NOW);
-    if (library == nullptr) return Fail("{} is not installed", name);
+    if (library == nullptr) return Fail("{} is missing; install libcapstone", name);
     auto decoder = std::make_unique<Decoder>(library);
     const bool arm = machine == Machine::kArm64;
     if (decoder->Find<decltype(cs_open)>("cs_open")(arm ? CS_ARCH_ARM64 : CS_ARCH_X86,

@@ -65,13 +65,22 @@ Result<std::shared_ptr<Source>> OpenForeignFile(const std::string& path, Time en
   return store;
 }
 
+Error AdviseOnSource(std::string_view location, const Error& error) {
+  if (error.system_error == EACCES) return error.Advise("run as its owner or with sudo");
+  if (error.system_error != ENOENT) return error.Advise("check the path");
+  const std::size_t colon = location.rfind(':');
+  if (colon != std::string_view::npos && ParseNumber<std::uint16_t>(location.substr(colon + 1))) {
+    return error.Advise(fmt::format("for a server, write http://{}", location));
+  }
+  return error.Advise("check the path, or make a recording with `pilotlight record`");
+}
+
 Result<std::shared_ptr<Source>> OpenPlainSource(const std::string& location) {
   if (location == kStandardInput) return OpenForeignFile(location, Now());
   struct stat status{};
-  if (stat(location.c_str(), &status) != 0) {
-    const Error error = FailErrno(errno, "cannot open {}", location).error();
-    if (error.system_error != ENOENT) return Fail(error);
-    return Fail(error.Advise("check the path, or make a recording with `pilotlight record`"));
+  if (stat(location.c_str(), &status) != 0 ||
+      faccessat(AT_FDCWD, location.c_str(), R_OK, AT_EACCESS) != 0) {
+    return Fail(AdviseOnSource(location, FailErrno(errno, "cannot open {}", location).error()));
   }
   if (S_ISDIR(status.st_mode)) return OpenStoreSource(location);
   if (IsRecording(location)) return OpenRecording(location);

@@ -24,8 +24,9 @@ Result<std::string> ExistingDirectory(const std::string& path) {
 }
 
 Result<std::string> ReadPem(const std::string& path) {
-  ASSIGN_OR_RETURN(std::string pem, ReadFile(path, kMaxPemBytes));
-  if (pem.empty()) return Fail("{} is empty; give a file in PEM", path);
+  Result<std::string> pem = ReadFile(path, kMaxPemBytes);
+  if (!pem) return Fail(pem.error().Advise("give --tls-cert and --tls-key readable files in PEM"));
+  if (pem->empty()) return Fail("{} is empty; give a file in PEM", path);
   return pem;
 }
 

@@ -58,7 +58,10 @@ Result<ProfileType> ChooseType(std::span<const ProfileType> collected, std::stri
     if (name.empty()) return type;
     offered.push_back(type.name);
   }
-  if (offered.empty()) return Fail(ErrorCode::kNotFound, "nothing has been collected here yet");
+  if (offered.empty()) {
+    return Fail(ErrorCode::kNotFound,
+                "nothing has been collected here yet; ask again once samples have arrived");
+  }
   return Fail(ErrorCode::kNotFound, "type '{}' was not collected; choose from: {}", name,
               JoinText(offered, ", "));
 }

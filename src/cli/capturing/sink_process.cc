@@ -56,7 +56,9 @@ Result<> ReceiveReply(int fd) {
 
 Result<> BecomeUser(uid_t user) {
   const passwd* account = getpwuid(user);
-  if (account == nullptr) return Fail("user {}, who ran sudo, has no account here", user);
+  if (account == nullptr) {
+    return Fail("user {}, who ran sudo, has no account here; unset SUDO_UID to stay root", user);
+  }
   // The default data directory is that user's.
   setenv("HOME", account->pw_dir, 1);
   if (initgroups(account->pw_name, account->pw_gid) != 0 || setgid(account->pw_gid) != 0 ||

@@ -97,7 +97,7 @@ class SymbolsAddCommand final : public Command {
 
   Result<> Keep(const BinaryFile& file, const Image& image) const {
     const std::vector<std::string> directories = AddedSymbolDirectories(into_);
-    if (directories.empty()) return Fail("there is no home directory to keep a copy in");
+    if (directories.empty()) return Fail("there is nowhere to keep a copy; set HOME");
     return KeepAddedFile(directories.front(), file.fd, image);
   }
 

@@ -75,7 +75,9 @@ Result<TreeOptions> TreeOptionsOf(const Call& call) {
   TreeOptions options{.function = call.Text("function")};
   if (const std::string node = call.Text("node"); !node.empty()) {
     options.node = ParseNumber<std::uint64_t>(node, 16);
-    if (!options.node) return Fail(ErrorCode::kUsage, "node: '{}' is not a node's id", node);
+    if (!options.node) {
+      return Fail(ErrorCode::kUsage, "node: '{}' is not a node's id; take one from a tree", node);
+    }
   }
   ASSIGN_OR_RETURN(options.inverted, call.Flag("inverted"));
   ASSIGN_OR_RETURN(options.skip, call.Count("skip"));

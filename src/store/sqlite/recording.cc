@@ -201,8 +201,10 @@ Result<std::unique_ptr<RecordingSink>> CreateRecording(const std::string& path) 
 Result<std::unique_ptr<Source>> OpenRecording(const std::string& path) {
   RETURN_IF_ERROR(store::CheckIsRecording(path));
   const auto parts = std::make_shared<store::RecordingParts>(path);
-  RETURN_IF_ERROR(parts->Look());
-  return std::make_unique<store::PartSource>(parts);
+  const Result<store::Snapshot> seen = parts->Look();
+  if (seen) return std::make_unique<store::PartSource>(parts);
+  if (seen.error().code != ErrorCode::kBadData) return Fail(seen.error());
+  return Fail(seen.error().Advise("if it is a copy, copy it again, with any -journal file"));
 }
 
 Result<std::unique_ptr<Sink>> OpenRecordingSink(const std::string& path) {
