@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <tuple>
 
 #include "base/hash.h"
@@ -122,22 +123,41 @@ void ReadAmounts(Readers& columns, std::vector<Amount>& amounts) {
   }
 }
 
-// The two columns by row are nearly all of a query's work, and nearly all one byte a number.
+// Reads the next eight bytes as eight numbers, if that is what they are.
+bool ReadEightSmall(const unsigned char* bytes, std::uint32_t* numbers) {
+  std::array<unsigned char, 8> eight{};
+  std::memcpy(eight.data(), bytes, eight.size());
+  if ((std::bit_cast<std::uint64_t>(eight) & 0x8080808080808080) != 0) return false;
+  std::ranges::transform(eight, numbers, [](unsigned char byte) { return byte; });
+  return true;
+}
+
+// The two columns by row are most of a query's work. Their numbers are nearly all of one byte, or
+// in rollups a mix of one and two that no branch could predict.
 void ReadNumbers(ByteReader& in, std::uint32_t* first, const std::uint32_t* end) {
-  const std::string_view bytes = in.rest();
+  const auto* const start = reinterpret_cast<const unsigned char*>(in.rest().data());
+  const std::size_t size = in.rest().size();
   std::size_t at = 0;
-  for (; first != end && at < bytes.size(); ++first) {
-    std::uint32_t number = static_cast<unsigned char>(bytes[at++]);
-    if (number >= 0x80) [[unlikely]] {
-      ByteReader longer(bytes.substr(at - 1));
-      number = longer.Varint<std::uint32_t>();
-      if (!longer.ok()) break;
-      at = bytes.size() - longer.rest().size();
+  while (end - first >= 8 && size - at >= 16) {
+    if (ReadEightSmall(start + at, first)) {
+      at += 8;
+      first += 8;
+      continue;
     }
-    *first = number;
+    const std::uint32_t* const stop = first + 8;
+    for (; first != stop && (start[at] & start[at + 1] & 0x80) == 0; ++first) {
+      const std::uint32_t has_second = start[at] >> 7;
+      *first = (start[at] & 0x7f) | (start[at + 1] & -has_second) << 7;
+      at += 1 + has_second;
+    }
+    if (first == stop) continue;
+    ByteReader longer(in.rest().substr(at));
+    *first++ = longer.Varint<std::uint32_t>();
+    if (!longer.ok()) return in.Invalidate();
+    at = size - longer.rest().size();
   }
   in.Take(at);
-  if (first != end) in.Invalidate();
+  for (; first != end; ++first) *first = in.Varint<std::uint32_t>();
 }
 
 bool ReadRuns(Readers& columns, Chunk& chunk) {
@@ -191,8 +211,9 @@ bool Chunk::DecodeRows(std::string_view bytes) {
   std::uint32_t used = 0;
   std::uint32_t largest = 0;
   for (std::uint32_t& id : amount_ids) {
-    used += id == 0 ? 1 : 0;
-    id = (id == 0 ? used : id) - 1;
+    const auto is_new = static_cast<std::uint32_t>(id == 0);  // No branch could predict it.
+    used += is_new;
+    id += (used & -is_new) - 1;
     largest = std::max(largest, id);
   }
   return in.ok() && AllRead(columns) && largest < amounts.size();

@@ -159,6 +159,27 @@ class GroupMerger {
   std::size_t pending_count_ = 0;
 };
 
+// Leaves out the chunks of which the selector takes no row. Their labels cost far less to read.
+Result<std::vector<ChunkRef>> SelectedChunks(Scan& scan, const Scan::Group& group,
+                                             const Selector& selector) {
+  std::vector<ChunkRef> selected;
+  std::vector<ChunkRef> in_doubt;
+  for (const ChunkRef& ref : group.chunks) {
+    const bool is_likely =
+        selector.matchers.empty() || scan.Select(group.series.at(ref.series), "");
+    (is_likely ? selected : in_doubt).push_back(ref);
+  }
+  RETURN_IF_ERROR(group.partition.ReadChunks(in_doubt, false, [&](auto& ref, Chunk& chunk) {
+    const auto is_taken = [&](const std::string& labels) {
+      return scan.Select(group.series.at(ref.series), labels).has_value();
+    };
+    if (std::ranges::any_of(chunk.label_sets, is_taken)) selected.push_back(ref);
+    return Result<>();
+  }));
+  std::ranges::sort(selected, {}, &ChunkRef::id);
+  return selected;
+}
+
 }  // namespace
 
 Result<Profile> MergeScan(Scan& scan, const ProfileType& type, const Query& query,
@@ -167,12 +188,14 @@ Result<Profile> MergeScan(Scan& scan, const ProfileType& type, const Query& quer
   std::vector<Layer> layers{with_stacks ? Layer::kStacks : Layer::kTotals};
   if (type.aggregation == Aggregation::kGauge) layers.push_back(Layer::kCoverage);
   const auto merge = [&](const Scan::Group& group) -> Result<> {
+    ASSIGN_OR_RETURN(const auto chunks, SelectedChunks(scan, group, query.selector));
+    if (chunks.empty()) return {};
     std::optional<DecodedDictionary> dictionary;
     if (with_stacks) {
       ASSIGN_OR_RETURN(dictionary, scan.ReadDictionary(group));
     }
     GroupMerger merger(scan, group, split, dictionary ? &*dictionary : nullptr, answer);
-    RETURN_IF_ERROR(group.partition.ReadChunks(group.chunks, true, [&](auto& ref, Chunk& chunk) {
+    RETURN_IF_ERROR(group.partition.ReadChunks(chunks, true, [&](auto& ref, Chunk& chunk) {
       return query.cancel.stop_requested() ? Cancelled() : merger.Add(ref, chunk);
     }));
     merger.Flush();

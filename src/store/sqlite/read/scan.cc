@@ -107,6 +107,7 @@ Result<std::vector<ChunkRef>> Scan::ListChunks(const Part& part, Partition& part
     if (!missed_labels_.empty()) {
       unlabelled_ = unlabelled_.Hull(part.range.Intersect(plan_.range()));
     }
+    if (series.empty()) continue;
     for (const Layer layer : layers) {
       RETURN_IF_ERROR(partition.ListChunks(tier, layer, plan_.range(), take));
     }
