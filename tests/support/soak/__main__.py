@@ -20,7 +20,9 @@ from support.wire import TICK
 
 ROUNDS = 12
 ROUND_STEP = 12 * 3600
-EARLY, UNLUCKY, LATE = slice(2, 4), 4, slice(-2, None)  # Rounds.
+EARLY, LATE = slice(3, 5), slice(-2, None)  # Rounds.
+# The first time, buffers grow to the size of the backlog. The second must add nothing.
+UNLUCKY_ROUNDS = (1, 6)
 EVER = ("--from", "30d")
 
 
@@ -84,7 +86,7 @@ class Soak:
         ):
             for number in range(ROUNDS):
                 self.clock.step(ROUND_STEP)
-                if number == UNLUCKY:
+                if number in UNLUCKY_ROUNDS:
                     self.befall(up.url, (capture, server))
                 rounds.append(watched.read_until(start + (number + 1) * self.seconds / ROUNDS))
                 floor = verdict.lowest(rounds[-1])
