@@ -8,8 +8,8 @@ CACHE_MIB = 512
 # What is under way moves each amount all the time, but a leak raises its lowest reading. That may
 # rise by this much.
 RISE = {
-    # Its caches for the three runtimes here are still filling; together they may take 21 MiB.
-    "capture MiB": 8,
+    # Its caches of names and of stacks fill slowly, to 8 and 4 MiB, and then start afresh.
+    "capture MiB": 8 + 4,
     "capture threads": 0,
     # Binaries stay open for a minute after their last sample, and a busy machine takes fewer.
     "capture descriptors": 16,
