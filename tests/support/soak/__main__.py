@@ -114,7 +114,7 @@ class Soak:
     def kill(self, up, programs):
         """kill -9 leaves nothing behind, in the kernel or in the programs."""
         objects = holdings.bpf_objects(up.process.pid)
-        heap_user = (programs["heap"].pid, load.HEAP_LIBRARY)
+        heap_user = (programs["heap"].pid, self.folder / load.HEAP_LIBRARY)
         assert {kind for kind, _ in objects} == {"prog", "map", "link"}
         assert holdings.patched_bytes(*heap_user) > 0, "there was no uprobe to leave behind"
         assert up.stop(signal.SIGKILL) == -signal.SIGKILL

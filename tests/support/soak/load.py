@@ -14,7 +14,7 @@ from support.fleet import Pusher
 from support.wire import request
 from support.workloads import SOURCES, build_workload
 
-HEAP_LIBRARY = BUILD / "libpilotlight-heap.so"
+HEAP_LIBRARY = "libpilotlight-heap.so"
 QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
 
 # Each takes about a hundredth of a core.
@@ -35,7 +35,8 @@ def build_programs(folder):
     subprocess.run(go, cwd=SOURCES / "gostacks", check=True)
     subprocess.run(["javac", "-d", folder, SOURCES / "soak/Steady.java"], check=True)
     waits = build_workload("waits.cc", "-std=c++20")
-    preload = ("env", f"LD_PRELOAD={HEAP_LIBRARY}")
+    # A uprobe is on a file, and any other profiler of this build has one on the original.
+    preload = ("env", f"LD_PRELOAD={shutil.copy(BUILD / HEAP_LIBRARY, folder)}")
     return {
         "service": (build_workload("service.c"), "serve", 15000),
         "heap": (*preload, build_workload("soak/allocator.c")),
