@@ -19,6 +19,7 @@ struct IdleSampler final : Sampler {
   void Flush(Instant /*now*/, std::vector<RawSample>& /*samples*/) override {}
   Instant Maintain(Instant now) override { return now; }
   Result<> Follow(int /*pid*/) override { return {}; }
+  Result<> AddCpu(int /*cpu*/) override { return {}; }
   bool uses_bpf() const override { return true; }
   void SetRate(double share) override { rate = share; }
   void Stop() override {}
