@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "symbols/walk_cut.h"
+
 namespace pilotlight {
 namespace {
 
@@ -9,23 +11,6 @@ namespace {
 constexpr Duration kRecheckInterval = 1s;
 // Samples enter the batch this many at a time, so that its dictionary stays in the CPU's cache.
 constexpr std::size_t kMostFinished = 1024;
-
-Cut CutOf(WalkEnd end) {
-  switch (end) {
-    case WalkEnd::kRoot:
-      return Cut::kWhole;
-    case WalkEnd::kUnreadableStack:
-      return Cut::kUnreadableStack;
-    case WalkEnd::kTooDeep:
-      return Cut::kTooDeep;
-    case WalkEnd::kStackTooLarge:
-      return Cut::kStackTooLarge;
-    case WalkEnd::kNoUnwindInfo:
-    case WalkEnd::kPaused:
-      break;
-  }
-  return Cut::kNoUnwindInfo;
-}
 
 // The kernel walked by mappings that have changed since. Its steps hold up to the first frame in
 // code that displaced other code; from there it used the wrong table.

@@ -11,6 +11,7 @@
 #include "formats/perf/events.h"
 #include "formats/protobuf/locations.h"
 #include "profile/labels.h"
+#include "symbols/walk_cut.h"
 
 namespace pilotlight {
 namespace {
@@ -18,21 +19,6 @@ namespace {
 using namespace perf;
 
 constexpr std::uint64_t kStackPointerBit = kHostMachine == Machine::kX86 ? 7 : 31;
-
-Cut CutOf(WalkEnd end) {
-  switch (end) {
-    case WalkEnd::kRoot:
-      return Cut::kWhole;
-    case WalkEnd::kUnreadableStack:
-      return Cut::kUnreadableStack;
-    case WalkEnd::kTooDeep:
-      return Cut::kTooDeep;
-    case WalkEnd::kStackTooLarge:
-      return Cut::kStackTooLarge;
-    default:
-      return Cut::kNoUnwindInfo;
-  }
-}
 
 bool IsOurArchitecture(std::string_view machine) {
   return machine.empty() || machine == (kHostMachine == Machine::kX86 ? "x86_64" : "aarch64");
