@@ -83,6 +83,13 @@ TEST_F(CodeLogTest, ReadsAMapAsCompilersWriteIt) {
   for (const int address : {0, 0xfff, 0x1010, 0x4000, 0x5000, 0x7000}) EXPECT_EQ(At(address), "");
 }
 
+TEST_F(CodeLogTest, EndsALineAtACarriageReturn) {
+  Start(MakePerfMapFormat);
+  Write("1000 10 first\r2000 10 second\r");
+  EXPECT_EQ(At(0x1000), "first");
+  EXPECT_EQ(At(0x2000), "second");
+}
+
 TEST_F(CodeLogTest, FollowsAMapThatGrowsOrIsWrittenAnew) {
   Start(MakePerfMapFormat);
   Write("1000 30 outer\n1010 10 unfinished");

@@ -19,6 +19,15 @@ std::optional<Number> TakeHex(std::string_view& text) {
   return ParseNumber<Number>(word, 16);
 }
 
+// Removes a line and its end. A carriage return is one too, so CRLF gives an empty line more.
+std::optional<std::string_view> TakeLine(std::string_view& text) {
+  const auto* end = std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; });
+  if (end == text.end()) return std::nullopt;
+  const std::string_view line(text.begin(), end);
+  text.remove_prefix(line.size() + 1);
+  return line;
+}
+
 // An entry's `record` and `detail` are the offset and the length of its name.
 class PerfMapFormat final : public LogFormat {
  public:
@@ -26,10 +35,9 @@ class PerfMapFormat final : public LogFormat {
     std::string_view rest = window.bytes;
     // After a skip, or after the start of a very long line.
     if (window.offset != next_line_) {
-      if (!rest.contains('\n')) return window.offset + rest.size();
-      TakeUntil(rest, '\n');
+      if (!TakeLine(rest)) return window.offset + rest.size();
     }
-    while (rest.contains('\n')) AddLine(TakeUntil(rest, '\n'), window, index);
+    while (const auto line = TakeLine(rest)) AddLine(*line, window, index);
     next_line_ = window.offset + window.bytes.size() - rest.size();
     if (rest.size() >= kLeastWindowBytes) {
       AddLine(rest, window, index);

@@ -203,7 +203,8 @@ void Code::NameJitFrames(std::uint64_t pid, std::span<const FrameId> frames) {
     const std::string_view word = TakeWord(line);
     return ParseNumber<std::uint64_t>(word.substr(word.starts_with("0x") ? 2 : 0), 16).value_or(0);
   };
-  for (LineReader lines(text); lines.Next();) {
+  std::string decoded;
+  for (LineReader lines(DecodeText(text, decoded)); lines.Next();) {
     std::string_view line = lines.line();
     const std::uint64_t start = take_hex(line);
     const std::uint64_t size = take_hex(line);
