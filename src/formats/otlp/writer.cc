@@ -15,6 +15,9 @@ namespace {
 using namespace otlp;
 using protozero::pbf_writer;
 
+constexpr std::size_t kSpanIdBytes = 8;
+constexpr std::size_t kTraceIdBytes = 16;
+
 // Encoded entries, each once. As OTLP demands, the first is empty.
 class Table {
  public:
@@ -26,8 +29,9 @@ class Table {
     return Index(entries_.AddString(entry));
   }
 
-  void Write(pbf_writer& out, int field) const {
-    for (std::uint32_t i = 0; i < entries_.string_count(); ++i) {
+  void Write(pbf_writer& out, int field, const std::string& first = {}) const {
+    out.add_message(field, first);
+    for (std::uint32_t i = 1; i < entries_.string_count(); ++i) {
       out.add_message(field, std::string(entries_[StringId{i}]));
     }
   }
@@ -44,6 +48,23 @@ std::string IdBytes(std::string_view hex, std::size_t size) {
     bytes += static_cast<char>(*ParseNumber<std::uint8_t>(hex.substr(at, 2), 16));
   }
   return bytes;
+}
+
+// OTLP advises ids of the full length here, since some decoders take no others.
+std::string NoLink() {
+  std::string bytes;
+  pbf_writer out(bytes);
+  out.add_bytes(link::kTraceId, std::string(kTraceIdBytes, '\0'));
+  out.add_bytes(link::kSpanId, std::string(kSpanIdBytes, '\0'));
+  return bytes;
+}
+
+// A sample's keys must differ, so a label keeps its name if another has the usual one.
+std::string_view KeyOf(std::string_view name, const Dictionary& dictionary, LabelSetId labels) {
+  const auto* usual = std::ranges::find(kConventions, name, &Convention::label);
+  const bool is_free =
+      usual != kConventions.end() && dictionary.LabelValue(labels, usual->key).empty();
+  return is_free ? usual->key : name;
 }
 
 void WriteAnyValue(pbf_writer& out, std::string_view key, std::string_view text) {
@@ -110,8 +131,9 @@ class RequestWriter {
   void WriteSample(pbf_writer& out, std::size_t position) {
     const Profile::Row& row = input_.rows[position];
     const Dictionary& dictionary = input_.dictionary;
-    const std::string span = IdBytes(dictionary.LabelValue(row.labels, kSpanLabel), 8);
-    const std::string trace = IdBytes(dictionary.LabelValue(row.labels, kTraceLabel), 16);
+    const std::string span = IdBytes(dictionary.LabelValue(row.labels, kSpanLabel), kSpanIdBytes);
+    const std::string trace =
+        IdBytes(dictionary.LabelValue(row.labels, kTraceLabel), kTraceIdBytes);
     const bool linked = !span.empty() && !trace.empty();
 
     std::vector<std::uint32_t> attributes;
@@ -119,9 +141,8 @@ class RequestWriter {
       const std::string_view name = dictionary[label.name];
       if (name == labels::kService || (linked && (name == kSpanLabel || name == kTraceLabel)))
         continue;
-      const auto* usual = std::ranges::find(kConventions, name, &Convention::label);
       attributes.push_back(
-          AddAttribute(usual == kConventions.end() ? name : usual->key, dictionary[label.value]));
+          AddAttribute(KeyOf(name, dictionary, row.labels), dictionary[label.value]));
     }
     const std::int64_t sum = values_.sums[position];
     if (values_.with_counts &&
@@ -186,7 +207,7 @@ class RequestWriter {
       entry.add_uint32(function::kFile, Index(each.file));
       entry.add_uint32(function::kStartLine, each.start_line);
     }
-    links_.Write(out, table::kLinks);
+    links_.Write(out, table::kLinks, NoLink());
     for (std::uint32_t i = 0; i < code_.string_count(); ++i) {
       out.add_string(table::kStrings, code_.string(i).data(), code_.string(i).size());
     }
