@@ -9,22 +9,21 @@
 namespace pilotlight {
 
 // Remembers what a piece of the input was read as. Profiles repeat themselves, so a reader spends
-// most of its time here. The keys must outlive the cache.
+// most of its time here. A text is known by its 128-bit hash alone: comparing it with its first
+// occurrence, somewhere in a large file, was half of the time for reading `perf script`.
 template <class Meaning>
 class TextCache {
  public:
-  const Meaning* Find(std::string_view text) const {
-    const auto found = meanings_.find(text);
-    return found == meanings_.end() ? nullptr : &found->second;
-  }
+  const Meaning* Find(std::string_view text) const { return Find(Hash128::Of(text)); }
 
   // `read` is called if the text is new.
   template <class Read>
   Meaning Get(std::string_view text, Read read) {
-    if (const Meaning* known = Find(text)) return *known;
+    const Hash128 key = Hash128::Of(text);
+    if (const Meaning* known = Find(key)) return *known;
     const Meaning meaning = read();
     if (meanings_.size() == kMostEntries) meanings_.clear();
-    meanings_.emplace(text, meaning);
+    meanings_.emplace(key, meaning);
     return meaning;
   }
 
@@ -32,10 +31,15 @@ class TextCache {
   static constexpr std::size_t kMostEntries = 1 << 20;
   struct Hash {
     using is_avalanching = std::true_type;
-    std::size_t operator()(std::string_view text) const { return Hash64(text); }
+    std::size_t operator()(Hash128 key) const { return key.low; }
   };
 
-  boost::unordered_flat_map<std::string_view, Meaning, Hash> meanings_;
+  const Meaning* Find(Hash128 key) const {
+    const auto found = meanings_.find(key);
+    return found == meanings_.end() ? nullptr : &found->second;
+  }
+
+  boost::unordered_flat_map<Hash128, Meaning, Hash> meanings_;
 };
 
 }  // namespace pilotlight
