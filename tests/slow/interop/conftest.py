@@ -34,8 +34,12 @@ def url(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def go_programs():
+def modern_go():
     require_version(["go", "version"], (1, 26))
+
+
+@pytest.fixture(scope="session")
+def go_programs(modern_go):
     run("go", "build", "-o", f"{CLIENTS}/", "./...", cwd=HERE / "go")
     return CLIENTS
 
@@ -48,12 +52,21 @@ def python():
     return CLIENTS / "venv/bin/python"
 
 
+def install_npm_project(name):
+    require_version(["node", "--version"], (20, 20))
+    shutil.copytree(HERE / name, CLIENTS / name, dirs_exist_ok=True)
+    run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", cwd=CLIENTS / name)
+    return CLIENTS / name
+
+
 @pytest.fixture(scope="session")
 def node_app():
-    require_version(["node", "--version"], (20, 20))
-    shutil.copytree(HERE / "node", CLIENTS / "node", dirs_exist_ok=True)
-    run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", cwd=CLIENTS / "node")
-    return CLIENTS / "node/app.js"
+    return install_npm_project("node") / "app.js"
+
+
+@pytest.fixture(scope="session")
+def viewers():
+    return install_npm_project("viewers")
 
 
 @pytest.fixture(scope="session")
