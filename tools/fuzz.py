@@ -12,6 +12,8 @@ import re
 import resource
 import subprocess
 import sys
+import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +22,7 @@ from tidy import Group, make_groups
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build-fuzz"
+LEDGER = BUILD / "ledger.tsv"
 SRC = ROOT / "src"
 TESTING = SRC / "formats" / "testing"
 
@@ -28,6 +31,7 @@ FLAGS = ["-std=c++23", "-O1", "-gline-tables-only", "-Isrc", "-ffunction-section
 FLAGS += ["-D_GLIBCXX_ASSERTIONS", "-fno-sanitize-recover=all"]
 NOT_NEEDED = re.compile(r"_test|_bench|_fuzz|testing/|formats/.*(write|whole_values|svg/)")
 LONGEST_INPUT = 32_768
+MOST_CPU_SECONDS_AN_INPUT = 10
 
 BASE = "base/*.cc"
 MODEL = (
@@ -38,6 +42,7 @@ QUERIES = (
     "profile/selector.cc profile/names.cc profile/translator.cc profile/batch_codec.cc",
     "profile/dictionary_codec.cc",
 )
+KERNEL_SYMBOLS = "symbols/kernel_symbols.cc symbols/elf/demangle.cc"
 UNWIND = "unwind/*.cc"
 
 
@@ -60,17 +65,34 @@ class Fuzzer:
 
 FORMATS = Fuzzer(
     "formats/read_fuzz.cc",
-    (MODEL, UNWIND, "symbols/kernel_symbols.cc symbols/elf/demangle.cc", "formats/**/*.cc"),
-    "deflate zstd simdjson",
+    (MODEL, *QUERIES, UNWIND, KERNEL_SYMBOLS, "formats/**/*.cc"),
+    "deflate zstd simdjson re2 iberty",
     listed_in="formats/testing/exercise.h",
 )
 NET = "net/url.cc net/message.cc net/multipart.cc net/grpc.cc net/status.cc"
+SESSIONS = "net/*_session.cc net/connection.cc net/stream.cc net/socket.cc net/peer.cc net/tls.cc"
 FUZZERS = [
     FORMATS,
     Fuzzer("profile/profile_fuzz.cc", (MODEL, *QUERIES), "re2"),
     Fuzzer("capture/runtimes/jit/jit_fuzz.cc", ("capture/runtimes/jit/[cpr]*.cc **/jit_dump.cc",)),
     Fuzzer("store/store_fuzz.cc", ("store/**/chunk.cc store/**/compression.cc",), "zstd"),
-    Fuzzer("net/net_fuzz.cc", (NET, "net/http1_codec.cc")),
+    Fuzzer("net/net_fuzz.cc", (NET, "net/http1_codec.cc", SESSIONS), "nghttp2 ssl crypto"),
+    Fuzzer("cli/cli_fuzz.cc", (NET, "**/config_file.cc **/spool_directory.cc remote/scraper.cc")),
+    Fuzzer(
+        "capture/process/process_fuzz.cc",
+        (KERNEL_SYMBOLS, "capture/process/identity.cc capture/process/proc_fs.cc"),
+        "iberty",
+    ),
+    Fuzzer(
+        "capture/runtimes/runtimes_fuzz.cc",
+        (
+            UNWIND,
+            "capture/runtimes/[pw]*.cc capture/process/code_files.cc",
+            "capture/runtimes/[pgl]*/*.cc",
+            "capture/runtimes/hotspot/*.cc",
+            "capture/runtimes/v8/*.cc",
+        ),
+    ),
     Fuzzer(
         "server/server_fuzz.cc",
         (MODEL, *QUERIES, NET, "server/proto/[jm]*.cc **/parameters.cc **/type_id.cc **/wire.cc"),
@@ -97,7 +119,9 @@ def compile_group(group: Group) -> Path:
     output = joined.with_suffix(".o")
     sanitize = "-fsanitize=fuzzer-no-link,address,undefined"
     command = ["ccache", COMPILER, *FLAGS, sanitize, "-c", str(joined), "-o", str(output)]
-    subprocess.run(command, cwd=ROOT, check=True)
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    if done.returncode != 0:  # Warnings are the ordinary build's business.
+        sys.exit(done.stderr)
     return output
 
 
@@ -115,14 +139,18 @@ def build(fuzzer: Fuzzer, jobs: int) -> None:
     with ThreadPoolExecutor(jobs) as pool:
         objects = [str(path) for path in pool.map(compile_group, groups)]
     link = ["-fsanitize=fuzzer,address,undefined", "-fuse-ld=mold", "-Wl,--gc-sections"]
+    # A parser shares its files with code that it never calls, and whose needs are not built.
+    link += ["-Wl,--unresolved-symbols=ignore-all"]
     libraries = [f"-l{name}" for name in ("fmt", "xxhash", *fuzzer.libraries.split())]
-    subprocess.run([COMPILER, *link, *objects, *libraries, "-o", str(fuzzer.program())], check=True)
+    linked = fuzzer.program().with_suffix(".new")  # The last build may be running.
+    subprocess.run([COMPILER, *link, *objects, *libraries, "-o", str(linked)], check=True)
+    linked.replace(fuzzer.program())
 
 
 def build_elf_seeds(corpus: Path) -> None:
     programs = SRC / "symbols" / "testing" / "programs"
-    small = ["-O2", "-shared", "-fPIC", "-Wl,-z,noseparate-code,-z,norelro"]
-    for source in ["inlined.c"] + ["frames_x86.s"] * (os.uname().machine == "x86_64"):
+    small = ["-O2", "-shared", "-fPIC", "-Wl,-z,noseparate-code,-z,norelro,-z,noexecstack"]
+    for source in ["inlined.c", "go_table.s"] + ["frames_x86.s"] * (os.uname().machine == "x86_64"):
         command = ["cc", *small, str(programs / source), "-o", str(corpus / f"seed-{source}")]
         subprocess.run(command, check=True)
 
@@ -130,6 +158,47 @@ def build_elf_seeds(corpus: Path) -> None:
 def children_cpu_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
+
+
+def enter_in_ledger(target: str, cpu_seconds: float, wall_seconds: float, clean: bool) -> None:
+    """One short write that appends, so runs at the same time cannot lose each other's lines."""
+    with LEDGER.open("a") as ledger:
+        outcome = "clean" if clean else "failed"
+        ledger.write(f"{target}\t{cpu_seconds:.1f}\t{wall_seconds:.1f}\t{outcome}\n")
+
+
+def time_since_last_finding(target: str) -> str:
+    cpu_seconds = wall_seconds = 0.0
+    for line in LEDGER.read_text().splitlines() if LEDGER.exists() else []:
+        name, cpu, wall, outcome = line.split("\t")
+        if name == target and outcome == "clean":
+            cpu_seconds, wall_seconds = cpu_seconds + float(cpu), wall_seconds + float(wall)
+        elif name == target:
+            cpu_seconds = wall_seconds = 0.0
+    return f"{cpu_seconds:.0f} s of CPU in {wall_seconds:.0f} s"
+
+
+def run_fuzzer(target: str, *arguments: str, prefix: Sequence[str] = ()) -> tuple[bool, str]:
+    """Whether it ended well, and its log."""
+    corpus = BUILD / "corpus" / target
+    done = subprocess.run(
+        [*prefix, str(TARGETS[target].program()), *arguments],
+        env=os.environ | {"PILOTLIGHT_FUZZ_TARGET": target, "PILOTLIGHT_FUZZ_CORPUS": str(corpus)},
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    return done.returncode == 0, done.stderr
+
+
+def was_only_starved(target: str, log: str) -> bool:
+    """libFuzzer times an input by the clock, which also runs while a busy machine does other work."""
+    saved = re.search(r"Test unit written to (\S+timeout-\w+)", log)
+    limit = ["prlimit", f"--cpu={MOST_CPU_SECONDS_AN_INPUT}"]
+    if not saved or not run_fuzzer(target, saved[1], prefix=limit)[0]:
+        return False
+    Path(saved[1]).unlink()
+    return True
 
 
 def fuzz(target: str, seconds: int, seeds: list[str]) -> bool:
@@ -142,27 +211,20 @@ def fuzz(target: str, seconds: int, seeds: list[str]) -> bool:
         seeds = [str(TESTING / "samples"), str(findings), *seeds]
     if target == "elf":
         build_elf_seeds(corpus)
-    limits = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT}", "-timeout=60"]
-    before = children_cpu_seconds()
-    done = subprocess.run(
-        [str(fuzzer.program()), *limits, f"-artifact_prefix={findings}/{target}."]
-        + ["-report_slow_units=60", str(corpus), *seeds],
-        env=os.environ | {"PILOTLIGHT_FUZZ_TARGET": target, "PILOTLIGHT_FUZZ_CORPUS": str(corpus)},
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    if done.returncode != 0:
-        lines = [line for line in done.stderr.splitlines() if not re.match(r"#\d+\t", line)]
+    options = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT}", "-timeout=60"]
+    options += ["-report_slow_units=3600", f"-artifact_prefix={findings}/{target}."]
+
+    cpu_before, started = children_cpu_seconds(), time.monotonic()
+    clean, log = run_fuzzer(target, *options, str(corpus), *seeds)
+    spent = children_cpu_seconds() - cpu_before, time.monotonic() - started
+    clean = clean or was_only_starved(target, log)
+    enter_in_ledger(target, *spent, clean)
+    if not clean:
+        lines = [line for line in log.splitlines() if not re.match(r"#\d+\t", line)]
         print(f"{target}: FAILED", *lines, sep="\n")
         return False
-
-    ledger = BUILD / "cpu_seconds.json"
-    spent = json.loads(ledger.read_text()) if ledger.exists() else {}
-    spent[target] = spent.get(target, 0) + children_cpu_seconds() - before
-    ledger.write_text(json.dumps(spent))
-    runs, edges = re.findall(r"#(\d+)\s+DONE\s+cov: (\d+)", done.stderr)[-1]
-    print(f"{target}: clean; {runs} runs, {edges} edges, {spent[target]:.0f} s of CPU so far")
+    runs, edges = [(0, 0), *re.findall(r"#(\d+)\s+\w+\s+cov: (\d+)", log)][-1]
+    print(f"{target}: clean; {runs} runs, {edges} edges; {time_since_last_finding(target)} so far")
     return True
 
 
@@ -173,11 +235,15 @@ def main() -> int:
     parser.add_argument("--seeds", action="append", default=[], help="a folder of more inputs")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="for building")
     parser.add_argument("--no-build", action="store_true", help="run the fuzzer as last built")
+    parser.add_argument("--spent", action="store_true", help="only say how long each has run clean")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(TARGETS):
         parser.error(f"no parser {', '.join(unknown)}; choose from {', '.join(TARGETS)}")
 
     chosen = arguments.names or list(TARGETS)
+    if arguments.spent:
+        print(*(f"{name}: {time_since_last_finding(name)}" for name in chosen), sep="\n")
+        return 0
     if not arguments.no_build:
         for fuzzer in dict.fromkeys(TARGETS[name] for name in chosen):
             build(fuzzer, arguments.jobs)

@@ -2,6 +2,7 @@
 #include "symbols/identity.h"
 #include "symbols/index/name_index.h"
 #include "symbols/piece_builder.h"
+#include "unwind/walker.h"
 
 namespace pilotlight::fuzz {
 namespace {
@@ -9,6 +10,27 @@ namespace {
 using symbols::PieceId;
 
 constexpr std::uint64_t kProbedAddresses = 0x2000;
+
+// The piece's own bytes stand for the registers and the stack, so they are as hostile as its rules.
+void WalkBy(const UnwindTable& table, std::string_view bytes) {
+  constexpr std::size_t kStackBytes = 2048;
+  StackCopy stack;
+  stack.Append({0}, bytes.substr(0, kStackBytes));
+  for (const FrameOrigin origin : {kFrameInterrupted, kFrameCalled}) {
+    UnwindState state{};
+    const std::size_t size = std::min(bytes.size(), sizeof state);
+    bytes.copy(reinterpret_cast<char*>(&state), size, bytes.size() - size);
+    state.pc = 128;
+    state.origin = origin;
+    state.sp %= kStackBytes;
+    const auto rule_at = [&](RuntimeAddress at) {
+      return RuleAnswer{RuleAnswer::Kind::kCode, table.RuleAt({at.value % kProbedAddresses})};
+    };
+    std::vector<RuntimeAddress> frames;
+    WalkStack(state, stack, rule_at, frames);
+    Require(!frames.empty() && frames.size() <= kMostUserFrames);
+  }
+}
 
 // Capture reads these outside the sandbox, so they must bear whatever a subverted worker sends.
 void ReadPiece(std::string_view bytes) {
@@ -23,6 +45,7 @@ void ReadPiece(std::string_view bytes) {
     std::ignore = table->RuleAt({address});
     std::ignore = table->FunctionStart({address});
   }
+  if (table) WalkBy(*table, bytes);
 }
 
 // Without its DWARF, which libdw parses.

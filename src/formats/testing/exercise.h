@@ -19,7 +19,6 @@ struct FuzzTarget {
 inline constexpr auto kFuzzTargets = std::to_array<FuzzTarget>({
     {"any"},
     {"folded", InputFormat::kFolded},
-    {"lines", InputFormat::kLines},
     {"pprof", InputFormat::kPprof},
     {"perf_script", InputFormat::kPerfScript},
     {"perf_data", InputFormat::kPerfData},
@@ -61,6 +60,8 @@ inline bool Exercise(const FuzzTarget& target, std::string_view bytes) {
   options.symbol_worker = []() -> Result<SymbolWorker*> {
     return Fail("binaries are not read here");
   };
+  // The same parser reads stacks without values.
+  if (target.name == "folded" && bytes.size() % 4 == 0) options.format = InputFormat::kLines;
   // What follows the last "LABELS" is the part that Pyroscope's agent sends beside a recording.
   if (const std::size_t at = bytes.rfind("LABELS");
       target.name == "jfr" && at != std::string_view::npos) {
