@@ -181,6 +181,7 @@ TEST(PerfScript, KeepsEventsApartAndCountsTheFirst) {
 TEST(PerfScript, ReadsAnyChoiceOfFields) {
   for (const char* heading :
        {"a 1: b 12 [003] 5.5: 7 cycles:", "a 1: b 12 5.5:", "a 1: b 12 [003] 7 cycles:",
+        "a 1: b 12 K     5.5: 7 cycles:", "a 1: b 12 [003] U 5.5:",
         "a 1: b 12 [003] 5.5: sched:sched_switch: prev_comm=x prev_pid=3"}) {
     const Imported read = Import(fmt::format("{}\n\t1f leaf\n  leaf.c:3\n\t2f root\n\n", heading));
     EXPECT_EQ(Sums(read), (FoldedSums{{"root;leaf", 1}})) << heading;

@@ -24,6 +24,14 @@ std::optional<Duration> ParseTime(std::string_view word) {
 
 std::string_view LastWord(std::string_view text) { return TakeLastWord(text); }
 
+// `-F +misc` puts letters for the processor's mode and the kind of record before the time.
+std::string_view WithoutModeLetters(std::string_view text) {
+  std::string_view rest = text;
+  if (TakeLastWord(rest).find_first_not_of("KUHGgMESp") != std::string_view::npos) return text;
+  const std::string_view before = LastWord(rest);
+  return IsCpu(before) || IsPidAndTid(before) || IsId(before) ? rest : text;
+}
+
 // Reads "NAME PID/TID [CPU]" from the right. False if it has neither an id nor a CPU.
 bool ReadIdentity(std::string_view text, PerfHeading& heading) {
   const bool has_cpu = IsCpu(LastWord(text));
@@ -92,7 +100,7 @@ std::optional<PerfHeading> PerfHeading::Parse(std::string_view line) {
     const auto time = ParseTime(word);
     if (!time) continue;
     PerfHeading heading{.time = time};
-    ReadIdentity(TrimEnd({line.data(), word.data()}), heading);
+    ReadIdentity(WithoutModeLetters(TrimEnd({line.data(), word.data()})), heading);
     ReadEvent(rest, heading);
     return heading;
   }
