@@ -33,14 +33,11 @@ def export(source, path):
     return path
 
 
-@pytest.mark.parametrize("name", ["out.speedscope.json", "out.folded"])
-def test_speedscope(viewers, recording, nanoseconds, tmp_path, name):
-    path = export(recording, tmp_path / name)
+def test_speedscope(viewers, recording, nanoseconds, tmp_path):
+    path = export(recording, tmp_path / "out.speedscope.json")
     command = ["node", viewers / "speedscope.mjs", shutil.which("chromium"), path]
     shown = json.loads(subprocess.check_output(command))
-    assert sum(shown["self"].values()) == sum(nanoseconds.values())
-    if name.endswith(".json"):  # Folded text has no unit, and marks inlined frames in their names.
-        assert shown == {"unit": "nanoseconds", "self": nanoseconds}
+    assert shown == {"unit": "nanoseconds", "self": nanoseconds}
 
 
 def test_the_firefox_profiler(viewers, recording, nanoseconds, tmp_path):

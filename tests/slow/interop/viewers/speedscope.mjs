@@ -2,7 +2,6 @@
 // that again: each function's self value, as JSON.
 
 import { readFileSync } from "node:fs";
-import { basename } from "node:path";
 import { chromium } from "playwright-core";
 
 const [executablePath, path] = process.argv.slice(2);
@@ -17,21 +16,19 @@ page.on("dialog", (dialog) => {
   process.exit(1);
 });
 await page.goto(import.meta.resolve("speedscope/dist/release/index.html"));
-await page.setInputFiles("input[type=file]", {
-  name: basename(path),
-  mimeType: "application/octet-stream",
-  buffer: readFileSync(path),
-});
+await page.setInputFiles("input[type=file]", path);
 const download = page.waitForEvent("download");
 await page.getByText("Export").click();
 const exported = JSON.parse(readFileSync(await (await download).path(), "utf8"));
 await browser.close();
 
 const self = {};
-for (const { samples, weights } of exported.profiles) {
-  samples.forEach((stack, index) => {
-    const { name } = exported.shared.frames[stack.at(-1)];
-    self[name] = (self[name] ?? 0) + weights[index];
-  });
+const open = [];
+let last = 0;
+for (const { type, frame, at } of exported.profiles[0].events) {
+  if (open.length > 0 && at > last) self[open.at(-1)] = (self[open.at(-1)] ?? 0) + at - last;
+  last = at;
+  if (type === "O") open.push(exported.shared.frames[frame].name);
+  else open.pop();
 }
 console.log(JSON.stringify({ unit: exported.profiles[0].unit, self }));
