@@ -59,17 +59,20 @@ def write_script(path: Path, samples: int) -> None:
 
 
 def read_perf_script(report: Report, scratch: Path) -> None:
-    seconds = []
+    seconds: dict[str, list[float]] = {"top": [], "import": []}
     for samples in (SCRIPT_SAMPLES, 10 * SCRIPT_SAMPLES):
         path = scratch / "perf.txt"
         write_script(path, samples)
         megabytes = path.stat().st_size / 1e6
-        seconds.append(least_cpu_seconds([PILOTLIGHT, "top", path]))
-        stored = measure([PILOTLIGHT, "import", path, "--into", scratch / f"store-{samples}"])
-        for command, spent in (("top", seconds[-1]), ("import", stored.cpu_seconds)):
+        seconds["top"].append(least_cpu_seconds([PILOTLIGHT, "top", path]))
+        stores = [scratch / f"store-{samples}-{run}" for run in range(3)]
+        imports = [measure([PILOTLIGHT, "import", path, "--into", store]) for store in stores]
+        seconds["import"].append(min(each.cpu_seconds for each in imports))
+        for command, spent in seconds.items():
             label = f"{command}, {megabytes:.0f} MB of perf script, per CPU second"
-            report.figure(label, megabytes / spent, "MB/s", at_least=200)
-    report.figure("top's time at ten times the size", seconds[1] / seconds[0], "times", at_most=12)
+            report.figure(label, megabytes / spent[-1], "MB/s", at_least=200)
+    for command, (small, large) in seconds.items():
+        report.figure(f"{command}'s time at ten times the size", large / small, "times", at_most=12)
 
 
 def run(report: Report, scratch: Path) -> None:
