@@ -6,7 +6,6 @@ another parser is saved in build-fuzz/findings, to be made into a unit test.
 """
 
 import argparse
-import json
 import os
 import re
 import resource
@@ -192,7 +191,7 @@ def run_fuzzer(target: str, *arguments: str, prefix: Sequence[str] = ()) -> tupl
 
 
 def was_only_starved(target: str, log: str) -> bool:
-    """libFuzzer times an input by the clock, which also runs while a busy machine does other work."""
+    """libFuzzer times an input by the clock, which runs on while other work has the CPU."""
     saved = re.search(r"Test unit written to (\S+timeout-\w+)", log)
     limit = ["prlimit", f"--cpu={MOST_CPU_SECONDS_AN_INPUT}"]
     if not saved or not run_fuzzer(target, saved[1], prefix=limit)[0]:

@@ -77,7 +77,9 @@ void ServeConnection(std::string_view bytes) {
   net::ServerContext server{
       .limits = {.head_bytes = 2048, .body_bytes = 256, .buffered_bytes = 384, .body_time = 1ms},
       .service = &service};
-  net::Connection(UniqueFd(ends[1]), server).Serve();
+  // Not by Serve, which would take a hundred times as long to find out who the peer is.
+  net::Connection connection(UniqueFd{ends[1]}, server);
+  (bytes.starts_with("PRI") ? net::ServeHttp2 : net::ServeHttp1)(connection);
   Require(server.buffered_bytes == 0);
 }
 

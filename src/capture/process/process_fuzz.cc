@@ -28,6 +28,7 @@ void ReadProc(std::string_view text) {
 
 std::vector<Target> FuzzTargets() {
   using namespace std::string_literals;
+  const std::string symbols = "ffffffff81000000 T start\nffffffff81000020 t work\t[module]\n";
   return {
       {"proc",
        ReadProc,
@@ -35,8 +36,7 @@ std::vector<Target> FuzzTargets() {
         "OTEL_SERVICE_NAME=a\0OTEL_RESOURCE_ATTRIBUTES=service.version=1%20,b=c\0"s,
         "0::/system.slice/docker-" + std::string(64, 'a') + ".scope\n1:cpu:/a@1.service\n",
         "python3\0-u\0-m\0app\0"s, "java\0-cp\0a\0-jar\0b.jar\0"s, "node\0--inspect\0a.js\0"s,
-        "ffffffff81000000 T start\nffffffff81000020 t work\t[module]\n"
-        "module 4096 0 - Live 0xffffffff81000020\n"}},
+        symbols + "module 4096 0 - Live 0xffffffff81000020\n"}},
   };
 }
 
