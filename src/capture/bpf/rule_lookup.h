@@ -103,7 +103,8 @@ __noinline __u32 SearchRows(struct RuleFinder* finder, __u64 elf_address) {
 __noinline __u32 FindRuleNumber(struct RuleFinder* finder, __u64 address) {
   if (!finder) return kNoRuleNumber;
   if (!IsInMapping(finder, address)) {
-    const struct KernelSpace* space = bpf_map_lookup_elem(&spaces, &finder->space_key);
+    const __u64 key = finder->space_key;  // Linux 6.1 takes no key from a function's argument.
+    const struct KernelSpace* space = bpf_map_lookup_elem(&spaces, &key);
     if (!space || space->generation != finder->generation) return kNoRuleNumber;
     FindMapping(finder, space, address);
     if (!IsInMapping(finder, address)) return kNoRuleNumber;
