@@ -48,7 +48,7 @@ class RunningCapture final : public Capture {
         sampler_(std::move(opened.sampler)),
         process_events_(std::move(process_events)),
         files_(*worker_, options.memory_budget / 4),
-        weaver_(*sampler_),
+        weaver_(*sampler_, options.memory_budget / 4),
         processes_(files_,
                    [this](const Process& process) {
                      if (sampler_->tables() != nullptr)

@@ -122,6 +122,9 @@ void FrameNamer::ForgetNameless() {
     cached_addresses_ -=
         std::erase_if(file.named, [](const auto& entry) { return entry.second == FrameId::kNone; });
   }
+  std::erase_if(files_, [](const auto& entry) {
+    return entry.second.named.empty() && entry.second.asked.empty();
+  });
 }
 
 void FrameNamer::Ask(const UnnamedBatch& unnamed) {

@@ -68,8 +68,6 @@ perf_event_attr EventKind::Attributes() const {
   return attributes;
 }
 
-std::span<const EventKind> HardwareEvents() { return kHardwareEvents; }
-
 std::optional<EventKind> FindHardwareEvent(std::string_view name) {
   const auto* found = std::ranges::find(kHardwareEvents, name, &EventKind::name);
   if (found == kHardwareEvents.end()) return std::nullopt;

@@ -33,7 +33,6 @@ inline constexpr EventKind kMigrations{"cpu-migrations", PERF_TYPE_SOFTWARE,
 inline constexpr EventKind kPageFaults{"page-faults", PERF_TYPE_SOFTWARE,
                                        PERF_COUNT_SW_PAGE_FAULTS};
 
-std::span<const EventKind> HardwareEvents();
 std::optional<EventKind> FindHardwareEvent(std::string_view name);
 
 inline constexpr int kAnyTask = -1;

@@ -49,7 +49,6 @@ class BpfObject {
   Result<BpfLink> AttachToKernelFunction(const char* program, const std::string& function);
 
   int MapFd(const char* map) const;
-  int ProgramFd(const char* program) const;
 
   // An array map's elements, shared with the kernel for the life of this object.
   template <class T>

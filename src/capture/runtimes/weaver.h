@@ -17,8 +17,7 @@ class Weaver final : private RuntimeServices {
   using IsLoading = std::function<bool(const Space::Mapping&)>;
 
   // `cache_bytes` is for what the runtimes of all processes keep.
-  explicit Weaver(Sampler& sampler, std::size_t cache_bytes = 64 << 20)
-      : sampler_(sampler), caches_(cache_bytes) {}
+  Weaver(Sampler& sampler, std::size_t cache_bytes) : sampler_(sampler), caches_(cache_bytes) {}
 
   // Call these in this order for each sample. False if it has to wait for a binary.
   bool Survey(const WalkedSample& sample, const IsLoading& is_loading, Instant now);

@@ -4,12 +4,12 @@
 #include <array>
 #include <optional>
 
+#include "base/utf8.h"
+
 namespace pilotlight {
 namespace {
 
 using namespace std::string_view_literals;
-
-constexpr char32_t kReplacement = 0xfffd;
 
 struct WideEncoding {
   std::string_view mark;
@@ -46,17 +46,6 @@ bool IsUnmarked(std::string_view bytes, const WideEncoding& encoding) {
   return ascii * 2 > units;
 }
 
-void AppendUtf8(std::string& text, char32_t code) {
-  if (code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) code = kReplacement;
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  const int tail = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>(0xff80 >> tail | code >> (6 * tail));
-  for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
-}
-
 std::string Narrow(std::string_view bytes, const WideEncoding& encoding) {
   const std::size_t width = encoding.width;
   std::string text;
@@ -71,7 +60,7 @@ std::string Narrow(std::string_view bytes, const WideEncoding& encoding) {
     }
     AppendUtf8(text, code);
   }
-  if (bytes.size() % width != 0) AppendUtf8(text, kReplacement);
+  if (bytes.size() % width != 0) AppendUtf8(text, kReplacementCharacter);
   return text;
 }
 

@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::string_view kSuffix = ".piece";
 constexpr int kTrimsPerFilling = 8;
+constexpr std::uint64_t kDiskBlock = 4096;
 
 // A file is the piece, its dependencies, and this. The checksum stands in for fsync.
 struct Footer {
@@ -93,9 +94,10 @@ std::optional<Piece> PieceCache::Load(std::uint64_t binary, PieceId id) const {
 
 bool PieceCache::Save(std::uint64_t binary, PieceId id, const Piece& piece) {
   if (!directory_ || piece.bytes.size() > most_bytes_ / 2) return false;
-  bytes_since_trim_ += piece.bytes.size();
+  const std::uint64_t on_disk = piece.bytes.size() + kDiskBlock;
+  bytes_since_trim_ += on_disk;
   if (bytes_since_trim_ >= most_bytes_ / kTrimsPerFilling) {
-    bytes_since_trim_ = 0;
+    bytes_since_trim_ = on_disk;
     RemoveLeastRecentlyUsed();
   }
   ByteWriter tail;
