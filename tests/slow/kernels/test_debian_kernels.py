@@ -31,8 +31,11 @@ EVERY_KIND = "; ".join(f"stacks {kind} {BURN} {DEPTH}" for kind in [*CHAINS, "in
 SAMPLERS = {"bpf": "", "user": "--unwind user", "perf": "--no-bpf"}
 
 # A CPU is found within three seconds. `forked` is started before that, so it leaves no records.
+# The guest's CPUs take turns under one clock, so time that the profiler spends reading a binary on
+# the first would count as the second's. `deep` has that done beforehand.
 SECOND_CPU = "/sys/devices/system/cpu/cpu1/online"
 HOTPLUG = f"""
+stacks deep 0.05 {DEPTH}; sleep 3
 echo 1 >{SECOND_CPU}; sleep 3; taskset 2 stacks plain {BURN}
 echo 0 >{SECOND_CPU}; echo 1 >{SECOND_CPU}
 taskset 2 sh -c "(sleep 3; exec stacks forked {BURN}) & wait"
