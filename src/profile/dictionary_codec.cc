@@ -1,7 +1,6 @@
 #include "profile/dictionary_codec.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "profile/columns.h"
 
@@ -55,25 +54,40 @@ struct Prefix {
   std::uint32_t length = 0;
 };
 
-// For each stack, the earlier one with which it shares most frames. In sorted order that is the
-// nearest earlier stack to the left or to the right.
+// For each stack, the earlier one with which it shares most frames. Each is compared with the first
+// of its group; those that leave that one at the same place, for the same frame, are a new group.
+// So a frame is read about once, where sorting the stacks would read it at every comparison.
 std::vector<Prefix> FindPrefixes(const std::vector<std::span<const FrameId>>& stacks) {
-  std::vector<std::uint32_t> order(stacks.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [&](std::uint32_t a, std::uint32_t b) {
-    return std::ranges::lexicographical_compare(stacks[a], stacks[b]);
-  });
-  std::vector<Prefix> prefixes(stacks.size());
-  const auto offer = [&](std::uint32_t stack, std::uint32_t base) {
-    const auto length = static_cast<std::uint32_t>(
-        std::ranges::mismatch(stacks[stack], stacks[base]).in1 - stacks[stack].begin());
-    if (length > prefixes[stack].length) prefixes[stack] = {base, length};
+  struct Branch {
+    std::uint64_t fork = 0;  // The length shared, and in the low half the frame after it, plus one.
+    std::uint32_t stack = 0;
+    auto operator<=>(const Branch&) const = default;
   };
-  std::vector<std::uint32_t> rising;
-  for (const std::uint32_t stack : order) {
-    for (; !rising.empty() && rising.back() > stack; rising.pop_back()) offer(rising.back(), stack);
-    if (!rising.empty()) offer(stack, rising.back());
-    rising.push_back(stack);
+  std::vector<Prefix> prefixes(stacks.size());
+  std::vector<Branch> branches(stacks.size());
+  for (std::uint32_t stack = 0; stack < stacks.size(); ++stack) branches[stack].stack = stack;
+  std::vector<std::span<Branch>> groups;
+  if (!branches.empty()) groups.emplace_back(branches);
+  while (!groups.empty()) {
+    const std::uint32_t first = groups.back().front().stack;
+    const std::span<Branch> others = groups.back().subspan(1);
+    groups.pop_back();
+    for (auto& [fork, stack] : others) {
+      const std::span<const FrameId> frames = stacks[stack];
+      const std::uint32_t known = prefixes[stack].length;
+      const auto own =
+          std::ranges::mismatch(frames.subspan(known), stacks[first].subspan(known)).in1;
+      const auto length = static_cast<std::uint32_t>(own - frames.begin());
+      prefixes[stack] = {first, length};
+      fork = std::uint64_t{length} << 32 | (own == frames.end() ? 0 : Index(*own) + 1);
+    }
+    std::ranges::sort(others);
+    for (auto start = others.begin(); start != others.end();) {
+      const auto end =
+          std::find_if(start, others.end(), [&](Branch each) { return each.fork != start->fork; });
+      if (end - start > 1 && (start->fork & UINT32_MAX) != 0) groups.emplace_back(start, end);
+      start = end;
+    }
   }
   return prefixes;
 }

@@ -69,6 +69,9 @@ struct Rollup::State {
     Level& level = levels[depth];
     Level* above = depth + 1 < levels.size() ? &levels[depth + 1] : nullptr;
     const Time above_start = above != nullptr ? CellOf(above->tier, start).from : start;
+    if (above != nullptr && !cell.empty() && !above->cells.contains(above_start)) {
+      above->cells[above_start].reserve(cell.size());
+    }
     std::map<std::uint32_t, Sum> totals;
     for (const auto& [key, sum] : cell) {
       level.stacks.Add(start, labels[key >> 32], key & UINT32_MAX, {sum.value, {}, sum.carried});
