@@ -5,6 +5,7 @@
 #include <csignal>
 #include <random>
 
+#include "base/sanitizers.h"
 #include "base/text.h"
 #include "symbols/added_files.h"
 #include "symbols/sandbox/confine.h"
@@ -79,9 +80,8 @@ TEST_F(Worker, KeepsSymbolsWhenDwarfPassesALimit) {
   options_.memory_limit = 8 << 20;
   const auto lines = Must(Symbolize(libc, {malloc_at})).front().lines;
   EXPECT_EQ(lines.at(0).function, "malloc");
-#ifndef __SANITIZE_ADDRESS__
+  if (kSanitized) GTEST_SKIP() << "under a sanitizer, the worker's memory has no limit";
   EXPECT_EQ(lines.at(0).line, 0U);
-#endif
 }
 
 TEST_F(Worker, GivesATableItsLeastMemoryWhateverTheLimit) {

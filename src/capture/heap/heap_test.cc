@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/file.h"
+#include "base/sanitizers.h"
 #include "capture/heap/allocation.h"
 #include "capture/heap/heap_library.h"
 #include "capture/heap/origins.h"
@@ -17,6 +18,8 @@
 
 namespace pilotlight {
 namespace {
+
+constexpr std::string_view kNotSampled = "the library samples nothing beside a sanitizer";
 
 RuntimeAddress AddressOf(const void* object) { return {reinterpret_cast<std::uintptr_t>(object)}; }
 
@@ -61,6 +64,7 @@ class HeapLibraryTest : public testing::Test {
 };
 
 TEST_F(HeapLibraryTest, EstimatesAreUnbiasedAndKnowTheirError) {
+  if (kSanitized) GTEST_SKIP() << kNotSampled;
   constexpr int kRuns = 200;
   for (const auto& [count, size] : {std::pair{20'000, 48}, {1000, 1024}, {300, 6000}}) {
     double sum = 0;
@@ -76,11 +80,13 @@ TEST_F(HeapLibraryTest, EstimatesAreUnbiasedAndKnowTheirError) {
 }
 
 TEST_F(HeapLibraryTest, AHeapOfManyTimesTheTableIsStillCounted) {
+  if (kSanitized) GTEST_SKIP() << kNotSampled;
   EXPECT_LT(std::abs(ErrorWhileHolding(40'000, 3000)), 6);
   EXPECT_EQ(LiveBytes().count, 0U);
 }
 
 TEST_F(HeapLibraryTest, ThreadsThatFreeEachOthersBlocksLeaveNothing) {
+  if (kSanitized) GTEST_SKIP() << kNotSampled;
   std::array<std::atomic<void*>, 512> shared{};
   const auto trade = [&](unsigned seed) {
     std::minstd_rand random(seed);

@@ -16,6 +16,7 @@
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "base/sanitizers.h"
 #include "base/users.h"
 #include "profile/batch_codec.h"
 
@@ -110,6 +111,7 @@ Result<> Handle(const SinkProcess::Role& role, Sink& sink, std::string_view requ
     replied = Reply(fd, Handle(role, *sink, *request));
   }
   if (opened) role.stop();
+  CheckForLeaks();
   _exit(0);
 }
 

@@ -17,15 +17,10 @@
 #include <memory>
 
 #include "base/file.h"
+#include "base/sanitizers.h"
 
 namespace pilotlight::symbols {
 namespace {
-
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr bool kHasShadowMemory = true;  // Terabytes of it, which count as data.
-#else
-constexpr bool kHasShadowMemory = false;
-#endif
 
 constexpr std::array kAllowedCalls = {
     SCMP_SYS(brk),          SCMP_SYS(mmap),         SCMP_SYS(munmap),        SCMP_SYS(mremap),
@@ -33,6 +28,10 @@ constexpr std::array kAllowedCalls = {
     SCMP_SYS(close),        SCMP_SYS(dup),          SCMP_SYS(fstat),         SCMP_SYS(recvmsg),
     SCMP_SYS(sendmsg),      SCMP_SYS(memfd_create), SCMP_SYS(setitimer),     SCMP_SYS(futex),
     SCMP_SYS(rt_sigreturn), SCMP_SYS(exit_group),   SCMP_SYS(rt_sigprocmask)};
+
+// What a sanitizer's runtime needs, to check a type, to follow an exception and to report.
+constexpr std::array kSanitizerCalls = {SCMP_SYS(getpid), SCMP_SYS(gettid), SCMP_SYS(pipe2),
+                                        SCMP_SYS(sigaltstack), SCMP_SYS(sched_yield)};
 
 std::atomic<int> offered_fd = -1;
 
@@ -72,6 +71,9 @@ Result<> FilterSystemCalls() {
     if (status == 0) status = seccomp_rule_add(filter.get(), verdict, call, 0);
   };
   for (const int call : kAllowedCalls) add(SCMP_ACT_ALLOW, call);
+  if constexpr (kSanitized) {
+    for (const int call : kSanitizerCalls) add(SCMP_ACT_ALLOW, call);
+  }
   for (const int call : {SCMP_SYS(openat), SCMP_SYS(newfstatat)}) add(SCMP_ACT_TRAP, call);
   // "Not a link" lets realpath() succeed, without which libdw does not try to open a .dwo file.
   for (const int call : {SCMP_SYS(readlink), SCMP_SYS(readlinkat)})
@@ -111,7 +113,9 @@ void LowerLimit(int resource, rlim_t most) {
 
 Result<> Confine(const Limits& limits) {
   YieldToOthers(limits.niceness);
-  if (!kHasShadowMemory) LowerLimit(RLIMIT_DATA, limits.memory_bytes);
+  OpenSanitizerLog();
+  // A sanitizer maps terabytes, which count as data.
+  if (!kSanitized) LowerLimit(RLIMIT_DATA, limits.memory_bytes);
   LowerLimit(RLIMIT_FSIZE, limits.memory_bytes);
   LowerLimit(RLIMIT_CORE, 0);
   RETURN_IF_ERROR(DropCapabilities());
