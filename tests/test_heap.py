@@ -58,7 +58,7 @@ def assert_lifetimes(path, phases):
 
 
 def test_known_volumes_are_found_whatever_the_size(tmp_path):
-    command = (build_workload("heap_volumes.c"), 600)
+    command = (build_workload("heap_volumes.c"), 600, "paced")
     path, _ = record(tmp_path, *command, flags=("--heap-interval", "128KiB"))
     assert_volumes(path, 600)
     stacks = folded(path, "-t", "alloc")

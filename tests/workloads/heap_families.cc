@@ -20,6 +20,7 @@ ALWAYS_INLINE void Exercise(Allocate allocate, Release release) {
   for (std::size_t index = blocks.size() / 4; index < blocks.size(); ++index) {
     release(blocks[index]);
   }
+  pause_after_burst();
 }
 
 void* PosixMemalign() {

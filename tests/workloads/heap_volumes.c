@@ -1,4 +1,4 @@
-// heap_volumes MIB: allocates and frees that much in each of three sizes, in turn.
+// heap_volumes MIB [paced]: allocates and frees that much in each of three sizes, in turn.
 
 #include "heap_work.h"
 
@@ -16,6 +16,7 @@ int main(int count, char** arguments) {
     tiny(round);
     medium(round);
     large(round);
+    if (count > 2) pause_after_burst();
   }
   return 0;
 }

@@ -14,6 +14,10 @@ ALWAYS_INLINE void* used(void* block) {
   return block;
 }
 
+// Until the kernel has a program's tables, each sample carries a copy of the stack. Without a pause
+// between bursts, they fill the ring of a profiler that is short of CPU, and their stacks are cut.
+static inline void pause_after_burst(void) { usleep(20000); }
+
 // Gives the profiler time for a snapshot, then prints a span of time that shows the heap as it is.
 static inline void hold_still(const char* name) {
   usleep(1300000);
