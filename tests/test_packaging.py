@@ -164,14 +164,14 @@ def test_the_units_capabilities_profile_another_users_private_program(name, open
             with Server(
                 "up", *flags, "--data", data, prefix=as_in_unit("up"), program=program
             ) as up:
-                wait_for(lambda: has_every_type(up.url))
+                await_named_samples(up.url)
                 assert "not collecting" not in up.log()
         else:
             serving = {"prefix": as_in_unit("serve"), "program": program}
             with Server("serve", "--data", data, **serving) as server:
                 flags += ("--server", server.url, "--spool", open_folder / "spool")
                 with running(*as_in_unit("agent"), program, "agent", *flags):
-                    wait_for(lambda: has_every_type(server.url))
+                    await_named_samples(server.url)
     assert share(folded(data, "-t", "alloc"), ";main;(churn|lose_request)") > 0.2
     assert share(folded(data, "-t", "offcpu"), r";main;usleep;.*schedule_\[k\]") > 0.5
     assert total(data, "-t", "heap") > 0
@@ -182,6 +182,12 @@ def has_every_type(url):
         ("export", url, "-o", "-", "-t", kind) for kind in ("cpu", "offcpu", "alloc", "heap")
     )
     return all(pilotlight(*export, status=None).stdout for export in exports)
+
+
+def await_named_samples(url):
+    wait_for(lambda: has_every_type(url))
+    # On a busy machine, libc's names follow its first samples.
+    wait_for(lambda: share(folded(url, "-t", "offcpu"), ";usleep;"), 180, "libc's names")
 
 
 def test_the_services_user_gets_the_system_store_that_it_owns(open_folder):

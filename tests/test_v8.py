@@ -5,15 +5,18 @@ import subprocess
 
 import pytest
 
-from support.node import Checks
+from support.capture import record
+from support.node import CHAIN, Checks
 
 
 @pytest.fixture(scope="module")
-def node():
+def node(tmp_path_factory):
     path = shutil.which("node")
     version = path and subprocess.check_output([path, "--version"], text=True).strip()
     if not version or not version.startswith(("v20.", "v22.", "v24.")):
         pytest.skip(f"the machine's Node is {version}, not 20, 22 or 24")
+    # On a crowded machine, reading Node for the first time can outlast a short program.
+    record(tmp_path_factory.mktemp("warm"), path, CHAIN, 0.1)
     return path
 
 
