@@ -11,7 +11,8 @@ import pytest
 
 from support.cli import pilotlight, pilotlight_json
 
-NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+# Changing the user would clear the signal by which `unshare --kill-child` ends the program.
+NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--pdeathsig=keep")
 OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--mount-proc", "--kill-child")
 
 
