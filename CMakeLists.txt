@@ -5,6 +5,7 @@ option(PILOTLIGHT_TESTS "Build the unit tests" ON)
 set(PILOTLIGHT_SANITIZE "" CACHE STRING "Value for -fsanitize, such as address,undefined")
 
 include(cmake/Toolchain.cmake)
+include(cmake/Sanitizers.cmake)
 include(cmake/Targets.cmake)
 
 # Lowest layer first: a folder may link only to those before it.

@@ -17,11 +17,6 @@ add_compile_options(
   -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:-z,relro LINKER:-z,now)
 
-if(PILOTLIGHT_SANITIZE)
-  add_compile_options(-fsanitize=${PILOTLIGHT_SANITIZE} -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=${PILOTLIGHT_SANITIZE})
-endif()
-
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER

@@ -9,6 +9,22 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def sanitizer_reports():
+    from support.sanitizers import Reports
+
+    with tempfile.TemporaryDirectory(prefix="pilotlight-reports-") as folder:
+        reports = Reports(folder)
+        yield reports
+        reports.assert_none()  # From servers that outlived their last test.
+
+
+@pytest.fixture(autouse=True)
+def _fail_on_a_sanitizer_report(sanitizer_reports):
+    yield
+    sanitizer_reports.assert_none()
+
+
 @pytest.fixture
 def open_folder():
     """A folder that an ordinary user can reach and write, with a copy of the binary."""

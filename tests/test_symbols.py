@@ -119,7 +119,8 @@ def test_debuginfod_is_asked_only_when_the_user_says_so(build, tmp_path):
     handler = functools.partial(Handler, directory=tmp_path / "served")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        plain = {"PATH": os.environ["PATH"], "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache")}
+        plain = {name: value for name, value in os.environ.items() if "DEBUGINFOD" not in name}
+        plain["DEBUGINFOD_CACHE_PATH"] = str(tmp_path / "cache")
         assert share(folded(record(tmp_path, build.stripped, 0.25, env=plain)), NAMED) == 0
         assert asked == []
         chosen = plain | {"DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}"}

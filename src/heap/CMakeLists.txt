@@ -8,6 +8,12 @@ target_include_directories(heap_preload PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(heap_preload PRIVATE
   -O2 -ftls-model=initial-exec -fvisibility=hidden -fno-plt -fno-builtin -fno-exceptions -fno-rtti
   -fasynchronous-unwind-tables -fno-sanitize=all)
+if(PILOTLIGHT_SANITIZE MATCHES undefined)
+  # It goes into programs that have no sanitizer's runtime, but a trap needs none. The check of
+  # a function's type reads the bytes before it, and nothing is mapped before a doorbell.
+  target_compile_options(heap_preload PRIVATE
+    -fsanitize=undefined -fsanitize-trap=undefined -fno-sanitize=function)
+endif()
 target_link_options(heap_preload PRIVATE -fno-sanitize=all LINKER:-z,defs LINKER:-z,nodelete)
 # Linked as C, so that it needs libc alone.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
