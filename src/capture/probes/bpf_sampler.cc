@@ -87,6 +87,7 @@ class BpfSampler final : public Sampler {
 
   void Drain(std::vector<RawSample>& samples) override {
     drained_ = &samples;
+    drained_bytes_ = 0;
     ring_buffer__consume(ring_.get());
     if (stacks_.Rotate(Monotonic::now())) tuning_->hash_seed = random_();
   }
@@ -213,9 +214,15 @@ class BpfSampler final : public Sampler {
       tables_.emplace(object_->MapFd("spaces"), std::move(pages));
     }
     const auto on_record = [](void* self, void* data, std::size_t size) {
-      static_cast<BpfSampler*>(self)->Read({static_cast<const char*>(data), size});
-      return 0;
+      auto& sampler = *static_cast<BpfSampler*>(self);
+      sampler.Read({static_cast<const char*>(data), size});
+      // libbpf reads until the ring is empty. If stack copies come faster than we take them, that
+      // is never, and the tables that would end them are never loaded. One ringful has all that was
+      // there at the start.
+      sampler.drained_bytes_ += size;
+      return sampler.drained_bytes_ < sampler.ring_bytes_ ? 0 : -EAGAIN;
     };
+    ring_bytes_ = settings.ring_bytes;
     ring_.reset(ring_buffer__new(object_->MapFd("ring"), on_record, this, nullptr));
     if (!ring_) return FailErrno(errno, "cannot map the BPF ring");
     return {};
@@ -251,6 +258,8 @@ class BpfSampler final : public Sampler {
 
   std::unique_ptr<BpfObject> object_;
   std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> ring_{nullptr, ring_buffer__free};
+  std::size_t ring_bytes_ = 0;
+  std::size_t drained_bytes_ = 0;  // In this call of Drain().
   Tuning* tuning_ = nullptr;
   std::span<Counters> counters_;
   std::span<std::uint64_t> target_pids_;
