@@ -56,7 +56,9 @@ def stacks():
 @pytest.mark.parametrize("unwind", ["kernel", "user"])
 @pytest.mark.parametrize("kind", CHAINS)
 def test_kinds_of_stack(tmp_path, stacks, kind, unwind):
-    recording = record(tmp_path, stacks, kind, 0.5, flags=("-F", 499, "--unwind", unwind))
+    # Eight copies of the large frame crowd the ring, so a slow reader needs time between them.
+    seconds, rate = (2, 49) if kind == "large_frame" else (0.5, 499)
+    recording = record(tmp_path, stacks, kind, seconds, flags=("-F", rate, "--unwind", unwind))
     assert_share(folded(recording), CHAINS[kind])
 
 
