@@ -4,7 +4,7 @@
 if(PILOTLIGHT_SANITIZE)
   add_compile_options(-fsanitize=${PILOTLIGHT_SANITIZE} -fno-sanitize-recover=all
     -O1 -g1 -fno-omit-frame-pointer
-    -Wno-error)  # The release build answers for warnings.
+    -w)  # The release build answers for warnings.
   add_link_options(-fsanitize=${PILOTLIGHT_SANITIZE})
   unset(CMAKE_CXX_COMPILER_LAUNCHER)  # ccache does not keep what uses a precompiled header.
 endif()
