@@ -134,11 +134,11 @@ class RunningCapture final : public Capture {
     if (ppoll(watched.data(), watched.size(), &timeout, nullptr) <= 0) return std::nullopt;
     const auto ready = std::ranges::find_if(watched, &pollfd::revents);
     if (ready - watched.begin() < std::ssize(descriptors)) return ready->fd;
-    DrainProcessEvents(process_events_, events_);
-    if (ready - watched.begin() >= first_event_ring && events_.empty()) {
-      schedule_.NoteForeignEvents(Monotonic::now());
-    } else {
+    const bool any_records = DrainProcessEvents(process_events_, events_);
+    if (ready - watched.begin() < first_event_ring || !events_.empty()) {
       schedule_.DrainBy(now);
+    } else if (any_records) {
+      schedule_.NoteForeignEvents(Monotonic::now());
     }
     return std::nullopt;
   }

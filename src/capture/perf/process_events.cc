@@ -75,14 +75,17 @@ Result<PerfStream> OpenProcessEvents(PerfStream::Scope scope) {
   return PerfStream::Open(attributes, scope, 256 << 10, /*eager=*/true);
 }
 
-void DrainProcessEvents(PerfStream& stream, std::vector<ProcessEvent>& events) {
+bool DrainProcessEvents(PerfStream& stream, std::vector<ProcessEvent>& events) {
+  bool any = false;
   stream.Drain([&](const perf_event_header& header, std::string_view body) {
+    any = true;
     auto event = Parse(header, body);
     // A task outside our PID namespace has the id zero.
     if (event && (event->pid > 0 || event->kind == ProcessEvent::Kind::kRecordsLost)) {
       events.push_back(std::move(*event));
     }
   });
+  return any;
 }
 
 }  // namespace pilotlight

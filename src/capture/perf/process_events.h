@@ -10,8 +10,8 @@ namespace pilotlight {
 // A stream of the kernel's records of fork, exec, exit and executable mappings.
 Result<PerfStream> OpenProcessEvents(PerfStream::Scope scope);
 
-// Adds the stream's new records, in no particular order. Those of tasks outside our PID
-// namespace are left out.
-void DrainProcessEvents(PerfStream& stream, std::vector<ProcessEvent>& events);
+// Adds the stream's new records, in no particular order. False if there were none, not even of
+// tasks outside our PID namespace, which are left out.
+bool DrainProcessEvents(PerfStream& stream, std::vector<ProcessEvent>& events);
 
 }  // namespace pilotlight
