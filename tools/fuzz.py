@@ -86,11 +86,13 @@ FUZZERS = [
         "capture/runtimes/runtimes_fuzz.cc",
         (
             UNWIND,
-            "capture/runtimes/[pw]*.cc capture/process/code_files.cc",
+            "capture/runtimes/[prw]*.cc capture/process/code_files.cc",
             "capture/runtimes/[pgl]*/*.cc",
             "capture/runtimes/hotspot/*.cc",
             "capture/runtimes/v8/*.cc",
+            "symbols/x86/*.cc",
         ),
+        "Zydis",
     ),
     Fuzzer(
         "server/server_fuzz.cc",
