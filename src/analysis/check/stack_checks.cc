@@ -63,6 +63,9 @@ std::string_view CutRemedy(Cut cut) {
              "the totals of callers are too low";
     case Cut::kUnknownRuntime:
       return "docs/runtimes.md says which runtimes are walked; self values are right meanwhile";
+    case Cut::kStackTooLarge:
+      return "the stack did not fit its copy, which shrinks while samples crowd the buffer; self "
+             "values are right, and a lower -F or a larger --memory-budget may help";
     default:
       return "only the outermost callers are missing; rank by self, or use --focus";
   }
