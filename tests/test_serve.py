@@ -140,7 +140,8 @@ def test_tls_is_verified(tmp_path, data):
         ingest(server.url, "api", stacks, tls=ssl.create_default_context(cafile=cert))
         assert total(server.url, "--ca-file", cert) == 5000 * TICK
         assert "--ca-file" in refusal("top", server.url)
-        other_name = server.url.replace("127.0.0.1", "localhost")
+        # The same address, and unlike localhost it needs no /etc/hosts.
+        other_name = server.url.replace("127.0.0.1", "127.1")
         assert "mismatch" in refusal("top", other_name, "--ca-file", cert)
     bad_key = ("--tls-cert", cert, "--tls-key", cert, "--listen", "127.0.0.1:0")
     assert "TLS key" in refusal("serve", *data, *bad_key)
