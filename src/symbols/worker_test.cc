@@ -87,9 +87,8 @@ TEST_F(Worker, KeepsSymbolsWhenDwarfPassesALimit) {
 TEST_F(Worker, GivesATableItsLeastMemoryWhateverTheLimit) {
   const std::string llvm = SystemLibrary("libLLVM.so.19.1");
   options_.memory_limit = 8 << 20;
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  if (kSanitized) GTEST_SKIP() << "under a sanitizer, the worker's memory has no limit";
   EXPECT_TRUE(FailsWith(Load(llvm), "of memory"));
-#endif
   options_.least_table_memory = 48 << 20;
   EXPECT_GT(Must(Load(llvm)).table.row_count(), 100'000U);
 }
