@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import signal
 import socket
 import statistics
 import subprocess
@@ -26,7 +25,7 @@ def started(command: Command) -> Iterator["subprocess.Popen[bytes]"]:
     try:
         yield process
     finally:
-        process.send_signal(signal.SIGINT)
+        process.terminate()
         process.wait()
 
 
