@@ -38,7 +38,7 @@ class SandboxedWorker final : public SymbolWorker {
     return named;
   }
 
-  Usage usage() const override { return {workshop_.cpu_nanos, bytes_not_on_disk_}; }
+  Usage usage() const override { return {workshop_.cpu_nanos}; }
 
  private:
   void ForgetLeastRecentlyUsed() {
@@ -50,13 +50,11 @@ class SandboxedWorker final : public SymbolWorker {
       bytes -= oldest->second.BytesNotOnDisk();
       names_.erase(oldest);
     }
-    bytes_not_on_disk_ = bytes;
   }
 
   Workshop workshop_;
   std::mutex names_mutex_;
   std::map<std::uint64_t, BinaryNames> names_;  // By the binary's stamp.
-  std::atomic<std::uint64_t> bytes_not_on_disk_ = 0;
 };
 
 }  // namespace

@@ -90,11 +90,8 @@ class SymbolWorker {
   virtual Result<std::vector<NamedAddress>> Symbolize(const BinaryFile& file,
                                                       std::span<const ElfAddress> addresses) = 0;
 
-  // The CPU time of the children that have ended, and the memory of the indexes that are not on
-  // disk.
   struct Usage {
-    std::int64_t cpu_nanos = 0;
-    std::uint64_t resident_bytes = 0;
+    std::int64_t cpu_nanos = 0;  // Of the children that have ended.
   };
   virtual Usage usage() const = 0;
 };
