@@ -191,6 +191,50 @@ TEST(PerfScript, ReadsAnyChoiceOfFields) {
             (FoldedSums{{"f", 1}, {"", 1}}));
 }
 
+TEST(PerfScript, ReadsStacksUnderAnyHeadingOrNone) {
+  for (const auto& [heading, labels] :
+       std::map<std::string, std::string>{{"", ""},
+                                          {"   1001001 ", ""},
+                                          {"cpu-clock:u: ", ""},
+                                          {"my app ", "thread=my app"},
+                                          {"    app cycles: ", "thread=app"}}) {
+    const std::string sample =
+        fmt::format("{}\n\t{:16x} leaf\n\t{:16x} root\n insn: 48 89\n\n", heading, 0x1f, 0x2f);
+    const Imported read = Import(sample + sample);
+    EXPECT_EQ(Sums(read), (FoldedSums{{"root;leaf", 2}})) << heading;
+    EXPECT_EQ(FirstLabels(read) + Warnings(read), labels) << heading;
+  }
+}
+
+TEST(PerfScript, ReadsSamplesOfOneLineWithAnyFields) {
+  for (const char* heading : {"", "              cc ", "  123 ", "cycles:u: ", "5.500000: "}) {
+    for (const char* end : {"", " (/app) insn: 48 89", "\n  leaf.c:3"}) {
+      const std::string sample = fmt::format("{} {:16x} leaf{}\n", heading, 0x55de0f, end);
+      const Imported read = Import(sample + sample);
+      EXPECT_EQ(Sums(read), (FoldedSums{{"leaf", 2}})) << sample;
+      EXPECT_EQ(Warnings(read), "") << sample;
+    }
+  }
+}
+
+TEST(PerfScript, LosesOnlyTheSampleWhoseHeadingIsDamaged) {
+  const std::string stack = fmt::format("\n\t{:16x} leaf (/a)\n\t{:16x} root (/a)\n\n", 0x1f, 0x2f);
+  const std::string sample = "app 12 5.5: 7 cycles:" + stack;
+  const Imported read = Import(sample + "ap?!" + stack + sample);
+  EXPECT_EQ(Sums(read), (FoldedSums{{"root;leaf", 2}}));
+  EXPECT_EQ(Warnings(read), "skipped 1 record, at line 5: its first line is damaged");
+}
+
+TEST(Bpftrace, ReadsItsJsonOutput) {
+  const Imported read = Import(R"({"type": "attached_probes", "data": {"probes": 1}}
+{"type": "map", "data": {"@": {"\n    vfs_read+9\n,\n    read+1\n    main+2\n,app": 4, ",,app": 1}}}
+{"type": "map", "data": {"@n": 5}}
+)");
+  EXPECT_EQ(Sums(read), (FoldedSums{{"main;read;vfs_read", 4}, {"", 1}}));
+  EXPECT_EQ(FirstLabels(read), "key=app");
+  EXPECT_EQ(Warnings(read), "skipped 1 record, at line 3: its map has no stacks");
+}
+
 TEST(Bpftrace, PutsTheKernelOnTopInEitherOrder) {
   const Imported read = Import(SampleFile("app.bpftrace.txt"));
   EXPECT_EQ(Sums(read), (FoldedSums{{"main;read;entry_SYSCALL_64_after_hwframe;vfs_read", 12},

@@ -1,5 +1,8 @@
 #include "formats/perf/script_lines.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/text.h"
 #include "formats/decimal.h"
 #include "formats/importer.h"
@@ -81,6 +84,8 @@ std::optional<PerfHeading> ParseUntimed(std::string_view line) {
   return std::nullopt;
 }
 
+constexpr auto kDetails = std::to_array<std::string_view>({" ABI:", " ilen: ", " insn: "});
+
 // Where the bracket opens that closes at the end of `text`.
 std::size_t FindOpeningBracket(std::string_view text) {
   if (!text.ends_with(')')) return std::string_view::npos;
@@ -107,7 +112,20 @@ std::optional<PerfHeading> PerfHeading::Parse(std::string_view line) {
   return ParseUntimed(line);
 }
 
+PerfHeading PerfHeading::ParseKnown(std::string_view text) {
+  if (IsDigits(text)) return {};  // An id or a period: nothing tells which.
+  if (const auto heading = Parse(text)) return *heading;
+  PerfHeading heading;
+  if (text.ends_with(':')) ReadEvent(TakeLastWord(text), heading);
+  if (!IsDigits(text)) heading.thread = heading.identity = text;
+  return heading;
+}
+
 std::optional<PerfFrameLine> PerfFrameLine::Parse(std::string_view line) {
+  if (!line.ends_with(')')) {
+    for (const std::string_view detail : kDetails)
+      line = TrimEnd(line.substr(0, line.find(detail)));
+  }
   const auto address = ParseNumber<std::uint64_t>(TakeWord(line), 16);
   if (!address) return std::nullopt;
   PerfFrameLine frame{.address = *address};
@@ -121,6 +139,16 @@ std::optional<PerfFrameLine> PerfFrameLine::Parse(std::string_view line) {
   }
   if (line != "[unknown]" && !line.starts_with("+0x")) frame.symbol = WithoutOffset(line);
   return frame;
+}
+
+bool IsPerfDetail(std::string_view line) {
+  if (std::ranges::any_of(kDetails,
+                          [line](auto name) { return line.starts_with(name.substr(1)); })) {
+    return true;
+  }
+  // A source line is "main.c:12" or "libc.so.6[2718a]".
+  if (line.ends_with(" (inlined)")) TakeLastWord(line);
+  return line.ends_with(']') || (line.contains(':') && IsDigits(line.substr(line.rfind(':') + 1)));
 }
 
 }  // namespace pilotlight

@@ -21,6 +21,8 @@ struct PerfHeading {
   std::string_view rest;  // A tracepoint's fields, or the one frame of a sample without a stack.
 
   static std::optional<PerfHeading> Parse(std::string_view line);
+  // For text that is known by its place to be one, and may be only a name or an event.
+  static PerfHeading ParseKnown(std::string_view text);
 
   // With neither, only the frames that follow tell the line from any other text.
   bool has_time_or_event() const { return time || !event.empty(); }
@@ -36,5 +38,8 @@ struct PerfFrameLine {
 
   static std::optional<PerfFrameLine> Parse(std::string_view line);
 };
+
+// What `-F` can add on a line after a frame: its source, its instruction or the registers.
+bool IsPerfDetail(std::string_view line);
 
 }  // namespace pilotlight

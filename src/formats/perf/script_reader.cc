@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "formats/perf/events.h"
 #include "formats/perf/script.h"
+#include "formats/perf/script_layout.h"
 #include "formats/perf/script_lines.h"
 #include "formats/protobuf/locations.h"
 #include "formats/text/lines.h"
@@ -23,20 +24,18 @@ std::optional<PerfHeading> ParseHeading(const LineReader& lines) {
                                                                              : std::nullopt;
 }
 
-// With `-F +srcline` each frame is followed by "main.c:12" or "libc.so.6[2718a]".
-bool IsSourceLine(std::string_view line) {
-  if (line.ends_with(" (inlined)")) TakeLastWord(line);
-  return line.ends_with(']') || (line.contains(':') && IsDigits(line.substr(line.rfind(':') + 1)));
-}
-
 class ScriptReader {
  public:
   ScriptReader(std::string_view text, Importer& importer)
-      : lines_(text), importer_(importer), events_(importer) {}
+      : lines_(text), layout_(FindPerfLayout(text)), importer_(importer), events_(importer) {}
 
   Result<> Read() {
-    while (lines_.Next()) {
+    for (; lines_.Next(); after_blank_ = lines_.line().empty()) {
       if (lines_.line().empty()) continue;
+      if (layout_ == PerfLayout::kBareStacks && (after_blank_ || !heading_) &&
+          IsPaddedFrame(lines_)) {
+        RETURN_IF_ERROR(BeginSample({}));
+      }
       importer_.At("line", lines_.number());
       // Nearly every line is a frame that was seen before.
       if (const FrameId* known = known_frames_.Find(lines_.line()); known != nullptr && heading_) {
@@ -51,15 +50,12 @@ class ScriptReader {
  private:
   Result<> ReadNewLine() {
     const std::string_view line = lines_.line();
-    auto heading = ParseHeading(lines_);
+    const auto heading = ReadHeading();
     // A thread's name can begin with '#' too.
     if (lines_.is_comment() && (!heading || !heading->time || IsBlank(line[1]))) return {};
-    if (heading) {
-      RETURN_IF_ERROR(EndSample());
-      if (lines_.unfinished() && has_stacks_) return lines_.Truncated();
-      heading_ = heading;
-      heading_line_ = lines_.number();
-      return {};
+    if (heading) return BeginSample(*heading);
+    if (after_blank_ && !IsPaddedFrame(lines_) && NextIsPaddedFrame()) {
+      return has_times_ ? SkipSample() : BeginSample(PerfHeading::ParseKnown(line));
     }
     const auto frame = PerfFrameLine::Parse(line);
     const bool is_frame = frame && (frame->has_path_field || !lines_.indent().empty());
@@ -70,11 +66,42 @@ class ScriptReader {
     if (is_frame && heading_) {
       has_paths_ |= frame->has_path_field;
       frames_.push_back(known_frames_.Get(line, [&] { return AddFrame(*frame); }));
-    } else if (lines_.indent().empty() || frames_.empty() || !IsSourceLine(line)) {
+    } else if (lines_.indent().empty() || !heading_ || !IsPerfDetail(line)) {
       importer_.Skip(is_frame ? "it is a frame outside any sample"
                               : "it is no sample and no frame");
     }
     return importer_.CheckDepth(frames_.size());
+  }
+
+  std::optional<PerfHeading> ReadHeading() const {
+    auto heading = ParseHeading(lines_);
+    if (layout_ != PerfLayout::kLineForEachSample || (heading && heading->time)) return heading;
+    const std::string_view frame = FromPaddedAddress(lines_);
+    if (frame.empty()) return std::nullopt;
+    heading = PerfHeading::ParseKnown(TrimEnd({lines_.line().data(), frame.data()}));
+    heading->rest = frame;
+    return heading;
+  }
+
+  bool NextIsPaddedFrame() const {
+    LineReader ahead = lines_;
+    return ahead.Next() && IsPaddedFrame(ahead);
+  }
+
+  Result<> BeginSample(const PerfHeading& heading) {
+    RETURN_IF_ERROR(EndSample());
+    if (lines_.unfinished() && has_stacks_) return lines_.Truncated();
+    heading_ = heading;
+    heading_line_ = lines_.number();
+    has_times_ |= heading.time.has_value();
+    return {};
+  }
+
+  // Or its frames would lengthen the stack before it.
+  Result<> SkipSample() {
+    importer_.Skip("its first line is damaged");
+    while (NextIsPaddedFrame()) lines_.Next();
+    return EndSample();
   }
 
   Result<> EndSample() {
@@ -85,7 +112,7 @@ class ScriptReader {
       frames_.clear();
       return {};
     }
-    if (frames_.empty() && !heading.has_time_or_event()) {
+    if (frames_.empty() && !heading.has_time_or_event() && heading.rest.empty()) {
       importer_.Skip("it is no sample and no frame");
       return {};
     }
@@ -125,6 +152,7 @@ class ScriptReader {
   }
 
   LineReader lines_;
+  std::optional<PerfLayout> layout_;
   Importer& importer_;
   PerfEvents events_;
   TextCache<FrameId> known_frames_;
@@ -132,6 +160,8 @@ class ScriptReader {
   std::optional<PerfHeading> heading_;  // Of the sample being read.
   std::uint64_t heading_line_ = 0;
   std::vector<FrameId> frames_;  // Leaf first.
+  bool after_blank_ = true;
+  bool has_times_ = false;
   bool has_stacks_ = false;
   bool has_paths_ = false;
 };
@@ -153,7 +183,7 @@ bool IsPerfScript(std::string_view text) {
     }
     after_heading = heading && (heading->has_time_or_event() || !lines.line().contains(';'));
   }
-  return false;
+  return FindPerfLayout(text).has_value();
 }
 
 Result<> ReadPerfScript(std::string_view text, Importer& importer) {

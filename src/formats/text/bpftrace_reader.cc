@@ -6,12 +6,16 @@
 //       read+18
 //       main+40
 //   , redis-server]: 12
+//
+// With `-f json` each map is one line, in which the text between the brackets is a member's name.
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
 
 #include "base/text.h"
+#include "formats/json/json.h"
 #include "formats/text/bpf_frames.h"
 #include "formats/text/bpf_stacks.h"
 #include "formats/text/lines.h"
@@ -54,6 +58,8 @@ std::optional<Decimal> TakeClosing(std::string_view& line) {
   return value;
 }
 
+bool IsJsonMap(std::string_view line) { return line.starts_with(R"({"type": "map", )"); }
+
 class BpftraceReader {
  public:
   explicit BpftraceReader(Importer& importer) : importer_(importer), frames_(importer) {}
@@ -62,7 +68,11 @@ class BpftraceReader {
     LineReader lines(text);
     while (lines.NextContent()) {
       importer_.At("line", lines.number());
-      RETURN_IF_ERROR(ReadLine(lines.line(), lines.number()));
+      if (IsJsonMap(lines.line())) {
+        RETURN_IF_ERROR(ReadJsonMap(lines.line(), lines.number()));
+      } else if (!lines.line().starts_with(R"({"type": "attached_probes")")) {
+        RETURN_IF_ERROR(ReadLine(lines.line(), lines.number()));
+      }
     }
     if (entry_) return lines.Truncated();
 
@@ -84,6 +94,24 @@ class BpftraceReader {
   }
 
  private:
+  Result<> ReadJsonMap(std::string_view json, std::uint64_t number) {
+    ASSIGN_OR_RETURN(const JsonDocument document, JsonDocument::Parse(json, importer_));
+    for (const auto& [map, entries] : document.root()["data"].Members()) {
+      const auto members = entries.Members();
+      if (members.empty()) importer_.Skip("its map has no stacks");
+      for (const auto& [keys, value] : members) {
+        const auto count = value.Integer();
+        const std::string& text = entries_as_text_.emplace_back(
+            fmt::format("{}[{}]: {}", map, keys, count ? std::to_string(*count) : "?"));
+        RETURN_IF_ERROR(importer_.Charge(text.size()));
+        for (LineReader lines(text); lines.NextContent();) {
+          RETURN_IF_ERROR(ReadLine(lines.line(), number));
+        }
+      }
+    }
+    return {};
+  }
+
   Result<> ReadLine(std::string_view line, std::uint64_t number) {
     const auto opened = TakeOpening(line);
     if (opened) {
@@ -146,6 +174,7 @@ class BpftraceReader {
   BpfFrames frames_;
   std::unique_ptr<Entry> entry_;  // Being read.
   bool in_stack_ = false;
+  std::deque<std::string> entries_as_text_;  // From JSON. Frames and types keep views of them.
   std::vector<Entry> stackless_;
   std::map<std::string_view, std::uint32_t> types_;  // By the map's name.
 };
@@ -157,6 +186,7 @@ bool IsBpftrace(std::string_view text) {
   LineReader lines(text);
   for (int seen = 0; seen < kLinesToJudge && lines.NextContent(); ++seen) {
     std::string_view line = lines.line();
+    if (IsJsonMap(line)) return true;
     if (TakeOpening(line) && (line.empty() || line.ends_with(','))) return true;
   }
   return false;

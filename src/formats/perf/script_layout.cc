@@ -1,0 +1,55 @@
+#include "formats/perf/script_layout.h"
+
+#include "formats/perf/script_lines.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr std::size_t kAddressWidth = 16;
+
+// Whether `word` fills the column of addresses, after a `separator`.
+bool IsPaddedAddress(std::string_view word, const LineReader& lines, char separator) {
+  const std::string_view so_far(lines.indent().data(), word.data() + word.size());
+  if (so_far.size() <= kAddressWidth || !IsHexDigits(word)) return false;
+  const std::string_view column = so_far.substr(so_far.size() - kAddressWidth - 1);
+  return column.front() == separator && TrimStart(column) == word;
+}
+
+}  // namespace
+
+std::optional<PerfLayout> FindPerfLayout(std::string_view text) {
+  constexpr int kLinesToJudge = 2000;
+  int frames = 0;
+  int samples = 0;
+  int others = 0;
+  LineReader lines(text);
+  while (frames + samples + others < kLinesToJudge && lines.NextContent()) {
+    if (IsPaddedFrame(lines)) {
+      ++frames;
+    } else if (!FromPaddedAddress(lines).empty()) {
+      ++samples;
+    } else if (lines.line().starts_with('@')) {
+      return std::nullopt;  // bpftrace can print its frames as perf does.
+    } else if (lines.indent().empty() || !IsPerfDetail(lines.line())) {
+      ++others;
+    }
+  }
+  if (frames == 0 && samples > others * 10) return PerfLayout::kLineForEachSample;
+  if (frames == 0 || frames < others) return std::nullopt;
+  return samples + others == 0 ? PerfLayout::kBareStacks : PerfLayout::kHeadedStacks;
+}
+
+std::string_view FromPaddedAddress(const LineReader& lines) {
+  for (std::string_view rest = lines.line(); !rest.empty();) {
+    const std::string_view from_word = rest;
+    if (IsPaddedAddress(TakeWord(rest), lines, ' ')) return from_word;
+  }
+  return {};
+}
+
+bool IsPaddedFrame(const LineReader& lines) {
+  std::string_view line = lines.line();
+  return lines.indent().starts_with('\t') && IsPaddedAddress(TakeWord(line), lines, '\t');
+}
+
+}  // namespace pilotlight
