@@ -217,6 +217,12 @@ TEST(PerfScript, ReadsSamplesOfOneLineWithAnyFields) {
   }
 }
 
+TEST(PerfScript, TakesADeepStackIndentedBySpacesForOneSample) {
+  std::string text = "app 12 cycles:\n";
+  for (int i = 0; i < 20; ++i) text += fmt::format("    {:16x} f (/app)\n", 0x1f);
+  EXPECT_EQ(Total(Import(text)).count, 1);
+}
+
 TEST(PerfScript, LosesOnlyTheSampleWhoseHeadingIsDamaged) {
   const std::string stack = fmt::format("\n\t{:16x} leaf (/a)\n\t{:16x} root (/a)\n\n", 0x1f, 0x2f);
   const std::string sample = "app 12 5.5: 7 cycles:" + stack;

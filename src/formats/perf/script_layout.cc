@@ -22,6 +22,7 @@ std::optional<PerfLayout> FindPerfLayout(std::string_view text) {
   int frames = 0;
   int samples = 0;
   int others = 0;
+  bool has_headings = false;  // Then what look like samples are frames, indented by spaces.
   LineReader lines(text);
   while (frames + samples + others < kLinesToJudge && lines.NextContent()) {
     if (IsPaddedFrame(lines)) {
@@ -32,9 +33,10 @@ std::optional<PerfLayout> FindPerfLayout(std::string_view text) {
       return std::nullopt;  // bpftrace can print its frames as perf does.
     } else if (lines.indent().empty() || !IsPerfDetail(lines.line())) {
       ++others;
+      has_headings |= PerfHeading::Parse(lines.line()).has_value();
     }
   }
-  if (frames == 0 && samples > others * 10) return PerfLayout::kLineForEachSample;
+  if (frames == 0 && !has_headings && samples > others * 10) return PerfLayout::kLineForEachSample;
   if (frames == 0 || frames < others) return std::nullopt;
   return samples + others == 0 ? PerfLayout::kBareStacks : PerfLayout::kHeadedStacks;
 }
