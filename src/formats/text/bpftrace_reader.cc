@@ -96,6 +96,7 @@ class BpftraceReader {
  private:
   Result<> ReadJsonMap(std::string_view json, std::uint64_t number) {
     ASSIGN_OR_RETURN(const JsonDocument document, JsonDocument::Parse(json, importer_));
+    importer_.At("line", number);
     for (const auto& [map, entries] : document.root()["data"].Members()) {
       const auto members = entries.Members();
       if (members.empty()) importer_.Skip("its map has no stacks");
