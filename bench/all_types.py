@@ -4,7 +4,10 @@ Each service has a client that asks as fast as it can, so the machine has no idl
 interrupt is in no process's account; its cost is taken from an empty BPF program's pause.
 """
 
+import json
+import os
 import re
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -12,10 +15,11 @@ from pathlib import Path
 from bench import crowd
 from bench.cpu_sampling import FREQUENCY, build_pause, pause_micros
 from bench.footprint import Up
-from bench.harness import BUILD, Command, Report
+from bench.harness import BUILD, PILOTLIGHT, Command, Report
 from bench.waiting import build_waits
 
 SECONDS = 45
+SETTLING_SECONDS = 45  # Until the profiler has fitted itself to its budget.
 TICKS_PER_SECOND = 99
 
 SCRIPTS = {
@@ -50,13 +54,29 @@ def switches() -> int:
     return int(re.findall(r"^ctxt (\d+)", Path("/proc/stat").read_text(), re.MULTILINE)[0])
 
 
-def measure_phase(report: Report, name: str, up: Up, interrupt_micros: float) -> None:
+def recent_percent(scratch: Path, measure: str) -> float:
+    """How much of the time a measure applied. One that never did is not in the store."""
+    flags = ["-t", measure, "--from", f"{SECONDS + 10}s", "--to", "10s", "--json"]
+    done = subprocess.run([PILOTLIGHT, "top", scratch / "data", *flags], capture_output=True)
+    return 100 * json.loads(done.stdout)["total"] / (SECONDS * 1e9) if done.returncode == 0 else 0
+
+
+def measure_phase(
+    report: Report, name: str, up: Up, scratch: Path, interrupt_micros: float, at_most: float | None
+) -> None:
     before = switches()
     percents, memory = crowd.costs(up, SECONDS)
     percents["timer interrupts"] = 100 * TICKS_PER_SECOND * interrupt_micros / 1e6
-    crowd.report_share(report, f"share of the machine, {name}", percents, at_most=1)
+    crowd.report_share(report, f"share of the machine, {name}", percents, at_most)
     report.figure("  context switches a second", (switches() - before) / SECONDS)
     report.figure("  memory, at most", memory.total / crowd.MB, "MB", crowd.MEMORY_BUDGET_MB)
+    report.figure("  time without waits", recent_percent(scratch, "__unwatched_time"), "%")
+    report.figure("  time at a lower rate", recent_percent(scratch, "__thinned_time"), "%")
+
+
+def stop(up: Up) -> None:
+    os.kill(up.capture, signal.SIGTERM)
+    os.waitpid(up.capture, 0)
 
 
 def run_in_namespace(report: Report, scratch: Path) -> None:
@@ -68,16 +88,21 @@ def run_in_namespace(report: Report, scratch: Path) -> None:
     services = [crowd.start(server, scratch) for server in SERVERS]
     time.sleep(2)
     services += [crowd.start(client, scratch) for client in CLIENTS]
-    up = crowd.start_up("", scratch, services)
+    up = crowd.start_up("--overhead-budget 100%", scratch, services)
     crowd.measure_warm_up(report, up)
-    measure_phase(report, "mixed services", up, interrupt_micros)
+    measure_phase(report, "mixed services, no budget", up, scratch, interrupt_micros, None)
+    stop(up)
+
+    up = crowd.start_up("", scratch, services)
+    time.sleep(SETTLING_SECONDS)
+    measure_phase(report, "mixed services", up, scratch, interrupt_micros, 1)
     report.figure("  whole stacks", 100 * crowd.check(scratch)["whole_share"], "%")
 
     for service in services:
         service.kill()
     subprocess.Popen([waits, "pool", "600", "5000"], stdout=subprocess.DEVNULL)
-    time.sleep(20)
-    measure_phase(report, "5,000 threads that wake every 10 s", up, interrupt_micros)
+    time.sleep(30)
+    measure_phase(report, "5,000 threads that wake every 10 s", up, scratch, interrupt_micros, 1)
 
 
 def run(report: Report, scratch: Path) -> None:

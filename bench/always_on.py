@@ -87,7 +87,8 @@ def measure_with_chromium(report: Report, up: Up, scratch: Path) -> None:
 def run_in_namespace(report: Report, scratch: Path) -> None:
     (scratch / "loop.cmake").write_text(CMAKE_LOOP)
     programs = [crowd.start(line, scratch, 19, copy) for line in PROGRAMS for copy in range(COPIES)]
-    up = crowd.start_up("-t cpu", scratch, programs)
+    # Without a budget to keep to, it cannot get cheaper by sampling less.
+    up = crowd.start_up("-t cpu --overhead-budget 100%", scratch, programs)
     crowd.measure_warm_up(report, up)
     measure_steady_state(report, up, scratch)
     measure_with_chromium(report, up, scratch)

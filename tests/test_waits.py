@@ -9,7 +9,7 @@ import time
 import pytest
 
 from support.capture import assert_share, by_label, folded, record, require, running, share, total
-from support.cli import BUILD, pilotlight, wait_for
+from support.cli import BUILD, pilotlight, pilotlight_json, wait_for
 from support.workloads import SOURCES, build_workload
 
 MIB = 1 << 20
@@ -59,6 +59,18 @@ def test_a_thread_blocked_since_before_the_capture_has_its_stack(tmp_path, waits
     blocked = folded(tmp_path / "r", "--focus", "NeverWakes")
     assert sum(blocked.values()) == pytest.approx(2e9, rel=0.1)
     assert_share(blocked, r"^[^\[].*NeverWakes;.*pause.*_\[k\]", 0.99)
+
+
+def test_over_its_budget_it_watches_part_of_the_time_and_keeps_the_totals(tmp_path, waits):
+    path = tmp_path / "r"
+    flags = ("-t", "wall", "--overhead-budget", "1%", "-d", "15s", "-o", path)
+    with running("taskset", "-c", 0, waits, "ping_pong", 60) as program:
+        log = pilotlight("record", "-p", program.pid, *flags).stderr
+    assert "following waits for part of the time" in log
+    warnings = pilotlight_json("check", path, "-t", "wall", status=None)["warnings"]
+    assert "unwatched" in [warning["kind"] for warning in warnings]
+    # The two threads share a CPU. Unscaled, their waits would come to a fifth of this.
+    assert total(path, "-t", "wall", "--from", "+5s") == pytest.approx(2 * 10e9, rel=0.15)
 
 
 def test_time_in_the_run_queue_is_kept_apart(tmp_path):

@@ -213,7 +213,7 @@ class RunningCapture final : public Capture {
     for (const auto& [type, count] : writer_.TakeLost()) lost[type] += count;
     if (const auto dropped = heaps_.TakeLost()) lost["heap"] += dropped;
     Weaver::Report(batch_);
-    health_.Report(end - batch_start_, lost, batch_);
+    health_.Report(end, end - batch_start_, lost, batch_);
     writer_.Write(batch_.Take(end));
     batch_start_ = end;
   }

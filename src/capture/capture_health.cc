@@ -9,6 +9,10 @@
 namespace pilotlight {
 namespace {
 
+// The rest allows for what no clock of ours sees: interrupts, and the kernel's way to each hook.
+constexpr double kHookBudgetShare = 0.8;
+constexpr Duration kHookPatience = 15s;  // A short storm of switches is worth seeing whole.
+
 Duration CpuTimeOf(int pid) {
   clockid_t clock{};
   timespec time{};
@@ -32,7 +36,9 @@ CaptureHealth::CaptureHealth(const CaptureOptions& options, Sampler& sampler,
       counters_(std::move(counters)),
       reported_own_(OwnCpuTime()),
       reported_companions_(CompanionCpuTime()) {
-  if (options.overhead_budget) governor_.emplace(*options.overhead_budget);
+  if (!options.overhead_budget) return;
+  governor_.emplace(*options.overhead_budget);
+  hook_governor_.emplace(*options.overhead_budget * kHookBudgetShare, kHookPatience);
 }
 
 Duration CaptureHealth::OwnCpuTime() const {
@@ -45,8 +51,8 @@ Duration CaptureHealth::CompanionCpuTime() const {
   return total;
 }
 
-void CaptureHealth::Report(Duration elapsed, const std::map<std::string, std::uint64_t>& lost,
-                           BatchBuilder& batch) {
+void CaptureHealth::Report(Instant now, Duration elapsed,
+                           const std::map<std::string, std::uint64_t>& lost, BatchBuilder& batch) {
   const Duration own = Advance(reported_own_, OwnCpuTime());
   const Duration companions = Advance(reported_companions_, CompanionCpuTime());
   const Duration hooks = Advance(reported_hooks_, sampler_.hook_time());
@@ -70,13 +76,29 @@ void CaptureHealth::Report(Duration elapsed, const std::map<std::string, std::ui
   if (!governor_) return;
   const double before = governor_->share();
   if (before < 1) batch.AddMeasure(measures::kThinnedTime, elapsed.count());
+  if (watched_share_ < 1) {
+    batch.AddMeasure(measures::kUnwatchedTime,
+                     std::llround((1 - watched_share_) * static_cast<double>(elapsed.count())));
+  }
   // Storing samples costs less than taking them. What the server spends beyond that goes to queries
   // and pushes, which sampling less would not make cheaper.
   const Duration spent = own + std::min(companions, own);
-  const double after = governor_->Update(spent, machine_time, elapsed, hooks);
+  SetRate(before, governor_->Update(spent, machine_time, elapsed, hooks));
+  WatchSwitches(now, hook_governor_->Update(hooks, machine_time, elapsed, spent));
+}
+
+void CaptureHealth::SetRate(double before, double after) {
   if (after != before) sampler_.SetRate(after);
   if (before == 1 && after < 1) LogInfo("sampling less, to keep to the overhead budget");
   if (before < 1 && after == 1) LogInfo("sampling at the full rate again");
+}
+
+void CaptureHealth::WatchSwitches(Instant now, double share) {
+  const double before = std::exchange(watched_share_, sampler_.WatchSwitches(now, share));
+  if (before == 1 && watched_share_ < 1) {
+    LogInfo("following waits for part of the time, to keep to the overhead budget");
+  }
+  if (before < 1 && watched_share_ == 1) LogInfo("following waits all the time again");
 }
 
 void CaptureHealth::ReportCounts(const std::vector<Count>& counts, BatchBuilder& batch) {

@@ -22,19 +22,23 @@ class CaptureHealth {
   CaptureHealth(const CaptureOptions& options, Sampler& sampler, const SymbolWorker& worker,
                 std::optional<EventCounters> counters);
 
-  // Adds the measures for the `elapsed` time since the last call.
-  void Report(Duration elapsed, const std::map<std::string, std::uint64_t>& lost,
+  // Adds the measures for the `elapsed` time since the last call, which ends at `now`.
+  void Report(Instant now, Duration elapsed, const std::map<std::string, std::uint64_t>& lost,
               BatchBuilder& batch);
 
  private:
   Duration OwnCpuTime() const;
   Duration CompanionCpuTime() const;
+  void SetRate(double before, double after);
+  void WatchSwitches(Instant now, double share);
   void ReportCounts(const std::vector<Count>& counts, BatchBuilder& batch);
 
   Sampler& sampler_;
   const SymbolWorker& worker_;
   std::vector<int> companion_pids_;
   std::optional<Governor> governor_;
+  std::optional<Governor> hook_governor_;
+  double watched_share_ = 1;  // Of the time, in which switches are followed.
   std::optional<EventCounters> counters_;
   ResidentSizes resident_sizes_;
   std::map<std::string_view, std::uint64_t> reported_counts_;

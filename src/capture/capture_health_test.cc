@@ -59,7 +59,7 @@ double RateAfter(Duration sampling, Duration serving) {
   kill(server, SIGCONT);
   siginfo_t ended{};
   waitid(P_PID, server, &ended, WEXITED | WNOWAIT);  // Its clock lasts until it is reaped.
-  health.Report(1h, {}, batch);
+  health.Report(Monotonic::now(), 1h, {}, batch);
   waitpid(server, nullptr, 0);
   return sampler.rate;
 }

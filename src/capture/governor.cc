@@ -5,7 +5,6 @@
 namespace pilotlight {
 namespace {
 
-constexpr double kAllowedDebtSeconds = 60;
 constexpr double kSmallestShare = 1.0 / 256;
 constexpr double kHeadroom = 0.8;
 constexpr double kLargestRise = 1.5;
@@ -19,9 +18,9 @@ double Governor::Update(Duration spent, Duration available, Duration elapsed, Du
   const double load =
       ToSeconds(spent) / std::max(allowed - ToSeconds(fixed), allowed / 2);  // 1 is the budget.
   debt_seconds_ =
-      std::clamp(debt_seconds_ + (load - 1) * ToSeconds(elapsed), 0.0, 2 * kAllowedDebtSeconds);
+      std::clamp(debt_seconds_ + (load - 1) * ToSeconds(elapsed), 0.0, 2 * allowed_debt_seconds_);
   const double fitting = kHeadroom / std::max(load, 1e-9);
-  if (load > 1 && (debt_seconds_ > kAllowedDebtSeconds || share_ < 1)) {
+  if (load > 1 && (debt_seconds_ > allowed_debt_seconds_ || share_ < 1)) {
     share_ *= std::max(fitting, 1 / kLargestFall);
   } else if (fitting > 1) {
     share_ *= std::min(fitting, kLargestRise);

@@ -7,10 +7,11 @@ namespace pilotlight {
 // Decides how much to sample so that the profiler keeps to its share of the machine.
 //
 // Reading a new program's tables is a burst that sampling less would not shorten, so the budget
-// is kept over about a minute, not in every second.
+// is not kept in every second: the profiler may run ahead of it by its income over `patience`.
 class Governor {
  public:
-  explicit Governor(double budget) : budget_(budget) {}
+  explicit Governor(double budget, Duration patience = 60s)
+      : budget_(budget), allowed_debt_seconds_(ToSeconds(patience)) {}
 
   // Takes what the profiler `spent` while the machine's CPUs had `available`, over `elapsed`.
   // What it also spent on `fixed` costs leaves less for sampling, but at least half the budget.
@@ -21,6 +22,7 @@ class Governor {
 
  private:
   double budget_;
+  double allowed_debt_seconds_;
   double share_ = 1;
   double debt_seconds_ = 0;  // For how long the budget's whole income is already spent.
 };

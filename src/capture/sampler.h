@@ -52,6 +52,10 @@ class Sampler {
   // Samples at this share of the rate asked for, with weights that keep totals right.
   virtual void SetRate(double share) = 0;
 
+  // Follows switches for this share of the batch that begins at `start`, and returns the share
+  // that it will really be.
+  virtual double WatchSwitches(Instant /*start*/, double /*share*/) { return 1; }
+
   // Takes no more samples. Those taken can still be drained.
   virtual void Stop() = 0;
 
@@ -63,7 +67,7 @@ class Sampler {
 
   // Time that our BPF programs have spent so far in taking samples.
   virtual Duration kernel_time() const = 0;
-  // And in following every switch, which sampling less does not shorten.
+  // And in following switches, which sampling less does not shorten.
   virtual Duration hook_time() const { return {}; }
 
   // Tells the kernel's readers of runtimes about a process, or with null, has them forget it.

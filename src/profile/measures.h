@@ -16,6 +16,8 @@ inline constexpr std::string_view kOverhead = "__overhead";
 inline constexpr std::string_view kMachineTime = "__machine_time";
 // Elapsed time during which the profiler sampled less than asked, to keep to its budget.
 inline constexpr std::string_view kThinnedTime = "__thinned_time";
+// Elapsed time during which it followed no waits, for the same reason.
+inline constexpr std::string_view kUnwatchedTime = "__unwatched_time";
 // The kernel's own count of the target's CPU time, where it keeps one.
 inline constexpr std::string_view kKernelCpu = "__kernel_cpu";
 // Elapsed time of a recorded command, from its start to its exit.

@@ -33,6 +33,7 @@ constexpr auto kKnownTypes = std::to_array<Known>({
     {measures::kOverhead, "nanoseconds"},
     {measures::kMachineTime, "nanoseconds"},
     {measures::kThinnedTime, "nanoseconds"},
+    {measures::kUnwatchedTime, "nanoseconds"},
     {measures::kKernelCpu, "nanoseconds"},
     {measures::kElapsed, "nanoseconds"},
     {measures::kCounter, "count"},

@@ -29,6 +29,8 @@ constexpr auto kExportedMeasures = std::to_array<ExportedMeasure>({
      "CPU time that those machines had."},
     {measures::kThinnedTime, "pilotlight_thinned_seconds_total", 1e-9,
      "Time during which capture sampled less than asked, to keep to its budget."},
+    {measures::kUnwatchedTime, "pilotlight_unwatched_seconds_total", 1e-9,
+     "Time during which capture followed no waits, to keep to its budget."},
 });
 
 void Declare(std::string& text, std::string_view name, std::string_view kind,

@@ -23,6 +23,8 @@ constexpr double kThinnedLimit = 0.01;
 constexpr double kOverheadLimit = 0.05;
 constexpr double kStartUpNanos = 1e9;  // Reading binaries once is no reason to change a setting.
 constexpr double kMismatchLimit = 0.1;
+constexpr auto kTypesFromSwitches =
+    std::to_array<std::string_view>({"offcpu", "runqueue", "wall", "lock", "lock_blame"});
 
 std::string FormatNanos(double nanos) { return FormatAmount(nanos, "nanoseconds"); }
 
@@ -89,6 +91,16 @@ void CheckLosses(const CaptureFacts& facts, TimeRange range, Check& check) {
                      "make up for it, so totals are right but less sure",
                      FormatNanos(*facts.thinned_time)),
          "raise --overhead-budget, or collect fewer types"});
+  }
+  if (facts.unwatched_time.value_or(0) >
+      kThinnedLimit * static_cast<double>(range.length().count())) {
+    check.warnings.push_back(
+        {"unwatched",
+         fmt::format(
+             "for {} in all the profiler followed no waits, to keep to its budget; the rest "
+             "is scaled up, so a rare wait may be missing or count too much",
+             FormatNanos(*facts.unwatched_time)),
+         "raise --overhead-budget, or use 'pilotlight record -t all', which has none"});
   }
 }
 
@@ -207,6 +219,9 @@ Result<CaptureFacts> ReadFacts(Source& source, Query query, const Profile& profi
   ASSIGN_OR_RETURN(facts.overhead, ReadMeasure(source, query, measures::kOverhead));
   ASSIGN_OR_RETURN(facts.machine_time, ReadMeasure(source, query, measures::kMachineTime));
   ASSIGN_OR_RETURN(facts.thinned_time, ReadMeasure(source, query, measures::kThinnedTime));
+  if (std::ranges::count(kTypesFromSwitches, query.type) != 0) {
+    ASSIGN_OR_RETURN(facts.unwatched_time, ReadMeasure(source, query, measures::kUnwatchedTime));
+  }
   ASSIGN_OR_RETURN(facts.runtimes, ReadRuntimeSamples(source, query));
   if (query.type == "cpu" && (facts.captured || profile.rows.empty())) {
     facts.sampled_cpu = profile.Total();

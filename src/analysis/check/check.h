@@ -24,6 +24,7 @@ struct CaptureFacts {
   std::optional<double> overhead;
   std::optional<double> machine_time;
   std::optional<double> thinned_time;
+  std::optional<double> unwatched_time;  // Only for the types that come from switches.
   // These are set only where they cover the same work as `sampled_cpu`, which is unfiltered.
   std::optional<Value> sampled_cpu;
   std::optional<double> elapsed;

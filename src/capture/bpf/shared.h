@@ -55,12 +55,13 @@ enum Stream {
 struct Tuning {
   __u64 thresholds[kStreamCount];  // Nanoseconds or bytes; zero turns a stream off.
   __u64 shortest_swept_wait;
-  __u64 threads_found;   // By sweeps; the programs write this one.
-  __u64 clock_period;    // The mean, in nanoseconds.
-  __u64 fault_thinning;  // One in this many of the faults that the program sees is sampled.
-  __u64 runtime_count;   // Entries in the map `runtimes`.
-  __u64 hash_seed;       // Changing it makes every stack new again.
-  __u64 rule_seed;       // Changing it empties the rule cache.
+  __u64 waits_are_stale;  // The hooks have been detached, so the next sweep starts afresh.
+  __u64 threads_found;    // By sweeps; the programs write this one.
+  __u64 clock_period;     // The mean, in nanoseconds.
+  __u64 fault_thinning;   // One in this many of the faults that the program sees is sampled.
+  __u64 runtime_count;    // Entries in the map `runtimes`.
+  __u64 hash_seed;        // Changing it makes every stack new again.
+  __u64 rule_seed;        // Changing it empties the rule cache.
 };
 
 // One per CPU and context, a cache line apart.

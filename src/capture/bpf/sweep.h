@@ -61,7 +61,11 @@ int sweep_threads(struct bpf_iter__task* context) {
 
   const __u64 now = bpf_ktime_get_ns();
   const int blocked = task->__state != 0 && !IsOnCpu(task);
-  if (!state) {
+  if (state && tuned->waits_are_stale) {
+    state->since = 0;
+    state->kernel_lock = 0;
+  }
+  if (!state || tuned->waits_are_stale) {
     ++tuned->threads_found;
     state = NewStateOf(task);
     if (!state || IsOnCpu(task)) return 0;

@@ -89,10 +89,12 @@ class BpfSampler final : public Sampler {
     drained_ = &samples;
     drained_bytes_ = 0;
     ring_buffer__consume(ring_.get());
+    for (const auto& probe : probes_) probe->Drain(samples);
     if (stacks_.Rotate(Monotonic::now())) tuning_->hash_seed = random_();
   }
 
   void Flush(Instant now, std::vector<RawSample>& samples) override {
+    Drain(samples);  // Or the thresholds would take this batch's last samples for a burst.
     for (const auto& probe : probes_) probe->Flush(now, samples);
   }
 
@@ -126,6 +128,12 @@ class BpfSampler final : public Sampler {
 
   void SetRate(double share) override {
     for (const auto& probe : probes_) probe->SetRate(share);
+  }
+
+  double WatchSwitches(Instant start, double share) override {
+    double least = 1;
+    for (const auto& probe : probes_) least = std::min(least, probe->WatchSwitches(start, share));
+    return least;
   }
 
   void Stop() override {

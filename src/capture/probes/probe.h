@@ -37,6 +37,8 @@ class Probe {
 
   // These are as in Sampler.
   virtual void SetRate(double share) = 0;
+  virtual double WatchSwitches(Instant /*start*/, double /*share*/) { return 1; }
+  virtual void Drain(std::vector<RawSample>& /*samples*/) {}  // After the ring.
   virtual void Flush(Instant /*now*/, std::vector<RawSample>& /*samples*/) {}
   virtual void Conclude(Instant now, std::vector<RawSample>& samples) { Flush(now, samples); }
   virtual Instant Maintain(Instant /*now*/) { return Instant::max(); }

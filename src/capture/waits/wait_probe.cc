@@ -1,11 +1,14 @@
 // `offcpu`, `runqueue`, `lock` and `lock_blame`, from the scheduler's tracepoints.
 
 #include <bit>
+#include <cmath>
 
+#include "base/log.h"
 #include "capture/probes/probe.h"
 #include "capture/probes/threshold.h"
 #include "capture/waits/thread_sweep.h"
 #include "capture/waits/wait_booker.h"
+#include "capture/waits/watch_schedule.h"
 
 namespace pilotlight {
 namespace {
@@ -22,7 +25,8 @@ class WaitProbe final : public Probe {
       : types_(types),
         rate_(StreamRate(options)),
         batch_length_(options.batch_length),
-        booker_(types, options.batch_length / kPiecesPerBatch) {}
+        booker_(types, options.batch_length / kPiecesPerBatch),
+        schedule_(options.batch_length, std::random_device()()) {}
 
   std::vector<ProfileType> types() const override {
     std::vector<ProfileType> all;
@@ -60,6 +64,7 @@ class WaitProbe final : public Probe {
   }
 
   Result<> Attach(BpfObject& object, Tuning& tuning) override {
+    object_ = &object;
     tuning_ = &tuning;
     tuning.shortest_swept_wait = kShortestSweptWait.count();
     for (int stream = 0; stream <= kStreamSpin; ++stream) {
@@ -67,21 +72,16 @@ class WaitProbe final : public Probe {
       thresholds_.at(stream).emplace(tuning.thresholds[stream], kLeastThreshold.count(), rate_,
                                      Monotonic::now());
     }
-    if (needs_kprobe_) {
-      // Compilers rename it when they optimise its arguments.
-      auto link = object.AttachToKernelFunction("on_finish_switch", "finish_task_switch.isra.0");
-      if (!link) link = object.AttachToKernelFunction("on_finish_switch", "finish_task_switch");
-      ASSIGN_OR_RETURN(links_.emplace_back(), std::move(link));
-    }
-    for (const char* program : programs_) {
-      ASSIGN_OR_RETURN(links_.emplace_back(), object.Attach(program));
-    }
+    RETURN_IF_ERROR(AttachHooks());
     ASSIGN_OR_RETURN(BpfLink iterator, object.Attach("sweep_threads"));
     sweep_.emplace(std::move(iterator));
     return {};
   }
 
-  void Detach() override { links_.clear(); }
+  // What begins a wait goes first, so that none is left half noted.
+  void Detach() override {
+    while (!links_.empty()) links_.pop_back();
+  }
 
   void Accept(const SampleRecord& record, RawSample sample,
               std::vector<RawSample>& samples) override {
@@ -94,25 +94,72 @@ class WaitProbe final : public Probe {
     ForEachThreshold([share](Threshold& threshold) { threshold.SetShare(share); });
   }
 
+  double WatchSwitches(Instant start, double share) override {
+    schedule_.BeginBatch(start, share);
+    is_broken_ = false;
+    return schedule_.share();
+  }
+
+  void Drain(std::vector<RawSample>& samples) override {
+    std::ranges::move(std::exchange(swept_, {}), std::back_inserter(samples));
+    // Nobody will see the end of the waits that were going on.
+    if (paused_at_) booker_.BlameNobody(*std::exchange(paused_at_, std::nullopt), samples);
+  }
+
   Instant Maintain(Instant now) override {
     if (!std::exchange(started_, true)) Start();
-    ForEachThreshold([now](Threshold& threshold) { threshold.Restrain(now); });
-    return Instant::max();
+    // A stretch early in the batch is no burst: the time without samples is still to come.
+    const Instant counted = now + schedule_.unwatched();
+    ForEachThreshold([counted](Threshold& threshold) { threshold.Restrain(counted); });
+    if (is_watching() && !schedule_.Watches(now)) Pause();
+    if (!is_watching() && !is_broken_ && schedule_.Watches(now)) Resume();
+    return schedule_.NextChange(now);
   }
 
   void Flush(Instant now, std::vector<RawSample>& samples) override {
-    Sweep(samples);
+    if (is_watching()) Sweep(samples);
     booker_.BlameNobody(now - kHolderPatience, samples);
     ForEachThreshold([now](Threshold& threshold) { threshold.Adjust(now); });
   }
 
   void Conclude(Instant, std::vector<RawSample>& samples) override {
-    tuning_->shortest_swept_wait = 0;
-    Sweep(samples);
+    if (is_watching()) SweepAll(samples);
     booker_.BlameNobody(Instant::max(), samples);
   }
 
  private:
+  Result<> AttachHooks() {
+    if (needs_kprobe_) {
+      // Compilers rename it when they optimise its arguments.
+      auto link = object_->AttachToKernelFunction("on_finish_switch", "finish_task_switch.isra.0");
+      if (!link) link = object_->AttachToKernelFunction("on_finish_switch", "finish_task_switch");
+      ASSIGN_OR_RETURN(links_.emplace_back(), std::move(link));
+    }
+    for (const char* program : programs_) {
+      ASSIGN_OR_RETURN(links_.emplace_back(), object_->Attach(program));
+    }
+    return {};
+  }
+
+  void Pause() {
+    SweepAll(swept_);
+    Detach();
+    paused_at_ = Monotonic::now();
+  }
+
+  void Resume() {
+    tuning_->waits_are_stale = 1;
+    Sweep(swept_);
+    tuning_->waits_are_stale = 0;
+    const Result<> attached = AttachHooks();
+    if (attached) return;
+    LogWarning("waits are not followed in this batch: {}", attached.error().message);
+    Detach();
+    is_broken_ = true;
+  }
+
+  bool is_watching() const { return !links_.empty(); }
+
   bool Wants(Stream stream) const {
     const bool locks = types_.lock || types_.blame;
     if (stream == kStreamRunqueue) return types_.runqueue;
@@ -145,26 +192,39 @@ class WaitProbe final : public Probe {
     });
   }
 
+  void SweepAll(std::vector<RawSample>& samples) {
+    tuning_->shortest_swept_wait = 0;
+    Sweep(samples);
+    tuning_->shortest_swept_wait = kShortestSweptWait.count();
+  }
+
   void AddWait(const SampleRecord& record, bool ended, const RawSample& sample,
                std::vector<RawSample>& samples) {
-    const auto details = std::bit_cast<WaitDetails>(record.details);
+    auto details = std::bit_cast<WaitDetails>(record.details);
     auto& threshold = thresholds_.at(details.stream);
     if (record.weight != 0) threshold->Note(ThinnedAmount(&details), record.weight);
     if (details.runnable_weight != 0) {
       thresholds_[kStreamRunqueue]->Note(details.runnable, details.runnable_weight);
     }
-    booker_.AddWait(details, record.weight, Duration(threshold ? threshold->value() : 0), ended,
-                    sample, samples);
+    const auto scaled = [this](double weight) { return std::llround(weight / schedule_.share()); };
+    details.runnable_weight = scaled(details.runnable_weight);
+    booker_.AddWait(details, scaled(record.weight), Duration(threshold ? threshold->value() : 0),
+                    ended, sample, samples);
   }
 
   WaitBooker::Types types_;
   double rate_;
   Duration batch_length_;
   WaitBooker booker_;
+  WatchSchedule schedule_;
+  std::vector<RawSample> swept_;  // At a pause, for the next Drain.
+  std::optional<Instant> paused_at_;
+  bool is_broken_ = false;
   bool needs_kprobe_ = false;
   bool started_ = false;
   std::vector<const char*> programs_;
   std::vector<BpfLink> links_;
+  BpfObject* object_ = nullptr;
   Tuning* tuning_ = nullptr;
   std::array<std::optional<Threshold>, kStreamSpin + 1> thresholds_;  // By Stream.
   std::optional<ThreadSweep> sweep_;
