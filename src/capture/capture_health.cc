@@ -9,7 +9,7 @@
 namespace pilotlight {
 namespace {
 
-// The rest allows for what no clock of ours sees: interrupts, and the kernel's way to each hook.
+// The rest allows for what no clock of ours sees: interrupts, and the hooks for disk and locks.
 constexpr double kHookBudgetShare = 0.8;
 constexpr Duration kHookPatience = 15s;  // A short storm of switches is worth seeing whole.
 

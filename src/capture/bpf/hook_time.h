@@ -9,6 +9,8 @@ enum {
   kTimedHookStride = 127,  // A prime, so that no pattern of hooks falls in step with it.
   // A longer run took a sample, which is timed by itself, or was interrupted.
   kLongestHookNanos = 2000,
+  // The way from the tracepoint to a hook and back costs about as much as what can be timed.
+  kWholeCostFactor = 2,
 };
 
 static __always_inline __u64 BeginHook(void) {
@@ -23,7 +25,8 @@ static __always_inline int EndHook(__u64 began) {
   const __u64 nanos = bpf_ktime_get_ns() - began;
   struct Counters* counts = Element(&counters, ScratchIndex(kContextTask));
   if (!counts) return 0;
-  counts->hook_nanos += kTimedHookStride * (nanos < kLongestHookNanos ? nanos : kLongestHookNanos);
+  counts->hook_nanos +=
+      kWholeCostFactor * kTimedHookStride * (nanos < kLongestHookNanos ? nanos : kLongestHookNanos);
   return 0;
 }
 
