@@ -12,7 +12,7 @@
 #include "analysis/call_tree.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "cli/open_source.h"
+#include "cli/reading/open_source.h"
 #include "formats/compression.h"
 #include "formats/pprof/pprof.h"
 #include "profile/profile_builder.h"

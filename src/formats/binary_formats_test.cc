@@ -225,7 +225,7 @@ auto Details(const Dictionary& dictionary, const Rows& rows) {
 }
 
 std::string Write(std::string_view format, const Profile& profile) {
-  return Must(FindOutputFormat(format)->write(profile, {})).bytes;
+  return Must(Must(OutputFormats().Named(format))->write(profile, {})).bytes;
 }
 
 Profile AsProfile(Imported imported) {
@@ -280,13 +280,13 @@ RC_GTEST_PROP(RoundTrip, FoldedTextKeepsPlainNames, ()) {
 
 TEST(WholeValues, TurnFractionsOfTimeIntoNanosecondsAndRoundOthers) {
   Profile profile = AsProfile(Import("a 0.4\nb 0.4\nc 1.4\n"));
-  const Exported rounded = Must(FindOutputFormat("pprof")->write(profile, {}));
+  const Exported rounded = Must(Must(OutputFormats().Named("pprof"))->write(profile, {}));
   EXPECT_EQ(Total(Import(rounded.bytes)).sum, 2);
   EXPECT_EQ(rounded.notes.size(), 1);
   profile.type.unit = "seconds";
   EXPECT_EQ(Total(Import(Write("otlp", profile))).sum, 2'200'000'000);
   profile.rows[0].value.sum = Int128{1} << 64;
-  EXPECT_TRUE(FailsWith(FindOutputFormat("pprof")->write(profile, {}), "64 bits"));
+  EXPECT_TRUE(FailsWith(Must(OutputFormats().Named("pprof"))->write(profile, {}), "64 bits"));
 }
 
 }  // namespace

@@ -29,18 +29,29 @@ constexpr auto kFormats = std::to_array<OutputFormat>({
 
 }  // namespace
 
-std::span<const OutputFormat> OutputFormats() { return kFormats; }
+OutputFormats::OutputFormats(std::initializer_list<OutputFormat> others) : formats_(others) {
+  formats_.insert(formats_.end(), kFormats.begin(), kFormats.end());
+}
 
-const OutputFormat* FindOutputFormat(std::string_view name) {
-  const auto* found = std::ranges::find(kFormats, name, &OutputFormat::name);
-  return found == kFormats.end() ? nullptr : found;
+std::vector<std::string> OutputFormats::Names() const {
+  std::vector<std::string> names;
+  names.reserve(formats_.size());
+  for (const OutputFormat& format : formats_) names.emplace_back(format.name);
+  return names;
+}
+
+Result<const OutputFormat*> OutputFormats::Named(std::string_view name) const {
+  const auto found = std::ranges::find(formats_, name, &OutputFormat::name);
+  if (found != formats_.end()) return &*found;
+  return Fail(ErrorCode::kUsage, "there is no format '{}'; choose from: {}", name,
+              JoinText(Names(), ", "));
 }
 
 // The longest ending wins, so "x.otlp.pb" is not pprof.
-const OutputFormat* OutputFormatOfPath(std::string_view path) {
+const OutputFormat* OutputFormats::OfPath(std::string_view path) const {
   const OutputFormat* best = nullptr;
   std::size_t best_size = 0;
-  for (const OutputFormat& format : kFormats) {
+  for (const OutputFormat& format : formats_) {
     for (const std::string_view ending : SplitText(format.endings, ' ')) {
       if (!path.ends_with(ending) || ending.size() <= best_size) continue;
       best = &format;

@@ -2,7 +2,7 @@
 
 // Profiles out, for other tools.
 
-#include <span>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,11 +37,19 @@ struct OutputFormat {
   bool shows_check = false;
 };
 
-std::span<const OutputFormat> OutputFormats();
+// The formats that can be chosen.
+class OutputFormats {
+ public:
+  // Those of this folder, after any that are written elsewhere.
+  explicit OutputFormats(std::initializer_list<OutputFormat> others = {});
 
-// Null if there is none.
-const OutputFormat* FindOutputFormat(std::string_view name);
-const OutputFormat* OutputFormatOfPath(std::string_view path);
+  std::vector<std::string> Names() const;
+  Result<const OutputFormat*> Named(std::string_view name) const;
+  const OutputFormat* OfPath(std::string_view path) const;  // Null if it does not tell.
+
+ private:
+  std::vector<OutputFormat> formats_;
+};
 
 // Reads the selection in as much detail as the format holds, and writes it. The notes include the
 // source's, and the reason if nothing was selected.

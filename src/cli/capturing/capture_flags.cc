@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "cli/added_symbols.h"
 #include "cli/capturing/heap_preload.h"
+#include "cli/label_flag.h"
+#include "cli/reading/added_symbols.h"
 #include "profile/labels.h"
 #include "symbols/worker.h"
 
@@ -31,18 +32,6 @@ Result<double> ParseOverheadBudget(std::string_view text) {
   ASSIGN_OR_RETURN(const double share, ParseShare(text));
   if (share == 0) return Fail(ErrorCode::kUsage, "nothing can be sampled for free; try 0.1%");
   return share;
-}
-
-Result<> AddLabel(CaptureOptions& options, std::string_view text) {
-  const std::string_view name = text.substr(0, text.find('='));
-  if (name.empty() || name == text || name.starts_with("__")) {
-    return Fail(ErrorCode::kUsage, "'{}' is not a label; write it like region=eu-west", text);
-  }
-  if (name == labels::kSource || name == labels::kTid || name == labels::kThread) {
-    return Fail(ErrorCode::kUsage, "the label '{}' cannot be set; choose another name", name);
-  }
-  options.labels.emplace_back(name, text.substr(name.size() + 1));
-  return {};
 }
 
 }  // namespace
@@ -116,10 +105,10 @@ void CaptureFlags::Declare(Flags& flags) {
   types.words = "all cpu offcpu runqueue wall lock lock_blame disk alloc heap faults";
   flags.AddNumber("-F,--frequency", "HZ", "Samples a second on each CPU; by default 99",
                   options_.frequency, 1, 10'000);
-  flags
-      .Add("--label", "KEY=VALUE", "A label for every sample",
-           [this](const std::string& text) { return AddLabel(options_, text); })
-      .many = true;
+  DeclareLabelFlag(flags, {labels::kTid, labels::kThread},
+                   [this](std::string name, std::string value) {
+                     options_.labels.emplace_back(std::move(name), std::move(value));
+                   });
   flags
       .AddParsed("--unwind", "WHERE", "kernel (the default), or user: no tables enter the kernel",
                  options_.unwind, ParseUnwindMode)

@@ -1,10 +1,10 @@
 #include "base/log.h"
 #include "capture/capture.h"
 #include "cli/capturing/capture_flags.h"
+#include "cli/capturing/sending.h"
 #include "cli/capturing/sink_process.h"
 #include "cli/capturing/target_run.h"
 #include "cli/command.h"
-#include "cli/sending.h"
 
 namespace pilotlight {
 namespace {

@@ -3,9 +3,9 @@
 #include "analysis/annotate/source_text.h"
 #include "analysis/units.h"
 #include "base/text.h"
-#include "cli/added_symbols.h"
-#include "cli/disassembly.h"
-#include "cli/reading_flags.h"
+#include "cli/reading/added_symbols.h"
+#include "cli/reading/disassembly.h"
+#include "cli/reading/reading_flags.h"
 #include "cli/terminal/answer.h"
 #include "cli/terminal/table.h"
 

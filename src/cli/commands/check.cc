@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "analysis/units.h"
-#include "cli/reading_flags.h"
+#include "cli/reading/reading_flags.h"
 #include "cli/terminal/answer.h"
 #include "cli/terminal/top_table.h"
 #include "cli/terminal/warnings.h"

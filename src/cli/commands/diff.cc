@@ -5,7 +5,7 @@
 #include "analysis/units.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/reading_flags.h"
+#include "cli/reading/reading_flags.h"
 #include "cli/terminal/answer.h"
 #include "cli/terminal/diff_report.h"
 

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/safe_path.h"
 #include "base/text.h"
-#include "cli/reading_flags.h"
+#include "cli/reading/reading_flags.h"
 #include "cli/terminal/progress.h"
 #include "formats/write.h"
 #include "server/api/html_report.h"
@@ -17,10 +17,7 @@ namespace {
 constexpr std::string_view kStandardOutput = "-";
 
 std::string FormatNames(std::string_view separator = ", ") {
-  std::vector<std::string> names;
-  for (const OutputFormat& format : OutputFormats()) names.emplace_back(format.name);
-  names.emplace_back(kHtmlFormat.name);
-  return JoinText(names, separator);
+  return JoinText(AllOutputFormats().Names(), separator);
 }
 
 bool IsSameFile(const std::string& one, const std::string& other) {
@@ -66,17 +63,10 @@ class ExportCommand final : public Command {
 
  private:
   Result<const OutputFormat*> ChooseFormat() const {
-    if (format_name_.empty() ? output_.ends_with(kHtmlFormat.endings)
-                             : format_name_ == kHtmlFormat.name) {
-      return &kHtmlFormat;
-    }
-    if (!format_name_.empty()) {
-      if (const OutputFormat* named = FindOutputFormat(format_name_)) return named;
-      return Fail(ErrorCode::kUsage, "there is no format '{}'; choose from: {}", format_name_,
-                  FormatNames());
-    }
-    if (output_ == kStandardOutput) return FindOutputFormat("folded");
-    if (const OutputFormat* by_ending = OutputFormatOfPath(output_)) return by_ending;
+    const OutputFormats& formats = AllOutputFormats();
+    if (!format_name_.empty()) return formats.Named(format_name_);
+    if (output_ == kStandardOutput) return formats.Named("folded");
+    if (const OutputFormat* by_ending = formats.OfPath(output_)) return by_ending;
     return Fail(ErrorCode::kUsage, "the name {} does not tell the format; give --format: {}",
                 output_, FormatNames());
   }

@@ -1,7 +1,7 @@
 #include "analysis/findings/findings.h"
 
 #include "base/text.h"
-#include "cli/reading_flags.h"
+#include "cli/reading/reading_flags.h"
 #include "cli/terminal/answer.h"
 #include "cli/terminal/shell_word.h"
 

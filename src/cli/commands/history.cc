@@ -7,7 +7,7 @@
 #include "analysis/grouping.h"
 #include "analysis/statistics/intervals.h"
 #include "analysis/units.h"
-#include "cli/reading_flags.h"
+#include "cli/reading/reading_flags.h"
 #include "cli/terminal/answer.h"
 #include "cli/terminal/table.h"
 

@@ -2,10 +2,10 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/credentials.h"
-#include "cli/open_source.h"
+#include "cli/label_flag.h"
+#include "cli/reading/open_source.h"
 #include "cli/terminal/progress.h"
 #include "profile/batch_codec.h"
-#include "profile/labels.h"
 #include "store/sqlite/recording.h"
 
 namespace pilotlight {
@@ -41,10 +41,9 @@ class ImportCommand final : public Command {
                     "When they start: 15m (ago), RFC 3339 or Unix seconds; by default their own "
                     "time, else they end now",
                     start_, ParseStart);
-    flags
-        .Add("--label", "KEY=VALUE", "A label for every sample",
-             [this](const std::string& text) { return AddLabel(text); })
-        .many = true;
+    DeclareLabelFlag(flags, {}, [this](const std::string& name, std::string value) {
+      labels_[name] = std::move(value);
+    });
     DeclareClientFlags(flags);
   }
 
@@ -69,18 +68,6 @@ class ImportCommand final : public Command {
   }
 
  private:
-  Result<> AddLabel(std::string_view text) {
-    const std::string_view name = text.substr(0, text.find('='));
-    if (name.empty() || name == text || name.starts_with("__")) {
-      return Fail(ErrorCode::kUsage, "'{}' is not a label; write it like region=eu-west", text);
-    }
-    if (name == labels::kSource) {
-      return Fail(ErrorCode::kUsage, "the label '{}' cannot be set; choose another name", name);
-    }
-    labels_[std::string(name)] = text.substr(name.size() + 1);
-    return {};
-  }
-
   ReadOptions Options() const {
     return {.time = start_.value_or(Now()),
             .time_is = start_ ? ReadOptions::TimeIs::kStart : ReadOptions::TimeIs::kEndIfUnknown,

@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "cli/serving.h"
+#include "cli/serving/serving.h"
 
 namespace pilotlight {
 namespace {

@@ -3,10 +3,10 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/added_symbols.h"
 #include "cli/command.h"
 #include "cli/credentials.h"
-#include "cli/open_source.h"
+#include "cli/reading/added_symbols.h"
+#include "cli/reading/open_source.h"
 #include "cli/terminal/progress.h"
 #include "symbols/added_files.h"
 #include "symbols/late_names.h"

@@ -2,7 +2,7 @@
 
 #include <climits>
 
-#include "cli/reading_flags.h"
+#include "cli/reading/reading_flags.h"
 #include "cli/terminal/answer.h"
 #include "cli/terminal/top_table.h"
 

@@ -3,7 +3,7 @@
 #include "cli/capturing/sink_process.h"
 #include "cli/capturing/target_run.h"
 #include "cli/command.h"
-#include "cli/serving.h"
+#include "cli/serving/serving.h"
 
 namespace pilotlight {
 namespace {

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/open_source.h"
-#include "cli/serving.h"
+#include "cli/reading/open_source.h"
+#include "cli/serving/serving.h"
 #include "cli/terminal/progress.h"
 #include "net/url.h"
 

@@ -7,13 +7,9 @@ namespace pilotlight::api {
 
 Answer ExportRoute(const Call& call) {
   ASSIGN_OR_RETURN(const std::string name, call.Required("format"));
-  const OutputFormat* format = name == kHtmlFormat.name ? &kHtmlFormat : FindOutputFormat(name);
-  if (format == nullptr) {
-    std::vector<std::string> known{std::string(kHtmlFormat.name)};
-    for (const OutputFormat& each : OutputFormats()) known.emplace_back(each.name);
-    return Fail(ErrorCode::kUsage, "format: there is no '{}'; choose from {}", name,
-                JoinText(known, ", "));
-  }
+  const Result<const OutputFormat*> named = AllOutputFormats().Named(name);
+  if (!named) return Fail(named.error().While("format"));
+  const OutputFormat* format = *named;
   ASSIGN_OR_RETURN(const Subject subject, call.Select());
   const std::string title =
       subject.origin.title.empty() ? call.Text("where") : subject.origin.title;

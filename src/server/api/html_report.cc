@@ -29,7 +29,10 @@ Result<Exported> WriteReport(const Profile& profile, const WriteOptions& options
 
 }  // namespace
 
-const OutputFormat kHtmlFormat{
-    "html", ".html", "text/html", OutputFormat::Detail::kStacks, WriteReport, /*shows_check=*/true};
+const OutputFormats& AllOutputFormats() {
+  static const OutputFormats formats{{"html", ".html", "text/html", OutputFormat::Detail::kStacks,
+                                      WriteReport, /*shows_check=*/true}};
+  return formats;
+}
 
 }  // namespace pilotlight

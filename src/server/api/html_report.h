@@ -4,8 +4,8 @@
 
 namespace pilotlight {
 
-// For Export: one HTML file that holds the viewer and the whole profile, and opens offline on the
-// flame graph and the table. It holds the web page, which src/formats cannot see.
-extern const OutputFormat kHtmlFormat;
+// Every format, with `html`: one file that holds the viewer and the whole profile, and opens
+// offline on the flame graph and the table. It holds the web page, which src/formats cannot see.
+const OutputFormats& AllOutputFormats();
 
 }  // namespace pilotlight

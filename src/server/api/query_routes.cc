@@ -44,9 +44,8 @@ Answer CatalogRoute(const Call& call) {
   WriteRangeFields(json, catalog.range);
   WriteTypes(json.Key("types"), catalog, /*measures=*/false);
   WriteTypes(json.Key("measures"), catalog, /*measures=*/true);
-  json.Key("formats").BeginArray().Write(kHtmlFormat.name);
-  for (const OutputFormat& format : OutputFormats()) json.Write(format.name);
-  return net::Response::Json(json.EndArray().EndObject().Take());
+  json.Key("formats").WriteArray(AllOutputFormats().Names());
+  return net::Response::Json(json.EndObject().Take());
 }
 
 Answer LabelsRoute(const Call& call) {

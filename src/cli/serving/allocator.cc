@@ -1,4 +1,4 @@
-#include "cli/allocator.h"
+#include "cli/serving/allocator.h"
 
 #include <malloc.h>
 #include <unistd.h>

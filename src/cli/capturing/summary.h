@@ -8,7 +8,8 @@
 namespace pilotlight {
 
 // Prints one screen about a finished recording to standard error: its top functions, how far they
-// can be trusted, where wall time went, and what to run next. `path` is how the user names it.
+// can be trusted, where wall time went, and what to run next. `path` is how the user names it, and
+// `source` must have wall time.
 Result<> PrintSummary(Source& source, std::string_view path);
 
 }  // namespace pilotlight

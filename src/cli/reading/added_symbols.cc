@@ -1,4 +1,4 @@
-#include "cli/added_symbols.h"
+#include "cli/reading/added_symbols.h"
 
 #include <sys/stat.h>
 

@@ -1,4 +1,4 @@
-#include "cli/server_flags.h"
+#include "cli/serving/server_flags.h"
 
 #include <sys/stat.h>
 

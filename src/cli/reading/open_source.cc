@@ -1,4 +1,4 @@
-#include "cli/open_source.h"
+#include "cli/reading/open_source.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -8,8 +8,8 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/added_symbols.h"
 #include "cli/credentials.h"
+#include "cli/reading/added_symbols.h"
 #include "profile/labels.h"
 #include "profile/memory_store.h"
 #include "profile/overlap_source.h"

@@ -1,4 +1,4 @@
-#include "cli/summary.h"
+#include "cli/capturing/summary.h"
 
 #include <unistd.h>
 
@@ -45,14 +45,12 @@ bool ReadsBestByCaller(const ProfileType& type) {
 }  // namespace
 
 Result<> PrintSummary(Source& source, std::string_view path) {
-  // The aliasing constructor shares no ownership: the caller's source outlives this one.
-  const auto with_wall = WithWallTime(std::shared_ptr<Source>(std::shared_ptr<Source>(), &source));
-  ASSIGN_OR_RETURN(const Catalog catalog, with_wall->Describe({}, /*with_labels=*/false));
+  ASSIGN_OR_RETURN(const Catalog catalog, source.Describe({}, /*with_labels=*/false));
   ASSIGN_OR_RETURN(const ProfileType type, ChooseType(catalog.types, ""));
   TopOptions options{.limit = kRows};
   if (ReadsBestByCaller(type)) options.by.kind = Grouping::Kind::kCaller;
-  ASSIGN_OR_RETURN(Top top, QueryTop(*with_wall, {}, options));
-  ASSIGN_OR_RETURN(Check check, QueryCheck(*with_wall, {}));
+  ASSIGN_OR_RETURN(Top top, QueryTop(source, {}, options));
+  ASSIGN_OR_RETURN(Check check, QueryCheck(source, {}));
   std::erase_if(top.rows, [](const Top::Row& row) { return row.self == 0; });
   if (ReadsBestByCaller(type)) {
     std::erase_if(check.warnings, [](const auto& each) { return each.kind == "common_routine"; });
@@ -64,7 +62,7 @@ Result<> PrintSummary(Source& source, std::string_view path) {
   for (const ProfileType& each : catalog.types) {
     if (!each.is_measure() && each.name != type.name) others.push_back(each.name);
   }
-  if (std::ranges::count(others, "wall") != 0) RETURN_IF_ERROR(PrintWallTime(terminal, *with_wall));
+  if (std::ranges::count(others, "wall") != 0) RETURN_IF_ERROR(PrintWallTime(terminal, source));
   for (const std::string& note : top.notes) terminal.Write("note: ").Line(note, Tone::kPlain, 6);
   PrintWarnings(terminal, check);
 

@@ -1,7 +1,7 @@
-#include "cli/reading_flags.h"
+#include "cli/reading/reading_flags.h"
 
 #include "cli/credentials.h"
-#include "cli/open_source.h"
+#include "cli/reading/open_source.h"
 #include "cli/terminal/progress.h"
 
 namespace pilotlight {

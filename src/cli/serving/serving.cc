@@ -1,4 +1,4 @@
-#include "cli/serving.h"
+#include "cli/serving/serving.h"
 
 #include <unistd.h>
 
@@ -7,10 +7,10 @@
 
 #include "base/log.h"
 #include "base/users.h"
-#include "cli/allocator.h"
 #include "cli/directories.h"
-#include "cli/server_flags.h"
-#include "cli/store_flags.h"
+#include "cli/serving/allocator.h"
+#include "cli/serving/server_flags.h"
+#include "cli/serving/store_flags.h"
 #include "profile/overlap_source.h"
 #include "profile/wall_source.h"
 #include "server/all_routes.h"

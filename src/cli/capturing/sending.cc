@@ -1,4 +1,4 @@
-#include "cli/sending.h"
+#include "cli/capturing/sending.h"
 
 #include "base/log.h"
 #include "base/text.h"

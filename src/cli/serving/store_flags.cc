@@ -1,4 +1,4 @@
-#include "cli/store_flags.h"
+#include "cli/serving/store_flags.h"
 
 #include <cstdlib>
 

@@ -1,4 +1,4 @@
-#include "cli/disassembly.h"
+#include "cli/reading/disassembly.h"
 
 #include <capstone/capstone.h>
 #include <dlfcn.h>
