@@ -111,6 +111,14 @@ NOTES_INLINE __u32 V8Stamp(const struct V8ReaderLayout* layout, __u64 ids, __u64
   return (__u32)(script_id >> 32) * 0x9e3779b1 + (__u32)ids;
 }
 
+// What was last read in this sample. Neighbouring frames mostly share it, and a read costs more
+// than all else that is done for a frame.
+struct V8Remembered {
+  __u64 closure, shared, stamp;
+  __u64 script, script_id;
+  __u64 interpreter;  // The address of its frames.
+};
+
 // The reader's state, in NoteTaker::memory.
 struct V8Cursor {
   struct BareFrame at;
@@ -119,6 +127,7 @@ struct V8Cursor {
   __u64 top[2];
   __u64 shared;
   __u64 stamp;
+  struct V8Remembered last;
   __u64 recent[kV8RecentAddresses];  // Of compiled frames that have a note.
 };
 
@@ -145,21 +154,36 @@ NOTES_INLINE __u32 V8ReadCode(struct NoteTaker* taker, __u64 address) {
   return 0;
 }
 
+NOTES_INLINE __u64 V8ScriptId(struct NoteTaker* taker, __u64 shared) {
+  struct V8Remembered* last = &V8CursorOf(taker)->last;
+  const struct V8ReaderLayout* layout = V8LayoutOf(taker);
+  if (layout->script_id == 0) return 0;
+  const __u64 script = ReadWord(taker, shared - 1 + layout->shared_script);
+  if (script != last->script) {
+    last->script = script;
+    last->script_id = V8IsObject(script) ? ReadWord(taker, script - 1 + layout->script_id) : 0;
+  }
+  return last->script_id;
+}
+
 // Leaves `shared` zero if it cannot be read.
 NOTES_INLINE void V8ReadFunction(struct NoteTaker* taker, __u64 closure) {
   struct V8Cursor* cursor = V8CursorOf(taker);
+  struct V8Remembered* last = &cursor->last;
   const struct V8ReaderLayout* layout = V8LayoutOf(taker);
-  cursor->shared = cursor->stamp = 0;
-  if (!V8IsObject(closure)) return;
-  const __u64 shared = ReadWord(taker, closure - 1 + layout->closure_shared);
-  if (!V8IsObject(shared)) return;
-  __u64 script_id = 0;
-  if (layout->script_id != 0) {
-    const __u64 script = ReadWord(taker, shared - 1 + layout->shared_script);
-    if (V8IsObject(script)) script_id = ReadWord(taker, script - 1 + layout->script_id);
+  if (closure != last->closure) {
+    last->closure = closure;
+    last->shared = last->stamp = 0;
+    const __u64 shared =
+        V8IsObject(closure) ? ReadWord(taker, closure - 1 + layout->closure_shared) : 0;
+    if (V8IsObject(shared)) {
+      const __u64 ids = ReadWord(taker, shared - 1 + layout->shared_ids);
+      last->shared = shared;
+      last->stamp = V8Stamp(layout, ids, V8ScriptId(taker, shared));
+    }
   }
-  cursor->shared = shared;
-  cursor->stamp = V8Stamp(layout, ReadWord(taker, shared - 1 + layout->shared_ids), script_id);
+  cursor->shared = last->shared;
+  cursor->stamp = last->stamp;
 }
 
 // A bytecode handler keeps the offset in a register, and stores it only before a call.
@@ -224,8 +248,10 @@ NOTES_INLINE void V8NoteCaller(struct NoteTaker* taker) {
   __u64* recent = &cursor->recent[(address ^ address >> 5 ^ address >> 10) % kV8RecentAddresses];
   if (*recent == address) return;
   V8ReadFunction(taker, cursor->frame.closure);
-  const __u32 print = V8ReadCode(taker, address);
-  if (V8ReturnsToInterpreter(&cursor->code)) {
+  const int is_known = address == cursor->last.interpreter;
+  const __u32 print = is_known ? 0 : V8ReadCode(taker, address);
+  if (is_known || V8ReturnsToInterpreter(&cursor->code)) {
+    cursor->last.interpreter = address;
     V8AddNote(taker, kV8Interpreted, address, cursor->frame.bytecode_offset >> 32);
   } else {
     V8AddNote(taker, kV8Compiled, address, print);
@@ -273,6 +299,7 @@ NOTE_READER int ReadV8(struct NoteTaker* taker) {
   if (!taker || taker->first_bare.address == 0) return 0;
   struct V8Cursor* cursor = V8CursorOf(taker);
   cursor->at = taker->first_bare;
+  __builtin_memset(&cursor->last, 0, sizeof cursor->last);
   __builtin_memset(cursor->recent, 0, sizeof cursor->recent);
   REPEAT_STEP(taker, kMostUserFrames, V8Step);
   return 0;
