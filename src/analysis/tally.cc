@@ -204,7 +204,7 @@ Tally TallyProfile(const Profile& profile, const Grouping& by) {
 }
 
 Result<Profile> ReadInBlocks(Source& source, const Query& query, const Grouping& by) {
-  Split split;
+  Split split{.by_function = by.kind != Grouping::Kind::kLine};
   if (by.kind == Grouping::Kind::kLabel) split.labels.push_back(by.label);
   ASSIGN_OR_RETURN(const Catalog catalog, source.Describe(query, /*with_labels=*/false));
   ASSIGN_OR_RETURN(const ProfileType type, ChooseType(catalog.types, query.type));

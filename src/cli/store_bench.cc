@@ -118,7 +118,7 @@ Result<> FlameGraph(const std::string& directory, int last_hours) {
   ASSIGN_OR_RETURN(const auto source, OpenSource(directory));
   const Query query{.range =
                         last_hours == 0 ? TimeRange{} : TimeRange{kNow - last_hours * 1h, kNow}};
-  ASSIGN_OR_RETURN(const Profile profile, source->Merge(query, {}));
+  ASSIGN_OR_RETURN(const Profile profile, source->Merge(query, {.by_function = true}));
   const double merged = CpuSeconds();
   const CallTree tree = BuildTree(profile, {.max_nodes = 8192});
   fmt::print("cpu_seconds {}\nmerge_seconds {}\nsamples {}\nstacks {}\n", CpuSeconds() - start,

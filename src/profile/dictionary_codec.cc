@@ -265,10 +265,11 @@ std::vector<std::string_view> DecodedDictionary::FileIds() const {
 }
 
 DecodedDictionary::Copier::Copier(const DecodedDictionary& from, Dictionary& to,
-                                  const NameTable* names)
+                                  const NameTable* names, bool by_function)
     : from_(from),
       to_(to),
       names_(names != nullptr && !names->empty() ? names : nullptr),
+      by_function_(by_function),
       strings_(from.strings_.size()),
       binaries_(from.binaries_.size()),
       frames_(from.frames_.size()),
@@ -279,6 +280,14 @@ StringId DecodedDictionary::Copier::String(StringId id) {
   StringId& copy = strings_[Index(id)];
   if (copy == StringId::kEmpty && id != StringId::kEmpty) copy = to_.AddString(from_.Text(id));
   return copy;
+}
+
+BinaryId DecodedDictionary::Copier::CopyBinary(BinaryId id, bool with_file_id) {
+  BinaryId& copy = binaries_[Index(id)][with_file_id ? 1 : 0];
+  if (copy != BinaryId::kNone || id == BinaryId::kNone) return copy;
+  const auto [file_id, path] = from_.binaries_[Index(id)];
+  return copy =
+             to_.AddBinary(Binary{with_file_id ? String(file_id) : StringId::kEmpty, String(path)});
 }
 
 FrameId DecodedDictionary::Copier::CopyFrame(FrameId id) {
@@ -297,11 +306,13 @@ FrameId DecodedDictionary::Copier::CopyFrame(FrameId id) {
       line_buffer_.push_back(line);
     }
   }
-  BinaryId& copy = binaries_[Index(frame.binary)];
-  if (copy == BinaryId::kNone && frame.binary != BinaryId::kNone) {
-    copy = to_.AddBinary(Binary{String(binary.file_id), String(binary.path)});
+  const bool is_reduced = by_function_ && !line_buffer_.empty() &&
+                          std::ranges::count(line_buffer_, StringId::kEmpty, &Line::function) == 0;
+  if (is_reduced) {
+    frame.address = frame.function_start = 0;
+    for (Line& line : line_buffer_) line.line = line.start_line = 0;
   }
-  frame.binary = copy;
+  frame.binary = CopyBinary(frame.binary, /*with_file_id=*/!is_reduced);
   frame.lines = line_buffer_;
   return frames_[Index(id)] = to_.AddFrame(frame);
 }

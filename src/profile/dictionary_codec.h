@@ -3,6 +3,7 @@
 // A Dictionary as bytes, whole or in instalments. Stores keep these bytes, so the layout, which
 // docs/storage.md gives, is fixed.
 
+#include <array>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -41,21 +42,25 @@ class DecodedDictionary {
   class Copier {
    public:
     // With `names`, the native frames that it covers get its lines on the way.
-    Copier(const DecodedDictionary& from, Dictionary& to, const NameTable* names = nullptr);
+    // `by_function` is as in Split.
+    Copier(const DecodedDictionary& from, Dictionary& to, const NameTable* names = nullptr,
+           bool by_function = false);
 
     StackId Stack(std::uint32_t id);
     LabelSetId Labels(std::uint32_t id);
 
    private:
     StringId String(StringId id);
+    BinaryId CopyBinary(BinaryId id, bool with_file_id);
     FrameId CopyFrame(FrameId id);
 
     const DecodedDictionary& from_;
     Dictionary& to_;
     const NameTable* names_;
+    bool by_function_;
     // By the id in `from_`; zero until copied.
     std::vector<StringId> strings_;
-    std::vector<BinaryId> binaries_;
+    std::vector<std::array<BinaryId, 2>> binaries_;  // Without its file id, and with it.
     std::vector<FrameId> frames_;
     std::vector<StackId> stacks_;
     std::vector<LabelSetId> label_sets_;

@@ -25,6 +25,9 @@ struct Split {
   Time origin{};
   std::vector<std::string> labels;
   bool all_labels = false;
+  // The reader goes by functions alone, so a source may drop a named frame's address, line and
+  // build. The stacks of many builds and call sites then come as one.
+  bool by_function = false;
 
   // The start of the block that holds `time`; the epoch if there are no blocks.
   Time BlockOf(Time time) const {

@@ -30,6 +30,7 @@ net::Fields Question::ToParameters() const {
   add("limit", std::min<std::size_t>(limit, INT64_MAX), 0);
   for (const std::string& label : split.labels) parameters.Add("label", label);
   if (split.all_labels) parameters.Add("all_labels", "1");
+  if (split.by_function) parameters.Add("by_function", "1");
   if (with_labels) parameters.Add("with_labels", "1");
   return parameters;
 }
@@ -53,7 +54,8 @@ Result<Question> Question::FromRequest(const net::Request& request) {
   question.split = {.step = Duration(step),
                     .origin = TimeFromNanos(origin),
                     .labels = {labels.begin(), labels.end()},
-                    .all_labels = parameters.Get("all_labels") == "1"};
+                    .all_labels = parameters.Get("all_labels") == "1",
+                    .by_function = parameters.Get("by_function") == "1"};
   return question;
 }
 

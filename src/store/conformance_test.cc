@@ -88,6 +88,27 @@ TEST_P(Conformance, AnswersAsTheModelDoes) {
   }
 }
 
+TEST_P(Conformance, MayJoinBuildsAndLinesOnlyOfFramesWithNames) {
+  Batch batch = OneSample(Start(), "main", 1);
+  Dictionary& dictionary = batch.dictionary;
+  for (const std::uint32_t build : {1, 2}) {
+    const Line line{.function = dictionary.AddString("work"), .line = build};
+    const Frame bare{FrameKind::kNative, dictionary.AddBinary(std::to_string(build), "/app"), 16};
+    Frame named = bare;
+    named.lines = {&line, 1};
+    for (const Frame& frame : {bare, named}) {
+      const std::array frames{dictionary.AddFrame(frame)};
+      batch.samples.push_back(batch.samples.front());
+      batch.samples.back().stack = dictionary.AddStack({frames});
+    }
+  }
+  Write(batch);
+  const Profile joined = Must(source().Merge({}, {.by_function = true}));
+  EXPECT_EQ(SumsByStack(joined), Sums());
+  EXPECT_EQ(Must(source().Merge({}, {})).rows.size(), 5);
+  EXPECT_EQ(joined.rows.size(), GetParam().contains("ClickHouse") ? 5 : 4);
+}
+
 TEST_P(Conformance, AveragesGaugesOverTimeAndSumsThemOverProcesses) {
   for (int minute = 0; minute < 4; ++minute) {
     for (const char* pid : {"1", "2"}) {

@@ -19,9 +19,13 @@ constexpr auto kTableParameters = std::to_array<std::string_view>(
     {"snapshot", "file", "type", "where", "from", "to", "focus", "ignore", "fold", "base_file",
      "base_where", "base_from", "base_to", "scale"});
 
+Result<Profile> ReadFunctions(const Subject& subject) {
+  return ReadProfile(subject.source(), subject.selection, {.by_function = true});
+}
+
 Result<StackTable> ReadOneSide(const Call& call) {
   ASSIGN_OR_RETURN(const Subject subject, call.Select());
-  ASSIGN_OR_RETURN(const Profile profile, ReadProfile(subject.source(), subject.selection));
+  ASSIGN_OR_RETURN(const Profile profile, ReadFunctions(subject));
   StackTable table = StackTable::Of(profile);
   if (table.rows.empty()) table.notes.push_back(ExplainEmpty(subject.source(), subject.selection));
   return table;
@@ -41,8 +45,8 @@ Result<StackTable> ReadBothSides(const Call& call) {
   ASSIGN_OR_RETURN(const Subject next, call.Select());
   ASSIGN_OR_RETURN(const Subject base, call.SelectBase());
   ASSIGN_OR_RETURN(const Diff diff, Compare(call, base, next, {}));
-  ASSIGN_OR_RETURN(const Profile base_profile, ReadProfile(base.source(), base.selection));
-  ASSIGN_OR_RETURN(const Profile next_profile, ReadProfile(next.source(), next.selection));
+  ASSIGN_OR_RETURN(const Profile base_profile, ReadFunctions(base));
+  ASSIGN_OR_RETURN(const Profile next_profile, ReadFunctions(next));
   StackTable table = StackTable::Of(base_profile, next_profile);
   table.base_factor = diff.factor;
   for (const Diff::Row& row : diff.rows) {

@@ -29,10 +29,10 @@ void ShortenForPgo(Profile& profile, const proto::Message& pgo) {
   for (const auto& [stack, value] : sums) profile.rows.push_back({.stack = stack, .value = value});
 }
 
-Result<Profile> MergeFor(const QuerierCall& call, const proto::Message& request) {
+Result<Profile> MergeFor(const QuerierCall& call, const proto::Message& request, bool by_function) {
   ASSIGN_OR_RETURN(const auto selection,
                    TypeSelection::FromRequest(call.source, request, call.cancel));
-  ASSIGN_OR_RETURN(Profile profile, selection.Merge(call.source));
+  ASSIGN_OR_RETURN(Profile profile, selection.Merge(call.source, {.by_function = by_function}));
   if (request.Has("stack_trace_selector") && request.Child("stack_trace_selector").Has("go_pgo")) {
     ShortenForPgo(profile, request.Child("stack_trace_selector").Child("go_pgo"));
   }
@@ -68,7 +68,7 @@ Result<std::string> SelectMergeStacktraces(const QuerierCall& call) {
     return Fail(ErrorCode::kUsage, "{} is not offered; ask for a flame graph or pprof",
                 schema::kFormats.at(format));
   }
-  ASSIGN_OR_RETURN(Profile profile, MergeFor(call, call.request));
+  ASSIGN_OR_RETURN(Profile profile, MergeFor(call, call.request, format != schema::kPprofFormat));
   if (format != schema::kPprofFormat) {
     return FlameGraphResponse(FlameLevels::Of(profile, call.request.Integer("max_nodes")));
   }
@@ -79,7 +79,7 @@ Result<std::string> SelectMergeStacktraces(const QuerierCall& call) {
 }
 
 Result<std::string> SelectMergeProfile(const QuerierCall& call) {
-  ASSIGN_OR_RETURN(Profile profile, MergeFor(call, call.request));
+  ASSIGN_OR_RETURN(Profile profile, MergeFor(call, call.request, /*by_function=*/false));
   return ToPprof(std::move(profile));
 }
 
@@ -89,8 +89,8 @@ Result<std::string> Diff(const QuerierCall& call) {
   if (left_request.Text("profile_typeID") != right_request.Text("profile_typeID")) {
     return Fail(ErrorCode::kUsage, "both sides of a diff must have the same profile type");
   }
-  ASSIGN_OR_RETURN(const Profile left, MergeFor(call, left_request));
-  ASSIGN_OR_RETURN(const Profile right, MergeFor(call, right_request));
+  ASSIGN_OR_RETURN(const Profile left, MergeFor(call, left_request, /*by_function=*/true));
+  ASSIGN_OR_RETURN(const Profile right, MergeFor(call, right_request, /*by_function=*/true));
   const auto max_nodes =
       std::max(left_request.Integer("max_nodes"), right_request.Integer("max_nodes"));
   return FlameGraphResponse(FlameLevels::OfDiff(left, right, max_nodes));

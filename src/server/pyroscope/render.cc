@@ -114,7 +114,7 @@ Result<net::Response> Render(Source& source, const net::Request& request) {
   }
   ASSIGN_OR_RETURN(const Rendering rendering, Select(source, request, {"query", "from", "until"}));
   ASSIGN_OR_RETURN(const std::int64_t max_nodes, MaxNodes(request.query));
-  ASSIGN_OR_RETURN(const Profile profile, rendering.selection.Merge(source));
+  ASSIGN_OR_RETURN(const Profile profile, rendering.selection.Merge(source, {.by_function = true}));
   JsonWriter json;
   WriteGraph(json.BeginObject(), FlameLevels::Of(profile, max_nodes), rendering.selection.id);
   RETURN_IF_ERROR(WriteTimelines(json, source, rendering, request.query.Get("groupBy")));
@@ -130,8 +130,8 @@ Result<net::Response> RenderDiff(Source& source, const net::Request& request) {
     return Fail(ErrorCode::kUsage, "both sides of a diff must have the same profile type");
   }
   ASSIGN_OR_RETURN(const std::int64_t max_nodes, MaxNodes(request.query));
-  ASSIGN_OR_RETURN(const Profile before, left.selection.Merge(source));
-  ASSIGN_OR_RETURN(const Profile after, right.selection.Merge(source));
+  ASSIGN_OR_RETURN(const Profile before, left.selection.Merge(source, {.by_function = true}));
+  ASSIGN_OR_RETURN(const Profile after, right.selection.Merge(source, {.by_function = true}));
   const FlameLevels graph = FlameLevels::OfDiff(before, after, max_nodes);
   JsonWriter json;
   WriteGraph(json.BeginObject(), graph, left.selection.id);

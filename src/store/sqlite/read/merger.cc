@@ -16,7 +16,7 @@ class GroupMerger {
               const DecodedDictionary* dictionary, Answer& answer)
       : scan_(scan), group_(group), split_(split), answer_(answer) {
     if (dictionary != nullptr) {
-      copy_.emplace(*dictionary, answer.profile().dictionary, &scan.names());
+      copy_.emplace(*dictionary, answer.profile().dictionary, &scan.names(), split.by_function);
     }
     sums_.resize(dictionary != nullptr ? dictionary->stack_count() : 1);
     is_pending_.resize(sums_.size());
