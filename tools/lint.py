@@ -7,6 +7,7 @@ from pathlib import Path
 
 import layers
 import tidy
+import type_names
 
 ROOT = Path(__file__).resolve().parent.parent
 PYTHON = [sys.executable, "-m"]
@@ -36,6 +37,7 @@ def web_passes(script: str, files: list[str]) -> bool:
 def rewrite(files: list[str]) -> dict[str, bool]:
     return {
         "clang-format": passes(["clang-format-19", "-i"], ending(files, ".c", ".cc", ".h")),
+        "type names": type_names.check(ROOT),
         "black": passes(PYTHON + ["black", "-q"], ending(files, ".py")),
         "web": web_passes("format", files),
     }

@@ -255,6 +255,18 @@ TEST_F(FindingsTest, FindsAStallButNotLongSleeps) {
   EXPECT_EQ(Only(Finding::Kind::kSpike).function, "checkpoint");
 }
 
+TEST_F(FindingsTest, TakesNoScaledUpStretchForAStall) {
+  const Scenario::Labels labels{{"wait", "disk"}, {"source", "capture"}};
+  for (Duration at = 0s; at < 60s; at += 500ms) {
+    data_.Add("offcpu", "main;append", Value::Exact(2'000'000), at, labels, 2ms);
+  }
+  data_.Add("offcpu", "main;append", Value::Ticks(3'000'000'000, 1000), 21s, labels, 200ms);
+  data_.Add(measures::kUnwatchedTime, "", Value::Exact(4'700'000'000), 20s);
+  data_.Add("offcpu", "main;checkpoint", Value::Exact(400'000'000), 50s, labels, 400ms);
+  EXPECT_EQ(Only(Finding::Kind::kSpike).function, "checkpoint");
+  EXPECT_EQ(Must(QueryFindings(data_.source(), {})).notes.size(), 1);
+}
+
 TEST_F(FindingsTest, TakesNoImportedProfileForASpike) {
   data_.Cpu("a", 1000, 0s).Cpu("a", 1000, 30s);
   EXPECT_TRUE(Found().empty());

@@ -49,7 +49,7 @@ Result<Growth> QueryGrowth(Source& source, const Selection& selection, std::size
                 totals.type.name);
   }
   const Split split{.step = RoundStep(totals.range.length(), kSteps)};
-  ASSIGN_OR_RETURN(const Profile profile, ReadProfile(source, selection, split));
+  ASSIGN_OR_RETURN(const Profile profile, ReadFunctions(source, selection, split));
 
   Growth growth{.type = profile.type, .notes = profile.notes};
   for (const Profile::Row& row : profile.rows) growth.times.push_back(row.block);

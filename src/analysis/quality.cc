@@ -85,6 +85,11 @@ Result<std::optional<std::uint64_t>> ReadLostSamples(Source& source, const Query
   return static_cast<std::uint64_t>(std::clamp(*lost, 0.0, 1e18));
 }
 
+bool ComesFromSwitches(std::string_view type) {
+  return type == "offcpu" || type == "runqueue" || type == "wall" || type == "lock" ||
+         type == "lock_blame";
+}
+
 void WriteFields(JsonWriter& json, const Quality& quality) {
   json.Field("samples", quality.samples).Field("lost_samples", quality.lost_samples);
   json.Field("whole_share", quality.whole_share).Field("named_share", quality.named_share);

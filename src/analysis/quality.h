@@ -38,6 +38,9 @@ Result<std::optional<std::uint64_t>> ReadLostSamples(Source& source, const Query
                                                      std::string_view type);
 
 // Writes "samples", "lost_samples", "whole_share" and "named_share" into an open object.
+// Whether the type is one of those that measures::kUnwatchedTime is about.
+bool ComesFromSwitches(std::string_view type);
+
 void WriteFields(JsonWriter& json, const Quality& quality);
 
 }  // namespace pilotlight

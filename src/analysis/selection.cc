@@ -147,9 +147,14 @@ Result<Profile> ReadProfile(Source& source, const Selection& selection, const Sp
   return profile;
 }
 
+Result<Profile> ReadFunctions(Source& source, const Selection& selection, Split split) {
+  split.by_function = true;
+  return ReadProfile(source, selection, split);
+}
+
 Result<Profile> ReadTotals(Source& source, const Selection& selection, const Split& split) {
   if (selection.filter.empty()) return source.Totals(selection.query, split);
-  return ReadProfile(source, selection, split);
+  return ReadFunctions(source, selection, split);
 }
 
 Result<Batch> ReadSamples(Source& source, const Selection& selection, std::size_t limit) {

@@ -42,6 +42,8 @@ Result<Selection> ResolveSelection(Source& source, const SelectionText& text,
 
 // As the Source's Merge, Totals and Samples, with the filter applied.
 Result<Profile> ReadProfile(Source& source, const Selection& selection, const Split& split = {});
+// Likewise, for a reader that needs no addresses and lines. It can be many times smaller.
+Result<Profile> ReadFunctions(Source& source, const Selection& selection, Split split = {});
 Result<Profile> ReadTotals(Source& source, const Selection& selection, const Split& split = {});
 Result<Batch> ReadSamples(Source& source, const Selection& selection, std::size_t limit);
 

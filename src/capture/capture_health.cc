@@ -10,7 +10,7 @@ namespace pilotlight {
 namespace {
 
 // The rest allows for what no clock of ours sees: interrupts, and the hooks for disk and locks.
-constexpr double kHookBudgetShare = 0.8;
+constexpr double kHookBudgetShare = 2.0 / 3;
 constexpr Duration kHookPatience = 15s;  // A short storm of switches is worth seeing whole.
 
 Duration CpuTimeOf(int pid) {

@@ -23,8 +23,6 @@ constexpr double kThinnedLimit = 0.01;
 constexpr double kOverheadLimit = 0.05;
 constexpr double kStartUpNanos = 1e9;  // Reading binaries once is no reason to change a setting.
 constexpr double kMismatchLimit = 0.1;
-constexpr auto kTypesFromSwitches =
-    std::to_array<std::string_view>({"offcpu", "runqueue", "wall", "lock", "lock_blame"});
 
 std::string FormatNanos(double nanos) { return FormatAmount(nanos, "nanoseconds"); }
 
@@ -219,7 +217,7 @@ Result<CaptureFacts> ReadFacts(Source& source, Query query, const Profile& profi
   ASSIGN_OR_RETURN(facts.overhead, ReadMeasure(source, query, measures::kOverhead));
   ASSIGN_OR_RETURN(facts.machine_time, ReadMeasure(source, query, measures::kMachineTime));
   ASSIGN_OR_RETURN(facts.thinned_time, ReadMeasure(source, query, measures::kThinnedTime));
-  if (std::ranges::count(kTypesFromSwitches, query.type) != 0) {
+  if (ComesFromSwitches(query.type)) {
     ASSIGN_OR_RETURN(facts.unwatched_time, ReadMeasure(source, query, measures::kUnwatchedTime));
   }
   ASSIGN_OR_RETURN(facts.runtimes, ReadRuntimeSamples(source, query));

@@ -18,7 +18,8 @@ Result<> NameHolder(const Search& search, Selection evidence, Finding& finding) 
   evidence.query.type = "lock_blame";
   if (!ChooseType(search.catalog.types, evidence.query.type)) return {};
   // The filter picks waiters; whoever they waited for belongs to the answer.
-  ASSIGN_OR_RETURN(const Profile blamed, search.source.Merge(evidence.query, {}));
+  ASSIGN_OR_RETURN(const Profile blamed,
+                   search.source.Merge(evidence.query, {.by_function = true}));
   const Blames holders = BlameFunctions(blamed, Blamed::kCaller);
   if (holders.empty()) return {};
   finding.holder = MostBlamed(holders).first;
@@ -31,7 +32,7 @@ Result<> NameHolder(const Search& search, Selection evidence, Finding& finding) 
 Result<> FindContention(const Search& search) {
   const std::vector<std::string> names{std::string(labels::kService), "lock"};
   ASSIGN_OR_RETURN(const Profile waits,
-                   ReadProfile(search.source, search.selection, {.labels = names}));
+                   ReadFunctions(search.source, search.selection, {.labels = names}));
   const std::map<LabelValues, Group> locks = GroupRows(waits, names);
   const auto elapsed = static_cast<double>(waits.range.length().count());
   std::vector<const std::pair<const LabelValues, Group>*> contended;

@@ -5,7 +5,7 @@
 
 #include "analysis/findings/search.h"
 #include "analysis/routines.h"
-#include "analysis/statistics/growth.h"
+#include "analysis/statistics/steady_growth.h"
 #include "analysis/tally.h"
 #include "analysis/units.h"
 #include "profile/labels.h"
@@ -33,7 +33,7 @@ class HeapHistory {
     blocks_.assign(whole.begin(), whole.end());
   }
 
-  std::optional<Growth> GrowthOf(std::span<const Profile::Row* const> rows) const {
+  std::optional<SteadyGrowth> GrowthOf(std::span<const Profile::Row* const> rows) const {
     std::vector<Level> levels;
     levels.reserve(blocks_.size());
     for (const Time block : blocks_)
@@ -48,7 +48,7 @@ class HeapHistory {
       counted &= row->value.has_counts();
       if (row->value.has_counts()) level.variance += row->value.variance * to_bytes * to_bytes;
     }
-    std::optional<Growth> growth = FindSteadyGrowth(levels, kLeastGrowthBytes);
+    std::optional<SteadyGrowth> growth = FindSteadyGrowth(levels, kLeastGrowthBytes);
     if (growth && !counted) growth->per_second = {growth->per_second.value};
     return growth;
   }
@@ -89,8 +89,8 @@ std::map<std::string, std::map<std::vector<std::uint32_t>, Rows>> RowsByCaller(
 Result<std::vector<Finding>> LeaksOf(const Search& search, const LabelValues& process,
                                      TimeRange life) {
   const Selection evidence = search.Narrow(kProcessLabels, process, life);
-  ASSIGN_OR_RETURN(const Profile heap, ReadProfile(search.source, evidence,
-                                                   {.step = RoundStep(life.length(), kLevels)}));
+  ASSIGN_OR_RETURN(const Profile heap, ReadFunctions(search.source, evidence,
+                                                     {.step = RoundStep(life.length(), kLevels)}));
   const HeapHistory history(heap, evidence.query.range);
   std::vector<Finding> leaks;
   for (const auto& [function, paths] : RowsByCaller(heap)) {
@@ -101,11 +101,11 @@ Result<std::vector<Finding>> LeaksOf(const Search& search, const LabelValues& pr
       all.insert(all.end(), rows.begin(), rows.end());
       if (history.GrowthOf(rows)) leaking.insert(leaking.end(), rows.begin(), rows.end());
     }
-    const std::optional<Growth> of_paths = history.GrowthOf(leaking);
-    const std::optional<Growth> of_all = history.GrowthOf(all);
+    const std::optional<SteadyGrowth> of_paths = history.GrowthOf(leaking);
+    const std::optional<SteadyGrowth> of_all = history.GrowthOf(all);
     const bool all_says_more =
         of_all && (!of_paths || of_all->per_second.low > of_paths->per_second.value);
-    const std::optional<Growth>& growth = all_says_more ? of_all : of_paths;
+    const std::optional<SteadyGrowth>& growth = all_says_more ? of_all : of_paths;
     if (!growth) continue;
     Finding leak = search.Start(Finding::Kind::kLeak, evidence, process[0]);
     leak.function = function;

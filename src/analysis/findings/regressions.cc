@@ -141,7 +141,7 @@ Result<> ReportChange(const Search& search, const Build& before, const Build& af
   if (grown.empty() || (before.exes != after.exes && !IsSameProgram(diff))) return {};
   grown.resize(std::min(grown.size(), kMostFunctions));
 
-  ASSIGN_OR_RETURN(const Profile profile, ReadProfile(search.source, next));
+  ASSIGN_OR_RETURN(const Profile profile, ReadFunctions(search.source, next));
   const Blames blames = BlameFunctions(profile, Blamed::kInnermost);
   for (const Diff::Row* row : grown) {
     Finding finding = search.Start(Finding::Kind::kRegression, next, after.values[kService]);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/findings/search.h"
+#include "analysis/quality.h"
 #include "analysis/statistics/peaks.h"
 #include "analysis/tally.h"
 #include "analysis/units.h"
@@ -22,8 +23,7 @@ constexpr std::size_t kMostSpikes = 10;
 constexpr std::size_t kMostSingleSamples = 2'000'000;
 
 bool IsWaiting(const ProfileType& type) {
-  return type.name == "offcpu" || type.name == "lock" || type.name == "runqueue" ||
-         type.name == "wall";
+  return ComesFromSwitches(type.name) && type.name != "lock_blame";
 }
 
 LeastExcess LeastExcessOf(const ProfileType& type, Duration step) {
@@ -200,6 +200,26 @@ Result<bool> IsOneProfile(const Search& search, const Selection& evidence) {
   return instants.size() < 3;
 }
 
+// Where waits were followed for only part of the time, every stretch that was looks like a burst.
+Result<> DropScaledUp(const Search& search, std::vector<Spike>& spikes) {
+  constexpr Duration kStep = 10s;  // No batch is longer.
+  if (spikes.empty() || !ComesFromSwitches(search.type.name)) return {};
+  ASSIGN_OR_RETURN(const auto unwatched, SplitMeasure(search.source, search.selection.query,
+                                                      measures::kUnwatchedTime, {.step = kStep}));
+  if (!unwatched) return {};
+  const auto is_scaled_up = [&](const Spike& spike) {
+    return std::ranges::any_of(unwatched->rows, [&](const Profile::Row& row) {
+      return !spike.range.Intersect({row.block - kStep, row.block + 2 * kStep}).empty();
+    });
+  };
+  if (std::erase_if(spikes, is_scaled_up) == 0) return {};
+  search.results.notes.push_back(
+      fmt::format("brief spikes in {} cannot be told where waits were followed for only part of "
+                  "the time; raise --overhead-budget",
+                  search.type.name));
+  return {};
+}
+
 Result<> Report(const Search& search, const Spike& spike) {
   const auto names =
       std::span(kLabels).first(spike.values[kWait].empty() ? std::size_t{kWait} : kLabels.size());
@@ -211,9 +231,9 @@ Result<> Report(const Search& search, const Spike& spike) {
     ASSIGN_OR_RETURN(const bool one_profile, IsOneProfile(search, evidence));
     if (one_profile) return {};
   }
-  ASSIGN_OR_RETURN(const Profile during, ReadProfile(search.source, evidence));
+  ASSIGN_OR_RETURN(const Profile during, ReadFunctions(search.source, evidence));
   ASSIGN_OR_RETURN(const Profile around,
-                   ReadProfile(search.source, search.Narrow(names, spike.values, spike.context)));
+                   ReadFunctions(search.source, search.Narrow(names, spike.values, spike.context)));
   Blames excesses = BlameFunctions(during, Blamed::kCaller);
   if (excesses.empty()) return {};
   Blames usual = BlameFunctions(around, Blamed::kCaller);
@@ -243,6 +263,7 @@ Result<> FindSpikes(const Search& search) {
   ASSIGN_OR_RETURN(
       std::vector<Spike> spikes,
       SpikeSearch(search, search.Latest(kLongestFineSearch, "brief spikes"), kFineStep).Find());
+  RETURN_IF_ERROR(DropScaledUp(search, spikes));
   if (range.length() > 30min) {
     const Duration step = std::max<Duration>(1min, RoundStep(range.length(), 1500));
     ASSIGN_OR_RETURN(const std::vector<Spike> longer, SpikeSearch(search, range, step).Find());

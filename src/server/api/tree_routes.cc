@@ -19,13 +19,9 @@ constexpr auto kTableParameters = std::to_array<std::string_view>(
     {"snapshot", "file", "type", "where", "from", "to", "focus", "ignore", "fold", "base_file",
      "base_where", "base_from", "base_to", "scale"});
 
-Result<Profile> ReadFunctions(const Subject& subject) {
-  return ReadProfile(subject.source(), subject.selection, {.by_function = true});
-}
-
 Result<StackTable> ReadOneSide(const Call& call) {
   ASSIGN_OR_RETURN(const Subject subject, call.Select());
-  ASSIGN_OR_RETURN(const Profile profile, ReadFunctions(subject));
+  ASSIGN_OR_RETURN(const Profile profile, ReadFunctions(subject.source(), subject.selection));
   StackTable table = StackTable::Of(profile);
   if (table.rows.empty()) table.notes.push_back(ExplainEmpty(subject.source(), subject.selection));
   return table;
@@ -45,8 +41,8 @@ Result<StackTable> ReadBothSides(const Call& call) {
   ASSIGN_OR_RETURN(const Subject next, call.Select());
   ASSIGN_OR_RETURN(const Subject base, call.SelectBase());
   ASSIGN_OR_RETURN(const Diff diff, Compare(call, base, next, {}));
-  ASSIGN_OR_RETURN(const Profile base_profile, ReadFunctions(base));
-  ASSIGN_OR_RETURN(const Profile next_profile, ReadFunctions(next));
+  ASSIGN_OR_RETURN(const Profile base_profile, ReadFunctions(base.source(), base.selection));
+  ASSIGN_OR_RETURN(const Profile next_profile, ReadFunctions(next.source(), next.selection));
   StackTable table = StackTable::Of(base_profile, next_profile);
   table.base_factor = diff.factor;
   for (const Diff::Row& row : diff.rows) {

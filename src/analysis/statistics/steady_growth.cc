@@ -1,4 +1,4 @@
-#include "analysis/statistics/growth.h"
+#include "analysis/statistics/steady_growth.h"
 
 #include <algorithm>
 #include <cmath>
@@ -34,8 +34,8 @@ double VarianceOfRise(std::span<const Level> levels) {
   return std::max(last.variance - first.variance, std::min(1.5 * jitter, all_replaced));
 }
 
-std::optional<Growth> GrowthFrom(std::span<const Level> all, std::size_t start,
-                                 double least_amount) {
+std::optional<SteadyGrowth> GrowthFrom(std::span<const Level> all, std::size_t start,
+                                       double least_amount) {
   const std::span<const Level> levels = all.subspan(start);
   const std::size_t steps = levels.size() - 1;
   const double rise = levels.back().amount - levels.front().amount;
@@ -54,13 +54,13 @@ std::optional<Growth> GrowthFrom(std::span<const Level> all, std::size_t start,
   if (levels.back().amount - earlier_peak < rise / 2) return std::nullopt;
 
   const double margin = CriticalValue(kAlpha) * error;
-  return Growth{levels.front().seconds, levels.back().seconds,
-                Estimate{rise, rise - margin, rise + margin}.Times(1 / seconds)};
+  return SteadyGrowth{levels.front().seconds, levels.back().seconds,
+                      Estimate{rise, rise - margin, rise + margin}.Times(1 / seconds)};
 }
 
 }  // namespace
 
-std::optional<Growth> FindSteadyGrowth(std::span<const Level> levels, double least_amount) {
+std::optional<SteadyGrowth> FindSteadyGrowth(std::span<const Level> levels, double least_amount) {
   if (levels.size() < kFewestLevels) return std::nullopt;
   // The first quarter is left to warming up. A leak may also have begun later.
   if (auto growth = GrowthFrom(levels, levels.size() / 4, least_amount)) return growth;
