@@ -58,7 +58,8 @@ def recent_percent(scratch: Path, measure: str) -> float:
     """How much of the time a measure applied. One that never did is not in the store."""
     flags = ["-t", measure, "--from", f"{SECONDS + 10}s", "--to", "10s", "--json"]
     done = subprocess.run([PILOTLIGHT, "top", scratch / "data", *flags], capture_output=True)
-    return 100 * json.loads(done.stdout)["total"] / (SECONDS * 1e9) if done.returncode == 0 else 0
+    nanoseconds: int = json.loads(done.stdout)["total"] if done.returncode == 0 else 0
+    return 100 * nanoseconds / (SECONDS * 1e9)
 
 
 def measure_phase(
