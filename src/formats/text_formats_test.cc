@@ -206,6 +206,13 @@ TEST(PerfScript, ReadsStacksUnderAnyHeadingOrNone) {
   }
 }
 
+TEST(PerfScript, SkipsATitleAboveStacksWithoutHeadings) {
+  const std::string stack = fmt::format("\n\t{:16x} leaf\n\t{:16x} root\n", 0x1f, 0x2f);
+  const Imported read = Import("Profile of build 42" + stack + stack + stack);
+  EXPECT_EQ(Sums(read), (FoldedSums{{"root;leaf", 3}}));
+  EXPECT_EQ(Warnings(read), "skipped 1 record, at line 1: it is no sample and no frame");
+}
+
 TEST(PerfScript, ReadsSamplesOfOneLineWithAnyFields) {
   for (const char* heading : {"", "              cc ", "  123 ", "cycles:u: ", "5.500000: "}) {
     for (const char* end : {"", " (/app) insn: 48 89", "\n  leaf.c:3"}) {

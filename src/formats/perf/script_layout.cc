@@ -18,27 +18,31 @@ bool IsPaddedAddress(std::string_view word, const LineReader& lines, char separa
 }  // namespace
 
 std::optional<PerfLayout> FindPerfLayout(std::string_view text) {
-  constexpr int kLinesToJudge = 2000;
+  constexpr std::uint64_t kLinesToJudge = 2000;
   int frames = 0;
   int samples = 0;
   int others = 0;
+  int bare_stacks = 0;
   bool has_headings = false;  // Then what look like samples are frames, indented by spaces.
-  LineReader lines(text);
-  while (frames + samples + others < kLinesToJudge && lines.NextContent()) {
+  bool after_blank = true;
+  for (LineReader lines(text); lines.number() < kLinesToJudge && lines.Next();
+       after_blank = lines.line().empty()) {
+    if (lines.line().empty() || lines.is_comment()) continue;
+    if (lines.line().starts_with('@')) return std::nullopt;  // bpftrace can print frames so too.
     if (IsPaddedFrame(lines)) {
       ++frames;
+      if (after_blank) ++bare_stacks;
     } else if (!FromPaddedAddress(lines).empty()) {
       ++samples;
-    } else if (lines.line().starts_with('@')) {
-      return std::nullopt;  // bpftrace can print its frames as perf does.
     } else if (lines.indent().empty() || !IsPerfDetail(lines.line())) {
       ++others;
-      has_headings |= PerfHeading::Parse(lines.line()).has_value();
+      has_headings |= PerfHeading::Parse(lines.line()).value_or(PerfHeading()).has_time_or_event();
     }
   }
   if (frames == 0 && !has_headings && samples > others * 10) return PerfLayout::kLineForEachSample;
   if (frames == 0 || frames < others) return std::nullopt;
-  return samples + others == 0 ? PerfLayout::kBareStacks : PerfLayout::kHeadedStacks;
+  return !has_headings && bare_stacks > samples + others ? PerfLayout::kBareStacks
+                                                         : PerfLayout::kHeadedStacks;
 }
 
 std::string_view FromPaddedAddress(const LineReader& lines) {

@@ -31,11 +31,8 @@ class ScriptReader {
 
   Result<> Read() {
     for (; lines_.Next(); after_blank_ = lines_.line().empty()) {
+      if (layout_ == PerfLayout::kBareStacks) RETURN_IF_ERROR(FollowBlankLines());
       if (lines_.line().empty()) continue;
-      if (layout_ == PerfLayout::kBareStacks && (after_blank_ || !heading_) &&
-          IsPaddedFrame(lines_)) {
-        RETURN_IF_ERROR(BeginSample({}));
-      }
       importer_.At("line", lines_.number());
       // Nearly every line is a frame that was seen before.
       if (const FrameId* known = known_frames_.Find(lines_.line()); known != nullptr && heading_) {
@@ -48,13 +45,19 @@ class ScriptReader {
   }
 
  private:
+  Result<> FollowBlankLines() {
+    if (lines_.line().empty()) return EndSample();
+    return !heading_ && IsPaddedFrame(lines_) ? BeginSample({}) : Result<>();
+  }
+
   Result<> ReadNewLine() {
     const std::string_view line = lines_.line();
     const auto heading = ReadHeading();
     // A thread's name can begin with '#' too.
     if (lines_.is_comment() && (!heading || !heading->time || IsBlank(line[1]))) return {};
     if (heading) return BeginSample(*heading);
-    if (after_blank_ && !IsPaddedFrame(lines_) && NextIsPaddedFrame()) {
+    if (layout_ == PerfLayout::kHeadedStacks && after_blank_ && !IsPaddedFrame(lines_) &&
+        NextIsPaddedFrame()) {
       return has_times_ ? SkipSample() : BeginSample(PerfHeading::ParseKnown(line));
     }
     const auto frame = PerfFrameLine::Parse(line);
@@ -74,6 +77,7 @@ class ScriptReader {
   }
 
   std::optional<PerfHeading> ReadHeading() const {
+    if (layout_ == PerfLayout::kBareStacks) return std::nullopt;
     auto heading = ParseHeading(lines_);
     if (layout_ != PerfLayout::kLineForEachSample || (heading && heading->time)) return heading;
     const std::string_view frame = FromPaddedAddress(lines_);
