@@ -1,6 +1,7 @@
 """`./dev` brings all that it needs to a minimal Debian 12. This builds the last commit afresh."""
 
 import subprocess
+import time
 
 from support.capture import running
 from support.cli import ROOT, await_address, wait_for
@@ -12,7 +13,10 @@ def test_a_clone_passes_its_tests_and_runs(debian, tmp_path):
     output_of("git", "clone", "--quiet", "--bare", ROOT.as_uri(), debian.folder / "srv/origin.git")
     debian.run("apt-get update -q; apt-get install -qy --no-install-recommends git")
     debian.run("git clone --quiet file:///srv/origin.git /root/pilotlight")
-    debian.run("cd /root/pilotlight; ./dev test")
+    for command in ("./dev test", "./dev lint"):
+        start = time.monotonic()
+        last_line = debian.run(f"cd /root/pilotlight; {command}").strip().splitlines()[-1]
+        print(f"{command} took {(time.monotonic() - start) / 60:.1f} minutes: {last_line}")
 
     script = "while :; do sleep 0.01; done & cd /root/pilotlight; ./dev run --listen 127.0.0.1:0"
     log = tmp_path / "log"
