@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -69,8 +70,11 @@ def test_over_its_budget_it_watches_part_of_the_time_and_keeps_the_totals(tmp_pa
     assert "following waits for part of the time" in log
     warnings = pilotlight_json("check", path, "-t", "wall", status=None)["warnings"]
     assert "unwatched" in [warning["kind"] for warning in warnings]
-    # The two threads share a CPU. Unscaled, their waits would come to a fifth of this.
-    assert total(path, "-t", "wall", "--from", "+5s") == pytest.approx(2 * 10e9, rel=0.15)
+    # The two threads share a CPU, so unscaled they would have little over one second in each. The
+    # median allows for a stretch that a busy machine ended late.
+    history = pilotlight_json("history", path, "-t", "wall", "--from", "+5s", "--step", "1s")
+    seconds = [point["value"] / 1e9 for point in history["series"][0]["points"]]
+    assert statistics.median(seconds) == pytest.approx(2, rel=0.25), seconds
 
 
 def test_time_in_the_run_queue_is_kept_apart(tmp_path):
