@@ -37,7 +37,6 @@ def web_passes(script: str, files: list[str]) -> bool:
 def rewrite(files: list[str]) -> dict[str, bool]:
     return {
         "clang-format": passes(["clang-format-19", "-i"], ending(files, ".c", ".cc", ".h")),
-        "type names": type_names.check(ROOT),
         "black": passes(PYTHON + ["black", "-q"], ending(files, ".py")),
         "web": web_passes("format", files),
     }
@@ -52,6 +51,7 @@ def check(files: list[str]) -> dict[str, bool]:
     return {
         "clang-format": passes(["clang-format-19", "--dry-run", "--Werror"], native),
         "layers": layers.check(ROOT, native),
+        "type names": type_names.check(ROOT),
         "black": passes(PYTHON + ["black", "-q", "--diff", "--check"], python),
         "flake8": passes(PYTHON + ["flake8"], python),
         "mypy": passes(PYTHON + ["mypy", "--no-error-summary"], typed),
