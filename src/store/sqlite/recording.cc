@@ -135,7 +135,7 @@ class RecordingWriter final : public RecordingSink {
     Draft packed;
     RETURN_IF_ERROR(packed.Create(path_));
     ASSIGN_OR_RETURN(Partition input, Partition::Open(path_, Mode::kRead));
-    RETURN_IF_ERROR(Pack({&input, 1}, packed.path(), {}));
+    RETURN_IF_ERROR(Pack({&input, 1}, {.samples_path = packed.path()}));
     if (struct stat status{}; fstat(lock_.get(), &status) == 0) {
       std::ignore = fchown(packed.fd(), status.st_uid, status.st_gid);
       fchmod(packed.fd(), status.st_mode & 0777);

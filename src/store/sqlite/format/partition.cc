@@ -223,13 +223,16 @@ Result<std::int64_t> Partition::AddDictionary(std::string_view service) {
   return database_.Insert("INSERT INTO dictionaries VALUES (NULL, ?)", {service});
 }
 
-Result<> Partition::AddInstalment(std::int64_t id, const Dictionary& dictionary,
-                                  DictionaryMark since, bool thorough) {
+std::string EncodeInstalment(const Dictionary& dictionary, DictionaryMark since, bool thorough) {
   if (since == DictionaryMark::EndOf(dictionary)) return {};
   ByteWriter out;
   EncodeDictionary(dictionary, since, out);
-  return database_.Run("INSERT INTO instalments VALUES (NULL, ?, ?)",
-                       {id, Blob{CompressText(out.bytes(), thorough)}});
+  return CompressText(out.bytes(), thorough);
+}
+
+Result<> Partition::AddInstalment(std::int64_t id, std::string_view instalment) {
+  if (instalment.empty()) return {};
+  return database_.Run("INSERT INTO instalments VALUES (NULL, ?, ?)", {id, Blob{instalment}});
 }
 
 Result<std::int64_t> Partition::AddSeries(std::int64_t dictionary, std::int64_t type,

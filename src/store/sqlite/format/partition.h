@@ -84,8 +84,8 @@ class Partition {
   Result<std::int64_t> AddType(const ProfileType& type);
   Result<> AddWatched(std::int64_t type, TimeRange range);
   Result<std::int64_t> AddDictionary(std::string_view service);
-  Result<> AddInstalment(std::int64_t id, const Dictionary& dictionary, DictionaryMark since,
-                         bool thorough);
+  // Takes what EncodeInstalment gave.
+  Result<> AddInstalment(std::int64_t id, std::string_view instalment);
   Result<std::int64_t> AddSeries(std::int64_t dictionary, std::int64_t type,
                                  std::string_view labels);
   Result<> AddChunk(const ChunkRef& ref, const EncodedChunk& chunk);
@@ -102,5 +102,8 @@ class Partition {
 
   Database database_;
 };
+
+// The entries that were added after `since`, compressed. Empty if there are none.
+std::string EncodeInstalment(const Dictionary& dictionary, DictionaryMark since, bool thorough);
 
 }  // namespace pilotlight::store

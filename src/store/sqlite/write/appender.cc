@@ -112,8 +112,8 @@ Result<> Appender::AppendService(const Batch& batch, std::string_view name,
     }
     RETURN_IF_ERROR(rows.Finish());
   }
-  RETURN_IF_ERROR(partition_.AddInstalment(service.dictionary_id, service.dictionary, written,
-                                           /*thorough=*/false));
+  RETURN_IF_ERROR(partition_.AddInstalment(
+      service.dictionary_id, EncodeInstalment(service.dictionary, written, /*thorough=*/false)));
   service.last_use = ++uses_;
   if (service.MemoryBytes() > kServiceMemory) {
     services_.erase(entry);

@@ -33,12 +33,41 @@ struct InputChunk {
 
 class Packer {
  public:
-  Packer(Partition& out, const PackJob& job) : out_(out), job_(job) {}
+  explicit Packer(const PackJob& job) : job_(job) {}
 
   Result<> Run(std::span<Partition> inputs) {
+    for (const std::string& path : {job_.rollup_path, job_.samples_path}) {
+      if (path.empty()) continue;
+      ASSIGN_OR_RETURN(Partition out, Partition::Create(path, Database::Mode::kScratch));
+      outputs_.push_back(std::move(out));
+    }
+    if (!job_.rollup_path.empty()) rollup_ = &outputs_.front();
+    if (!job_.samples_path.empty()) samples_ = &outputs_.back();
+    // With one output, the inner transaction is part of the outer.
+    return outputs_.front().database().Transaction(
+        [&] { return outputs_.back().database().Transaction([&] { return Write(inputs); }); });
+  }
+
+ private:
+  using Visit = std::function<void(const InputChunk&, const Chunk&)>;
+
+  // The outputs get the same entries in the same order, and so give them the same ids.
+  template <class Add>
+  std::invoke_result_t<Add, Partition&> AddToEach(const Add& add) {
+    for (Partition& out : std::span(outputs_).subspan(1)) RETURN_IF_ERROR(add(out));
+    return add(outputs_.front());
+  }
+
+  Result<std::int64_t> AddType(const ProfileType& type) {
+    return AddToEach([&](Partition& out) { return out.AddType(type); });
+  }
+
+  Result<> Write(std::span<Partition> inputs) {
     for (Partition& input : inputs) RETURN_IF_ERROR(Survey(input));
-    for (auto& [type, moments] : watched_) {
-      for (const TimeRange range : moments.Ranges()) RETURN_IF_ERROR(out_.AddWatched(type, range));
+    for (Partition& out : outputs_) {
+      for (auto& [type, moments] : watched_) {
+        for (const TimeRange range : moments.Ranges()) RETURN_IF_ERROR(out.AddWatched(type, range));
+      }
     }
     for (auto& [service, dictionaries] : services_) {
       for (std::span rest(dictionaries); !rest.empty();) {
@@ -46,33 +75,31 @@ class Packer {
         rest = rest.subspan(taken);
       }
     }
-    for (const std::string& name : dropped_) RETURN_IF_ERROR(out_.AddDroppedLabel(name));
-    return out_.IndexChunks();
+    if (rollup_ != nullptr) {
+      for (const std::string& name : dropped_) RETURN_IF_ERROR(rollup_->AddDroppedLabel(name));
+    }
+    return AddToEach([](Partition& out) { return out.IndexChunks(); });
   }
-
- private:
-  using Visit = std::function<void(const InputChunk&, const Chunk&)>;
 
   // Copies what is small, and sorts the input's chunks by service, dictionary and series.
   Result<> Survey(Partition& input) {
     ASSIGN_OR_RETURN(const auto types, input.ReadTypes());
     for (const auto& [id, type] : types) {
-      ASSIGN_OR_RETURN(const std::int64_t new_id, out_.AddType(type));
+      ASSIGN_OR_RETURN(const std::int64_t new_id, AddType(type));
       is_gauge_[new_id] = type.aggregation == Aggregation::kGauge;
     }
     ASSIGN_OR_RETURN(const auto watched, input.ReadWatched(job_.range));
     for (const auto& [type, range] : watched) {
-      ASSIGN_OR_RETURN(const std::int64_t id, out_.AddType(type));
+      ASSIGN_OR_RETURN(const std::int64_t id, AddType(type));
       watched_[id].Add(range);
     }
-    RETURN_IF_ERROR(out_.CopyNamesAndBatches(input, job_.range));
+    for (Partition& out : outputs_) RETURN_IF_ERROR(out.CopyNamesAndBatches(input, job_.range));
     ASSIGN_OR_RETURN(auto dropped, input.ReadDroppedLabels());
     dropped_.merge(dropped);
 
     std::map<std::int64_t, std::vector<ChunkRef>> by_series;
-    const Tier tier = job_.kind == PackJob::Kind::kMergeRollups ? Tier::kMinute : Tier::kSamples;
     for (const Layer layer : {Layer::kStacks, Layer::kCoverage}) {
-      RETURN_IF_ERROR(input.ListChunks(tier, layer, job_.range, [&](const ChunkRef& ref) {
+      RETURN_IF_ERROR(input.ListChunks(job_.input, layer, job_.range, [&](const ChunkRef& ref) {
         by_series[ref.series].push_back(ref);
       }));
     }
@@ -84,7 +111,7 @@ class Packer {
       std::vector<InputDictionary>& dictionaries = services_[series.service];
       const auto [position, is_new] = positions.emplace(series.dictionary, dictionaries.size());
       if (is_new) dictionaries.push_back({&input, series.dictionary});
-      ASSIGN_OR_RETURN(const std::int64_t type, out_.AddType(series.type));
+      ASSIGN_OR_RETURN(const std::int64_t type, AddType(series.type));
       std::vector<ChunkRef>& chunks = dictionaries[position->second].chunks[{type, series.labels}];
       chunks.insert(chunks.end(), refs.begin(), refs.end());
     }
@@ -113,19 +140,27 @@ class Packer {
     // Numbering stacks by first use gives the common ones small ids, and drops the unused.
     Dictionary used;
     Translator renumber(merged, used);
-    ASSIGN_OR_RETURN(const std::int64_t dictionary, out_.AddDictionary(service));
+    ASSIGN_OR_RETURN(const std::int64_t dictionary,
+                     AddToEach([&](Partition& out) { return out.AddDictionary(service); }));
     for (auto& [key, chunks] : by_series) {
       std::ranges::stable_sort(chunks, {}, [](const auto& chunk) { return chunk.ref.range.from; });
-      ASSIGN_OR_RETURN(const std::int64_t series,
-                       out_.AddSeries(dictionary, key.first, key.second));
-      const bool gauge = is_gauge_[key.first];
-      RETURN_IF_ERROR(job_.kind == PackJob::Kind::kSamples
-                          ? CopySamples(chunks, series, gauge, renumber)
-                          : RollUp(chunks, series, gauge, renumber));
+      RETURN_IF_ERROR(PackSeries(dictionary, key, chunks, renumber));
     }
-    RETURN_IF_ERROR(out_.AddInstalment(dictionary, used, {}, /*thorough=*/true));
+    const std::string instalment = EncodeInstalment(used, {}, /*thorough=*/true);
+    for (Partition& out : outputs_) RETURN_IF_ERROR(out.AddInstalment(dictionary, instalment));
     for (InputDictionary& input : inputs.first(taken)) input = {};
     return taken;
+  }
+
+  Result<> PackSeries(std::int64_t dictionary, const SeriesKey& key,
+                      std::span<const InputChunk> chunks, Translator& renumber) {
+    const auto add = [&](Partition& out) {
+      return out.AddSeries(dictionary, key.first, key.second);
+    };
+    ASSIGN_OR_RETURN(const std::int64_t series, AddToEach(add));
+    const bool gauge = is_gauge_[key.first];
+    if (rollup_ != nullptr) RETURN_IF_ERROR(RollUp(chunks, series, gauge, renumber));
+    return samples_ != nullptr ? CopySamples(chunks, series, gauge, renumber) : Result<>();
   }
 
   Result<> Read(std::span<const InputChunk> chunks, bool with_rows, const Visit& visit) const {
@@ -151,7 +186,7 @@ class Packer {
 
   Result<> CopySamples(std::span<const InputChunk> chunks, std::int64_t series, bool gauge,
                        Translator& renumber) {
-    ChunkWriter rows(out_, series, Tier::kSamples, Layer::kStacks, gauge);
+    ChunkWriter rows(*samples_, series, Tier::kSamples, Layer::kStacks, gauge);
     RETURN_IF_ERROR(Read(chunks, true, [&](const InputChunk& input, const Chunk& chunk) {
       for (const Chunk::Run& run : chunk.runs) {
         if (!job_.range.Contains(run.time)) continue;
@@ -187,7 +222,7 @@ class Packer {
   Result<> RollUp(std::span<const InputChunk> chunks, std::int64_t series, bool gauge,
                   Translator& renumber) {
     ASSIGN_OR_RETURN(const auto dropped, LabelsToDrop(chunks));
-    Rollup rollup(out_, series, gauge, job_.range);
+    Rollup rollup(*rollup_, series, gauge, job_.range);
     RETURN_IF_ERROR(Read(chunks, true, [&](const InputChunk& input, const Chunk& chunk) {
       rollup.Advance(input.ref.range.from);
       std::vector<std::uint32_t> label_ids;
@@ -216,8 +251,10 @@ class Packer {
     return rollup.Finish();
   }
 
-  Partition& out_;
   const PackJob& job_;
+  std::vector<Partition> outputs_;
+  Partition* rollup_ = nullptr;
+  Partition* samples_ = nullptr;
   std::map<std::string, std::vector<InputDictionary>> services_;
   // By the output's type id.
   std::map<std::int64_t, bool> is_gauge_;
@@ -227,9 +264,6 @@ class Packer {
 
 }  // namespace
 
-Result<> Pack(std::span<Partition> inputs, const std::string& path, const PackJob& job) {
-  ASSIGN_OR_RETURN(Partition out, Partition::Create(path, Database::Mode::kScratch));
-  return out.database().Transaction([&] { return Packer(out, job).Run(inputs); });
-}
+Result<> Pack(std::span<Partition> inputs, const PackJob& job) { return Packer(job).Run(inputs); }
 
 }  // namespace pilotlight::store

@@ -7,18 +7,17 @@
 namespace pilotlight::store {
 
 struct PackJob {
-  enum class Kind {
-    kSamples,       // Single samples into larger chunks.
-    kRollUp,        // Single samples into rollups.
-    kMergeRollups,  // Several rollups into one.
-  };
-  Kind kind = Kind::kSamples;
+  // The empty files to write, of which one may be left out.
+  std::string rollup_path;
+  std::string samples_path;
+  Tier input = Tier::kSamples;      // Or minutes, to merge rollups.
   TimeRange range = kStorableTime;  // What to take from the inputs, in whole minutes.
   std::stop_token cancel;
 };
 
-// Writes a new partition into the empty file at `path`, with large chunks and one dictionary for
-// each service that holds just what they use. It works through one service and series at a time.
-Result<> Pack(std::span<Partition> inputs, const std::string& path, const PackJob& job);
+// Writes new partitions, with large chunks and one dictionary for each service that holds just what
+// they use. It works through one service and series at a time. Samples and their rollups are
+// written together, since their dictionaries are the same and can be most of the work.
+Result<> Pack(std::span<Partition> inputs, const PackJob& job);
 
 }  // namespace pilotlight::store

@@ -165,12 +165,21 @@ Result<> Upkeep::KeepToDiskLimit() {
   return {};
 }
 
-Result<Part> Upkeep::PackPart(std::span<Partition> inputs, const PackJob& job) {
-  const bool samples = job.kind == PackJob::Kind::kSamples;
-  ASSIGN_OR_RETURN(const Part part, ledger_.AddDraft(samples ? Kind::kSamples : Kind::kRollup));
-  RETURN_IF_ERROR(Pack(inputs, Ledger::DraftPath(part), job));
-  ASSIGN_OR_RETURN(auto packed, Partition::Open(Ledger::DraftPath(part), Database::Mode::kRead));
-  return DescribePart(part, packed);
+Result<> Upkeep::PackParts(std::span<Partition> inputs, PackJob job, bool with_samples,
+                           std::vector<Part>& drafts) {
+  const std::size_t first = drafts.size();
+  ASSIGN_OR_RETURN(drafts.emplace_back(), ledger_.AddDraft(Kind::kRollup));
+  job.rollup_path = Ledger::DraftPath(drafts.back());
+  if (with_samples) {
+    ASSIGN_OR_RETURN(drafts.emplace_back(), ledger_.AddDraft(Kind::kSamples));
+    job.samples_path = Ledger::DraftPath(drafts.back());
+  }
+  RETURN_IF_ERROR(Pack(inputs, job));
+  for (Part& part : std::span(drafts).subspan(first)) {
+    ASSIGN_OR_RETURN(auto packed, Partition::Open(Ledger::DraftPath(part), Database::Mode::kRead));
+    ASSIGN_OR_RETURN(part, DescribePart(part, packed));
+  }
+  return {};
 }
 
 Result<> Upkeep::Replace(std::span<const Part> old_parts, std::span<const Part> drafts,
@@ -199,11 +208,10 @@ Result<> Upkeep::Seal(const Part& head, const std::stop_token& cancel) {
   const Time sample_horizon = ledger_.state()->sample_horizon;
   std::vector<Part> drafts;
   for (const Time day : days) {
-    PackJob job{PackJob::Kind::kRollUp, CellOf(Tier::kDay, day), cancel};
-    ASSIGN_OR_RETURN(drafts.emplace_back(), PackPart({&input, 1}, job));
-    if (drafts.back().range.to + kLongestGauge <= sample_horizon) continue;
-    job.kind = PackJob::Kind::kSamples;
-    ASSIGN_OR_RETURN(drafts.emplace_back(), PackPart({&input, 1}, job));
+    const PackJob job{.range = CellOf(Tier::kDay, day), .cancel = cancel};
+    ASSIGN_OR_RETURN(const TimeRange held, input.WatchedHull("", job.range));
+    const bool with_samples = WholeMinutes(held).to + kLongestGauge > sample_horizon;
+    RETURN_IF_ERROR(PackParts({&input, 1}, job, with_samples, drafts));
   }
   return Replace({&head, 1}, drafts, types);
 }
@@ -236,9 +244,10 @@ Result<> Upkeep::Merge(const std::vector<Part>& rollups, const std::stop_token& 
     ASSIGN_OR_RETURN(Partition input, Partition::Open(part.path, Database::Mode::kRead));
     inputs.push_back(std::move(input));
   }
-  ASSIGN_OR_RETURN(const Part merged,
-                   PackPart(inputs, {.kind = PackJob::Kind::kMergeRollups, .cancel = cancel}));
-  return Replace(rollups, {&merged, 1}, {});
+  std::vector<Part> merged;
+  RETURN_IF_ERROR(PackParts(inputs, {.input = Tier::kMinute, .cancel = cancel},
+                            /*with_samples=*/false, merged));
+  return Replace(rollups, merged, {});
 }
 
 }  // namespace pilotlight::store

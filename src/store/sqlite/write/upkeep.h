@@ -29,8 +29,9 @@ class Upkeep {
   Result<> Seal(const Part& head, const std::stop_token& cancel);
   Result<> Merge(const std::vector<Part>& rollups, const std::stop_token& cancel);
   std::vector<Part> ChooseMerge() const;
-  // The new part is still a draft.
-  Result<Part> PackPart(std::span<Partition> inputs, const PackJob& job);
+  // Gives `job` its files, and adds them to `drafts`.
+  Result<> PackParts(std::span<Partition> inputs, PackJob job, bool with_samples,
+                     std::vector<Part>& drafts);
   Result<> Replace(std::span<const Part> old_parts, std::span<const Part> drafts,
                    std::span<const ProfileType> types);
   Result<> ChangeAndSweep(const std::function<Result<>(Partition&)>& change);
