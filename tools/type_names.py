@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from tidy import reached_from
+
 OPENING = re.compile(r"namespace ?([\w:]*) \{")
 TYPE = re.compile(r"(?:struct|class|enum class|enum) (\w+)(?: final)?(?: :.*)? \{")
 
@@ -23,7 +25,9 @@ def names_in(source: Path) -> Iterator[str]:
 def check(root: Path) -> bool:
     clean = True
     homes: dict[str, Path] = {}
-    for source in sorted([*root.glob("src/**/*.h"), *root.glob("src/**/*.cc")]):
+    # A header that only BPF programs include is never linked with the rest.
+    linked = {file for unit in root.glob("src/**/*.cc") for file in reached_from(root, unit)}
+    for source in sorted(linked):
         for name in names_in(source):
             if homes.setdefault(name, source) != source:
                 print(f"{source.relative_to(root)}: {homes[name].relative_to(root)} has {name} too")
