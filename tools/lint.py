@@ -3,6 +3,7 @@
 import argparse
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import layers
@@ -48,17 +49,19 @@ def check(files: list[str]) -> dict[str, bool]:
     typed = [name for name in python if not name.startswith("tests/")]
     shell = [name for name in files if name in ("dev", ".ci/run") or name.endswith(".sh")]
     shell += ending(files, "/postinst", "/prerm", "/postrm")
-    return {
-        "clang-format": passes(["clang-format-19", "--dry-run", "--Werror"], native),
-        "layers": layers.check(ROOT, native),
-        "type names": type_names.check(ROOT),
-        "black": passes(PYTHON + ["black", "-q", "--diff", "--check"], python),
-        "flake8": passes(PYTHON + ["flake8"], python),
-        "mypy": passes(PYTHON + ["mypy", "--no-error-summary"], typed),
-        "shellcheck": passes(["shellcheck"], shell),
-        "web": web_passes("lint", files),
-        "clang-tidy": tidy.check(ROOT, ending(files, ".cc", ".c")),
-    }
+    with ThreadPoolExecutor(1) as beside:  # The others take one core between them.
+        tidied = beside.submit(tidy.check, ROOT, ending(files, ".cc", ".c"))
+        return {
+            "clang-format": passes(["clang-format-19", "--dry-run", "--Werror"], native),
+            "layers": layers.check(ROOT, native),
+            "type names": type_names.check(ROOT),
+            "black": passes(PYTHON + ["black", "-q", "--diff", "--check"], python),
+            "flake8": passes(PYTHON + ["flake8"], python),
+            "mypy": passes(PYTHON + ["mypy", "--no-error-summary"], typed),
+            "shellcheck": passes(["shellcheck"], shell),
+            "web": web_passes("lint", files),
+            "clang-tidy": tidied.result(),
+        }
 
 
 def main() -> int:

@@ -1,5 +1,6 @@
 """`./dev` brings all that it needs to a minimal Debian 12. This builds the last commit afresh."""
 
+import re
 import subprocess
 import time
 
@@ -15,8 +16,12 @@ def test_a_clone_passes_its_tests_and_runs(debian, tmp_path):
     debian.run("git clone --quiet file:///srv/origin.git /root/pilotlight")
     for command in ("./dev test", "./dev lint"):
         start = time.monotonic()
-        last_line = debian.run(f"cd /root/pilotlight; {command}").strip().splitlines()[-1]
-        print(f"{command} took {(time.monotonic() - start) / 60:.1f} minutes: {last_line}")
+        output = debian.run(f"cd /root/pilotlight; {command}")
+        print(f"{command} took {(time.monotonic() - start) / 60:.1f} minutes")
+        print(
+            *re.findall(r"^.*(?:\d+ passed|tests passed| pass \d+|in order).*$", output, re.M),
+            sep="\n",
+        )
 
     script = "while :; do sleep 0.01; done & cd /root/pilotlight; ./dev run --listen 127.0.0.1:0"
     log = tmp_path / "log"
