@@ -22,10 +22,10 @@ def waits():
     return build_workload("waits.cc", "-std=c++20")
 
 
-def timed(folder, *command, types="all"):
+def timed(folder, *command, types="all", hertz=99):
     """A recording, the program's own timings, and the summary."""
     path = folder / "waits.pilot"
-    done = pilotlight("record", "-t", types, "-o", path, "--", *command)
+    done = pilotlight("record", "-t", types, "-F", hertz, "-o", path, "--", *command)
     lines = [line.split() for line in done.stdout.splitlines()]
     return path, {name: float(value) for name, value in lines}, done.stderr
 
@@ -159,14 +159,15 @@ def test_disk_traffic_goes_to_the_code_that_caused_it(tmp_path, waits):
         mount = json.loads(subprocess.check_output(["findmnt", "-J", "-T", folder]))
         if mount["filesystems"][0]["fstype"] not in ("ext4", "xfs"):
             pytest.skip("the checkout is not on ext4 or XFS")
-        recording, *_ = timed(tmp_path, waits, "disk", 0, f"{folder}/data")
+        # At the usual rate a step is thinned to about 50 samples, with an error of 4%.
+        recording, *_ = timed(tmp_path, waits, "disk", 0, f"{folder}/data", hertz=999)
 
     def moved(function):
         return by_label(recording, "op", "-t", "disk", "--focus", function)
 
-    assert moved("BufferedWrite")["write"] == pytest.approx(32 * MIB, rel=0.1)
-    assert moved("DirectRead") == {"read": pytest.approx(16 * MIB, rel=0.1)}
-    assert moved("DirectWrite")["write"] == pytest.approx(24 * MIB, rel=0.1)
+    assert moved("BufferedWrite")["write"] == pytest.approx(32 * MIB, rel=0.07)
+    assert moved("DirectRead") == {"read": pytest.approx(16 * MIB, rel=0.07)}
+    assert moved("DirectWrite")["write"] == pytest.approx(24 * MIB, rel=0.07)
     assert moved("CachedRead").get("read", 0) == 0
     kinds = by_label(recording, "wait", "-t", "offcpu", "--focus", "DirectRead")
     assert kinds["disk"] > 0.9 * sum(kinds.values())
