@@ -44,10 +44,10 @@ class Reports:
 
     def __init__(self, folder):
         self._folder = Path(folder)
-        self._folder.chmod(0o1777)  # Some tests run as another user.
         self._taken = {}
         if not SANITIZERS:
             return
+        self._folder.chmod(0o777)  # Some tests run as another user.
         leaks = self._folder / "leaks.supp"
         leaks.write_text(LEAKS)
         leaks.chmod(0o644)
@@ -61,6 +61,8 @@ class Reports:
         """What was reported since the last call."""
         news = []
         for log in sorted(self._folder.glob("process.*")):
+            # Another user's process may get the same id, and dies if it cannot open its log.
+            log.chmod(0o666)
             # It stays, since its process may have more to say.
             text = log.read_text(errors="replace") if log.stat().st_size else ""
             if fresh := text.removeprefix(self._taken.get(log, "")):
