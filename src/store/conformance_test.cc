@@ -25,7 +25,8 @@ class Conformance : public testing::TestWithParam<std::string> {
                                     .background = false}));
       sink_ = store_;
     } else {
-      store_ = Must(OpenStore(dir_ / "data"));
+      // Late in the day, what precedes Start() is older than the usual three days.
+      store_ = Must(OpenStore(dir_ / "data", {.raw_retention = 4 * 24h}));
       sink_ = store_;
     }
   }
