@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "symbols/dwarf/line_table.h"
 #include "symbols/elf/demangle.h"
+#include "symbols/index/name_index.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/testing/workbench.h"
 
@@ -180,6 +181,21 @@ TEST(Flatten, LetsInnerAndLaterItemsHideOthers) {
     picture.replace(item.start, item.end - item.start, item.end - item.start, item.name);
   }
   EXPECT_EQ(picture, "aaccaaddd.e.");
+}
+
+TEST(NameIndex, WrapsALineThatADamagedStepOverflows) {
+  ByteWriter bodies;
+  bodies.Append({"\0\1\0\0\2", 5});  // Offset zero is no body. Then one scope, and two rows.
+  bodies.Append({"\0\x31", 2});      // Line 49 at address 0.
+  bodies.Append({"\2\xff\xff\xff\xff\xff\xff\xff\xff\xff\0", 11});  // INT64_MAX more at 1.
+  ByteWriter piece;
+  piece.Fixed(NameIndex::Header{1, static_cast<std::uint32_t>(bodies.bytes().size())});
+  piece.Fixed(NameIndex::Entry{.start = 0, .end = 2, .body = 1});
+  piece.Append(bodies.bytes());
+
+  NameIndex index(piece.bytes());
+  EXPECT_EQ(index.Find(0).at(0).line, 49U);
+  EXPECT_EQ(index.Find(1).at(0).line, 48U);
 }
 
 TEST_F(Naming, KernelFunctionsEndWhereTheirCodeDoes) {

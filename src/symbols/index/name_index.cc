@@ -76,7 +76,7 @@ const FunctionBody::Row* NameIndex::BodyCursor::AdvanceTo(std::uint64_t address)
     const std::uint64_t step = reader.Varint();
     next.address += step >> 1;
     if (next.address > address) break;
-    next.line += ReadSleb128(reader);
+    next.line += static_cast<std::uint32_t>(ReadSleb128(reader));
     if ((step & 1) != 0) {
       next.scope = reader.Below(scopes_.size());
       next.file = reader.Varint();
