@@ -53,6 +53,22 @@ UniqueFd CountableCgroup(const Target& target) {
 
 }  // namespace
 
+Count AddUpReadings(std::string_view event, std::span<const CounterReading> readings) {
+  double value = 0;
+  double enabled = 0;
+  double running = 0;
+  for (const CounterReading& reading : readings) {
+    value += static_cast<double>(reading.value);
+    enabled += static_cast<double>(reading.enabled_nanos);
+    running += static_cast<double>(reading.running_nanos);
+  }
+  const double share = enabled > 0 ? running / enabled : 1;
+  if (share == 0) {
+    return {.event = event, .counted_share = 0, .absence = "the CPU's counters were all in use"};
+  }
+  return {.event = event, .value = std::llround(value / share), .counted_share = share};
+}
+
 Result<EventCounters> EventCounters::Open(const Target& target, std::span<const Count> left_out) {
   RaiseDescriptorLimit();
   const bool user_code_only = ProbePerfRights() <= PerfRights::kOwnUserCode;
@@ -92,26 +108,16 @@ Result<EventCounters> EventCounters::Open(const Target& target, std::span<const 
 std::vector<Count> EventCounters::Read() const {
   std::vector<Count> counts;
   for (const Event& event : events_) {
-    Count& count = counts.emplace_back(Count{.event = event.kind.name, .absence = event.absence});
-    if (!event.absence.empty()) continue;
-    double value = 0;
-    double enabled = 0;
-    double running = 0;
+    if (!event.absence.empty()) {
+      counts.push_back({.event = event.kind.name, .absence = event.absence});
+      continue;
+    }
+    std::vector<CounterReading> readings;
     for (const UniqueFd& fd : event.fds) {
-      struct {
-        std::uint64_t value, enabled, running;
-      } reading{};
-      if (read(fd.get(), &reading, sizeof reading) != sizeof reading) continue;
-      value += static_cast<double>(reading.value);
-      enabled += static_cast<double>(reading.enabled);
-      running += static_cast<double>(reading.running);
+      CounterReading reading;
+      if (read(fd.get(), &reading, sizeof reading) == sizeof reading) readings.push_back(reading);
     }
-    if (enabled > 0) count.counted_share = running / enabled;
-    if (count.counted_share > 0) {
-      count.value = std::llround(value / count.counted_share);
-    } else {
-      count.absence = "the CPU's counters were all in use";
-    }
+    counts.push_back(AddUpReadings(event.kind.name, readings));
   }
   return counts;
 }

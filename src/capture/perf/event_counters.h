@@ -19,6 +19,16 @@ struct Count {
   std::string_view absence;            // Why there is no value.
 };
 
+// What the kernel reports of a counter. It is running only while the CPU has room for it.
+struct CounterReading {
+  std::uint64_t value = 0;
+  std::uint64_t enabled_nanos = 0;
+  std::uint64_t running_nanos = 0;
+};
+
+// One event's total over the tasks or CPUs on which it was counted.
+Count AddUpReadings(std::string_view event, std::span<const CounterReading> readings);
+
 // Totals of the target's events, without sampling. A command is counted from its exec.
 class EventCounters {
  public:
