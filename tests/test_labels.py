@@ -8,6 +8,7 @@ import pytest
 from support.capture import assert_share, by_label, folded, record, require, running
 from support.cli import ROOT, pilotlight, pilotlight_json
 from support.labels import assert_labelled, build_golabels, check_goroutines, check_many_labels
+from support.sanitizers import SLOWDOWN
 from support.workloads import SOURCES, build_workload
 
 HEADER = ROOT / "include" / "pilotlight" / "labels.h"
@@ -115,7 +116,7 @@ def test_many_and_long_go_labels(tmp_path, golabels):
 
 @pytest.mark.parametrize("kind, function", [("system", "^runtime.Stack$"), ("c", "cgocall$")])
 def test_go_labels_hold_outside_the_goroutines_stack(tmp_path, golabels, kind, function):
-    recording = record(tmp_path, golabels, kind, 1.5)
+    recording = record(tmp_path, golabels, kind, 1.5 * SLOWDOWN)
     assert_labelled(recording, function, "endpoint", f"/{kind}")
     assert_share(folded(recording, "--focus", function), "^runtime.goexit;runtime.main;main.main;")
 

@@ -19,6 +19,7 @@ from support.capture import (
     share,
 )
 from support.cli import BUILD, pilotlight
+from support.sanitizers import SLOWDOWN
 from support.workloads import SOURCES, build_workload
 
 # From the entry point to main, through libc's own frames.
@@ -207,7 +208,7 @@ def stripped_go():
     ],
 )
 def test_stripped_go(tmp_path, stripped_go, kind, chain):
-    recording = record(tmp_path, stripped_go, kind, 2)
+    recording = record(tmp_path, stripped_go, kind, 2 * SLOWDOWN)
     stacks = folded(recording)
     # On a busy machine the runtime's monitor thread and scheduler take several percent.
     for stack in list(stacks):

@@ -9,6 +9,8 @@ from support.cli import Server, pilotlight, pilotlight_json, wait_for
 from support.workloads import SOURCES, build_workload
 
 SLOWER = "-DCHECKSUM_ROUNDS=40"
+# For a mostly idle service, whose few samples must outweigh swings in the machine's own speed.
+FAR_SLOWER = "-DCHECKSUM_ROUNDS=100"
 
 
 def warnings(source):
@@ -73,7 +75,7 @@ def test_the_gate_trips_on_a_slower_build(tmp_path):
 def test_up_finds_a_slower_build_and_a_burst(tmp_path):
     require("bpf")
     # The restarts need a common parent to be profiled by; it starts each build when told to.
-    builds = [build_workload("service.c"), build_workload("service.c", SLOWER)]
+    builds = [build_workload("service.c"), build_workload("service.c", FAR_SLOWER)]
     script = 'for build; do read line; "$build" serve 10000 & echo $!; read line; kill $!; done'
     pipes = {"stdin": -1, "stdout": -1, "text": True, "bufsize": 1}
     with running("sh", "-c", script, "sh", *builds, **pipes) as parent:

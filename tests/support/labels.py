@@ -4,6 +4,7 @@ import os
 import subprocess
 
 from support.capture import by_label, record
+from support.sanitizers import SLOWDOWN
 from support.workloads import SOURCES
 
 
@@ -25,7 +26,7 @@ def assert_labelled(recording, function, label, value, *flags):
 
 
 def check_goroutines(folder, program):
-    recording = record(folder, program, "mixed", 2)
+    recording = record(folder, program, "mixed", 2 * SLOWDOWN)
     assert_labelled(recording, "^main.search$", "endpoint", "/search")
     assert_labelled(recording, "^main.search$", "tenant", "007")
     assert_labelled(recording, "^main.checkout$", "endpoint", "/checkout")
@@ -34,7 +35,7 @@ def check_goroutines(folder, program):
 
 
 def check_many_labels(folder, program):
-    recording = record(folder, program, "many", 1.5)
+    recording = record(folder, program, "many", 1.5 * SLOWDOWN)
     for number in range(12):
         assert_labelled(recording, "^main.search$", f"key{number}", f"value{number}")
     assert_labelled(recording, "^main.search$", "long", "x" + "é" * 63)
