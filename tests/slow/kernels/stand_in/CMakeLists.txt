@@ -6,6 +6,7 @@ project(PilotlightGuest LANGUAGES C CXX)
 # The folders of src/ find their files from here.
 get_filename_component(PROJECT_SOURCE_DIR ../../../.. ABSOLUTE)
 include(${PROJECT_SOURCE_DIR}/cmake/Toolchain.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/Sanitizers.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Targets.cmake)
 
 # Quick to compile, and still quick enough to emulate. Boost's headers suit any architecture.
