@@ -6,6 +6,7 @@ from collections import Counter
 from support import capture
 from support.capture import assert_share, by_label, describe, record, require, share
 from support.cli import pilotlight, pilotlight_json
+from support.sanitizers import SLOWDOWN
 from support.workloads import SOURCES, build_workload
 
 PROGRAMS = SOURCES / "python"
@@ -34,7 +35,7 @@ def folded(source, *flags):
     return stacks
 
 
-def record_phases(folder, python, *phases, seconds=0.3, flags=("-F", 999)):
+def record_phases(folder, python, *phases, seconds=0.3 * SLOWDOWN, flags=("-F", 999)):
     bridge = build_workload("python/bridge.c", "-shared", "-fPIC")
     # So that its unwind table is cached, which may take seconds on a busy machine.
     record(folder, python, "-c", "import ctypes; sum(range(10**6))")

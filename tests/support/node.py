@@ -1,6 +1,7 @@
 """What must hold for every version of Node. A subclass of Checks supplies the fixture `node`."""
 
 import json
+import os
 import re
 import subprocess
 
@@ -8,6 +9,7 @@ import pytest
 
 from support.capture import assert_share, folded, record, require, running, share
 from support.cli import ROOT, pilotlight, pilotlight_json
+from support.sanitizers import SLOWDOWN
 
 WORKLOADS = ROOT / "tests" / "workloads" / "v8"
 CHAIN = WORKLOADS / "chain.js"
@@ -31,7 +33,9 @@ def record_steady(folder, *command, flags=()):
     """A recording, and the flags that select the main thread's steady phase."""
     require("bpf")
     path = folder / "node.pilot"
-    phase = json.loads(pilotlight("record", "-o", path, "-F", 999, *flags, "--", *command).stdout)
+    settings = os.environ | {"WARM_UP_SECONDS": str(0.3 * SLOWDOWN)}
+    done = pilotlight("record", "-o", path, "-F", 999, *flags, "--", *command, env=settings)
+    phase = json.loads(done.stdout)
     thread = f'{{tid="{phase["pid"]}"}}'
     return path, "--from", phase["from"], "--to", phase["to"], "--where", thread
 

@@ -26,8 +26,8 @@ def _configured():
 
 
 SANITIZERS = _configured()
-# A sanitized profiler is slow to read a large program, which must run for that much longer.
-SLOWDOWN = 3 if SANITIZERS else 1
+# A sanitized profiler is slow to read a new process, which must run for that much longer.
+SLOWDOWN = 4 if SANITIZERS else 1
 
 
 def _name_frame(frame):

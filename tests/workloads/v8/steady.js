@@ -8,7 +8,7 @@ function repeat(work, seconds) {
 
 // Warms `work` up, repeats it, and prints when and where its steady phase ran.
 exports.steady = function steady(work, seconds = 0.7) {
-  repeat(work, 0.3);
+  repeat(work, Number(process.env.WARM_UP_SECONDS ?? 0.3));
   const from = Date.now() / 1000;
   repeat(work, seconds);
   console.log(JSON.stringify({ pid: process.pid, from, to: Date.now() / 1000 }));
