@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from support.capture import folded, running, share
+from support.capture import assert_share, folded, running
 from support.cli import pilotlight, pilotlight_json, wait_for
 from support.wire import request
 
@@ -27,7 +27,7 @@ def test_go(url, go_programs):
         for kind in ("delay", "block_delay"):
             await_function(url, kind, "main.contend")
         await_function(url, "goroutine", "main.main")
-    assert share(folded(url, "--where", '{span_id="00000000000000aa"}'), "hotFunction") > 0.9
+    assert_share(folded(url, "--where", '{span_id="00000000000000aa"}'), "hotFunction", 0.9)
     assert pilotlight_json("top", url)["samples"] > 0
 
 

@@ -14,9 +14,15 @@ import (
 
 var kept [][]byte
 
+var sum int
+
 //go:noinline
 func hotFunction() {
 	for start := time.Now(); time.Since(start) < 30*time.Millisecond; {
+		// Reads the clock seldom: Go's profiler loses the callers of some samples in there.
+		for i := 0; i < 1_000_000; i++ {
+			sum += i
+		}
 	}
 }
 
