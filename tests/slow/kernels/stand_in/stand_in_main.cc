@@ -1,5 +1,6 @@
 // As much of `pilotlight` as the guest's script uses, on the capture library alone:
-//   record -o FILE [-t TYPE,...] [-F HZ] [--unwind user] [--no-bpf] -- COMMAND...
+//   record -o FILE [-t TYPE,...] [-F HZ] [--unwind user] [--no-bpf] [--overhead-budget SHARE]
+//          -- COMMAND...
 //   export FILE -t TYPE --where SELECTOR --format folded -o -
 // FILE holds the encoded batches and names.
 
@@ -84,6 +85,9 @@ CaptureOptions OptionsFor(Arguments& arguments, int child) {
   options.frequency = ParseNumber<int>(arguments.flags["-F"]).value_or(options.frequency);
   if (arguments.flags["--unwind"] == "user") options.unwind = UnwindMode::kUser;
   options.allow_bpf = !arguments.flags.contains("--no-bpf");
+  if (const auto budget = ParseShare(arguments.flags["--overhead-budget"])) {
+    options.overhead_budget = *budget;
+  }
   options.count_events = true;
   options.cache_dir = DefaultCacheDir();
   return options;
