@@ -66,6 +66,29 @@ TEST(Diff, CancelsTrafficButReportsItOverall) {
   EXPECT_TRUE(RowsGrownBy(diff, 0.41).empty());
 }
 
+DiffRun CommandOf(const Counts& counts) {
+  DiffRun run = RunOf(counts, 1s);
+  run.complete = run.timed = true;
+  return run;
+}
+
+TEST(Diff, DoesNotBlameFunctionsForABusyNeighbour) {
+  const DiffRun alone = CommandOf(kBase);
+  const DiffRun crowded = CommandOf(Changed(1.8, {{"b", 2000}, {"c", 5400}}));
+  EXPECT_EQ(VerdictsOf(DiffOf(alone, crowded)), Verdicts{});
+  const Diff back = DiffOf(crowded, alone);
+  EXPECT_EQ(VerdictsOf(back), Verdicts{});
+  EXPECT_LT(Named(back.rows, "b").change.low, 0);
+
+  const DiffRun slower = CommandOf(Changed(1, {{"b", 4000}}));
+  EXPECT_EQ(VerdictsOf(DiffOf(crowded, slower)), (Verdicts{{"b", Verdict::kMore}}));
+}
+
+TEST(Diff, FindsASlowerFunctionInACommandWithMoreWork) {
+  const Diff diff = DiffOf(CommandOf(kBase), CommandOf(Changed(2, {{"b", 6000}})));
+  EXPECT_EQ(VerdictsOf(diff), (Verdicts{{"b", Verdict::kMore}}));
+}
+
 TEST(Diff, HoldsEqualWhatTheScaleSays) {
   const DiffRun base = RunOf(kBase);
   const DiffRun twice_as_long = RunOf(Changed(2), 20s);

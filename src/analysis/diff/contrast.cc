@@ -7,8 +7,8 @@
 
 namespace pilotlight {
 
-Contrast::Contrast(const Pair& pair, double factor, Noise further)
-    : pair_(pair), factor_(factor), further_(further) {}
+Contrast::Contrast(const Pair& pair, double factor, Noise further, Leeway leeway)
+    : pair_(pair), factor_(factor), further_(further), leeway_(leeway) {}
 
 bool Contrast::measurable() const {
   if (pair_.base.amount < 0 || pair_.next.amount < 0 || !std::isfinite(further_.variance)) {
@@ -30,10 +30,10 @@ double Contrast::NullSampling() const {
 // How many standard errors of sampling lie between the claim and the data. Given their sum, the
 // samples divide between the sides binomially; the root of that deviance, corrected for
 // continuity, is close to the exact test down to a handful of samples.
-double Contrast::SamplingScore() const {
+double Contrast::SamplingScore(double factor) const {
   if (!pair_.counted()) return INFINITY;
   const double count = pair_.base.count() + pair_.next.count();
-  const double odds = factor_ * pair_.base.weight / pair_.next.weight;
+  const double odds = factor * pair_.base.weight / pair_.next.weight;
   const double expected = count * odds / (1 + odds);
   const double surplus = pair_.next.count() - expected;
   if (std::abs(surplus) <= 0.5) return 0;
@@ -53,14 +53,21 @@ Estimate Contrast::Change() const {
   const double sampling = pair_.base.weight / base + (next > 0 ? pair_.next.weight / next : 0);
   const double reach = std::exp((Noise{sampling} + further_).Margin(kAlpha));
   const double centre = next / (factor_ * base);
-  return {ratio - 1, std::min(centre / reach, ratio) - 1, std::max(centre * reach, ratio) - 1};
+  return {ratio - 1, std::min(centre / reach / leeway_.most, ratio) - 1,
+          std::max(centre * reach / leeway_.least, ratio) - 1};
 }
 
 Verdict Contrast::Judge(double alpha) const {
-  const double score = measurable() ? SamplingScore() : 0;
+  const Verdict verdict = JudgeAgainst(factor_ * leeway_.most, alpha);
+  if (leeway_.least == leeway_.most) return verdict;
+  return verdict == JudgeAgainst(factor_ * leeway_.least, alpha) ? verdict : Verdict::kUnclear;
+}
+
+Verdict Contrast::JudgeAgainst(double factor, double alpha) const {
+  const double score = measurable() ? SamplingScore(factor) : 0;
   if (score < 1) return Verdict::kUnclear;
   // Over the mean of both sides, which unlike a logarithm stays finite for a new function.
-  const double expected = factor_ * pair_.base.amount;
+  const double expected = factor * pair_.base.amount;
   const double difference = 2 * (pair_.next.amount - expected) / (pair_.next.amount + expected);
   const Noise noise = Noise{std::pow(difference / score, 2)} + further_;
   if (!(std::abs(difference) > noise.Margin(alpha))) return Verdict::kUnclear;
@@ -73,7 +80,7 @@ double Contrast::Detectable(double alpha) const {
   const Noise noise = Noise{NullSampling()} + further_;
   // The square root of a count has a steady variance, so this holds for large growth too.
   const double reach = noise.Margin(alpha) + kFourInFive * std::sqrt(noise.variance);
-  return std::pow(1 + reach / 2, 2) - 1;
+  return std::pow(1 + reach / 2, 2) * leeway_.most - 1;
 }
 
 }  // namespace pilotlight

@@ -4,11 +4,17 @@
 
 namespace pilotlight {
 
+// What a factor may have to be multiplied by, when only its range is known.
+struct Leeway {
+  double least = 1;
+  double most = 1;
+};
+
 // One function's two amounts, against the claim that the new one is `factor` times the base.
 class Contrast {
  public:
   // `further` is the relative variance that does not come from the function's own sampling.
-  Contrast(const Pair& pair, double factor, Noise further);
+  Contrast(const Pair& pair, double factor, Noise further, Leeway leeway = {});
 
   // The change after scaling. It is unknown for a new function, and has no interval without noise
   // to measure it by.
@@ -21,13 +27,15 @@ class Contrast {
   double NullVariance() const { return NullSampling() + further_.variance; }
 
  private:
+  Verdict JudgeAgainst(double factor, double alpha) const;
   bool measurable() const;
   double NullSampling() const;
-  double SamplingScore() const;
+  double SamplingScore(double factor) const;
 
   const Pair& pair_;
   double factor_;
   Noise further_;
+  Leeway leeway_;
 };
 
 }  // namespace pilotlight

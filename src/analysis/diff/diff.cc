@@ -147,6 +147,11 @@ class Comparer {
     return {next / base, total.base.weight / base + total.next.weight / next};
   }
 
+  Leeway SpeedLeeway(const Pair& function) const {
+    if (!typical_) return {};
+    return drift_.OfSpeed(typical_->ratio().value, typical_->UnevennessWithout(function.name));
+  }
+
   Contrast ContrastOf(const Pair& function) const {
     if (diff_.scale == Scale::kSecond || diff_.scale == Scale::kNone) {
       return {function, diff_.factor, ShareNoise(function, /*against_rest=*/false) + TotalNoise()};
@@ -154,7 +159,8 @@ class Comparer {
     const Ratio ratio =
         diff_.scale == Scale::kTypical ? typical_->For(function.name) : RestRatio(function);
     return {function, ratio.value,
-            ShareNoise(function, /*against_rest=*/true) + Noise{ratio.variance}};
+            ShareNoise(function, /*against_rest=*/true) + Noise{ratio.variance},
+            SpeedLeeway(function)};
   }
 
   void AddRow(const Pair& function, double alpha) {
@@ -185,7 +191,8 @@ class Comparer {
   // The noise that stays however long each run is.
   double LastingDrift(const Pair& function, double share) const {
     const bool cancels_machine = diff_.scale == Scale::kTypical || diff_.scale == Scale::kShare;
-    return drift_.Of(function, share) + (cancels_machine ? 0 : drift_.machine());
+    const double speed = std::pow(std::log(SpeedLeeway(function).most), 2);
+    return drift_.Of(function, share) + (cancels_machine ? speed : drift_.machine());
   }
 
   void NoteHidden(const Diff::Row& row, double share, double lasting_part) {

@@ -84,6 +84,9 @@ Drift::Drift(std::span<const DiffRun> base, std::span<const DiffRun> next, const
   if (std::ranges::any_of(base, &DiffRun::timed) || std::ranges::any_of(next, &DiffRun::timed)) {
     timed_runs_ = assumed;
   }
+  const auto is_timed_command = [](const DiffRun& run) { return run.timed && run.complete; };
+  whole_commands_ =
+      std::ranges::all_of(base, is_timed_command) && std::ranges::all_of(next, is_timed_command);
   machine_ = Square(kMachine) * timed_runs_;
   common_ = std::max(Square(kLargeFunction) * timed_runs_, Square(kUntimed) * assumed);
   if (repeats > 0) RaiseCommon(UsualExcess(pairing));
@@ -95,6 +98,15 @@ double Drift::Of(const Pair& function, double share) const {
                           ? kFirstTouch
                           : std::min(kWholeProgram / std::sqrt(share), kSmallFunction);
   return std::max(common_, Square(each) * timed_runs_);
+}
+
+// More work moves all functions alike. A busy neighbour slows some not at all and others twice as
+// much as is typical, so it shows as unevenness.
+Leeway Drift::OfSpeed(double typical_ratio, double unevenness) const {
+  if (!whole_commands_) return {};
+  constexpr double kDeviations = 2;
+  const double reach = std::min(std::abs(std::log(typical_ratio)), kDeviations * unevenness);
+  return {std::exp(-reach), std::exp(reach)};
 }
 
 }  // namespace pilotlight

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "analysis/diff/contrast.h"
 #include "analysis/diff/pairing.h"
 
 namespace pilotlight {
@@ -21,9 +22,12 @@ class Drift {
   void RaiseCommon(double variance) { common_ = std::max(common_, variance); }
   // Of this function, which has this share, against the others.
   double Of(const Pair& function, double share) const;
+  // How far from the typical ratio a change in the machine's speed may have taken a function.
+  Leeway OfSpeed(double typical_ratio, double unevenness) const;
 
  private:
   double timed_runs_ = 0;  // What one run's variance is multiplied by; zero if none was timed.
+  bool whole_commands_ = false;
   double machine_ = 0;
   double common_ = 0;
 };

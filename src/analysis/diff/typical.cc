@@ -53,6 +53,7 @@ std::optional<TypicalRatio> TypicalRatio::Find(const Pairing& pairing, std::size
   const double median = Median(std::move(log_ratios));
   typical.MeasureDrift(median);
   typical.FindMajority(median);
+  typical.MeasureStraying();
   return typical;
 }
 
@@ -162,6 +163,21 @@ void TypicalRatio::FindMajority(double centre) {
     if (dissent(worst) < kOutlier) break;
     Count(worst, false);
   }
+}
+
+void TypicalRatio::MeasureStraying() {
+  const double centre = std::log(ratio().value);
+  for (Voter& voter : voters_) {
+    voter.straying = voter.amount * (std::pow(voter.log_ratio - centre, 2) - voter.variance);
+    amount_ += voter.amount;
+    straying_ += voter.straying;
+  }
+}
+
+double TypicalRatio::UnevennessWithout(const std::string& function) const {
+  const auto found = voter_of_.find(function);
+  const Voter own = found == voter_of_.end() ? Voter{} : voters_[found->second];
+  return std::sqrt(std::max(straying_ - own.straying, 0.0) / (amount_ - own.amount));
 }
 
 void TypicalRatio::Count(Voter& voter, bool agrees) {

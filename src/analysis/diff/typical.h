@@ -28,6 +28,9 @@ class TypicalRatio {
   Ratio ratio() const { return Without(nullptr); }
   // As the other functions give it, so that none is its own yardstick.
   Ratio For(const std::string& function) const;
+  // By how much the other functions strayed from the ratio, beyond their own noise: the standard
+  // deviation of the logarithm, weighted by their size.
+  double UnevennessWithout(const std::string& function) const;
   // At least the given one; more if the large functions scatter more than that explains.
   double drift() const { return drift_; }
 
@@ -37,6 +40,7 @@ class TypicalRatio {
     double log_ratio = 0;
     double variance = 0;  // Without drift.
     double amount = 0;    // On both sides.
+    double straying = 0;  // Its squared deviation less its variance, times its amount.
     bool agrees = false;
   };
 
@@ -44,6 +48,7 @@ class TypicalRatio {
   bool IsMereFringe(const Pairing& pairing) const;
   void MeasureDrift(double centre);
   void FindMajority(double centre);
+  void MeasureStraying();
   void Count(Voter& voter, bool agrees);
   double Precision(const Voter& voter) const { return 1 / (voter.variance + drift_); }
   Ratio Without(const Voter* voter) const;
@@ -51,6 +56,8 @@ class TypicalRatio {
   std::vector<Voter> voters_;
   std::map<std::string, std::size_t> voter_of_;  // Of the functions that vote alone.
   double drift_ = 0;
+  double amount_ = 0;  // Sums over all voters.
+  double straying_ = 0;
   double precision_ = 0;  // Sums over the voters that agree.
   double weighted_logs_ = 0;
 };
