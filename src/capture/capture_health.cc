@@ -10,7 +10,10 @@ namespace pilotlight {
 namespace {
 
 // The rest allows for what no clock of ours sees: interrupts, and the hooks for disk and locks.
-constexpr double kHookBudgetShare = 2.0 / 3;
+constexpr double kSamplingBudgetShare = 0.9;
+// Following switches gives way before sampling does, down to a part of its own.
+constexpr double kHookBudgetShare = 0.75;
+constexpr double kReservedForHooks = 1.0 / 6;
 constexpr Duration kHookPatience = 15s;  // A short storm of switches is worth seeing whole.
 
 Duration CpuTimeOf(int pid) {
@@ -37,8 +40,9 @@ CaptureHealth::CaptureHealth(const CaptureOptions& options, Sampler& sampler,
       reported_own_(OwnCpuTime()),
       reported_companions_(CompanionCpuTime()) {
   if (!options.overhead_budget) return;
-  governor_.emplace(*options.overhead_budget);
-  hook_governor_.emplace(*options.overhead_budget * kHookBudgetShare, kHookPatience);
+  governor_.emplace(*options.overhead_budget * kSamplingBudgetShare);
+  hook_governor_.emplace(*options.overhead_budget * kHookBudgetShare, kHookPatience,
+                         kReservedForHooks);
 }
 
 Duration CaptureHealth::OwnCpuTime() const {
@@ -84,7 +88,9 @@ void CaptureHealth::Report(Instant now, Duration elapsed,
   // and pushes, which sampling less would not make cheaper.
   const Duration spent = own + std::min(companions, own);
   SetRate(before, governor_->Update(spent, machine_time, elapsed, hooks));
-  WatchSwitches(now, hook_governor_->Update(hooks, machine_time, elapsed, spent));
+  // Among thousands of quiet threads, a pause costs more than the hooks that it spares.
+  const Duration avoidable = std::max(hooks - sampler_.pause_cost(), Duration::zero());
+  WatchSwitches(now, hook_governor_->Update(avoidable, machine_time, elapsed, spent));
 }
 
 void CaptureHealth::SetRate(double before, double after) {

@@ -25,10 +25,16 @@ struct IdleSampler final : Sampler {
   void Stop() override {}
   std::map<std::string, std::uint64_t> TakeLost() override { return {}; }
   Duration kernel_time() const override { return time_in_kernel; }
+  Duration hook_time() const override { return time_in_hooks; }
+  Duration pause_cost() const override { return cost_of_a_pause; }
+  double WatchSwitches(Instant /*start*/, double share) override { return watched = share; }
   KernelTables* tables() override { return nullptr; }
 
   double rate = 1;
+  double watched = 1;
   Duration time_in_kernel{};
+  Duration time_in_hooks{};
+  Duration cost_of_a_pause{};
 };
 
 // A process that uses this much CPU time once it is continued.
@@ -68,6 +74,24 @@ TEST(CaptureHealth, ChargesSamplingForStoringButNotForQueries) {
   EXPECT_EQ(RateAfter(60ms, 0ms), 1);
   EXPECT_LT(RateAfter(60ms, 60ms), 1);
   EXPECT_EQ(RateAfter(10ms, 200ms), 1);
+}
+
+double WatchedAfter(Duration hooks, Duration pause) {
+  CaptureOptions options;
+  options.overhead_budget = ToSeconds(1s) / ToSeconds(1h * std::ssize(OnlineCpus()));
+  IdleSampler sampler;
+  const auto worker = Must(SymbolWorker::Start({}));
+  BatchBuilder batch({}, {}, Monotonic::now());
+  CaptureHealth health(options, sampler, *worker, std::nullopt);
+  sampler.time_in_hooks = hooks;
+  sampler.cost_of_a_pause = pause;
+  health.Report(Monotonic::now(), 1h, {}, batch);
+  return sampler.watched;
+}
+
+TEST(CaptureHealth, DetachesTheHooksOnlyWhereThatSavesTime) {
+  EXPECT_LT(WatchedAfter(2s, 10ms), 1);
+  EXPECT_EQ(WatchedAfter(2s, 3s), 1);
 }
 
 }  // namespace

@@ -94,6 +94,14 @@ TEST(Governor, ForgivesABurstButNotASteadyExcess) {
   EXPECT_EQ(governor.share(), 1);
 }
 
+TEST(Governor, KeepsOnlyItsReservedPartBesideLargeFixedCosts) {
+  Governor governor(0.01, 15s, 0.25);
+  for (int round = 0; round < 50; ++round) {
+    governor.Update(std::chrono::duration_cast<Duration>(100ms * governor.share()), 10s, 5s, 95ms);
+  }
+  EXPECT_NEAR(governor.share(), 0.225, 0.03);
+}
+
 TEST(Governor, MakesRoomForFixedCostsButKeepsSampling) {
   const auto settled_share = [](Duration fixed) {
     Governor governor(0.01);

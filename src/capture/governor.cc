@@ -15,8 +15,8 @@ constexpr double kLargestFall = 8;
 double Governor::Update(Duration spent, Duration available, Duration elapsed, Duration fixed) {
   if (available <= Duration::zero()) return share_;
   const double allowed = ToSeconds(available) * budget_;
-  const double load =
-      ToSeconds(spent) / std::max(allowed - ToSeconds(fixed), allowed / 2);  // 1 is the budget.
+  // 1 is the budget.
+  const double load = ToSeconds(spent) / std::max(allowed - ToSeconds(fixed), allowed * reserved_);
   debt_seconds_ =
       std::clamp(debt_seconds_ + (load - 1) * ToSeconds(elapsed), 0.0, 2 * allowed_debt_seconds_);
   const double fitting = kHeadroom / std::max(load, 1e-9);

@@ -69,6 +69,8 @@ class Sampler {
   virtual Duration kernel_time() const = 0;
   // And in following switches, which sampling less does not shorten.
   virtual Duration hook_time() const { return {}; }
+  // What it costs to detach those hooks once and to attach them again.
+  virtual Duration pause_cost() const { return {}; }
 
   // Tells the kernel's readers of runtimes about a process, or with null, has them forget it.
   virtual void PublishRuntimes(std::uint64_t /*space_key*/, const RuntimeLayouts* /*layouts*/) {}

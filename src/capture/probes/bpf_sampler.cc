@@ -161,6 +161,11 @@ class BpfSampler final : public Sampler {
 
   Duration kernel_time() const override { return Sum(&Counters::nanos); }
   Duration hook_time() const override { return Sum(&Counters::hook_nanos); }
+  Duration pause_cost() const override {
+    Duration cost{};
+    for (const auto& probe : probes_) cost += probe->pause_cost();
+    return cost;
+  }
 
   void PublishRuntimes(std::uint64_t space_key, const RuntimeLayouts* layouts) override {
     const int fd = object_->MapFd("runtimes");

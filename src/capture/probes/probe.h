@@ -38,6 +38,7 @@ class Probe {
   // These are as in Sampler.
   virtual void SetRate(double share) = 0;
   virtual double WatchSwitches(Instant /*start*/, double /*share*/) { return 1; }
+  virtual Duration pause_cost() const { return {}; }
   virtual void Drain(std::vector<RawSample>& /*samples*/) {}  // After the ring.
   virtual void Flush(Instant /*now*/, std::vector<RawSample>& /*samples*/) {}
   virtual void Conclude(Instant now, std::vector<RawSample>& samples) { Flush(now, samples); }

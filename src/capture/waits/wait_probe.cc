@@ -19,6 +19,12 @@ constexpr Duration kShortestSweptWait = 100ms;
 constexpr Duration kHolderPatience = 60s;
 constexpr int kPiecesPerBatch = 10;
 
+Duration ThreadCpuTime() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return 1s * time.tv_sec + 1ns * time.tv_nsec;
+}
+
 class WaitProbe final : public Probe {
  public:
   WaitProbe(const CaptureOptions& options, WaitBooker::Types types)
@@ -99,6 +105,9 @@ class WaitProbe final : public Probe {
     is_broken_ = false;
     return schedule_.share();
   }
+
+  // A sweep at each end of the pause.
+  Duration pause_cost() const override { return 2 * sweep_cost_; }
 
   void Drain(std::vector<RawSample>& samples) override {
     std::ranges::move(std::exchange(swept_, {}), std::back_inserter(samples));
@@ -187,9 +196,11 @@ class WaitProbe final : public Probe {
   }
 
   void Sweep(std::vector<RawSample>& samples) {
+    const Duration before = ThreadCpuTime();
     sweep_->Run([&](const SampleRecord& record, const RawSample& sample) {
       AddWait(record, /*ended=*/false, sample, samples);
     });
+    sweep_cost_ = ThreadCpuTime() - before;
   }
 
   void SweepAll(std::vector<RawSample>& samples) {
@@ -219,6 +230,7 @@ class WaitProbe final : public Probe {
   WatchSchedule schedule_;
   std::vector<RawSample> swept_;  // At a pause, for the next Drain.
   std::optional<Instant> paused_at_;
+  Duration sweep_cost_{};  // Of the latest.
   bool is_broken_ = false;
   bool needs_kprobe_ = false;
   bool started_ = false;
