@@ -1,14 +1,16 @@
-"""Reading large files of other tools: pprof beside `go tool pprof`, and perf script text."""
+"""Reading large files of other tools: pprof beside `go tool pprof`, perf script beside inferno."""
 
 import random
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.harness import PILOTLIGHT, Command, Report, measure
+from bench.harness import PEERS, PILOTLIGHT, Command, Report, measure
 
 FUNCTIONS = 20_000
 PPROF_STACKS = 100_000
 SCRIPT_SAMPLES = 15_000
+INFERNO_VERSION = "0.12.8"
 
 
 def stacks(count: int) -> Iterator[list[int]]:
@@ -58,7 +60,18 @@ def write_script(path: Path, samples: int) -> None:
             file.write("\n")
 
 
+def find_inferno() -> Path | None:
+    program = PEERS / "bin" / "inferno-collapse-perf"
+    if not program.exists() and shutil.which("cargo"):
+        crate = f"inferno@{INFERNO_VERSION}"
+        measure(["cargo", "install", "--locked", crate, "--bin", program.name, "--root", PEERS])
+    return program if program.exists() else None
+
+
 def read_perf_script(report: Report, scratch: Path) -> None:
+    inferno = find_inferno()
+    if inferno is None:
+        print("  inferno is left out: cargo is not on PATH")
     seconds: dict[str, list[float]] = {"top": [], "import": []}
     for samples in (SCRIPT_SAMPLES, 10 * SCRIPT_SAMPLES):
         path = scratch / "perf.txt"
@@ -71,6 +84,9 @@ def read_perf_script(report: Report, scratch: Path) -> None:
         for command, spent in seconds.items():
             label = f"{command}, {megabytes:.0f} MB of perf script, per CPU second"
             report.figure(label, megabytes / spent[-1], "MB/s", at_least=200)
+        if inferno:
+            theirs = least_cpu_seconds([inferno, "--nthreads", "1", path])
+            report.figure("  inferno-collapse-perf", megabytes / theirs, "MB/s")
     for command, (small, large) in seconds.items():
         report.figure(f"{command}'s time at ten times the size", large / small, "times", at_most=12)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("PILOTLIGHT_BUILD_DIR", ROOT / "build"))
 PILOTLIGHT = BUILD / "pilotlight"
+PEERS = BUILD / "peers"
 
 Command = Sequence[str | Path]
 

@@ -15,10 +15,9 @@ import zipfile
 from pathlib import Path
 
 from bench.cpu_sampling import steady_cost
-from bench.harness import BUILD, PILOTLIGHT, ROOT, Command, Report, measure
+from bench.harness import PEERS, PILOTLIGHT, ROOT, Command, Report, measure
 
 PROGRAMS = ROOT / "bench" / "languages"
-PEERS = BUILD / "peers"
 ASYNC_PROFILER_VERSION = "4.1"
 RATE = 99
 FREQUENCY = 4999  # So that the profiler's gaps far outnumber the machine's own.
