@@ -38,6 +38,7 @@ constexpr auto kReaders = std::to_array<Reader>({
     {InputFormat::kOtlpJson, "OTLP JSON", true, IsOtlpJson, ReadOtlpJson},
     {InputFormat::kSpeedscope, "speedscope", true, IsSpeedscope, ReadSpeedscope},
     {InputFormat::kCpuProfile, "V8 .cpuprofile", true, IsCpuProfile, ReadCpuProfile},
+    {InputFormat::kBcc, "bcc stacks", true, HasBccHeading, ReadBcc},
     {InputFormat::kPerfScript, "perf script", true, IsPerfScript, ReadPerfScript},
     {InputFormat::kBpftrace, "bpftrace stacks", true, IsBpftrace, ReadBpftrace},
     {InputFormat::kBcc, "bcc stacks", true, IsBcc, ReadBcc},

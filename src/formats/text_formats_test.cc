@@ -8,13 +8,6 @@
 namespace pilotlight {
 namespace {
 
-std::string Replaced(std::string text, std::string_view old, std::string_view with) {
-  for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos; at += with.size()) {
-    text.replace(at, old.size(), with);
-  }
-  return text;
-}
-
 std::string Utf16(std::string_view ascii, bool big_endian) {
   std::string wide;
   for (const char c : ascii) wide += big_endian ? std::string{'\0', c} : std::string{c, '\0'};
@@ -236,37 +229,6 @@ TEST(PerfScript, LosesOnlyTheSampleWhoseHeadingIsDamaged) {
   const Imported read = Import(sample + "ap?!" + stack + sample);
   EXPECT_EQ(Sums(read), (FoldedSums{{"root;leaf", 2}}));
   EXPECT_EQ(Warnings(read), "skipped 1 record, at line 5: its first line is damaged");
-}
-
-TEST(Bpftrace, ReadsItsJsonOutput) {
-  const Imported read = Import(R"({"type": "attached_probes", "data": {"probes": 1}}
-{"type": "map", "data": {"@": {"\n    vfs_read+9\n,\n    read+1\n    main+2\n,app": 4, ",,app": 1}}}
-{"type": "map", "data": {"@n": 5}}
-)");
-  EXPECT_EQ(Sums(read), (FoldedSums{{"main;read;vfs_read", 4}, {"", 1}}));
-  EXPECT_EQ(FirstLabels(read), "key=app");
-  EXPECT_EQ(Warnings(read), "skipped 1 record, at line 3: its map has no stacks");
-}
-
-TEST(Bpftrace, PutsTheKernelOnTopInEitherOrder) {
-  const Imported read = Import(SampleFile("app.bpftrace.txt"));
-  EXPECT_EQ(Sums(read), (FoldedSums{{"main;read;entry_SYSCALL_64_after_hwframe;vfs_read", 12},
-                                    {"main;0x55d0c0de1234", 30},
-                                    {"", 2}}));
-  EXPECT_EQ(Kinds(read, SamplesOf(read)[0]), "nnkk");
-  EXPECT_EQ(FirstLabels(read), "key=my server 2");
-  EXPECT_EQ(Sums(Import("@us[\n main+1\n,\n 0xffffffff81000000\n]: 3\n"), "@us"),
-            (FoldedSums{{"main;[unknown]", 3}}));
-}
-
-TEST(Bcc, ReadsStacksWithAndWithoutTheDelimiter) {
-  const std::string text = SampleFile("app.bcc.txt");
-  for (const Imported& read : {Import(text), Import(Replaced(text, "    --\n", ""))}) {
-    EXPECT_EQ(Sums(read), (FoldedSums{{"main;read;entry_SYSCALL_64_after_hwframe;vfs_read", 12},
-                                      {"main;[unknown]", 30}}));
-    EXPECT_EQ(Kinds(read, SamplesOf(read)[0]), "nnkk");
-    EXPECT_EQ(FirstLabels(read), "pid=1200 thread=my server 2");
-  }
 }
 
 TEST(Speedscope, ReadsSampledAndEventedProfiles) {

@@ -16,6 +16,13 @@ inline std::string SampleFile(std::string_view name) {
   return Must(ReadFile(fmt::format("src/formats/testing/samples/{}", name)));
 }
 
+inline std::string Replaced(std::string text, std::string_view old, std::string_view with) {
+  for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos; at += with.size()) {
+    text.replace(at, old.size(), with);
+  }
+  return text;
+}
+
 inline Imported Import(std::string_view bytes, const ReadOptions& options = {}) {
   return Must(ImportProfile(bytes, options));
 }

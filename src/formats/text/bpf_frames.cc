@@ -10,22 +10,54 @@
 namespace pilotlight {
 namespace {
 
+// "0x7f3a12" or "[<7f3a12>]".
+std::optional<std::uint64_t> ParseAddress(std::string_view word) {
+  if (word.starts_with("0x")) return ParseNumber<std::uint64_t>(word.substr(2), 16);
+  if (!word.starts_with("[<") || !word.ends_with(">]")) return std::nullopt;
+  return ParseNumber<std::uint64_t>(word.substr(2, word.size() - 4), 16);
+}
+
+bool IsUnknown(std::string_view symbol) {
+  return symbol == "[unknown]" || symbol == "<null sym>" || symbol == "Unknown";
+}
+
+// Reads a name, and after its offset "[libc.so.6]", "(/lib/libc.so.6+0x3a12)" or "main.c:12".
+PerfFrameLine ParseName(std::string_view text) {
+  // Under Python 3 some of bcc's tools print b'name'.
+  if (text.size() > 3 && text.starts_with("b'") && text.ends_with('\'')) {
+    text = text.substr(2, text.size() - 3);
+  }
+  if (IsUnknown(text)) return {};
+  std::string_view name = text;
+  const std::string_view place = TakeLastWord(name);
+  if (WithoutOffset(name) == name && !IsUnknown(name)) return {.symbol = WithoutOffset(text)};
+  PerfFrameLine frame{.symbol = IsUnknown(name) ? "" : WithoutOffset(name)};
+  if (place.size() > 2 && (place.ends_with(']') || place.ends_with(')'))) {
+    frame.path = WithoutOffset(place.substr(1, place.size() - 2));
+  }
+  return frame;
+}
+
 PerfFrameLine ParseFrame(std::string_view line) {
+  if (BpfFrames::IsNumbered(line)) TakeWord(line);
   constexpr std::size_t kShortestAddress = 5;
   std::string_view rest = line;
   const std::string_view first = TakeWord(rest);
   if (first.size() >= kShortestAddress && IsHexDigits(first) && !rest.empty()) {
-    if (const auto frame = PerfFrameLine::Parse(line)) return *frame;
+    if (auto frame = PerfFrameLine::Parse(line)) {
+      if (IsUnknown(frame->symbol)) frame->symbol = {};
+      return *frame;
+    }
   }
-  // Under Python 3 some of bcc's tools print b'name'.
-  if (line.size() > 3 && line.starts_with("b'") && line.ends_with('\'')) {
-    line = line.substr(2, line.size() - 3);
-  }
-  if (line == "[unknown]") return {};
-  const auto address =
-      line.starts_with("0x") ? ParseNumber<std::uint64_t>(line.substr(2), 16) : std::nullopt;
-  if (address && IsKernelAddress(*address)) return {.address = *address};
-  return {.symbol = WithoutOffset(line)};
+  const auto address = ParseAddress(first);
+  if (!address) return ParseName(line);
+  const bool has_name = !rest.empty() && rest.front() != '(' && rest.front() != '[';
+  PerfFrameLine frame =
+      has_name || rest.starts_with("[unknown]") ? ParseName(rest) : PerfFrameLine();
+  // bpftrace prints the address in place of a name, and it tells one function from another.
+  if (!has_name && !rest.starts_with('[') && !IsKernelAddress(*address)) frame.symbol = first;
+  frame.address = *address;
+  return frame;
 }
 
 template <std::size_t kCount>
@@ -51,8 +83,13 @@ bool BpfFrames::IsKernelEntry(std::string_view line) {
                             "el0_sync", "__secondary_switched", "__primary_switched"}));
 }
 
-StackId BpfFrames::AddStack(std::span<const std::string_view> kernel,
-                            std::span<const std::string_view> user) {
+bool BpfFrames::IsNumbered(std::string_view line) {
+  if (line.starts_with('#')) line.remove_prefix(1);
+  return IsDigits(TakeWord(line)) && ParseAddress(TakeWord(line));
+}
+
+std::vector<FrameId> BpfFrames::Read(std::span<const std::string_view> kernel,
+                                     std::span<const std::string_view> user) {
   std::vector<FrameId> frames;
   for (const bool in_kernel : {true, false}) {
     for (const std::string_view line : in_kernel ? kernel : user) {
@@ -61,7 +98,12 @@ StackId BpfFrames::AddStack(std::span<const std::string_view> kernel,
     }
   }
   std::ranges::reverse(frames);
-  return importer_.AddStack(frames);
+  return frames;
+}
+
+std::vector<FrameId> BpfFrames::Read(std::span<const std::string_view> lines) {
+  const auto user = std::find_if(lines.rbegin(), lines.rend(), IsKernelEntry).base();
+  return Read({lines.begin(), user}, {user, lines.end()});
 }
 
 FrameId BpfFrames::AddFrame(std::string_view line, bool in_kernel) {

@@ -166,7 +166,7 @@ class BpftraceReader {
     types_.emplace(entry.map, type);
     const LabelText keys{"key", entry.other_keys};
     return importer_.Add({.type = type,
-                          .stack = frames_.AddStack(kernel, user),
+                          .stack = importer_.AddStack(frames_.Read(kernel, user)),
                           .labels = importer_.AddLabels({&keys, 1})},
                          entry.value);
   }
