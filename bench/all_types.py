@@ -19,7 +19,7 @@ from bench.harness import BUILD, PILOTLIGHT, Command, Report
 from bench.waiting import build_waits
 
 SECONDS = 45
-SETTLING_SECONDS = 45  # Until the profiler has fitted itself to its budget.
+SETTLING_SECONDS = 90  # Until the profiler has fitted itself to its budget.
 TICKS_PER_SECOND = 99
 
 SCRIPTS = {

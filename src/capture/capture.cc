@@ -164,6 +164,7 @@ class RunningCapture final : public Capture {
     auto sample = samples_.begin();
     for (; sample != samples_.end() && sample->time <= horizon; ++sample) {
       apply_events_until(sample->time);
+      if (sample->type == "cpu") health_.CountInterrupt();
       if (!membership_.Includes(sample->pid)) continue;
       WalkedSample placed = resolver_.Place(std::move(*sample), now);
       if (placed.raw.allocation) {

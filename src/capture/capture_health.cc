@@ -9,10 +9,10 @@
 namespace pilotlight {
 namespace {
 
-// The rest allows for what no clock of ours sees: interrupts, and the hooks for disk and locks.
-constexpr double kSamplingBudgetShare = 0.9;
+// The rest allows for what no clock of ours sees, such as the hooks for disk and locks.
+constexpr double kSamplingBudgetShare = 0.95;
 // Following switches gives way before sampling does, down to a part of its own.
-constexpr double kHookBudgetShare = 0.75;
+constexpr double kHookBudgetShare = 0.8;
 constexpr double kReservedForHooks = 1.0 / 6;
 constexpr Duration kHookPatience = 15s;  // A short storm of switches is worth seeing whole.
 
@@ -32,22 +32,23 @@ Duration Advance(Duration& reported, Duration now) {
 }  // namespace
 
 CaptureHealth::CaptureHealth(const CaptureOptions& options, Sampler& sampler,
-                             const SymbolWorker& worker, std::optional<EventCounters> counters)
+                             const SymbolWorker& worker, std::optional<EventCounters> counters,
+                             Duration (*time_an_interrupt)())
     : sampler_(sampler),
       worker_(worker),
       companion_pids_(options.companion_pids),
       counters_(std::move(counters)),
       reported_own_(OwnCpuTime()),
-      reported_companions_(CompanionCpuTime()) {
+      reported_workers_(worker.usage().cpu_nanos),
+      reported_companions_(CompanionCpuTime()),
+      time_an_interrupt_(time_an_interrupt) {
   if (!options.overhead_budget) return;
   governor_.emplace(*options.overhead_budget * kSamplingBudgetShare);
   hook_governor_.emplace(*options.overhead_budget * kHookBudgetShare, kHookPatience,
                          kReservedForHooks);
 }
 
-Duration CaptureHealth::OwnCpuTime() const {
-  return CpuTimeOf(getpid()) + Duration(worker_.usage().cpu_nanos) + sampler_.kernel_time();
-}
+Duration CaptureHealth::OwnCpuTime() const { return CpuTimeOf(getpid()) + sampler_.kernel_time(); }
 
 Duration CaptureHealth::CompanionCpuTime() const {
   Duration total{};
@@ -55,12 +56,23 @@ Duration CaptureHealth::CompanionCpuTime() const {
   return total;
 }
 
+Duration CaptureHealth::TakeInterruptTime(Instant now) {
+  // A virtual machine's neighbours, and even its host, change.
+  constexpr Duration kTimingInterval = 2min;
+  if (interrupts_ > 0 && now >= next_timing_) {
+    interrupt_cost_ = time_an_interrupt_();
+    next_timing_ = now + kTimingInterval;
+  }
+  return interrupt_cost_ * std::exchange(interrupts_, 0);
+}
+
 void CaptureHealth::Report(Instant now, Duration elapsed,
                            const std::map<std::string, std::uint64_t>& lost, BatchBuilder& batch) {
   const Duration own = Advance(reported_own_, OwnCpuTime());
+  const Duration workers = Advance(reported_workers_, Duration(worker_.usage().cpu_nanos));
   const Duration companions = Advance(reported_companions_, CompanionCpuTime());
   const Duration hooks = Advance(reported_hooks_, sampler_.hook_time());
-  batch.AddMeasure(measures::kOverhead, (own + companions + hooks).count());
+  batch.AddMeasure(measures::kOverhead, (own + workers + companions + hooks).count());
   const Duration machine_time = elapsed * std::ssize(OnlineCpus());
   batch.AddMeasure(measures::kMachineTime, machine_time.count());
   for (const auto& [type, count] : lost) {
@@ -86,11 +98,16 @@ void CaptureHealth::Report(Instant now, Duration elapsed,
   }
   // Storing samples costs less than taking them. What the server spends beyond that goes to queries
   // and pushes, which sampling less would not make cheaper.
-  const Duration spent = own + std::min(companions, own);
-  SetRate(before, governor_->Update(spent, machine_time, elapsed, hooks));
+  const Duration spent = own + std::min(companions, own) + TakeInterruptTime(now);
+  // Nor would it shorten the reading of a new program's tables, or their loading.
+  if (workers < spent || !governor_->Excuse(elapsed)) {
+    SetRate(before, governor_->Update(spent, machine_time, elapsed, hooks + workers));
+  }
   // Among thousands of quiet threads, a pause costs more than the hooks that it spares.
   const Duration avoidable = std::max(hooks - sampler_.pause_cost(), Duration::zero());
-  WatchSwitches(now, hook_governor_->Update(avoidable, machine_time, elapsed, spent));
+  // The hooks must not take up the room that sampling less has made.
+  const Duration taken = before < 1 ? machine_time : spent + workers;
+  WatchSwitches(now, hook_governor_->Update(avoidable, machine_time, elapsed, taken));
 }
 
 void CaptureHealth::SetRate(double before, double after) {

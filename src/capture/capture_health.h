@@ -10,6 +10,7 @@
 #include "capture/governor.h"
 #include "capture/options.h"
 #include "capture/perf/event_counters.h"
+#include "capture/perf/interrupt_cost.h"
 #include "capture/process/resident_sizes.h"
 #include "capture/sampler.h"
 #include "symbols/worker.h"
@@ -20,7 +21,11 @@ namespace pilotlight {
 class CaptureHealth {
  public:
   CaptureHealth(const CaptureOptions& options, Sampler& sampler, const SymbolWorker& worker,
-                std::optional<EventCounters> counters);
+                std::optional<EventCounters> counters,
+                Duration (*time_an_interrupt)() = TimeAnInterrupt);
+
+  // For each sample of the clock.
+  void CountInterrupt() { ++interrupts_; }
 
   // Adds the measures for the `elapsed` time since the last call, which ends at `now`.
   void Report(Instant now, Duration elapsed, const std::map<std::string, std::uint64_t>& lost,
@@ -29,6 +34,7 @@ class CaptureHealth {
  private:
   Duration OwnCpuTime() const;
   Duration CompanionCpuTime() const;
+  Duration TakeInterruptTime(Instant now);
   void SetRate(double before, double after);
   void WatchSwitches(Instant now, double share);
   void ReportCounts(const std::vector<Count>& counts, BatchBuilder& batch);
@@ -43,8 +49,13 @@ class CaptureHealth {
   ResidentSizes resident_sizes_;
   std::map<std::string_view, std::uint64_t> reported_counts_;
   Duration reported_own_;
+  Duration reported_workers_;
   Duration reported_companions_;
   Duration reported_hooks_{};
+  Duration (*time_an_interrupt_)();
+  Duration interrupt_cost_{};
+  Instant next_timing_;
+  std::int64_t interrupts_ = 0;
 };
 
 }  // namespace pilotlight

@@ -51,7 +51,7 @@ int StartStoppedServer(Duration work) {
 }
 
 // The share of its rate that capture keeps after an hour in which it may spend 100 ms.
-double RateAfter(Duration sampling, Duration serving) {
+double RateAfter(Duration sampling, Duration serving, int interrupts = 0) {
   const int server = StartStoppedServer(serving);
   CaptureOptions options;
   options.overhead_budget = ToSeconds(100ms) / ToSeconds(1h * std::ssize(OnlineCpus()));
@@ -59,8 +59,9 @@ double RateAfter(Duration sampling, Duration serving) {
   IdleSampler sampler;
   const auto worker = Must(SymbolWorker::Start({}));
   BatchBuilder batch({}, {}, Monotonic::now());
-  CaptureHealth health(options, sampler, *worker, std::nullopt);
+  CaptureHealth health(options, sampler, *worker, std::nullopt, []() -> Duration { return 20us; });
 
+  while (interrupts-- > 0) health.CountInterrupt();
   sampler.time_in_kernel = sampling;
   kill(server, SIGCONT);
   siginfo_t ended{};
@@ -74,6 +75,11 @@ TEST(CaptureHealth, ChargesSamplingForStoringButNotForQueries) {
   EXPECT_EQ(RateAfter(60ms, 0ms), 1);
   EXPECT_LT(RateAfter(60ms, 60ms), 1);
   EXPECT_EQ(RateAfter(10ms, 200ms), 1);
+}
+
+TEST(CaptureHealth, ChargesSamplingForItsInterrupts) {
+  EXPECT_EQ(RateAfter(40ms, 0ms, 1'000), 1);
+  EXPECT_LT(RateAfter(40ms, 0ms, 4'000), 1);
 }
 
 double WatchedAfter(Duration hooks, Duration pause) {

@@ -94,6 +94,20 @@ TEST(Governor, ForgivesABurstButNotASteadyExcess) {
   EXPECT_EQ(governor.share(), 1);
 }
 
+TEST(Governor, EndsASlightExcessAfterItsPatience) {
+  Governor governor(0.01, 60s);
+  for (int batch = 0; batch < 6; ++batch) EXPECT_EQ(governor.Update(110ms, 10s, 10s), 1);
+  EXPECT_LT(governor.Update(110ms, 10s, 10s), 1);
+}
+
+TEST(Governor, ExcusesBurstsOnlyWithinItsPatience) {
+  Governor governor(0.01, 60s);
+  for (int batch = 0; batch < 6; ++batch) EXPECT_TRUE(governor.Excuse(10s));
+  EXPECT_FALSE(governor.Excuse(10s));
+  for (int batch = 0; batch < 2; ++batch) governor.Update(10ms, 10s, 10s);
+  EXPECT_TRUE(governor.Excuse(10s));
+}
+
 TEST(Governor, KeepsOnlyItsReservedPartBesideLargeFixedCosts) {
   Governor governor(0.01, 15s, 0.25);
   for (int round = 0; round < 50; ++round) {

@@ -6,8 +6,8 @@ namespace pilotlight {
 
 // Decides how much to sample so that the profiler keeps to its share of the machine.
 //
-// Reading a new program's tables is a burst that sampling less would not shorten, so the budget
-// is not kept in every second: the profiler may run ahead of it by its income over `patience`.
+// A new program costs more until its tables are read, so the budget is not kept in every second:
+// the profiler may exceed it for `patience`, and by as much as its income over that time.
 class Governor {
  public:
   explicit Governor(double budget, Duration patience = 60s, double reserved = 0.5)
@@ -18,6 +18,9 @@ class Governor {
   // part of the budget.
   // Returns the share of the asked rate at which to sample from now on.
   double Update(Duration spent, Duration available, Duration elapsed, Duration fixed = {});
+
+  // In place of Update, for a burst whatever its size. False once the patience has run out.
+  bool Excuse(Duration elapsed);
 
   double share() const { return share_; }
 
