@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from bench.harness import BUILD, PILOTLIGHT, ROOT, Command, Report, measure
 
 RUNS = 10
 PLANTED_RUNS = 4
+DRAWS = 60
 HERTZ = 2999  # Many samples are the hard case: their own noise no longer hides the machine's.
 
 SQL = """
@@ -65,12 +67,19 @@ def record_all(scratch: Path) -> dict[str, list[Path]]:
     return recordings
 
 
-def trips(base: list[Path], new: list[Path]) -> bool:
-    command: Command = [PILOTLIGHT, "diff", *base, "--vs", *new, "--fail-above", "1%"]
+def trips(base: list[Path], new: list[Path], *flags: str) -> bool:
+    command: Command = [PILOTLIGHT, "diff", *base, "--vs", *new, "--fail-above", "1%", *flags]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode not in (0, 3):
         raise RuntimeError(done.stderr)
     return done.returncode == 3
+
+
+def report_triples(report: Report, draws: list[list[Path]], **target: float) -> None:
+    """Each draw is three runs of the base, and then three new ones."""
+    for name, flags in (("3 runs a side", ()), ("3 runs and --scale none", ("--scale", "none"))):
+        rate = statistics.mean(trips(six[:3], six[3:], *flags) for six in draws)
+        report.figure(f"  with {name}", rate, "", **target)
 
 
 def gates(report: Report, recordings: dict[str, list[Path]]) -> None:
@@ -79,15 +88,13 @@ def gates(report: Report, recordings: dict[str, list[Path]]) -> None:
     for name, runs in recordings.items():
         single = [trips([base], [new]) for base, new in itertools.permutations(runs, 2)]
         report.figure(f"gate trips: {name}, same build", sum(single) / len(single), at_most=0.05)
-        sixes = [chance.sample(runs, 6) for _ in range(30)]
-        triple = [trips(six[:3], six[3:]) for six in sixes]
-        report.figure("  with 3 runs a side", sum(triple) / len(triple), at_most=0.05)
+        report_triples(report, [chance.sample(runs, 6) for _ in range(DRAWS)], at_most=0.05)
 
     good = recordings["service"]
     single = [trips([base], [new]) for base, new in itertools.product(good, planted)]
     report.figure("gate trips: service, one function 60% slower", sum(single) / len(single))
-    triple = [trips(chance.sample(good, 3), chance.sample(planted, 3)) for _ in range(30)]
-    report.figure("  with 3 runs a side", sum(triple) / len(triple), at_least=0.95)
+    draws = [chance.sample(good, 3) + chance.sample(planted, 3) for _ in range(DRAWS)]
+    report_triples(report, draws, at_least=0.95)
 
 
 def run(report: Report, scratch: Path) -> None:

@@ -89,6 +89,23 @@ TEST(Diff, FindsASlowerFunctionInACommandWithMoreWork) {
   EXPECT_EQ(VerdictsOf(diff), (Verdicts{{"b", Verdict::kMore}}));
 }
 
+TEST(Diff, FindsASteadyFunctionsGrowthAmongNoisyOnesWithoutAScale) {
+  const auto runs = [](int steady, std::array<double, 3> slownesses) {
+    std::vector<DiffRun> side;
+    for (const double slowness : slownesses) {
+      side.push_back(CommandOf(Changed(slowness, {{"b", steady}, {"e", 1000}})));
+    }
+    return side;
+  };
+  const auto base = runs(2000, {1, 1.1, 1.6});
+  const auto against = [&](int steady, Scale scale) {
+    return ComputeDiff(base, runs(steady, {1.1, 1.5, 1.7}), {.scale = scale});
+  };
+  EXPECT_EQ(VerdictsOf(against(3200, Scale::kNone)), (Verdicts{{"b", Verdict::kMore}}));
+  EXPECT_EQ(VerdictsOf(against(2000, Scale::kNone)), Verdicts{});
+  EXPECT_TRUE(against(2000, Scale::kNone).hidden.value_or(Diff::Hidden{}).needs_more_runs);
+}
+
 TEST(Diff, HoldsEqualWhatTheScaleSays) {
   const DiffRun base = RunOf(kBase);
   const DiffRun twice_as_long = RunOf(Changed(2), 20s);

@@ -25,6 +25,7 @@ class Contrast {
   double Detectable(double alpha) const;
   // All of the relative variance, were the claim true.
   double NullVariance() const { return NullSampling() + further_.variance; }
+  const Noise& further() const { return further_; }
 
  private:
   Verdict JudgeAgainst(double factor, double alpha) const;

@@ -140,6 +140,19 @@ class Comparer {
         .Times(against_rest ? 1 : rest);
   }
 
+  // Repeated runs show a function's own scatter. It can be far below the total's, since a busy
+  // neighbour does not slow all code.
+  Noise UnscaledNoise(const Pair& function) const {
+    if (diff_.base.runs < 3 || diff_.next.runs < 3 || !function.counted()) {
+      return ShareNoise(function, /*against_rest=*/false) + TotalNoise();
+    }
+    const double amount = (diff_.factor * function.base.amount + function.next.amount) / 2;
+    const Noise seen = function.base.own_excess.Times(diff_.factor / amount) +
+                       function.next.own_excess.Times(1 / amount);
+    const double share = amount / diff_.next.total;
+    return AtLeast(seen, drift_.Of(function, share) + drift_.machine());
+  }
+
   Ratio RestRatio(const Pair& function) const {
     const Pair& total = pairing_.total;
     const double base = total.base.amount - function.base.amount;
@@ -154,7 +167,7 @@ class Comparer {
 
   Contrast ContrastOf(const Pair& function) const {
     if (diff_.scale == Scale::kSecond || diff_.scale == Scale::kNone) {
-      return {function, diff_.factor, ShareNoise(function, /*against_rest=*/false) + TotalNoise()};
+      return {function, diff_.factor, UnscaledNoise(function)};
     }
     const Ratio ratio =
         diff_.scale == Scale::kTypical ? typical_->For(function.name) : RestRatio(function);
@@ -176,7 +189,7 @@ class Comparer {
     row.impact =
         row.base > 0 ? row.change.value * share : row.next / diff_.factor / diff_.base.total;
     if (row.verdict == Verdict::kUnclear)
-      NoteHidden(row, share, LastingDrift(function, share) / contrast.NullVariance());
+      NoteHidden(row, share, LastingDrift(function, share, contrast) / contrast.NullVariance());
     diff_.rows.push_back(std::move(row));
   }
 
@@ -189,7 +202,8 @@ class Comparer {
   }
 
   // The noise that stays however long each run is.
-  double LastingDrift(const Pair& function, double share) const {
+  double LastingDrift(const Pair& function, double share, const Contrast& contrast) const {
+    if (diff_.base.runs > 1 && diff_.next.runs > 1) return contrast.further().variance;
     const bool cancels_machine = diff_.scale == Scale::kTypical || diff_.scale == Scale::kShare;
     const double speed = std::pow(std::log(SpeedLeeway(function).most), 2);
     return drift_.Of(function, share) + (cancels_machine ? speed : drift_.machine());

@@ -65,17 +65,22 @@ class SideTally {
       // The first and last blocks are covered only in part.
       scatter = ScatterOverTime(std::span(parts).subspan(1, parts.size() - 2));
     } else if (runs_.size() > 1) {
-      if (per_second) EvenOutLengths(parts);
-      scatter = ScatterBetween(parts);
+      scatter = ScatterOfRuns(std::move(parts), per_second);
     }
     return Observe(sums_.all.value, scatter, sums_.all.value.variance);
   }
 
   template <class Visit>
-  void ForEachFunction(Visit visit) const {
+  void ForEachFunction(bool per_second, Visit visit) const {
     for (const auto& [name, amount] : functions_) {
       const double sampling = ResidualVariance(amount.value, sums_.all.value);
-      visit(name, Observe(amount.value, sums_.ShareScatter(amount, /*fewest_blocks=*/2), sampling));
+      Observed seen =
+          Observe(amount.value, sums_.ShareScatter(amount, /*fewest_blocks=*/2), sampling);
+      if (runs_.size() > 1) {
+        const Noise scatter = ScatterOfRuns(amount.by_block, per_second);
+        seen.own_excess = Observe(amount.value, scatter, amount.value.variance).excess;
+      }
+      visit(name, seen);
     }
   }
 
@@ -95,6 +100,11 @@ class SideTally {
       sum.by_block.resize(part.by_block.size());
       std::ranges::transform(sum.by_block, part.by_block, sum.by_block.begin(), std::plus());
     }
+  }
+
+  Noise ScatterOfRuns(std::vector<double> amounts, bool per_second) const {
+    if (per_second) EvenOutLengths(amounts);
+    return ScatterBetween(amounts);
   }
 
   void EvenOutLengths(std::vector<double>& totals) const {
@@ -140,9 +150,9 @@ Pairing PairUp(std::span<const DiffRun> base, std::span<const DiffRun> next, boo
   Pairing pairing{.total = {"", base_tally.Total(per_second), next_tally.Total(per_second)}};
   std::map<std::string_view, Pair> pairs;
   base_tally.ForEachFunction(
-      [&](std::string_view name, Observed seen) { pairs[name].base = seen; });
+      per_second, [&](std::string_view name, Observed seen) { pairs[name].base = seen; });
   next_tally.ForEachFunction(
-      [&](std::string_view name, Observed seen) { pairs[name].next = seen; });
+      per_second, [&](std::string_view name, Observed seen) { pairs[name].next = seen; });
 
   const auto share_noise = [&](Pair& pair) {
     if (base.size() == 1 && next.size() > 1) BorrowExcess(pair.base, pair.next, next.size());

@@ -17,6 +17,7 @@ struct Observed {
   // How much more than sampling explains it varies between runs, or else over time. A function's is
   // that of its share; the total's is its own.
   Noise excess;
+  Noise own_excess;  // Of a function's amount, between runs.
 
   double count() const { return amount / weight; }
 };
