@@ -84,6 +84,13 @@ TEST(Bcc, LosesOnlyTheRecordWithoutAValue) {
   EXPECT_EQ(Warnings(read), "skipped 1 record, at line 1: its value is missing");
 }
 
+TEST(Bcc, TakesNoBlockedTimeForACountWhereTheHeadingIsMissing) {
+  const std::string text = "    __schedule\n    do_nanosleep\n    -    app (12)\n        900\n";
+  EXPECT_EQ(Total(Import(text), "blocked").sum, 900);
+  EXPECT_FALSE(Total(Import(text)).has_counts());
+  EXPECT_EQ(Total(Import("Sampling at 49 Hertz\n" + text), "samples").count, 900);
+}
+
 TEST(Bcc, GivesWakeuptimesStackToTheWaker) {
   const std::string text =
       "\ttarget:          sshd\n\tffffffff81001234 pollwake+0x1c\n"

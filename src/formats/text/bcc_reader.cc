@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "formats/text/bpf_frames.h"
 #include "formats/text/bpf_stacks.h"
@@ -75,6 +76,23 @@ bool NextLine(LineReader& lines) {
     if (!lines.is_comment() || BpfFrames::IsNumbered(lines.line())) return true;
   }
   return false;
+}
+
+// Some builds of offcputime print no heading. Each of its stacks ends in the scheduler, unless it
+// was lost, and is signed as profile's are.
+bool HoldsOnlySwitches(std::string_view text) {
+  int records = 0;
+  int switches = 0;
+  bool switched = false;
+  for (LineReader lines(text.substr(0, 1 << 20)); NextLine(lines);) {
+    const std::string_view line = lines.line();
+    if (line.starts_with("Sampling at ")) return false;
+    switched |= line.contains("schedule") && BpfFrames::IsSwitch(line);
+    if (!line.starts_with('-') || !ParseThread(line)) continue;
+    ++records;
+    switches += std::exchange(switched, false) ? 1 : 0;
+  }
+  return switches > 0.9 * records;
 }
 
 class BccReader {
@@ -182,8 +200,9 @@ bool IsBcc(std::string_view text) {
 
 Result<> ReadBcc(std::string_view text, Importer& importer) {
   if (IsMemleak(text)) return ReadMemleak(text, importer);
-  // The tools that sum microseconds say so in their first line.
-  const bool is_time = text.substr(0, 1024).contains("time (us)") || HasBccHeading(text);
+  // The tools that sum microseconds mostly say so in their first line.
+  const bool is_time =
+      text.substr(0, 1024).contains("time (us)") || HasBccHeading(text) || HoldsOnlySwitches(text);
   const std::uint32_t type =
       is_time ? importer.AddType("blocked", "microseconds") : importer.AddType("samples", "count");
   RETURN_IF_ERROR(BccReader(type, importer).Read(text));

@@ -83,6 +83,11 @@ bool BpfFrames::IsKernelEntry(std::string_view line) {
                             "el0_sync", "__secondary_switched", "__primary_switched"}));
 }
 
+bool BpfFrames::IsSwitch(std::string_view line) {
+  const std::string_view name = ParseFrame(line).symbol;
+  return name == "schedule" || name == "__schedule";
+}
+
 bool BpfFrames::IsNumbered(std::string_view line) {
   if (line.starts_with('#')) line.remove_prefix(1);
   return IsDigits(TakeWord(line)) && ParseAddress(TakeWord(line));

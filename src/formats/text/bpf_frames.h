@@ -22,6 +22,7 @@ class BpfFrames {
   // The tools do not mark the kernel's frames, but its stacks end in one of a few entry points.
   static bool IsKernelEntry(std::string_view line);
 
+  static bool IsSwitch(std::string_view line);
   static bool IsNumbered(std::string_view line);
 
   // The lines are innermost first, and the frames root first.
