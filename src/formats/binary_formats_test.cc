@@ -144,6 +144,14 @@ TEST(Jfr, ReadsCpuAllocationsAndLocksOfEveryChunk) {
   EXPECT_TRUE(FailsWith(ImportProfile(bytes.substr(0, bytes.size() - 1)), "truncated"));
 }
 
+TEST(Jfr, CountsDatadogsSamplesApart) {
+  const std::string bytes = Must(Expand(SampleFile("app.jfr.gz"), SIZE_MAX));
+  // A name of the same length leaves the file sound.
+  const Imported read = Import(Replaced(bytes, "jdk.JavaMonitorEnter", "datadog.MethodSample"));
+  EXPECT_EQ(Total(read, "datadog_wall_samples").sum, Total(Import(bytes), "lock").count);
+  EXPECT_EQ(Sums(read), Sums(Import(bytes)));
+}
+
 // The JDK's events name no context, which reads as context 0.
 TEST(Jfr, TakesLabelsFromTheAgentsSnapshot) {
   const std::string labels =

@@ -35,6 +35,9 @@ constexpr auto kMeanings = std::to_array<Meaning>({
     {"jdk.JavaMonitorEnter", "lock", "nanoseconds", "duration"},
     {"jdk.ThreadPark", "park", "nanoseconds", "duration"},
     {"profiler.Malloc", "malloc", "bytes", "size"},
+    // Apart from the JDK's, beside which they may be recorded at another rate.
+    {"datadog.ExecutionSample", "datadog_cpu_samples", "count"},
+    {"datadog.MethodSample", "datadog_wall_samples", "count"},
 });
 
 // "20 ms" from the JDK, or a bare number of nanoseconds from async-profiler.
