@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "base/testing/support.h"
+#include "capture/perf/perf_event.h"
 #include "capture/process/proc_fs.h"
 
 namespace pilotlight {
@@ -80,6 +81,11 @@ TEST(CaptureHealth, ChargesSamplingForStoringButNotForQueries) {
 TEST(CaptureHealth, ChargesSamplingForItsInterrupts) {
   EXPECT_EQ(RateAfter(40ms, 0ms, 1'000), 1);
   EXPECT_LT(RateAfter(40ms, 0ms, 4'000), 1);
+}
+
+TEST(CaptureHealth, SeesTheKernelsInterruptsAsGapsInTheClock) {
+  if (ProbePerfRights() == PerfRights::kNone) GTEST_SKIP() << "the kernel grants no perf events";
+  EXPECT_GT(TimeAnInterrupt(), 0ns);
 }
 
 double WatchedAfter(Duration hooks, Duration pause) {
