@@ -106,14 +106,23 @@ def test_a_script_names_its_service(tmp_path):
     )
 
 
+def total_so_far(path):
+    return pilotlight("top", path, "--json", status=None).returncode == 0 and total(path)
+
+
 def test_a_pid_brings_its_children_and_nothing_else(tmp_path, stacks):
-    other = build_workload("shares.c")
-    script = f"{stacks} plain 0.5 & sleep 1; {stacks} forked 0.5; wait"
-    with running(other, 60), running("sh", "-c", script) as shell:
-        pilotlight("record", "-p", shell.pid, "-F", 499, "-o", tmp_path / "p.pilot")
-    seen = folded(tmp_path / "p.pilot")
-    assert share(seen, "main;plain;leaf") > 0.05 and share(seen, "main;forked;leaf") > 0.3
-    assert "shares" not in by_label(tmp_path / "p.pilot", "exe")
+    path = tmp_path / "p.pilot"
+    script = f"{stacks} plain 60 & read go; kill $!; {stacks} forked 0.5; wait"
+    with running(build_workload("shares.c"), 60):
+        with running("sh", "-c", script, stdin=subprocess.PIPE) as shell:
+            with running(PILOTLIGHT, "record", "-p", shell.pid, "-F", 499, "-o", path) as recorder:
+                wait_for(lambda: total_so_far(path) > 0.3e9)
+                shell.stdin.close()
+                assert recorder.wait(60) == 0
+    seen = folded(path)
+    for child in ("plain", "forked"):
+        assert share(seen, f"main;{child};leaf") * total(path) > 0.2e9, child
+    assert "shares" not in by_label(path, "exe")
 
 
 @pytest.mark.parametrize("hierarchy", ["", "unified", "pids"])
@@ -161,14 +170,9 @@ def test_a_duration_ends_the_command(tmp_path, stacks):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_keeps_what_was_sampled(tmp_path, stacks, how):
     path = tmp_path / "r.pilot"
-
-    def shown():
-        done = pilotlight("top", path, "--json", status=None)
-        return done.returncode == 0 and total(path)
-
     with running(stacks, "plain", 600) as program:
         with running(PILOTLIGHT, "record", "-p", program.pid, "-o", path) as recorder:
-            before = wait_for(shown)
+            before = wait_for(lambda: total_so_far(path))
             time.sleep(0.3)
             recorder.send_signal(how)
             assert recorder.wait(60) == (-how if how == signal.SIGKILL else 0)
