@@ -92,6 +92,7 @@ TEST(Diff, FindsASlowerFunctionInACommandWithMoreWork) {
 TEST(Diff, FindsASteadyFunctionsGrowthAmongNoisyOnesWithoutAScale) {
   const auto runs = [](int steady, std::array<double, 3> slownesses) {
     std::vector<DiffRun> side;
+    side.reserve(slownesses.size());
     for (const double slowness : slownesses) {
       side.push_back(CommandOf(Changed(slowness, {{"b", steady}, {"e", 1000}})));
     }
