@@ -135,6 +135,17 @@ def test_a_push_is_stored_whole_and_once(url):
     assert by_label(url, "source") == {"push": 2 * TICK}
 
 
+def test_labels_of_the_request_replace_those_in_the_profile(url):
+    ingest(url, "old{env=test,zone=a}", "main 1")
+    profile = pilotlight("export", url, "--format", "pprof", "-o", "-", text=False).stdout
+    ingest(url, "api{env=prod}", profile, format="pprof")
+    push(url, ({"__name__": "process_cpu", "service_name": "job", "env": "prod"}, profile, ""))
+    moved = by_label(url, "service_name", "--where", '{env="prod", zone="a"}')
+    assert moved == {"api": TICK, "job": TICK}
+    push(url, ({"__name__": "process_cpu"}, profile, ""))
+    assert total(url, "--where", '{service_name="old", env="test"}') == 2 * TICK
+
+
 def test_push_takes_json(url):
     series = {
         "labels": [{"name": "__name__", "value": "process_cpu"}],

@@ -45,7 +45,7 @@ ReadOptions PushOptions(const ReadLimits& limits, const LabelMap& labels) {
                       .labels = {{std::string(labels::kSource), "push"}},
                       .ticks_as_cpu = true};
   for (const auto& [name, value] : labels) {
-    if (!name.starts_with("__") && !value.empty()) options.default_labels.emplace(name, value);
+    if (!name.starts_with("__") && !value.empty()) options.labels.emplace(name, value);
   }
   options.default_labels.emplace(labels::kService, "unknown_service");
   return options;

@@ -10,7 +10,8 @@ namespace pilotlight {
 
 using LabelMap = std::map<std::string, std::string>;
 
-// `labels` describe the whole push. Those that begin with "__" are the protocol's, and are dropped.
+// `labels` describe the whole push and, as in Pyroscope, replace a sample's own. Those that begin
+// with "__" are the protocol's, and are dropped.
 ReadOptions PushOptions(const ReadLimits& limits, const LabelMap& labels);
 
 // Adds the labels that captured samples have, where the push has them under other names:

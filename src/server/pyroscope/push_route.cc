@@ -27,7 +27,8 @@ Result<Batch> ReadSample(std::string_view pprof, const LabelMap& labels, const R
   ReadOptions options = PushOptions(limits, labels);
   options.format = InputFormat::kPprof;
   ASSIGN_OR_RETURN(Imported imported, ImportProfile(pprof, options));
-  TellWarnings(imported.report, options.default_labels[std::string(labels::kService)]);
+  const auto service = labels.find(std::string(labels::kService));
+  TellWarnings(imported.report, service == labels.end() ? "an unnamed service" : service->second);
   AdoptPprofTypes(imported, labels.at("__name__"));
   AddOwnLabels(imported.batch);
   return std::move(imported.batch);
