@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.capture import record
-from support.cli import pilotlight, pilotlight_json
+from support.cli import pilotlight, pilotlight_json, wait_for
 from support.conda import conda_prefix
 from support.workloads import build_workload
 
@@ -44,12 +44,20 @@ def test_the_firefox_profiler(viewers, recording, nanoseconds, tmp_path):
     node = conda_prefix("nodejs=24") / "bin/node"
     environment = os.environ | {"PROFILER_CLI_SESSION_DIR": str(tmp_path)}
 
-    def ask(*words):
-        command = [node, viewers / "node_modules/.bin/profiler-cli", *words]
-        return subprocess.check_output(command, env=environment)
+    def run(*words):
+        command = [node, viewers / "node_modules/.bin/profiler-cli", *words, "--session", "ours"]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
 
-    ask("load", export(recording, tmp_path / "out.firefox.json"))
+    def ask(*words):
+        ran = run(*words)
+        assert ran.returncode == 0, ran.stderr
+        return ran.stdout
+
+    # The client waits a fixed half second for its daemon, which goes on starting after that.
+    loading = run("load", export(recording, tmp_path / "out.firefox.json"))
+    assert loading.returncode == 0 or "did not become ready" in loading.stderr, loading.stderr
     try:
+        wait_for(lambda: run("thread", "list").returncode == 0, what="the loaded profile")
         [thread] = json.loads(ask("thread", "list", "--json"))["threads"]
         functions = json.loads(ask("thread", "functions", "--json", "--limit", "9999"))["functions"]
     finally:
