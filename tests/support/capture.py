@@ -83,6 +83,12 @@ def running(*command, **options):
         process.wait()
 
 
+def stolen_seconds():
+    """Time that a hypervisor took, which the sampling clock counts and `cpu_seconds` does not."""
+    with open("/proc/stat") as stat:
+        return int(stat.readline().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def cpu_seconds(pid):
     with open(f"/proc/{pid}/stat") as stat:
         fields = stat.read().rsplit(")", 1)[1].split()

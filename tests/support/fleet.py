@@ -7,9 +7,7 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
-from support.capture import cpu_seconds, folded, require, running, total
+from support.capture import cpu_seconds, folded, require, running, stolen_seconds, total
 from support.cli import PILOTLIGHT, Server, pilotlight, wait_for
 from support.wire import TICK, ingest
 
@@ -76,12 +74,15 @@ def outlive_outage(folder, seconds):
             wait_for(lambda: has_data(first.url), what="the first batch")
             first.stop(signal.SIGKILL)
             start, used_before = time.time(), cpu_seconds(spinner.pid)
+            stolen_before = stolen_seconds()
             time.sleep(seconds)
             end, used = time.time(), cpu_seconds(spinner.pid) - used_before
+            stolen = stolen_seconds() - stolen_before
             with Server("serve", *data, listen=first.url[len("http://") :]) as second:
                 wait_for(lambda: has_data(second.url, "--from", int(end) + 1), what="the backlog")
                 own = ("--where", f'{{pid="{spinner.pid}"}}')
                 for moment in range(int(start), int(end), 4):
                     assert total(second.url, *own, "--from", moment, "--to", moment + 4) > 0
                 sampled = total(second.url, *own, "--from", f"{start:.3f}", "--to", f"{end:.3f}")
-                assert sampled / 1e9 == pytest.approx(used, rel=0.2, abs=0.1)
+                margin = max(0.2 * used, 0.1)
+                assert used - margin <= sampled / 1e9 <= used + stolen + margin
