@@ -189,6 +189,11 @@ def test_a_huge_binary_is_whole_on_the_least_memory(tmp_path):
     assert share(seen, r"^\[cut") < 0.05, describe(seen)
 
 
+# Whole stacks that belong to no goroutine: the monitor thread, and the scheduler after each
+# preemption. Their share follows what waking a thread costs on the machine.
+GO_SCHEDULER = r"^runtime.(mstart|mcall|morestack)(?!.*(main\.|runtime.Stack|cgocall))"
+
+
 @pytest.fixture(scope="module")
 def stripped_go():
     program = BUILD / "workloads" / "gostacks"
@@ -210,9 +215,9 @@ def stripped_go():
 def test_stripped_go(tmp_path, stripped_go, kind, chain):
     recording = record(tmp_path, stripped_go, kind, 2 * SLOWDOWN)
     stacks = folded(recording)
-    # On a busy machine the runtime's monitor thread and scheduler take several percent.
+    assert share(stacks, GO_SCHEDULER) < 0.5, describe(stacks)
     for stack in list(stacks):
-        if re.match(r"runtime.mstart(;|$)|runtime.(morestack|mcall);.*runtime.schedule", stack):
+        if re.search(GO_SCHEDULER, stack):
             del stacks[stack]
     assert_share(stacks, r"^runtime.goexit;runtime.main;main.main;" + chain)
     assert list(by_label(recording, "exe")) == ["gostacks"]
