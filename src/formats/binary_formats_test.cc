@@ -126,6 +126,17 @@ TEST(Otlp, RefusesWhatItCannotTell) {
 }
 
 // app.jfr is the JDK's own recording of tests/workloads/Busy.java.
+TEST(Protobuf, OtherMessagesAreNotOnlyCalledDamaged) {
+  const std::string person = Bytes(1, "alice") + Bytes(2, Int(1, 1)) + Bytes(3, "x\0y"s);
+  const std::string span = Bytes(1, std::string(16, '\0')) + Bytes(2, std::string(8, '\1'));
+  const std::string traces = Bytes(1, Bytes(2, Bytes(2, span)));
+  const std::string descriptor =
+      Bytes(1, Bytes(1, "a.proto") + Bytes(2, "pkg") + Bytes(4, Bytes(2, Int(3, 1))));
+  for (const std::string& other : {person, traces, descriptor}) {
+    EXPECT_TRUE(FailsWith(ImportProfile(other), "not a profile"));
+  }
+}
+
 TEST(Jfr, ReadsCpuAllocationsAndLocksOfEveryChunk) {
   const std::string bytes = Must(Expand(SampleFile("app.jfr.gz"), SIZE_MAX));
   const Imported once = Import(bytes);

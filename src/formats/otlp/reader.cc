@@ -214,8 +214,8 @@ Result<> ReadRequest(std::string_view bytes, std::optional<SampleLayout> layout,
   const auto examine = [&](std::string_view record) -> Result<> {
     if (tables.size(table::kStacks) == 0) {
       return Fail(ErrorCode::kBadData,
-                  "it has no table of stacks, so it is truncated or older than OTLP 1.8; copy it "
-                  "again, or upgrade the exporter");
+                  "it has no table of stacks, so it is truncated, older than OTLP 1.8, or not a "
+                  "profile (traces, metrics or logs); check the file, or upgrade the exporter");
     }
     judge.Examine(record);
     return {};

@@ -44,7 +44,8 @@ class IdTable {
 }  // namespace
 
 std::unexpected<Error> Truncated() {
-  return Fail(ErrorCode::kBadData, "the pprof data is truncated; copy the file again");
+  return Fail(ErrorCode::kBadData,
+              "the pprof data is truncated, or is not a profile; check the file, or copy it again");
 }
 
 Result<Message> Message::Split(std::string_view bytes, Importer& importer) {

@@ -127,7 +127,8 @@ Result<> ForEachMessage(std::string_view message, std::uint64_t number, Visit vi
     if (const std::string_view inner = field.Bytes(); field.ok()) RETURN_IF_ERROR(visit(inner));
   }
   if (field.ok()) return {};
-  return Fail(ErrorCode::kBadData, "the protobuf data is {}; copy the file again",
+  return Fail(ErrorCode::kBadData,
+              "the protobuf data is {}, or is not a profile; check the file, or copy it again",
               field.truncated() ? "truncated" : "corrupt");
 }
 
