@@ -34,7 +34,8 @@ def assert_names_follow_phases(recording, at_least):
 
 
 def test_a_later_line_of_a_map_renames_only_later_samples(tmp_path, tiny_jit):
-    assert_names_follow_phases(record(tmp_path, tiny_jit, "map", 0.8), 0.6)
+    # Samples that are still on their way when the line is read lose their name.
+    assert_names_follow_phases(record(tmp_path, tiny_jit, "map", 2), 0.6)
 
 
 @pytest.mark.parametrize("kind, user", [("plain", ()), ("plain", NOBODY), ("memfd", ())])

@@ -47,6 +47,11 @@ KERNEL_ONLY_CHAINS = {
     "untouched_frame": MAIN + "untouched_frame;" + LEAF,
     "signalled_on_other_stack": MAIN + "signalled_on_other_stack;interrupted;.*on_signal;" + LEAF,
 }
+# Seconds and samples a second, where the usual ones will not do.
+PACES = {
+    "large_frame": (2, 49),  # Eight copies crowd the ring, so a slow reader needs time.
+    "signalled": (1.5, 499),  # It spins for a few of the kernel's ticks until the signal comes.
+}
 
 
 @pytest.fixture
@@ -57,8 +62,7 @@ def stacks():
 @pytest.mark.parametrize("unwind", ["kernel", "user"])
 @pytest.mark.parametrize("kind", CHAINS)
 def test_kinds_of_stack(tmp_path, stacks, kind, unwind):
-    # Eight copies of the large frame crowd the ring, so a slow reader needs time between them.
-    seconds, rate = (2, 49) if kind == "large_frame" else (0.5, 499)
+    seconds, rate = PACES.get(kind, (0.5, 499))
     recording = record(tmp_path, stacks, kind, seconds, flags=("-F", rate, "--unwind", unwind))
     assert_share(folded(recording), CHAINS[kind])
 

@@ -3,7 +3,7 @@ package main
 
 /*
 __attribute__((noinline)) static void c_leaf(void) {
-  for (volatile long round = 0; round < 1000000; ++round) {}
+  for (volatile long round = 0; round < 10000000; ++round) {}
 }
 */
 import "C"
@@ -18,7 +18,7 @@ import (
 var sink uint64
 
 func inlined(value uint64) uint64 {
-	for round := 0; round < 1000000; round++ {
+	for round := 0; round < 10000000; round++ {
 		value = value*6364136223846793005 + 1
 	}
 	return value
@@ -32,7 +32,7 @@ func inGo() { sink = inlined(sink) }
 //go:noinline
 func onSystemStack() {
 	buffer := make([]byte, 4096)
-	for round := 0; round < 200; round++ {
+	for round := 0; round < 2000; round++ {
 		runtime.Stack(buffer, false)
 	}
 }
@@ -49,6 +49,7 @@ func cpuSeconds() float64 {
 func main() {
 	work := map[string]func(){"go": inGo, "system": onSystemStack, "c": inC}[os.Args[1]]
 	seconds, _ := strconv.ParseFloat(os.Args[2], 64)
+	// Each call is long, so that reading the clock and returning from C take next to nothing.
 	for cpuSeconds() < seconds {
 		work()
 	}

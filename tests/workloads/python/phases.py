@@ -19,9 +19,9 @@ def name_thread(name):
         comm.write(name)
 
 
-def repeat(name, step):
+def repeat(name, step, length=1):
     name_thread(name)
-    end = time.thread_time() + SECONDS
+    end = time.thread_time() + length * SECONDS
     while time.thread_time() < end:
         step()
     name_thread("between")
@@ -108,7 +108,7 @@ def in_threads(*works):
 def in_child():
     child = os.fork()
     if child == 0:
-        repeat("forked", outer)
+        repeat("forked", outer, 4)  # Its first milliseconds pass before it is known as Python.
         os._exit(0)
     os.waitpid(child, 0)
 
