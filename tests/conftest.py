@@ -26,6 +26,23 @@ def _fail_on_a_sanitizer_report(sanitizer_reports):
 
 
 @pytest.fixture
+def approx_cpu():
+    """`pytest.approx` for nanoseconds on the sampling clock, given the kernel's count of them.
+
+    The clock also runs while a hypervisor has the CPU, so what it took during the test may be added.
+    """
+    from support.capture import stolen_seconds
+
+    before = stolen_seconds()
+
+    def approx(expected, rel):
+        stolen = (stolen_seconds() - before) * 1e9
+        return pytest.approx(expected + stolen / 2, abs=rel * expected + stolen / 2)
+
+    return approx
+
+
+@pytest.fixture
 def open_folder():
     """A folder that an ordinary user can reach and write, with a copy of the binary."""
     from support.cli import PILOTLIGHT

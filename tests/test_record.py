@@ -36,14 +36,14 @@ def stacks():
     return build_workload("stacks.c")
 
 
-def test_known_shares_are_reported(tmp_path):
+def test_known_shares_are_reported(tmp_path, approx_cpu):
     recording = record(tmp_path, build_workload("shares.c"), 5)
     stacks = folded(recording)
     assert share(stacks, r";main;sixty(;|$)") == pytest.approx(0.6, abs=0.02)
     assert share(stacks, r";main;sort_pair;.*qsort.*;thirty(;|$)") == pytest.approx(0.3, abs=0.02)
     assert share(stacks, r";main;ten_\[i\]") == pytest.approx(0.1, abs=0.02)
     assert_share(stacks, r"^_start;", at_least=0.995)
-    assert total(recording) == pytest.approx(5e9, rel=0.05)
+    assert total(recording) == approx_cpu(5e9, rel=0.05)
 
 
 def test_a_program_in_step_with_the_rate_is_measured_truly(tmp_path):
@@ -52,21 +52,21 @@ def test_a_program_in_step_with_the_rate_is_measured_truly(tmp_path):
     assert share(folded(recording), r";quarter") == pytest.approx(0.25, abs=0.05)
 
 
-def test_short_processes_get_their_share(tmp_path, stacks):
+def test_short_processes_get_their_share(tmp_path, stacks, approx_cpu):
     command = (stacks, "spawn_many", 0, 300, stacks, "plain", 0.004)
     stacks = folded(record(tmp_path, *command, flags=("-F", 99)))
     in_leaf = sum(value for stack, value in stacks.items() if ";main;plain;leaf" in stack)
-    assert in_leaf == pytest.approx(1.2e9, rel=0.3)
+    assert in_leaf == approx_cpu(1.2e9, rel=0.3)
     assert share(stacks, r"^\[cut") < 0.05
 
 
-def test_a_compiler_run_is_whole_and_complete(tmp_path):
+def test_a_compiler_run_is_whole_and_complete(tmp_path, approx_cpu):
     for number in range(25):
         body = "".join(f'int f{n}(int x) {{ return printf("%d", x * {n}); }}\n' for n in range(40))
         (tmp_path / f"unit{number}.c").write_text("#include <stdio.h>\n" + body)
     recording = record(tmp_path, "sh", "-c", "gcc -O2 -c unit*.c", cwd=tmp_path)
     assert share(folded(recording), r"^\[cut") < 0.03
-    assert total(recording) == pytest.approx(total(recording, "-t", "__kernel_cpu"), rel=0.1)
+    assert total(recording) == approx_cpu(total(recording, "-t", "__kernel_cpu"), rel=0.1)
     assert {"cc1", "x86_64-linux-gnu-as", "aarch64-linux-gnu-as"} & set(by_label(recording, "exe"))
 
 
@@ -215,11 +215,12 @@ json.dump({
 """
 
 
-def test_a_recording_counts_the_events_of_tasks_that_have_ended(tmp_path):
+def test_a_recording_counts_the_events_of_tasks_that_have_ended(tmp_path, approx_cpu):
     recording = record(tmp_path, "/usr/bin/python3", "-c", COUNT_OWN_EVENTS, flags=(), cwd=tmp_path)
     counted = by_label(recording, "event", "-t", "__counter")
     for event, own in json.loads((tmp_path / "own.json").read_text()).items():
-        assert counted[event] == pytest.approx(own, rel=0.1), event
+        approx = approx_cpu if event == "task-clock" else pytest.approx
+        assert counted[event] == approx(own, rel=0.1), event
 
 
 def test_a_recording_leaves_out_events_from_before_it(tmp_path):

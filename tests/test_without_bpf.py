@@ -42,21 +42,19 @@ def run(*command):
     return subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=120)
 
 
-def test_an_ordinary_user_records_their_own_program(open_folder, as_nobody):
+def test_an_ordinary_user_records_their_own_program(open_folder, as_nobody, approx_cpu):
     done = run(*as_nobody, "./pilotlight", "record", "-F", 499, "--", "./shares", 3)
     assert done.returncode == 0 and "user mode only" in done.stderr
     stacks = folded(open_folder / "profile.pilot")
     assert share(stacks, ";main;sixty") == pytest.approx(0.6, abs=0.04)
     assert_share(stacks, "^_start;", 0.995)
-    assert sum(stacks.values()) == pytest.approx(3e9, rel=0.15)
+    assert sum(stacks.values()) == approx_cpu(3e9, rel=0.15)
 
 
-def test_an_ordinary_user_sees_short_processes(open_folder, as_nobody):
+def test_an_ordinary_user_sees_short_processes(open_folder, as_nobody, approx_cpu):
     spawn = ("./stacks", "spawn_many", 0, 300, "./stacks", "plain", 0.004)
     assert run(*as_nobody, "./pilotlight", "record", "--", *spawn).returncode == 0
-    assert total(open_folder / "profile.pilot", "--focus", "^leaf$") == pytest.approx(
-        1.2e9, rel=0.3
-    )
+    assert total(open_folder / "profile.pilot", "--focus", "^leaf$") == approx_cpu(1.2e9, rel=0.3)
 
 
 def test_an_ordinary_user_runs_up_on_their_processes(open_folder, as_nobody):
@@ -90,12 +88,12 @@ def test_doctor_gives_a_remedy_for_each_gap(as_nobody):
     assert all(check["ok"] or (check["cost"] and check["remedy"]) for check in checks)
 
 
-def test_root_can_do_without_bpf(tmp_path):
+def test_root_can_do_without_bpf(tmp_path, approx_cpu):
     with running(build_workload("shares.c"), 60):
         command = (build_workload("stacks.c"), "forked", 1)
         recording = record(tmp_path, *command, flags=("--no-bpf", "-F", 199))
     assert_share(folded(recording), "^_start;.*;main;forked;leaf")
-    assert total(recording) == pytest.approx(1e9, rel=0.25)
+    assert total(recording) == approx_cpu(1e9, rel=0.25)
 
 
 def test_an_old_kernel_gets_perf_events_and_a_note(tmp_path):
@@ -106,12 +104,12 @@ def test_an_old_kernel_gets_perf_events_and_a_note(tmp_path):
     assert_share(folded(tmp_path / "r"), "^_start;.*;main;plain;leaf", 0.9)
 
 
-def test_stat_counts_and_says_what_the_machine_lacks():
+def test_stat_counts_and_says_what_the_machine_lacks(approx_cpu):
     require("kernel_stacks")
     command = ("--", build_workload("stacks.c"), "forked", 0.5)
     report = json.loads(pilotlight("stat", "--json", *command).stdout)
     counters = {counter["name"]: counter for counter in report["counters"]}
-    assert counters["task-clock"]["value"] == pytest.approx(0.5e9, rel=0.2)
+    assert counters["task-clock"]["value"] == approx_cpu(0.5e9, rel=0.2)
     assert counters["page-faults"]["value"] > 20 and counters["context-switches"]["value"] > 0
     if permitted()["hardware_counters"]:
         assert report["ipc"] > 0
