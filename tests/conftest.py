@@ -29,7 +29,7 @@ def _fail_on_a_sanitizer_report(sanitizer_reports):
 def approx_cpu():
     """`pytest.approx` for nanoseconds on the sampling clock, given the kernel's count of them.
 
-    The clock also runs while a hypervisor has the CPU, so what it took during the test may be added.
+    The clock also runs while a hypervisor has the CPU, so what it took meanwhile may be added.
     """
     from support.capture import stolen_seconds
 
