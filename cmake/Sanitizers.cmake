@@ -6,23 +6,6 @@ if(PILOTLIGHT_SANITIZE)
     -O1 -g1 -fno-omit-frame-pointer
     -w)  # The release build answers for warnings.
   add_link_options(-fsanitize=${PILOTLIGHT_SANITIZE})
-  unset(CMAKE_CXX_COMPILER_LAUNCHER)  # ccache does not keep what uses a precompiled header.
+  set(library_checks _GLIBCXX_ASSERTIONS)
+  unset(CMAKE_CXX_COMPILER_LAUNCHER)  # Clang refuses a precompiled header from another build.
 endif()
-
-set(common_headers
-  <algorithm> <array> <atomic> <charconv> <chrono> <cmath> <condition_variable> <deque> <expected>
-  <filesystem> <functional> <map> <memory> <mutex> <optional> <ranges> <set> <span> <string>
-  <thread> <unordered_map> <vector> <boost/unordered/unordered_flat_map.hpp> <fmt/core.h>)
-
-# pilotlight_sanitize(TARGET [HEADER...])
-#
-# Adds the standard library's own checks, and precompiles the system's headers, which would
-# otherwise take most of the build's time.
-function(pilotlight_sanitize target)
-  if(PILOTLIGHT_SANITIZE)
-    target_compile_definitions(${target} PUBLIC _GLIBCXX_ASSERTIONS)
-    set(headers ${common_headers} ${ARGN})
-    list(TRANSFORM headers REPLACE "^<(.*)>$" "$<$<COMPILE_LANGUAGE:CXX>:<\\1$<ANGLE-R>>")
-    target_precompile_headers(${target} PRIVATE ${headers})
-  endif()
-endfunction()

@@ -2,12 +2,27 @@
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/Precompiled.cmake)
+
+add_library(source_headers STATIC)
+target_compile_definitions(source_headers PRIVATE ${library_checks})
+pilotlight_precompile(source_headers)
 
 if(PILOTLIGHT_TESTS)
   enable_testing()
   find_package(GTest REQUIRED)
   find_package(rapidcheck REQUIRED)
   add_custom_target(unit_tests)
+
+  add_library(test_flags INTERFACE)
+  target_link_libraries(test_flags INTERFACE GTest::gmock rapidcheck)
+  target_compile_definitions(test_flags INTERFACE ${library_checks})
+  # Optimising the tests' own code would triple their build time and prove nothing.
+  target_compile_options(test_flags INTERFACE -O0)
+  add_executable(test_headers EXCLUDE_FROM_ALL)
+  target_link_libraries(test_headers PRIVATE test_flags GTest::gtest_main)
+  pilotlight_precompile(test_headers <gmock/gmock.h>)
+
   set(test_timeout 600)
   if(PILOTLIGHT_SANITIZE)
     set(test_timeout 1800)
@@ -42,7 +57,8 @@ function(pilotlight_library name)
   add_library(pilotlight_${name} STATIC ${sources})
   target_include_directories(pilotlight_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(pilotlight_${name} PUBLIC ${arg_USES} ${arg_LINKS})
-  pilotlight_sanitize(pilotlight_${name})
+  target_compile_definitions(pilotlight_${name} PUBLIC ${library_checks})
+  target_precompile_headers(pilotlight_${name} REUSE_FROM source_headers)
   foreach(package ${arg_PACKAGES})
     pkg_check_modules(${package} REQUIRED QUIET IMPORTED_TARGET GLOBAL ${package})
     # Only the libraries: some packages' flags set an older language standard.
@@ -64,14 +80,11 @@ function(pilotlight_library name)
 
   if(PILOTLIGHT_TESTS AND tests)
     add_executable(${name}_test EXCLUDE_FROM_ALL ${tests})
-    target_link_libraries(${name}_test PRIVATE
-        pilotlight_${name} ${arg_TEST_USES} GTest::gmock rapidcheck)
+    target_link_libraries(${name}_test PRIVATE pilotlight_${name} ${arg_TEST_USES} test_flags)
     if(NOT "testing/main.cc" IN_LIST tests)
       target_link_libraries(${name}_test PRIVATE GTest::gtest_main)
     endif()
-    # Optimising the tests' own code would triple their build time and prove nothing.
-    target_compile_options(${name}_test PRIVATE -O0)
-    pilotlight_sanitize(${name}_test <gmock/gmock.h>)
+    target_precompile_headers(${name}_test REUSE_FROM test_headers)
     set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT ${test_timeout})

@@ -19,8 +19,10 @@ add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:-z,relro LINKER:
 
 find_program(CCACHE ccache)
 if(CCACHE)
+  # Without the sloppiness, it keeps nothing that uses a precompiled header.
   set(CMAKE_CXX_COMPILER_LAUNCHER
-      env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+      env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+      CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
 find_program(MOLD mold)
