@@ -10,7 +10,6 @@ from pathlib import Path
 from bench.harness import BUILD, PILOTLIGHT, ROOT, Command, Report, measure
 
 RUNS = 10
-PLANTED_RUNS = 4
 DRAWS = 60
 HERTZ = 2999  # Many samples are the hard case: their own noise no longer hides the machine's.
 
@@ -51,19 +50,18 @@ def build_service(scratch: Path, rounds: int) -> Command:
 
 def record_all(scratch: Path) -> dict[str, list[Path]]:
     """Takes turns between the programs, so that each one's runs are spread over time."""
-    programs: dict[str, tuple[Command, int]] = {
-        "service": (build_service(scratch, 10), RUNS),
-        "planted": (build_service(scratch, 16), PLANTED_RUNS),
-        "sqlite3": (["sqlite3", ":memory:", SQL], RUNS),
-        "python3": ([sys.executable, "-c", PYTHON], RUNS),
-        "xz": (["xz", "-1", "-c", "-T1", sys.executable], RUNS),
+    programs: dict[str, Command] = {
+        "service": build_service(scratch, 10),
+        "planted": build_service(scratch, 16),
+        "sqlite3": ["sqlite3", ":memory:", SQL],
+        "python3": [sys.executable, "-c", PYTHON],
+        "xz": ["xz", "-1", "-c", "-T1", sys.executable],
     }
     recordings: dict[str, list[Path]] = {name: [] for name in programs}
-    for turn, (name, (command, runs)) in itertools.product(range(RUNS), programs.items()):
-        if turn < runs:
-            recordings[name].append(scratch / f"{name}-{turn}.pilot")
-            flags: Command = ["-F", str(HERTZ), "-o", recordings[name][-1]]
-            measure([PILOTLIGHT, "record", *flags, "--", *command], keep_output=False)
+    for turn, (name, command) in itertools.product(range(RUNS), programs.items()):
+        recordings[name].append(scratch / f"{name}-{turn}.pilot")
+        flags: Command = ["-F", str(HERTZ), "-o", recordings[name][-1]]
+        measure([PILOTLIGHT, "record", *flags, "--", *command], keep_output=False)
     return recordings
 
 
@@ -75,11 +73,14 @@ def trips(base: list[Path], new: list[Path], *flags: str) -> bool:
     return done.returncode == 3
 
 
-def report_triples(report: Report, draws: list[list[Path]], **target: float) -> None:
-    """Each draw is three runs of the base, and then three new ones."""
-    for name, flags in (("3 runs a side", ()), ("3 runs and --scale none", ("--scale", "none"))):
-        rate = statistics.mean(trips(six[:3], six[3:], *flags) for six in draws)
-        report.figure(f"  with {name}", rate, "", **target)
+def report_repeats(
+    report: Report, draws: list[tuple[list[Path], list[Path]]], **target: float
+) -> None:
+    """Each draw is five runs of the base and five new ones, in random order."""
+    for runs, scale in itertools.product((3, 5), ("typical", "none")):
+        tripped = (trips(base[:runs], new[:runs], "--scale", scale) for base, new in draws)
+        name = f"  with {runs} runs a side and --scale {scale}"
+        report.figure(name, statistics.mean(tripped), "", **target)
 
 
 def gates(report: Report, recordings: dict[str, list[Path]]) -> None:
@@ -88,13 +89,14 @@ def gates(report: Report, recordings: dict[str, list[Path]]) -> None:
     for name, runs in recordings.items():
         single = [trips([base], [new]) for base, new in itertools.permutations(runs, 2)]
         report.figure(f"gate trips: {name}, same build", sum(single) / len(single), at_most=0.05)
-        report_triples(report, [chance.sample(runs, 6) for _ in range(DRAWS)], at_most=0.05)
+        tens = [chance.sample(runs, 10) for _ in range(DRAWS)]
+        report_repeats(report, [(ten[:5], ten[5:]) for ten in tens], at_most=0.05)
 
     good = recordings["service"]
     single = [trips([base], [new]) for base, new in itertools.product(good, planted)]
     report.figure("gate trips: service, one function 60% slower", sum(single) / len(single))
-    draws = [chance.sample(good, 3) + chance.sample(planted, 3) for _ in range(DRAWS)]
-    report_triples(report, draws, at_least=0.95)
+    draws = [(chance.sample(good, 5), chance.sample(planted, 5)) for _ in range(DRAWS)]
+    report_repeats(report, draws, at_least=0.95)
 
 
 def run(report: Report, scratch: Path) -> None:

@@ -107,6 +107,18 @@ TEST(Diff, FindsASteadyFunctionsGrowthAmongNoisyOnesWithoutAScale) {
   EXPECT_TRUE(against(2000, Scale::kNone).hidden.value_or(Diff::Hidden{}).needs_more_runs);
 }
 
+TEST(Diff, SeesALittleLessForALittleMoreScatter) {
+  const auto detectable = [](int swing) {
+    const std::array runs{CommandOf(Changed(1, {{"b", 2000 - swing}})), CommandOf(kBase),
+                          CommandOf(Changed(1, {{"b", 2000 + swing}}))};
+    return Named(ComputeDiff(runs, runs).rows, "b").detectable;
+  };
+  for (int swing = 0; swing < 400; swing += 4) {
+    EXPECT_LT(detectable(swing + 4), 1.1 * detectable(swing)) << swing;
+  }
+  EXPECT_GT(detectable(400), 3 * detectable(0));
+}
+
 TEST(Diff, HoldsEqualWhatTheScaleSays) {
   const DiffRun base = RunOf(kBase);
   const DiffRun twice_as_long = RunOf(Changed(2), 20s);

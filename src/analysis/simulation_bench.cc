@@ -1,4 +1,4 @@
-// Prints the rates of the seeded simulations, one "name<TAB>rate" a line, for bench/statistics.py.
+// Prints the rates of the seeded simulations, one "name<TAB>rate" a line, for bench/trust.py.
 
 #include "analysis/testing/simulation.h"
 

@@ -136,7 +136,8 @@ class Comparer {
     const double drift = drift_.Of(function, share);
     // Without counts, drift alone must not pass for a measure of the noise.
     const bool only_scatter = !function.counted() && noise.variance > 0;
-    return (only_scatter ? noise + Noise{drift} : AtLeast(noise, drift))
+    // Only the scatter beyond the drift is poorly known, so a little more of it costs little.
+    return (only_scatter ? noise + Noise{drift} : Widen(drift, noise))
         .Times(against_rest ? 1 : rest);
   }
 

@@ -49,10 +49,10 @@ Noise ScatterOverTime(std::span<const double> parts) {
   return {squares / static_cast<double>(2 * pairs) * stretches, (1.5 * stretches - 2) * overlap};
 }
 
-Noise Widen(double sampling_variance, const Noise& observed) {
-  const double excess = observed.variance - sampling_variance;
-  if (!(excess > 0)) return {sampling_variance};
-  return Noise{sampling_variance} + Noise{excess, observed.degrees};
+Noise Widen(double known_variance, const Noise& observed) {
+  const double excess = observed.variance - known_variance;
+  if (!(excess > 0)) return {known_variance};
+  return Noise{known_variance} + Noise{excess, observed.degrees};
 }
 
 }  // namespace pilotlight

@@ -27,8 +27,8 @@ Noise ScatterBetween(std::span<const double> parts);
 // bursts count in full, while a trend or a program's few phases count little.
 Noise ScatterOverTime(std::span<const double> parts);
 
-// Sampling variance, plus as much as the `observed` scatter exceeds it. It never narrows: data that
-// happens to look calm is no surer than its samples allow.
-Noise Widen(double sampling_variance, const Noise& observed);
+// A known variance, such as sampling's, plus as much as the `observed` scatter exceeds it. It never
+// narrows: data that happens to look calm is no surer than its samples allow.
+Noise Widen(double known_variance, const Noise& observed);
 
 }  // namespace pilotlight
