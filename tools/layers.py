@@ -10,14 +10,18 @@ MAY_USE: dict[str, set[str]] = {
     "unwind": set(),
     "symbols": {"profile", "unwind"},
     "heap": set(),
-    "capture": {"profile", "unwind", "symbols", "heap"},
+    "runtimes": {"profile", "unwind", "symbols"},
+    "capture": {"profile", "unwind", "symbols", "heap", "runtimes"},
+    "query": {"profile"},
     "analysis": {"profile"},
     "formats": {"profile", "analysis", "unwind", "symbols"},
+    "reports": {"profile", "symbols", "query", "analysis", "formats"},
     "net": set(),
     "store": {"profile", "net"},
     "remote": {"profile", "formats", "net"},
-    "server": {"profile", "unwind", "symbols", "analysis", "formats", "net", "store", "remote"},
+    "server": {"profile", "query", "analysis", "formats", "reports", "net", "store", "remote"},
 }
+MAY_USE["daemon"] = set(MAY_USE)
 MAY_USE["cli"] = set(MAY_USE)
 
 INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)

@@ -19,6 +19,7 @@ enum class ErrorCode {
   kTooLarge,     // A stated limit was passed.
   kUnavailable,  // May work later: a full disk, a server that is away.
   kCancelled,
+  kDamaged,  // What we stored is corrupt. Unlike kBadData, never the fault of a request.
 };
 
 struct [[nodiscard]] Error {

@@ -21,6 +21,7 @@ Status Status::Of(ErrorCode code) {
     case ErrorCode::kCancelled:
       return {499, 1, "canceled"};
     case ErrorCode::kFailed:
+    case ErrorCode::kDamaged:
       break;
   }
   return {500, 13, "internal"};

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/memory_budget.h"
 #include "base/time.h"
 #include "profile/selector.h"
 
@@ -15,6 +16,7 @@ struct Query {
   Selector selector;
   TimeRange range;
   std::stop_token cancel;  // Once stopped, the source soon answers kCancelled.
+  MemoryAccount* memory = nullptr;  // Charged for what the answer holds while it is built.
 };
 
 // What an answer keeps apart. The default merges everything.

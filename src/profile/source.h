@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -28,6 +29,12 @@ struct Catalog {
 class Source {
  public:
   virtual ~Source() = default;
+
+  // A view that later writes do not change, so that the reads of one request agree. It must not
+  // outlive this source. One that nobody writes to is its own snapshot.
+  virtual Result<std::shared_ptr<Source>> TakeSnapshot() {
+    return std::shared_ptr<Source>(std::shared_ptr<void>(), this);
+  }
 
   // Here an empty `query.type` means every type. Without `with_labels` it is cheap.
   virtual Result<Catalog> Describe(const Query& query, bool with_labels) = 0;

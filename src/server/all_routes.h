@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "profile/sink.h"
@@ -16,6 +17,7 @@ struct Backend {
   Metrics& metrics;
   std::string title;  // Of what is viewed; empty for a live server.
   std::string source_root;
+  std::function<Result<>()> health;  // The store's, if there is one.
 };
 
 Router AllRoutes(const Backend& backend);

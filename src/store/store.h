@@ -27,6 +27,9 @@ class Store : public Sink, public Source {
  public:
   virtual StoreStats Stats() = 0;
 
+  // Why the store cannot take or give data just now, if it cannot. Never waits for a query.
+  virtual Result<> Health() { return {}; }
+
   // Rolls up all that was written and expires what is due, without waiting for its usual time.
   virtual Result<> Compact() = 0;
 };

@@ -110,11 +110,13 @@ void Serving::Start() {
 void Serving::Start(Source& source, std::string title) {
   State& state = *state_;
   state.policy.readers.push_back(geteuid());
-  const Backend backend{.source = source,
-                        .sink = state.sink ? &*state.sink : nullptr,
-                        .metrics = state.metrics,
-                        .title = std::move(title),
-                        .source_root = state.server_flags.source_root};
+  const Backend backend{
+      .source = source,
+      .sink = state.sink ? &*state.sink : nullptr,
+      .metrics = state.metrics,
+      .title = std::move(title),
+      .source_root = state.server_flags.source_root,
+      .health = [&state] { return state.store ? state.store->Health() : Result<>(); }};
   state.application.emplace(AllRoutes(backend), state.policy, state.metrics);
   state.server->Start(*state.application);
   LogInfo("listening on {}", state.server->url().ToString());
