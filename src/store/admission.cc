@@ -52,16 +52,21 @@ Result<TimeRange> CheckBatch(const Batch& batch) {
 }
 
 Result<> CheckAge(const Batch& batch, TimeRange extent, Time now, Duration retention) {
+  ExpiryClock clock([&] { return now; }, Uptime);
+  return CheckAge(batch, extent, clock, retention);
+}
+
+Result<> CheckAge(const Batch& batch, TimeRange extent, ExpiryClock& clock, Duration retention) {
   if (extent.empty()) return {};
   Time oldest = extent.to - 1ns;
   for (const Sample& sample : batch.samples) oldest = std::min(oldest, sample.time);
-  if (oldest < Horizon(now, retention)) {
+  if (oldest < clock.Horizon(retention)) {
     return Fail(ErrorCode::kUsage,
                 "samples from {} are older than the retention of {}; run the store with a longer "
                 "--retention, or import them with a later --at",
                 FormatRfc3339(FloorTime(oldest, 1s)), FormatDuration(retention));
   }
-  if (extent.to > now + 24h) {
+  if (extent.to > clock.Now() + 24h) {
     return Fail(ErrorCode::kUsage,
                 "samples that reach {} are more than a day ahead; check the sender's clock",
                 FormatRfc3339(FloorTime(extent.to, 1s)));
@@ -87,10 +92,6 @@ Sample AsStored(Sample sample, Aggregation aggregation) {
   // Snapshots that follow each other without a gap still do.
   if (aggregation == Aggregation::kGauge) sample.span = FloorTime(end, 1ms) - sample.time;
   return sample;
-}
-
-bool IsShortLived(std::string_view label_name) {
-  return std::ranges::find(kShortLivedLabels, label_name) != kShortLivedLabels.end();
 }
 
 }  // namespace pilotlight::store

@@ -2,11 +2,10 @@
 
 // What every durable store asks of a batch, and how it rounds it.
 
-#include <array>
-#include <string_view>
-
 #include "base/result.h"
 #include "profile/batch.h"
+#include "store/retention.h"
+#include "store/rollup_rule.h"
 
 namespace pilotlight::store {
 
@@ -21,6 +20,7 @@ Result<TimeRange> CheckBatch(const Batch& batch);
 
 // Refuses a batch that the store would drop at once, or keep far beyond its retention.
 Result<> CheckAge(const Batch& batch, TimeRange extent, Time now, Duration retention);
+Result<> CheckAge(const Batch& batch, TimeRange extent, ExpiryClock& clock, Duration retention);
 
 // The time under which a batch is filed.
 inline Time FilingTime(TimeRange extent) { return extent.empty() ? Time() : extent.to - 1ns; }
@@ -34,12 +34,5 @@ Time Horizon(Time now, Duration retention);
 
 // The sample with its time rounded down to a millisecond, and a gauge's end too.
 Sample AsStored(Sample sample, Aggregation aggregation);
-
-// Labels that name a process, thread or request, which only single samples keep: ours, then those
-// of the Pyroscope SDKs and of OpenTelemetry.
-inline constexpr auto kShortLivedLabels = std::to_array<std::string_view>(
-    {"pid", "tid", "thread", "thread_id", "thread_name", "span_id", "trace_id", "profile_id",
-     "process.pid", "process_pid", "thread.id", "thread.name"});
-bool IsShortLived(std::string_view label_name);
 
 }  // namespace pilotlight::store

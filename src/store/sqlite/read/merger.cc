@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "profile/profile_builder.h"
-#include "store/answer.h"
+#include "store/aggregator.h"
 
 namespace pilotlight::store {
 namespace {
@@ -13,7 +13,7 @@ class GroupMerger {
  public:
   // Without a dictionary, every row gets the empty stack.
   GroupMerger(Scan& scan, const Scan::Group& group, const Split& split,
-              const DecodedDictionary* dictionary, Answer& answer)
+              const DecodedDictionary* dictionary, Aggregator& answer)
       : scan_(scan), group_(group), split_(split), answer_(answer) {
     if (dictionary != nullptr) {
       copy_.emplace(*dictionary, answer.profile().dictionary, &scan.names(), split.by_function);
@@ -49,13 +49,13 @@ class GroupMerger {
         AddRows(chunk, run);
       }
     }
-    return answer_.CheckSize();
+    return answer_.ChargeMemory();
   }
 
   void Flush() {
     for (const std::uint32_t stack : std::span(pending_).first(std::exchange(pending_count_, 0))) {
-      answer_.Book(copy_ ? copy_->Stack(stack) : StackId::kEmpty, labels_, block_,
-                   std::exchange(sums_[stack], {}));
+      answer_.Add(copy_ ? copy_->Stack(stack) : StackId::kEmpty, labels_, block_,
+                  std::exchange(sums_[stack], {}));
       is_pending_[stack] = 0;
     }
   }
@@ -110,7 +110,7 @@ class GroupMerger {
     for (std::uint32_t row = run.start; row < run.end; ++row) {
       const Amount& amount = chunk.amounts[chunk.amount_ids[row]];
       if (ref.layer == Layer::kCoverage) {
-        answer_.Cover(block_, {run.time, run.time + amount.span});
+        answer_.AddCoverage(block_, {run.time, run.time + amount.span});
       } else if (start <= range_start) {
         // A snapshot is counted once, where the query first sees it.
         AddValue(chunk.stacks[row], {.count = amount.carried});
@@ -133,13 +133,13 @@ class GroupMerger {
         if (!scan_.TakesSample(group_, piece.from)) continue;
         Target(labels, split_.BlockOf(piece.from));
         if (split_.step != 0ns) piece.to = std::min(piece.to, block_ + split_.step);
-        answer_.Cover(block_, piece);
+        answer_.AddCoverage(block_, piece);
         for (std::uint32_t row = first; row < end; ++row) {
           Value value = Weighed(amount_of(row).value, piece.length());
           if (piece.from == held.from) value.count = amount_of(row).value.count;
           AddValue(chunk.stacks[row], value);
         }
-        RETURN_IF_ERROR(answer_.CheckSize());
+        RETURN_IF_ERROR(answer_.ChargeMemory());
       }
     }
     return {};
@@ -148,7 +148,7 @@ class GroupMerger {
   Scan& scan_;
   const Scan::Group& group_;
   const Split& split_;
-  Answer& answer_;
+  Aggregator& answer_;
   std::optional<DecodedDictionary::Copier> copy_;
   LabelSetId labels_{};
   Time block_{};
@@ -184,7 +184,7 @@ Result<std::vector<ChunkRef>> SelectedChunks(Scan& scan, const Scan::Group& grou
 
 Result<Profile> MergeScan(Scan& scan, const ProfileType& type, const Query& query,
                           const Split& split, bool with_stacks) {
-  Answer answer(type, split.step);
+  Aggregator answer(type, split.step, query.memory);
   std::vector<Layer> layers{with_stacks ? Layer::kStacks : Layer::kTotals};
   if (type.aggregation == Aggregation::kGauge) layers.push_back(Layer::kCoverage);
   const auto merge = [&](const Scan::Group& group) -> Result<> {
@@ -199,7 +199,7 @@ Result<Profile> MergeScan(Scan& scan, const ProfileType& type, const Query& quer
       return query.cancel.stop_requested() ? Cancelled() : merger.Add(ref, chunk);
     }));
     merger.Flush();
-    return answer.CheckSize();
+    return answer.ChargeMemory();
   };
   RETURN_IF_ERROR(scan.ForEachGroup(layers, merge));
   answer.profile().range = scan.watched();

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "profile/profile_builder.h"
-#include "store/answer.h"
+#include "store/aggregator.h"
 #include "store/sqlite/read/merger.h"
 
 namespace pilotlight::store {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "store/answer.h"
+#include "store/aggregator.h"
 #include "store/packed_labels.h"
 
 namespace pilotlight::store {

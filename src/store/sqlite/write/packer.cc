@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "profile/translator.h"
-#include "store/answer.h"
+#include "store/aggregator.h"
 #include "store/packed_labels.h"
 #include "store/sqlite/format/chunk_writer.h"
 #include "store/sqlite/write/rollup.h"

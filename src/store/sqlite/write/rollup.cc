@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "profile/intern_table.h"
-#include "store/answer.h"
+#include "store/aggregator.h"
 #include "store/sqlite/format/chunk_writer.h"
 
 namespace pilotlight::store {

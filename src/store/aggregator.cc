@@ -1,4 +1,4 @@
-#include "store/answer.h"
+#include "store/aggregator.h"
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -6,12 +6,9 @@
 #include <tuple>
 
 #include "base/hash.h"
-#include "base/text.h"
 
 namespace pilotlight::store {
 namespace {
-
-constexpr std::size_t kMemoryLimit = std::size_t{512} << 20;
 
 using RowKey = std::tuple<StackId, LabelSetId, Time>;
 
@@ -24,22 +21,26 @@ struct HashRowKey {
 
 }  // namespace
 
-struct Answer::State {
+struct Aggregator::State {
+  explicit State(MemoryAccount* account) : memory(account) {}
+
+  MemoryReservation memory;
   Profile profile;
   boost::unordered_flat_map<RowKey, std::uint32_t, HashRowKey> row_of;
   std::map<Time, TimeSet> coverage;  // By block.
 };
 
-Answer::Answer(ProfileType type, Duration step) : state_(std::make_unique<State>()) {
+Aggregator::Aggregator(ProfileType type, Duration step, MemoryAccount* memory)
+    : state_(std::make_unique<State>(memory)) {
   state_->profile.type = std::move(type);
   state_->profile.step = step;
 }
 
-Answer::~Answer() = default;
+Aggregator::~Aggregator() = default;
 
-Profile& Answer::profile() { return state_->profile; }
+Profile& Aggregator::profile() { return state_->profile; }
 
-void Answer::Book(StackId stack, LabelSetId labels, Time block, const Value& value) {
+void Aggregator::Add(StackId stack, LabelSetId labels, Time block, const Value& value) {
   std::vector<Profile::Row>& rows = state_->profile.rows;
   const auto [at, added] = state_->row_of.try_emplace({stack, labels, block}, rows.size());
   if (added) {
@@ -49,20 +50,18 @@ void Answer::Book(StackId stack, LabelSetId labels, Time block, const Value& val
   }
 }
 
-void Answer::Cover(Time block, TimeRange held) { state_->coverage[block].Add(held); }
+void Aggregator::AddCoverage(Time block, TimeRange held) { state_->coverage[block].Add(held); }
 
-Result<> Answer::CheckSize() const {
-  const std::size_t bytes = state_->profile.rows.size() * (sizeof(Profile::Row) + sizeof(RowKey)) +
-                            state_->coverage.size() * 128 +
-                            state_->profile.dictionary.MemoryBytes();
-  if (bytes <= kMemoryLimit) return {};
-  return Fail(ErrorCode::kTooLarge,
-              "the answer would take more than {}; narrow the time range or the selector, or "
-              "take a longer step",
-              FormatBytes(kMemoryLimit));
+Result<> Aggregator::ChargeMemory(std::size_t other_bytes) {
+  constexpr std::size_t kBlockBytes = 128;
+  const Profile& profile = state_->profile;
+  return state_->memory.GrowTo(other_bytes + profile.dictionary.MemoryBytes() +
+                               profile.rows.capacity() * sizeof(Profile::Row) +
+                               state_->row_of.bucket_count() * (sizeof(RowKey) + 9) +
+                               state_->coverage.size() * kBlockBytes);
 }
 
-Profile Answer::Finish() && {
+Profile Aggregator::Finish() && {
   Profile& profile = state_->profile;
   if (profile.type.aggregation != Aggregation::kGauge) return std::move(profile);
   std::map<Time, Duration> covered;
@@ -84,7 +83,7 @@ void TimeSet::Add(TimeRange range) {
     return;
   }
   ranges_.push_back(range);
-  if (ranges_.size() > tidy_size_ * 2 + 64) Ranges();
+  if (ranges_.size() > merged_size_ * 2 + 64) Ranges();
 }
 
 const std::vector<TimeRange>& TimeSet::Ranges() {
@@ -97,7 +96,7 @@ const std::vector<TimeRange>& TimeSet::Ranges() {
       ranges_[kept++] = range;
     }
   }
-  ranges_.resize(tidy_size_ = kept);
+  ranges_.resize(merged_size_ = kept);
   return ranges_;
 }
 
