@@ -5,9 +5,7 @@
 #include "base/testing/support.h"
 #include "server/access.h"
 #include "server/gate.h"
-#include "server/proto/json.h"
 #include "server/pyroscope/parameters.h"
-#include "server/pyroscope/schemas.h"
 
 namespace pilotlight {
 namespace {
@@ -87,26 +85,6 @@ TEST(PyroscopeTime, TakesEverySpelling) {
   for (const char* bad : {"", "soon", "now-h", "now-5", "now-999y", "-5", "99999999999999"}) {
     EXPECT_FALSE(pyroscope::ParseTime(bad, now)) << bad;
   }
-}
-
-TEST(ProtoJson, NormalisesWhatClientsWrite) {
-  const proto::Schema schema = pyroscope::schema::kSelectSeriesRequest;
-  const std::string bytes = Must(proto::FromJson(
-      schema, R"({"profile_typeID": "a", "start": 1e3, "end": "-9007199254740993", "limit": null,
-                  "groupBy": ["x", ""], "step": "1.5", "aggregation": 1, "novel": {}})"));
-  EXPECT_EQ(proto::ToJson(Must(proto::Message::Parse(schema, bytes))),
-            R"({"profileTypeID":"a","start":"1000","end":"-9007199254740993","groupBy":["x",""],)"
-            R"("step":1.5,"aggregation":"TIME_SERIES_AGGREGATION_TYPE_AVERAGE"})");
-  for (const char* bad : {"[]", "{", R"({"start": 1.5})", R"({"group_by": "x"})"}) {
-    EXPECT_FALSE(proto::FromJson(schema, bad)) << bad;
-  }
-}
-
-TEST(ProtoMessage, RefusesWhatItCouldNotRead) {
-  const proto::Schema schema = pyroscope::schema::kPushRequest;
-  EXPECT_TRUE(FailsWith(proto::Message::Parse(schema, "\x08\x01"), "wrong type"));
-  EXPECT_TRUE(FailsWith(proto::Message::Parse(schema, "\x0a\x02\x0a\x05"), "not valid protobuf"));
-  EXPECT_TRUE(FailsWith(proto::Message::Parse(schema, "\x10\x01\x10\x01", 1), "limit of 1"));
 }
 
 }  // namespace

@@ -1,16 +1,11 @@
 #include "server/ingest/otlp_routes.h"
 
-#include <array>
-
 #include "base/text.h"
 #include "server/ingest/pushed.h"
 #include "server/proto/rpc.h"
 
 namespace pilotlight {
 namespace {
-
-constexpr std::array kPartialSuccess{proto::One(2, "error_message", proto::Type::kString)};
-constexpr std::array kExportResponse{proto::One(1, "partial_success", kPartialSuccess)};
 
 Result<net::Response> Export(Intake& intake, const net::Request& request) {
   RETURN_IF_ERROR(proto::CheckCallType(request));
@@ -26,12 +21,7 @@ Result<net::Response> Export(Intake& intake, const net::Request& request) {
     return std::move(imported.batch);
   };
   RETURN_IF_ERROR(intake.Take(request, read));
-
-  proto::Builder response(kExportResponse);
-  if (!warnings.empty()) {
-    response.Child("partial_success", [&](auto& part) { part.Text("error_message", warnings); });
-  }
-  return proto::AnswerCall(request, kExportResponse, response.Take());
+  return proto::OtlpAnswer(request, warnings);
 }
 
 }  // namespace

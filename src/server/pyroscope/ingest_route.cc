@@ -1,11 +1,11 @@
-#include <array>
+#include <google/protobuf/struct.pb.h>
 
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "net/multipart.h"
 #include "profile/labels.h"
 #include "server/ingest/pushed.h"
-#include "server/proto/json.h"
+#include "server/proto/rpc.h"
 #include "server/pyroscope/parameters.h"
 #include "server/pyroscope/pushed_types.h"
 #include "server/pyroscope/routes.h"
@@ -72,19 +72,15 @@ Result<Upload> DescribeUpload(const net::Request& request) {
 
 // {"delay": {"display-name": "block_duration", ...}, ...}
 Result<DisplayNames> ReadDisplayNames(const Batch& batch, std::string_view config) {
-  static constexpr std::array kEntry{proto::One(1, "display-name", proto::Type::kString)};
   DisplayNames names;
   if (config.empty()) return names;
-  std::vector<proto::Field> schema;
-  schema.reserve(batch.types.size());
-  for (const ProfileType& type : batch.types) {
-    schema.push_back(proto::One(schema.size() + 1, type.name, kEntry));
+  google::protobuf::Struct entries;
+  if (const auto parsed = proto::ParseJson(config, entries); !parsed) {
+    return Fail(ErrorCode::kBadData, "sample_type_config: {}", parsed.error().message);
   }
-  const auto bytes = proto::FromJson(schema, config);
-  if (!bytes) return Fail(ErrorCode::kBadData, "sample_type_config: {}", bytes.error().message);
-  ASSIGN_OR_RETURN(const auto entries, proto::Message::Parse(schema, *bytes));
   for (const ProfileType& type : batch.types) {
-    const std::string_view shown = entries.Child(type.name).Text("display-name");
+    auto& entry = *(*entries.mutable_fields())[type.name].mutable_struct_value()->mutable_fields();
+    const std::string& shown = entry["display-name"].string_value();
     names[type.name] = shown.empty() ? type.name : shown;
   }
   return names;

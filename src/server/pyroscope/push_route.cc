@@ -1,21 +1,21 @@
 #include "formats/compression.h"
 #include "profile/labels.h"
 #include "server/ingest/pushed.h"
+#include "server/proto/pyroscope.pb.h"
 #include "server/proto/rpc.h"
 #include "server/pyroscope/pushed_types.h"
 #include "server/pyroscope/routes.h"
-#include "server/pyroscope/schemas.h"
 
 namespace pilotlight::pyroscope {
 namespace {
 
 constexpr std::size_t kMaxProfiles = 10'000;
 
-Result<LabelMap> ReadLabels(const proto::Message& series) {
+Result<LabelMap> ReadLabels(const pb::PushRequest::Series& series) {
   LabelMap labels;
-  for (const proto::Message& pair : series.Children("labels")) {
-    if (labels.emplace(pair.Text("name"), pair.Text("value")).second) continue;
-    return Fail(ErrorCode::kUsage, "a series has the label '{}' twice", pair.Text("name"));
+  for (const pb::LabelPair& pair : series.labels()) {
+    if (labels.emplace(pair.name(), pair.value()).second) continue;
+    return Fail(ErrorCode::kUsage, "a series has the label '{}' twice", pair.name());
   }
   if (labels["__name__"].empty()) {
     return Fail(ErrorCode::kUsage, "a series lacks the label __name__, such as process_cpu");
@@ -35,28 +35,29 @@ Result<Batch> ReadSample(std::string_view pprof, const LabelMap& labels, const R
 }
 
 // Expands one profile, and takes its size off what the push may still expand to.
-Result<std::string> Unpack(std::string_view bytes, ReadLimits& limits) {
-  if (!IsCompressed(bytes)) return std::string(bytes);
+Result<std::string> Unpack(std::string bytes, ReadLimits& limits) {
+  if (!IsCompressed(bytes)) return bytes;
   ASSIGN_OR_RETURN(std::string plain, Expand(bytes, limits.expanded_bytes));
   limits.expanded_bytes -= plain.size();
   return plain;
 }
 
 Result<Batch> ReadPush(const net::Request& request, std::string_view body, ReadLimits limits) {
-  std::string storage;
-  ASSIGN_OR_RETURN(const auto push, proto::ReadCall(request, body, schema::kPushRequest, storage));
+  pb::PushRequest push;
+  RETURN_IF_ERROR(proto::ReadCall(request, body, push));
   Batch whole;
   std::size_t profiles = 0;
   bool all_have_ids = true;
-  for (const proto::Message& series : push.Children("series")) {
+  for (pb::PushRequest::Series& series : *push.mutable_series()) {
     ASSIGN_OR_RETURN(const LabelMap labels, ReadLabels(series));
-    for (const proto::Message& sample : series.Children("samples")) {
+    for (pb::PushRequest::Sample& sample : *series.mutable_samples()) {
       if (++profiles > kMaxProfiles) {
         return Fail(ErrorCode::kTooLarge, "the push is past the limit of {} profiles",
                     kMaxProfiles);
       }
-      all_have_ids = all_have_ids && !sample.Text("ID").empty();
-      ASSIGN_OR_RETURN(const std::string pprof, Unpack(sample.Text("raw_profile"), limits));
+      all_have_ids = all_have_ids && !sample.id().empty();
+      ASSIGN_OR_RETURN(const std::string pprof,
+                       Unpack(std::move(*sample.mutable_raw_profile()), limits));
       if (pprof.empty()) continue;
       ASSIGN_OR_RETURN(Batch part, ReadSample(pprof, labels, limits));
       RETURN_IF_ERROR(AppendBatch(whole, std::move(part), limits));
@@ -74,7 +75,7 @@ void AddPushRoute(Router& router, const std::shared_ptr<Intake>& intake) {
     RETURN_IF_ERROR(intake->Take(request, [&request](auto body, const ReadLimits& limits) {
       return ReadPush(request, body, limits);
     }));
-    return proto::AnswerCall(request, schema::kEmpty, "");
+    return proto::AnswerCall(request, pb::Empty());
   };
   router.Post("/push.v1.PusherService/Push", Access::kWrite, handler).word_error =
       proto::ConnectError;

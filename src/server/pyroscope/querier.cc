@@ -4,58 +4,44 @@
 
 #include "server/proto/rpc.h"
 #include "server/pyroscope/routes.h"
-#include "server/pyroscope/schemas.h"
 
 namespace pilotlight::pyroscope {
 namespace {
 
-struct Method {
-  std::string_view name;
-  proto::Schema request;
-  proto::Schema response;
-  Result<std::string> (*answer)(const QuerierCall& call);
-};
+Result<pb::Empty> AnswerEmpty(const QuerierCall&, const pb::Empty&) { return pb::Empty(); }
 
-Result<std::string> NothingToSay(const QuerierCall&) { return ""; }
-
-constexpr auto kMethods = std::to_array<Method>({
-    {"ProfileTypes", schema::kProfileTypesRequest, schema::kProfileTypesResponse, ProfileTypes},
-    {"LabelNames", schema::kLabelNamesRequest, schema::kNamesResponse, LabelNames},
-    {"LabelValues", schema::kLabelValuesRequest, schema::kNamesResponse, LabelValues},
-    {"Series", schema::kSeriesRequest, schema::kSeriesResponse, Series},
-    {"GetProfileStats", schema::kEmpty, schema::kStatsResponse, GetProfileStats},
-    {"SelectMergeStacktraces", schema::kStacktracesRequest, schema::kFlameGraphResponse,
-     SelectMergeStacktraces},
-    {"SelectMergeSpanProfile", schema::kSpanProfileRequest, schema::kFlameGraphResponse,
-     SelectMergeStacktraces},
-    {"SelectMergeProfile", schema::kMergeProfileRequest, schema::kPprof, SelectMergeProfile},
-    {"Diff", schema::kDiffRequest, schema::kFlameGraphResponse, Diff},
-    {"SelectSeries", schema::kSelectSeriesRequest, schema::kSelectSeriesResponse, SelectSeries},
-    {"SelectHeatmap", schema::kHeatmapRequest, schema::kHeatmapResponse, SelectHeatmap},
-    {"AnalyzeQuery", schema::kEmpty, schema::kEmpty, NothingToSay},
-});
-
-void AddMethod(Router& router, std::string_view service, const Method& method, Source& source) {
+template <class Request, class Response>
+void AddMethod(Router& router, Source& source, const std::string& path,
+               Result<Response> (*method)(const QuerierCall&, const Request&)) {
   const auto handler = [method, &source](const net::Request& request) -> Result<net::Response> {
-    std::string storage;
-    ASSIGN_OR_RETURN(const auto message,
-                     proto::ReadCall(request, request.body, method.request, storage));
-    ASSIGN_OR_RETURN(std::string answer, method.answer({source, message, request.cancel}));
-    return proto::AnswerCall(request, method.response, std::move(answer));
+    Request message;
+    RETURN_IF_ERROR(proto::ReadCall(request, request.body, message));
+    ASSIGN_OR_RETURN(Response answer, method({source, request.cancel}, message));
+    return proto::AnswerCall(request, std::move(answer));
   };
-  const std::string path = fmt::format("/{}/{}", service, method.name);
   router.Post(path, Access::kRead, handler).word_error = proto::ConnectError;
 }
 
 }  // namespace
 
 void AddQuerierRoutes(Router& router, Source& source) {
-  for (const Method& method : kMethods) {
-    AddMethod(router, "querier.v1.QuerierService", method, source);
-  }
+  const auto add = [&](const char* name, auto* method) {
+    AddMethod(router, source, fmt::format("/querier.v1.QuerierService/{}", name), method);
+  };
+  add("ProfileTypes", ProfileTypes);
+  add("LabelNames", LabelNames);
+  add("LabelValues", LabelValues);
+  add("Series", Series);
+  add("GetProfileStats", GetProfileStats);
+  add("SelectMergeStacktraces", SelectMergeStacktraces);
+  add("SelectMergeSpanProfile", SelectMergeSpanProfile);
+  add("SelectMergeProfile", SelectMergeProfile);
+  add("Diff", Diff);
+  add("SelectSeries", SelectSeries);
+  add("SelectHeatmap", SelectHeatmap);
+  add("AnalyzeQuery", AnswerEmpty);
   // Profiles Drilldown asks for its settings, and takes none as its defaults.
-  AddMethod(router, "settings.v1.SettingsService",
-            {"Get", schema::kEmpty, schema::kEmpty, NothingToSay}, source);
+  AddMethod(router, source, "/settings.v1.SettingsService/Get", AnswerEmpty);
 }
 
 LabelSet PickLabels(const TypeId& id, const Dictionary& dictionary, LabelSetId labels,
@@ -72,9 +58,11 @@ LabelSet PickLabels(const TypeId& id, const Dictionary& dictionary, LabelSetId l
   return picked;
 }
 
-void WriteLabels(proto::Builder& message, const LabelSet& labels) {
+void WriteLabels(const LabelSet& labels, google::protobuf::RepeatedPtrField<pb::LabelPair>& pairs) {
   for (const auto& [name, value] : labels) {
-    message.Child("labels", [&](auto& pair) { pair.Text("name", name).Text("value", value); });
+    pb::LabelPair& pair = *pairs.Add();
+    pair.set_name(name);
+    pair.set_value(value);
   }
 }
 

@@ -5,40 +5,78 @@
 #include <string>
 
 #include "profile/source.h"
-#include "server/proto/message.h"
-#include "server/pyroscope/type_id.h"
+#include "server/proto/pyroscope.pb.h"
+#include "server/pyroscope/selection.h"
 
-// The methods of querier.v1.QuerierService. Each returns its response in protobuf.
+// The methods of querier.v1.QuerierService.
 namespace pilotlight::pyroscope {
 
 struct QuerierCall {
   Source& source;
-  proto::Message request;
   std::stop_token cancel;
 };
 
 // In querier_labels.cc.
-Result<std::string> ProfileTypes(const QuerierCall& call);
-Result<std::string> LabelNames(const QuerierCall& call);
-Result<std::string> LabelValues(const QuerierCall& call);
-Result<std::string> Series(const QuerierCall& call);
-Result<std::string> GetProfileStats(const QuerierCall& call);
+Result<pb::ProfileTypesResponse> ProfileTypes(const QuerierCall& call,
+                                              const pb::ProfileTypesRequest& request);
+Result<pb::NamesResponse> LabelNames(const QuerierCall& call, const pb::LabelNamesRequest& request);
+Result<pb::NamesResponse> LabelValues(const QuerierCall& call,
+                                      const pb::LabelValuesRequest& request);
+Result<pb::SeriesResponse> Series(const QuerierCall& call, const pb::SeriesRequest& request);
+Result<pb::StatsResponse> GetProfileStats(const QuerierCall& call, const pb::Empty& request);
 
-// In querier_stacks.cc. The first also answers SelectMergeSpanProfile.
-Result<std::string> SelectMergeStacktraces(const QuerierCall& call);
-Result<std::string> SelectMergeProfile(const QuerierCall& call);
-Result<std::string> Diff(const QuerierCall& call);
+// In querier_stacks.cc.
+Result<pb::FlameGraphResponse> SelectMergeStacktraces(const QuerierCall& call,
+                                                      const pb::StacktracesRequest& request);
+Result<pb::FlameGraphResponse> SelectMergeSpanProfile(const QuerierCall& call,
+                                                      const pb::SpanProfileRequest& request);
+Result<pb::Pprof> SelectMergeProfile(const QuerierCall& call,
+                                     const pb::MergeProfileRequest& request);
+Result<pb::FlameGraphResponse> Diff(const QuerierCall& call, const pb::DiffRequest& request);
 
 // In querier_time.cc.
-Result<std::string> SelectSeries(const QuerierCall& call);
-Result<std::string> SelectHeatmap(const QuerierCall& call);
+Result<pb::SelectSeriesResponse> SelectSeries(const QuerierCall& call,
+                                              const pb::SelectSeriesRequest& request);
+Result<pb::HeatmapResponse> SelectHeatmap(const QuerierCall& call,
+                                          const pb::HeatmapRequest& request);
+
+inline std::vector<std::string> ToVector(
+    const google::protobuf::RepeatedPtrField<std::string>& field) {
+  return {field.begin(), field.end()};
+}
+
+// The samples that a request selects. Each method's request has some of the same fields.
+template <class Request>
+Result<TypeSelection> SelectionOf(const QuerierCall& call, const Request& request) {
+  Query query{.range = RangeOf(request.start(), request.end()), .cancel = call.cancel};
+  if (query.range.empty()) return Fail(ErrorCode::kUsage, "end lies before start");
+  ASSIGN_OR_RETURN(query.selector, Selector::Parse(request.label_selector()));
+  if constexpr (requires { request.span_selector(); }) {
+    RETURN_IF_ERROR(AddChoice(query.selector, "span_id", ToVector(request.span_selector())));
+  }
+  if constexpr (requires { request.profile_id_selector(); }) {
+    if (!request.profile_id_selector().empty()) {
+      return Fail(ErrorCode::kUsage,
+                  "single profiles are not kept apart; select by labels and time");
+    }
+    RETURN_IF_ERROR(AddChoice(query.selector, "trace_id", ToVector(request.trace_id_selector())));
+  }
+  ASSIGN_OR_RETURN(auto selection,
+                   TypeSelection::Resolve(call.source, request.profile_typeid(), std::move(query)));
+  if constexpr (requires { request.stack_trace_selector(); }) {
+    if (request.stack_trace_selector().has_go_pgo()) return selection;
+    for (const auto& function : request.stack_trace_selector().call_site()) {
+      selection.call_site.push_back(function.name());
+    }
+  }
+  return selection;
+}
 
 using LabelSet = std::map<std::string, std::string>;
 
 // Those of `names` that a row of this id has, the id's own labels included.
 LabelSet PickLabels(const TypeId& id, const Dictionary& dictionary, LabelSetId labels,
                     std::span<const std::string> names);
-// Into the message's field `labels`.
-void WriteLabels(proto::Builder& message, const LabelSet& labels);
+void WriteLabels(const LabelSet& labels, google::protobuf::RepeatedPtrField<pb::LabelPair>& pairs);
 
 }  // namespace pilotlight::pyroscope

@@ -3,7 +3,6 @@
 
 #include "profile/labels.h"
 #include "server/pyroscope/querier.h"
-#include "server/pyroscope/schemas.h"
 #include "server/pyroscope/selection.h"
 
 namespace pilotlight::pyroscope {
@@ -13,13 +12,13 @@ namespace {
 constexpr auto kSampleLabels = std::to_array<std::string_view>(
     {labels::kPid, labels::kTid, labels::kThread, "span_id", "trace_id"});
 
-// What any of the request's matchers selects.
-Result<std::vector<TypeSelection>> SelectMatching(const QuerierCall& call) {
-  std::vector<std::string_view> matchers = {"{}"};
-  if (call.request.Has("matchers")) matchers = call.request.Texts("matchers");
+// What any of `matchers` selects; everything if there are none.
+Result<std::vector<TypeSelection>> SelectMatching(const QuerierCall& call, TimeRange range,
+                                                  std::vector<std::string> matchers) {
+  if (matchers.empty()) matchers = {"{}"};
   std::vector<TypeSelection> all;
   for (const std::string_view text : matchers) {
-    Query query{.range = RangeOf(call.request), .cancel = call.cancel};
+    Query query{.range = range, .cancel = call.cancel};
     ASSIGN_OR_RETURN(query.selector, Selector::Parse(text));
     ASSIGN_OR_RETURN(const auto selections, SelectTypes(call.source, query));
     all.insert(all.end(), selections.begin(), selections.end());
@@ -36,12 +35,15 @@ Result<std::set<std::string>> NamesIn(Source& source, const TypeSelection& selec
 }
 
 // The combinations of these labels that occur; of all a series' labels if none is named.
-Result<std::set<LabelSet>> DistinctLabels(const QuerierCall& call,
-                                          std::span<const std::string_view> named) {
-  ASSIGN_OR_RETURN(const auto selections, SelectMatching(call));
+template <class Request>
+Result<std::set<LabelSet>> DistinctLabels(const QuerierCall& call, const Request& request,
+                                          const std::vector<std::string>& named) {
+  const TimeRange range = RangeOf(request.start(), request.end());
+  ASSIGN_OR_RETURN(const auto selections,
+                   SelectMatching(call, range, ToVector(request.matchers())));
   std::set<LabelSet> distinct;
   for (const TypeSelection& selection : selections) {
-    Split split{.labels = {named.begin(), named.end()}};
+    Split split{.labels = named};
     if (named.empty()) {
       ASSIGN_OR_RETURN(auto names, NamesIn(call.source, selection));
       for (const std::string_view name : kSampleLabels) names.erase(std::string(name));
@@ -58,59 +60,67 @@ Result<std::set<LabelSet>> DistinctLabels(const QuerierCall& call,
 
 }  // namespace
 
-Result<std::string> ProfileTypes(const QuerierCall& call) {
-  ASSIGN_OR_RETURN(const auto selections, SelectMatching(call));
+Result<pb::ProfileTypesResponse> ProfileTypes(const QuerierCall& call,
+                                              const pb::ProfileTypesRequest& request) {
+  const TimeRange range = RangeOf(request.start(), request.end());
+  ASSIGN_OR_RETURN(const auto selections, SelectMatching(call, range, {}));
   std::map<std::string, TypeId> ids;
   for (const TypeSelection& selection : selections) ids[selection.id.ToString()] = selection.id;
-  proto::Builder response(schema::kProfileTypesResponse);
+  pb::ProfileTypesResponse response;
   for (const auto& [text, id] : ids) {
-    response.Child("profile_types", [&](proto::Builder& type) {
-      type.Text("ID", text).Text("name", id.name);
-      type.Text("sample_type", id.sample_type).Text("sample_unit", id.sample_unit);
-      type.Text("period_type", id.period_type).Text("period_unit", id.period_unit);
-    });
+    auto& type = *response.add_profile_types();
+    type.set_id(text);
+    type.set_name(id.name);
+    type.set_sample_type(id.sample_type);
+    type.set_sample_unit(id.sample_unit);
+    type.set_period_type(id.period_type);
+    type.set_period_unit(id.period_unit);
   }
-  return response.Take();
+  return response;
 }
 
-Result<std::string> LabelNames(const QuerierCall& call) {
-  ASSIGN_OR_RETURN(const auto selections, SelectMatching(call));
+Result<pb::NamesResponse> LabelNames(const QuerierCall& call,
+                                     const pb::LabelNamesRequest& request) {
+  const TimeRange range = RangeOf(request.start(), request.end());
+  ASSIGN_OR_RETURN(const auto selections,
+                   SelectMatching(call, range, ToVector(request.matchers())));
   std::set<std::string> all;
   for (const TypeSelection& selection : selections) {
     ASSIGN_OR_RETURN(auto names, NamesIn(call.source, selection));
     all.merge(names);
   }
-  proto::Builder response(schema::kNamesResponse);
-  for (const std::string& name : all) response.Text("names", name);
-  return response.Take();
+  pb::NamesResponse response;
+  for (const std::string& name : all) response.add_names(name);
+  return response;
 }
 
-Result<std::string> LabelValues(const QuerierCall& call) {
-  const std::string_view name = call.request.Text("name");
-  if (name.empty()) return Fail(ErrorCode::kUsage, "the label's name is missing");
-  ASSIGN_OR_RETURN(const auto distinct, DistinctLabels(call, {&name, 1}));
-  proto::Builder response(schema::kNamesResponse);
-  for (const LabelSet& labels : distinct) response.Text("names", labels.begin()->second);
-  return response.Take();
+Result<pb::NamesResponse> LabelValues(const QuerierCall& call,
+                                      const pb::LabelValuesRequest& request) {
+  if (request.name().empty()) return Fail(ErrorCode::kUsage, "the label's name is missing");
+  ASSIGN_OR_RETURN(const auto distinct, DistinctLabels(call, request, {request.name()}));
+  pb::NamesResponse response;
+  for (const LabelSet& labels : distinct) response.add_names(labels.begin()->second);
+  return response;
 }
 
-Result<std::string> Series(const QuerierCall& call) {
-  ASSIGN_OR_RETURN(const auto distinct, DistinctLabels(call, call.request.Texts("label_names")));
-  proto::Builder response(schema::kSeriesResponse);
+Result<pb::SeriesResponse> Series(const QuerierCall& call, const pb::SeriesRequest& request) {
+  ASSIGN_OR_RETURN(const auto distinct,
+                   DistinctLabels(call, request, ToVector(request.label_names())));
+  pb::SeriesResponse response;
   for (const LabelSet& labels : distinct) {
-    response.Child("labels_set", [&labels](proto::Builder& set) { WriteLabels(set, labels); });
+    WriteLabels(labels, *response.add_labels_set()->mutable_labels());
   }
-  return response.Take();
+  return response;
 }
 
-Result<std::string> GetProfileStats(const QuerierCall& call) {
+Result<pb::StatsResponse> GetProfileStats(const QuerierCall& call, const pb::Empty&) {
   ASSIGN_OR_RETURN(const Catalog catalog, call.source.Describe({.cancel = call.cancel}, false));
-  if (catalog.range.empty()) return "";
-  return proto::Builder(schema::kStatsResponse)
-      .Integer("data_ingested", 1)
-      .Integer("oldest_profile_time", ToMillis(catalog.range.from))
-      .Integer("newest_profile_time", ToMillis(catalog.range.to))
-      .Take();
+  pb::StatsResponse response;
+  if (catalog.range.empty()) return response;
+  response.set_data_ingested(true);
+  response.set_oldest_profile_time(ToMillis(catalog.range.from));
+  response.set_newest_profile_time(ToMillis(catalog.range.to));
+  return response;
 }
 
 }  // namespace pilotlight::pyroscope

@@ -1,23 +1,21 @@
 #include "formats/pprof/pprof.h"
 #include "server/pyroscope/flame_levels.h"
 #include "server/pyroscope/querier.h"
-#include "server/pyroscope/schemas.h"
 #include "server/pyroscope/selection.h"
 
 namespace pilotlight::pyroscope {
 namespace {
 
 // Go's compiler looks only at the last few frames, and not at the leaf's line.
-void ShortenForPgo(Profile& profile, const proto::Message& pgo) {
-  const auto kept = static_cast<std::size_t>(pgo.Integer("keep_locations"));
-  const bool whole_callees = pgo.Integer("aggregate_callees") != 0;
+void ShortenForPgo(Profile& profile, const pb::StackTraceSelector::GoPgo& pgo) {
+  const std::size_t kept = pgo.keep_locations();
   Dictionary& dictionary = profile.dictionary;
   std::map<StackId, Value> sums;
   for (const Profile::Row& row : profile.rows) {
     const std::span<const FrameId> all = dictionary[row.stack].frames;
     const auto last = kept == 0 ? all : all.last(std::min(kept, all.size()));
     std::vector<FrameId> frames(last.begin(), last.end());
-    if (whole_callees && !frames.empty() && !dictionary[frames.back()].lines.empty()) {
+    if (pgo.aggregate_callees() && !frames.empty() && !dictionary[frames.back()].lines.empty()) {
       const Frame leaf = dictionary[frames.back()];
       std::vector<Line> lines(leaf.lines.begin(), leaf.lines.end());
       lines.back().line = 0;
@@ -29,71 +27,83 @@ void ShortenForPgo(Profile& profile, const proto::Message& pgo) {
   for (const auto& [stack, value] : sums) profile.rows.push_back({.stack = stack, .value = value});
 }
 
-Result<Profile> MergeFor(const QuerierCall& call, const proto::Message& request, bool by_function) {
-  ASSIGN_OR_RETURN(const auto selection,
-                   TypeSelection::FromRequest(call.source, request, call.cancel));
+template <class Request>
+Result<Profile> MergeFor(const QuerierCall& call, const Request& request, bool by_function) {
+  ASSIGN_OR_RETURN(const auto selection, SelectionOf(call, request));
   ASSIGN_OR_RETURN(Profile profile, selection.Merge(call.source, {.by_function = by_function}));
-  if (request.Has("stack_trace_selector") && request.Child("stack_trace_selector").Has("go_pgo")) {
-    ShortenForPgo(profile, request.Child("stack_trace_selector").Child("go_pgo"));
+  if constexpr (requires { request.stack_trace_selector(); }) {
+    const pb::StackTraceSelector& selector = request.stack_trace_selector();
+    if (selector.has_go_pgo()) ShortenForPgo(profile, selector.go_pgo());
   }
   return profile;
 }
 
 // With the one sample type that was asked for: clients read a sample's first value.
-Result<std::string> ToPprof(Profile profile) {
+Result<pb::Pprof> ToPprof(Profile profile) {
   for (Profile::Row& row : profile.rows) row.value = Value::Uncounted(row.value.sum);
-  return EncodePprof(profile);
+  ASSIGN_OR_RETURN(const std::string bytes, EncodePprof(profile));
+  pb::Pprof pprof;
+  if (!pprof.ParseFromString(bytes)) return Fail(ErrorCode::kTooLarge, "the profile is too large");
+  return pprof;
 }
 
-std::string FlameGraphResponse(const FlameLevels& graph) {
-  const auto fill = [&graph](proto::Builder& message) {
-    for (const std::string& name : graph.names) message.Text("names", name);
-    for (const auto& values : graph.levels) {
-      message.Child("levels",
-                    [&values](proto::Builder& level) { level.Integers("values", values); });
-    }
-    message.Integer("total", graph.Total()).Integer("max_self", graph.max_self);
-    if (graph.totals.size() == 2) {
-      message.Integer("leftTicks", graph.totals[0]).Integer("rightTicks", graph.totals[1]);
-    }
-  };
-  return proto::Builder(schema::kFlameGraphResponse).Child("flamegraph", fill).Take();
+pb::FlameGraphResponse ToResponse(const FlameLevels& graph) {
+  pb::FlameGraphResponse response;
+  auto& message = *response.mutable_flamegraph();
+  message.mutable_names()->Add(graph.names.begin(), graph.names.end());
+  for (const auto& values : graph.levels) {
+    message.add_levels()->mutable_values()->Add(values.begin(), values.end());
+  }
+  message.set_total(graph.Total());
+  message.set_max_self(graph.max_self);
+  if (graph.totals.size() == 2) {
+    message.set_leftticks(graph.totals[0]);
+    message.set_rightticks(graph.totals[1]);
+  }
+  return response;
+}
+
+template <class Request>
+Result<pb::FlameGraphResponse> MergeInFormat(const QuerierCall& call, const Request& request) {
+  const pb::ProfileFormat format = request.format();
+  if (format == pb::PROFILE_FORMAT_TREE || format == pb::PROFILE_FORMAT_DOT) {
+    return Fail(ErrorCode::kUsage, "{} is not offered; ask for a flame graph or pprof",
+                pb::ProfileFormat_Name(format));
+  }
+  const bool as_pprof = format == pb::PROFILE_FORMAT_PPROF;
+  ASSIGN_OR_RETURN(Profile profile, MergeFor(call, request, /*by_function=*/!as_pprof));
+  if (!as_pprof) return ToResponse(FlameLevels::Of(profile, request.max_nodes()));
+  pb::FlameGraphResponse response;
+  ASSIGN_OR_RETURN(*response.mutable_pprof()->mutable_profile(), ToPprof(std::move(profile)));
+  return response;
 }
 
 }  // namespace
 
-Result<std::string> SelectMergeStacktraces(const QuerierCall& call) {
-  const std::int64_t format = call.request.Integer("format");
-  if (format == schema::kTreeFormat || format == schema::kDotFormat) {
-    return Fail(ErrorCode::kUsage, "{} is not offered; ask for a flame graph or pprof",
-                schema::kFormats.at(format));
-  }
-  ASSIGN_OR_RETURN(Profile profile, MergeFor(call, call.request, format != schema::kPprofFormat));
-  if (format != schema::kPprofFormat) {
-    return FlameGraphResponse(FlameLevels::Of(profile, call.request.Integer("max_nodes")));
-  }
-  ASSIGN_OR_RETURN(const std::string pprof, ToPprof(std::move(profile)));
-  return proto::Builder(schema::kFlameGraphResponse)
-      .Child("pprof", [&pprof](proto::Builder& holder) { holder.Text("profile", pprof); })
-      .Take();
+Result<pb::FlameGraphResponse> SelectMergeStacktraces(const QuerierCall& call,
+                                                      const pb::StacktracesRequest& request) {
+  return MergeInFormat(call, request);
 }
 
-Result<std::string> SelectMergeProfile(const QuerierCall& call) {
-  ASSIGN_OR_RETURN(Profile profile, MergeFor(call, call.request, /*by_function=*/false));
+Result<pb::FlameGraphResponse> SelectMergeSpanProfile(const QuerierCall& call,
+                                                      const pb::SpanProfileRequest& request) {
+  return MergeInFormat(call, request);
+}
+
+Result<pb::Pprof> SelectMergeProfile(const QuerierCall& call,
+                                     const pb::MergeProfileRequest& request) {
+  ASSIGN_OR_RETURN(Profile profile, MergeFor(call, request, /*by_function=*/false));
   return ToPprof(std::move(profile));
 }
 
-Result<std::string> Diff(const QuerierCall& call) {
-  const proto::Message left_request = call.request.Child("left");
-  const proto::Message right_request = call.request.Child("right");
-  if (left_request.Text("profile_typeID") != right_request.Text("profile_typeID")) {
+Result<pb::FlameGraphResponse> Diff(const QuerierCall& call, const pb::DiffRequest& request) {
+  if (request.left().profile_typeid() != request.right().profile_typeid()) {
     return Fail(ErrorCode::kUsage, "both sides of a diff must have the same profile type");
   }
-  ASSIGN_OR_RETURN(const Profile left, MergeFor(call, left_request, /*by_function=*/true));
-  ASSIGN_OR_RETURN(const Profile right, MergeFor(call, right_request, /*by_function=*/true));
-  const auto max_nodes =
-      std::max(left_request.Integer("max_nodes"), right_request.Integer("max_nodes"));
-  return FlameGraphResponse(FlameLevels::OfDiff(left, right, max_nodes));
+  ASSIGN_OR_RETURN(const Profile left, MergeFor(call, request.left(), /*by_function=*/true));
+  ASSIGN_OR_RETURN(const Profile right, MergeFor(call, request.right(), /*by_function=*/true));
+  const auto max_nodes = std::max(request.left().max_nodes(), request.right().max_nodes());
+  return ToResponse(FlameLevels::OfDiff(left, right, max_nodes));
 }
 
 }  // namespace pilotlight::pyroscope

@@ -1,14 +1,13 @@
 #include <algorithm>
 
 #include "server/pyroscope/querier.h"
-#include "server/pyroscope/schemas.h"
 #include "server/pyroscope/selection.h"
 #include "server/pyroscope/time_grid.h"
 
 namespace pilotlight::pyroscope {
 namespace {
 
-constexpr std::int64_t kHeatmapRows = 20;
+constexpr int kHeatmapRows = 20;
 
 // What a point's total is made of, where that is asked for.
 enum class Parts { kNone, kSpans, kProfiles };
@@ -40,13 +39,14 @@ void KeepLargest(std::vector<Group>& groups, std::int64_t limit) {
 }
 
 // In the order of their labels.
-Result<std::vector<Group>> ReadGroups(const QuerierCall& call, Parts parts) {
-  const proto::Message& request = call.request;
-  ASSIGN_OR_RETURN(auto selection, TypeSelection::FromRequest(call.source, request, call.cancel));
-  ASSIGN_OR_RETURN(const auto grid, TimeGrid::Over(RangeOf(request), request.Double("step")));
+template <class Request>
+Result<std::vector<Group>> ReadGroups(const QuerierCall& call, const Request& request,
+                                      Parts parts) {
+  ASSIGN_OR_RETURN(auto selection, SelectionOf(call, request));
+  ASSIGN_OR_RETURN(const auto grid,
+                   TimeGrid::Over(RangeOf(request.start(), request.end()), request.step()));
   if (selection.query) selection.query->range = grid.range();
-  const std::vector<std::string_view> names = request.Texts("group_by");
-  const std::vector<std::string> group_by(names.begin(), names.end());
+  const std::vector<std::string> group_by = ToVector(request.group_by());
   Split split = grid.split();
   split.labels = group_by;
   if (parts == Parts::kSpans) split.labels.insert(split.labels.end(), {"span_id", "trace_id"});
@@ -74,68 +74,74 @@ Result<std::vector<Group>> ReadGroups(const QuerierCall& call, Parts parts) {
   std::vector<Group> groups;
   groups.reserve(by_labels.size());
   for (auto& [labels, group] : by_labels) groups.push_back(std::move(group));
-  KeepLargest(groups, request.Integer("limit"));
+  KeepLargest(groups, request.limit());
   return groups;
 }
 
-void WriteExemplar(proto::Builder& message, Time time, const PartKey& span, Int128 value) {
-  message.Child("exemplars", [&](proto::Builder& exemplar) {
-    exemplar.Integer("timestamp", ToMillis(time)).Text("span_id", span.span_id);
-    exemplar.Integer("value", Saturate(value)).Text("trace_id", span.trace_id);
-  });
+void WriteExemplar(pb::Exemplar& exemplar, Time time, const PartKey& span, Int128 value) {
+  exemplar.set_timestamp(ToMillis(time));
+  exemplar.set_span_id(span.span_id);
+  exemplar.set_trace_id(span.trace_id);
+  exemplar.set_value(Saturate(value));
 }
 
-void WritePoint(proto::Builder& message, Time time, const Point& point, Parts parts) {
+void WritePoint(pb::SelectSeriesResponse::Point& message, Time time, const Point& point,
+                Parts parts) {
   const double divisor = parts == Parts::kProfiles ? static_cast<double>(point.parts.size()) : 1;
-  message.Double("value", static_cast<double>(point.total) / divisor);
-  message.Integer("timestamp", ToMillis(time));
+  message.set_value(static_cast<double>(point.total) / divisor);
+  message.set_timestamp(ToMillis(time));
   if (parts != Parts::kSpans || point.parts.empty()) return;
   const auto costliest =
       std::ranges::max_element(point.parts, {}, [](const auto& part) { return part.second; });
-  WriteExemplar(message, time, costliest->first, costliest->second);
+  WriteExemplar(*message.add_exemplars(), time, costliest->first, costliest->second);
 }
 
 // Counts the point's parts by size, with the largest of each row as its exemplar.
-void WriteSlot(proto::Builder& slot, Time time, const Point& point, Int128 row_height,
+void WriteSlot(pb::HeatmapResponse::Slot& slot, Time time, const Point& point, Int128 row_height,
                bool with_exemplars) {
-  std::vector<std::int64_t> counts(kHeatmapRows);
-  std::map<std::size_t, std::pair<Int128, PartKey>> largest;
+  slot.mutable_counts()->Resize(kHeatmapRows, 0);
+  std::map<int, std::pair<Int128, PartKey>> largest;
   for (const auto& [key, value] : point.parts) {
-    const auto row = static_cast<std::size_t>(value / row_height);
-    ++counts[row];
+    const auto row = static_cast<int>(value / row_height);
+    slot.set_counts(row, slot.counts(row) + 1);
     if (with_exemplars && value > largest[row].first) largest[row] = {value, key};
   }
-  slot.Integer("timestamp", ToMillis(time)).Integers("counts", counts);
-  for (std::int64_t row = 0; row < kHeatmapRows; ++row) {
-    slot.Double("y_min", static_cast<double>(row * row_height));
+  slot.set_timestamp(ToMillis(time));
+  for (int row = 0; row < kHeatmapRows; ++row) {
+    slot.add_y_min(static_cast<double>(row * row_height));
   }
-  for (const auto& [row, part] : largest) WriteExemplar(slot, time, part.second, part.first);
+  for (const auto& [row, part] : largest) {
+    WriteExemplar(*slot.add_exemplars(), time, part.second, part.first);
+  }
 }
 
 }  // namespace
 
-Result<std::string> SelectSeries(const QuerierCall& call) {
-  Parts parts = Parts::kNone;
-  if (call.request.Integer("exemplar_type") == schema::kSpanExemplars) parts = Parts::kSpans;
-  if (call.request.Integer("aggregation") == schema::kAverage) parts = Parts::kProfiles;
-  ASSIGN_OR_RETURN(const std::vector<Group> groups, ReadGroups(call, parts));
-
-  proto::Builder response(schema::kSelectSeriesResponse);
-  for (const Group& group : groups) {
-    response.Child("series", [&](proto::Builder& series) {
-      WriteLabels(series, group.labels);
-      for (const auto& [time, point] : group.points) {
-        series.Child("points", [&](auto& message) { WritePoint(message, time, point, parts); });
-      }
-    });
+Result<pb::SelectSeriesResponse> SelectSeries(const QuerierCall& call,
+                                              const pb::SelectSeriesRequest& request) {
+  Parts parts = request.exemplar_type() == pb::EXEMPLAR_TYPE_SPAN ? Parts::kSpans : Parts::kNone;
+  if (request.aggregation() == pb::SelectSeriesRequest::TIME_SERIES_AGGREGATION_TYPE_AVERAGE) {
+    parts = Parts::kProfiles;
   }
-  return response.Take();
+  ASSIGN_OR_RETURN(const std::vector<Group> groups, ReadGroups(call, request, parts));
+
+  pb::SelectSeriesResponse response;
+  for (const Group& group : groups) {
+    auto& series = *response.add_series();
+    WriteLabels(group.labels, *series.mutable_labels());
+    for (const auto& [time, point] : group.points) {
+      WritePoint(*series.add_points(), time, point, parts);
+    }
+  }
+  return response;
 }
 
-Result<std::string> SelectHeatmap(const QuerierCall& call) {
-  const bool spans = call.request.Integer("query_type") == schema::kSpanHeatmap;
-  const bool exemplars = spans && call.request.Integer("exemplar_type") == schema::kSpanExemplars;
-  ASSIGN_OR_RETURN(const auto groups, ReadGroups(call, spans ? Parts::kSpans : Parts::kProfiles));
+Result<pb::HeatmapResponse> SelectHeatmap(const QuerierCall& call,
+                                          const pb::HeatmapRequest& request) {
+  const bool spans = request.query_type() == pb::HeatmapRequest::HEATMAP_QUERY_TYPE_SPAN;
+  const bool exemplars = spans && request.exemplar_type() == pb::EXEMPLAR_TYPE_SPAN;
+  ASSIGN_OR_RETURN(const auto groups,
+                   ReadGroups(call, request, spans ? Parts::kSpans : Parts::kProfiles));
   Int128 most = 0;
   for (const Group& group : groups) {
     for (const auto& [time, point] : group.points) {
@@ -144,18 +150,15 @@ Result<std::string> SelectHeatmap(const QuerierCall& call) {
   }
   const Int128 row_height = most / kHeatmapRows + 1;
 
-  proto::Builder response(schema::kHeatmapResponse);
+  pb::HeatmapResponse response;
   for (const Group& group : groups) {
-    response.Child("series", [&](proto::Builder& series) {
-      WriteLabels(series, group.labels);
-      for (const auto& [time, point] : group.points) {
-        if (point.parts.empty()) continue;
-        series.Child("slots",
-                     [&](auto& slot) { WriteSlot(slot, time, point, row_height, exemplars); });
-      }
-    });
+    auto& series = *response.add_series();
+    WriteLabels(group.labels, *series.mutable_labels());
+    for (const auto& [time, point] : group.points) {
+      if (!point.parts.empty()) WriteSlot(*series.add_slots(), time, point, row_height, exemplars);
+    }
   }
-  return response.Take();
+  return response;
 }
 
 }  // namespace pilotlight::pyroscope

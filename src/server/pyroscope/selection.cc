@@ -50,17 +50,6 @@ Result<std::optional<Query>> QueryOf(const Catalog& catalog, const TypeId& id, Q
   return query;
 }
 
-Result<> AddChoice(Selector& selector, std::string_view label, const proto::Message& request,
-                   std::string_view field) {
-  if (!request.Has(field)) return {};
-  std::vector<std::string> choices;
-  for (const std::string_view id : request.Texts(field)) choices.push_back(QuotePattern(id));
-  ASSIGN_OR_RETURN(Matcher matcher,
-                   Matcher::Make(label, Matcher::Op::kMatch, JoinText(choices, "|")));
-  selector.matchers.push_back(std::move(matcher));
-  return {};
-}
-
 void KeepCallSite(Profile& profile, const std::vector<std::string>& call_site) {
   StackReader reader(profile.dictionary);
   std::erase_if(profile.rows, [&](const Profile::Row& row) {
@@ -119,26 +108,6 @@ Result<TypeSelection> TypeSelection::Resolve(Source& source, std::string_view ty
   return selection;
 }
 
-Result<TypeSelection> TypeSelection::FromRequest(Source& source, const proto::Message& request,
-                                                 const std::stop_token& cancel) {
-  if (request.Has("profile_id_selector")) {
-    return Fail(ErrorCode::kUsage, "single profiles are not kept apart; select by labels and time");
-  }
-  Query query{.range = RangeOf(request), .cancel = cancel};
-  if (query.range.empty()) return Fail(ErrorCode::kUsage, "end lies before start");
-  ASSIGN_OR_RETURN(query.selector, Selector::Parse(request.Text("label_selector")));
-  RETURN_IF_ERROR(AddChoice(query.selector, "span_id", request, "span_selector"));
-  RETURN_IF_ERROR(AddChoice(query.selector, "trace_id", request, "trace_id_selector"));
-  ASSIGN_OR_RETURN(auto selection,
-                   Resolve(source, request.Text("profile_typeID"), std::move(query)));
-  if (request.Has("stack_trace_selector") && !request.Child("stack_trace_selector").Has("go_pgo")) {
-    for (const auto& function : request.Child("stack_trace_selector").Children("call_site")) {
-      selection.call_site.emplace_back(function.Text("name"));
-    }
-  }
-  return selection;
-}
-
 Result<Profile> TypeSelection::Merge(Source& source, const Split& split) const {
   return Read(source, *this, split, /*with_stacks=*/true);
 }
@@ -175,14 +144,23 @@ Result<std::vector<TypeSelection>> SelectTypes(Source& source, const Query& quer
   return selections;
 }
 
-TimeRange RangeOf(const proto::Message& request) {
+Result<> AddChoice(Selector& selector, std::string_view label, std::vector<std::string> values) {
+  if (values.empty()) return {};
+  for (std::string& value : values) value = QuotePattern(value);
+  ASSIGN_OR_RETURN(Matcher matcher,
+                   Matcher::Make(label, Matcher::Op::kMatch, JoinText(values, "|")));
+  selector.matchers.push_back(std::move(matcher));
+  return {};
+}
+
+TimeRange RangeOf(std::int64_t start, std::int64_t end) {
   static constexpr std::int64_t kLatestMillis = INT64_MAX / 2 / 1'000'000;
   const auto time = [](std::int64_t millis) {
     return Time(std::chrono::milliseconds(std::min(millis, kLatestMillis)));
   };
   TimeRange range;
-  if (request.Integer("start") > 0) range.from = time(request.Integer("start"));
-  if (request.Integer("end") > 0) range.to = time(request.Integer("end")) + 1ms;
+  if (start > 0) range.from = time(start);
+  if (end > 0) range.to = time(end) + 1ms;
   return range;
 }
 

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "profile/source.h"
-#include "server/proto/message.h"
 #include "server/pyroscope/type_id.h"
 
 // From what Pyroscope's clients ask to what a Source is asked.
@@ -20,9 +19,6 @@ struct TypeSelection {
 
   // `query` has no type yet, and its selector may name the id's own labels.
   static Result<TypeSelection> Resolve(Source& source, std::string_view type_id, Query query);
-  // For any request with the fields `profile_typeID`, `label_selector`, `start` and `end`.
-  static Result<TypeSelection> FromRequest(Source& source, const proto::Message& request,
-                                           const std::stop_token& cancel);
 
   // Values are whole and positive, as the protocol needs them. A type never collected is empty.
   Result<Profile> Merge(Source& source, const Split& split = {}) const;
@@ -32,8 +28,11 @@ struct TypeSelection {
 // One for each id that has samples among those that `query` selects.
 Result<std::vector<TypeSelection>> SelectTypes(Source& source, const Query& query);
 
+// Narrows `selector` to the samples whose `label` is one of `values`, if any are given.
+Result<> AddChoice(Selector& selector, std::string_view label, std::vector<std::string> values);
+
 // From a request's `start` and `end`: milliseconds, both included, and open where zero.
-TimeRange RangeOf(const proto::Message& request);
+TimeRange RangeOf(std::int64_t start, std::int64_t end);
 std::int64_t ToMillis(Time time);
 
 // Values past 64 bits are held at the largest that fits.
