@@ -14,7 +14,7 @@ from bench.harness import PILOTLIGHT, ROOT, Report, measure
 
 # Reading each binary once is no part of the steady state. It is over when the workers fall idle.
 IDLE_WORKERS_SECONDS = 15
-LONGEST_WARM_UP_SECONDS = 300
+MAX_WARM_UP_SECONDS = 300
 MEMORY_BUDGET_MB = 256
 MB = 1 << 20
 
@@ -72,7 +72,7 @@ def largest_memory(up: Up, seconds: int) -> Memory:
 def measure_warm_up(report: Report, up: Up) -> None:
     began, spent = time.monotonic(), -1.0
     peak = 0
-    while time.monotonic() - began < LONGEST_WARM_UP_SECONDS:
+    while time.monotonic() - began < MAX_WARM_UP_SECONDS:
         peak = max(peak, largest_memory(up, IDLE_WORKERS_SECONDS).total)
         before, spent = spent, up.cpu_seconds()["workers"]
         if spent == before:

@@ -28,7 +28,7 @@ def name(function: int) -> str:
     return f"service::module{function % 200}::Handler{function}::process"
 
 
-def least_cpu_seconds(command: Command, runs: int = 3) -> float:
+def min_cpu_seconds(command: Command, runs: int = 3) -> float:
     return min(measure(command, keep_output=False).cpu_seconds for _ in range(runs))
 
 
@@ -40,7 +40,7 @@ def compare_with_pprof(report: Report, scratch: Path) -> None:
     pprof = measure(["go", "tool", "-n", "pprof"]).stdout.strip()
     theirs = measure([pprof, "-top", "-symbolize=none", profile])
     ours = measure([PILOTLIGHT, "top", profile])
-    seconds = min(ours.cpu_seconds, least_cpu_seconds([PILOTLIGHT, "top", profile], runs=2))
+    seconds = min(ours.cpu_seconds, min_cpu_seconds([PILOTLIGHT, "top", profile], runs=2))
     report.figure(f"top, pprof of {PPROF_STACKS:,} stacks: CPU", seconds, "s")
     report.figure("go tool pprof -top: CPU", theirs.cpu_seconds, "s")
     report.figure("times faster, by CPU", theirs.cpu_seconds / seconds, at_least=5)
@@ -77,7 +77,7 @@ def read_perf_script(report: Report, scratch: Path) -> None:
         path = scratch / "perf.txt"
         write_script(path, samples)
         megabytes = path.stat().st_size / 1e6
-        seconds["top"].append(least_cpu_seconds([PILOTLIGHT, "top", path]))
+        seconds["top"].append(min_cpu_seconds([PILOTLIGHT, "top", path]))
         stores = [scratch / f"store-{samples}-{run}" for run in range(3)]
         imports = [measure([PILOTLIGHT, "import", path, "--into", store]) for store in stores]
         seconds["import"].append(min(each.cpu_seconds for each in imports))
@@ -85,7 +85,7 @@ def read_perf_script(report: Report, scratch: Path) -> None:
             label = f"{command}, {megabytes:.0f} MB of perf script, per CPU second"
             report.figure(label, megabytes / spent[-1], "MB/s", at_least=200)
         if inferno:
-            theirs = least_cpu_seconds([inferno, "--nthreads", "1", path])
+            theirs = min_cpu_seconds([inferno, "--nthreads", "1", path])
             report.figure("  inferno-collapse-perf", megabytes / theirs, "MB/s")
     for command, (small, large) in seconds.items():
         report.figure(f"{command}'s time at ten times the size", large / small, "times", at_most=12)

@@ -60,8 +60,8 @@ def serve_clients(report: Report, data: Path, clients: int, windows: list[bytes]
 
 
 def run(report: Report, scratch: Path) -> None:
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    _, max_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max_files, max_files))
     measure([BUILD / "bench/store_bench", "windows", scratch, "1"])
     windows = [path.read_bytes() for path in sorted(scratch.glob("*.pb.gz"))]
     for clients in (100, 1000):

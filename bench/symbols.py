@@ -146,7 +146,7 @@ def children_cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def least_seconds(command: Command, addresses: Path, rounds: int = ROUNDS) -> float:
+def min_seconds(command: Command, addresses: Path, rounds: int = ROUNDS) -> float:
     """CPU time, that of the workers included."""
     seconds = []
     for _ in range(rounds):
@@ -167,9 +167,9 @@ def report_speed(report: Report, binary: Path, peer: str, wanted: list[str], scr
         return
     addresses = scratch / "addresses"
     addresses.write_text("".join(wanted))
-    theirs = least_seconds(command, addresses)
-    cold = least_seconds([OURS, binary], addresses)
-    cached = least_seconds([OURS, binary, scratch / "cache"], addresses, 4 * ROUNDS)
+    theirs = min_seconds(command, addresses)
+    cold = min_seconds([OURS, binary], addresses)
+    cached = min_seconds([OURS, binary, scratch / "cache"], addresses, 4 * ROUNDS)
     report.figure(f"{binary.name}: {peer}, {len(wanted):,} addresses", theirs * 1000, "ms")
     for how, seconds, target in [("cold", cold, 1), ("cached", cached, 10)]:
         report.figure(f"  ours, {how}", seconds * 1000, "ms")

@@ -1,1 +1,1 @@
-"""Runs `up` for long, under load and misfortune. See tests/slow/soak."""
+"""Runs `up` for long, under load and faults. See tests/slow/soak."""

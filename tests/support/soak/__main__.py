@@ -15,14 +15,14 @@ from pathlib import Path
 from support.capture import by_label, cpu_seconds, total
 from support.cli import PILOTLIGHT, Server, pilotlight_json, wait_for
 from support.debian import output_of
-from support.soak import holdings, load, misfortunes, verdict
+from support.soak import faults, limits, load, resources
 from support.wire import TICK
 
 ROUNDS = 12
 ROUND_STEP = 12 * 3600
 EARLY, LATE = slice(3, 5), slice(-2, None)  # Rounds.
 # The first time, buffers grow to the size of the backlog. The second must add nothing.
-UNLUCKY_ROUNDS = (1, 6)
+FAULT_ROUNDS = (1, 6)
 EVER = ("--from", "30d")
 
 
@@ -40,8 +40,8 @@ class Soak:
         self.seconds = seconds
         self.folder = folder
         self.data, self.cache = folder / "data", folder / "cache"
-        self.clock = misfortunes.Clock(folder / "clock", -ROUNDS * ROUND_STEP)
-        self.pusher = load.PatientPusher("pushed")
+        self.clock = faults.Clock(folder / "clock", -ROUNDS * ROUND_STEP)
+        self.pusher = load.RetryingPusher("pushed")
 
     def run(self):
         self.data.mkdir()
@@ -49,17 +49,17 @@ class Soak:
         commands = load.build_programs(self.folder)
         deploy = load.deployer(self.folder)
         with (
-            load.full_cache(self.cache, verdict.CACHE_MIB),
+            load.full_cache(self.cache, limits.CACHE_MIB),
             self.start_up() as up,
             load.programs(commands, self.folder) as programs,
         ):
             try:
-                rounds = self.endure(up, deploy)
+                rounds = self.run_rounds(up, deploy)
                 self.report(up.url)
                 self.kill(up, programs)
             finally:
                 print(f"Its log:\n{up.log()}")
-        verdict.judge(
+        limits.assert_flat(
             *(list(itertools.chain(*rounds[some])) for some in (EARLY, LATE, slice(None)))
         )
         self.check_store()
@@ -72,24 +72,24 @@ class Soak:
         flags += ("--overhead-budget", "50%")
         return Server("up", *flags, env=environment)
 
-    def endure(self, up, deploy):
+    def run_rounds(self, up, deploy):
         """The readings of each round."""
         start, capture = time.monotonic(), up.process.pid
         server = int(Path(f"/proc/{capture}/task/{capture}/children").read_text().split()[0])
-        watched = holdings.Watched(capture, server, up.url, self.cache)
-        misfortunes.await_fresh_samples(up.url, self.clock, "the start")
+        monitor = resources.Monitor(capture, server, up.url, self.cache)
+        faults.await_fresh_samples(up.url, self.clock, "the start")
         rounds = []
         with (
             load.Repeater(lambda: self.pusher.push_next(up.url), 0.5),
-            load.Repeater(load.asker(up.url), 2) as queries,
+            load.Repeater(load.query_cycle(up.url), 2) as queries,
             load.Repeater(deploy, 4) as deploys,
         ):
             for number in range(ROUNDS):
                 self.clock.step(ROUND_STEP)
-                if number in UNLUCKY_ROUNDS:
-                    self.befall(up.url, (capture, server))
-                rounds.append(watched.read_until(start + (number + 1) * self.seconds / ROUNDS))
-                floor = verdict.lowest(rounds[-1])
+                if number in FAULT_ROUNDS:
+                    self.inject_faults(up.url, (capture, server))
+                rounds.append(monitor.read_until(start + (number + 1) * self.seconds / ROUNDS))
+                floor = limits.lowest(rounds[-1])
                 if number == 0:
                     print("The lowest readings of each round:", ", ".join(floor))
                 print(*(f"{amount:6.4g}" for amount in floor.values()))
@@ -97,14 +97,14 @@ class Soak:
         print(f"{time.monotonic() - start:.0f} s: {self.pusher.acknowledged} pushes, ", end="")
         print(f"{self.pusher.refusals} refused, {queries.rounds} queries, {deploys.rounds} deploys")
         print(f"CPU seconds: capture {cpu_seconds(capture):.1f}, ", end="")
-        print(f"server {cpu_seconds(server):.1f}, the whole soak {holdings.all_cpu_seconds():.0f}")
+        print(f"server {cpu_seconds(server):.1f}, the whole soak {resources.all_cpu_seconds():.0f}")
         return rounds
 
-    def befall(self, url, pids):
-        with misfortunes.stalled_clients(url, self.clock):
-            misfortunes.fill_disk(url, self.clock, self.data, self.pusher)
-            misfortunes.step_clock(url, self.clock)
-            misfortunes.suspend(url, self.clock, pids, min(60, self.seconds / 6))
+    def inject_faults(self, url, pids):
+        with faults.stalled_clients(url, self.clock):
+            faults.fill_disk(url, self.clock, self.data, self.pusher)
+            faults.step_clock(url, self.clock)
+            faults.suspend(url, self.clock, pids, min(60, self.seconds / 6))
 
     def report(self, url):
         trust = pilotlight_json("check", url, *EVER, "--where", '{source="capture"}')
@@ -113,17 +113,17 @@ class Soak:
 
     def kill(self, up, programs):
         """kill -9 leaves nothing behind, in the kernel or in the programs."""
-        objects = holdings.bpf_objects(up.process.pid)
+        objects = resources.bpf_objects(up.process.pid)
         heap_user = (programs["heap"].pid, self.folder / load.HEAP_LIBRARY)
         assert {kind for kind, _ in objects} == {"prog", "map", "link"}
-        assert holdings.patched_bytes(*heap_user) > 0, "there was no uprobe to leave behind"
+        assert resources.patched_bytes(*heap_user) > 0, "there was no uprobe to leave behind"
         assert up.stop(signal.SIGKILL) == -signal.SIGKILL
         wait_for(lambda: not our_processes(), what="its other processes to end")
-        wait_for(lambda: not any(holdings.exists(*each) for each in objects), what="BPF to unload")
-        wait_for(lambda: holdings.patched_bytes(*heap_user) == 0, what="the uprobe to go")
+        wait_for(lambda: not any(resources.exists(*each) for each in objects), what="BPF to unload")
+        wait_for(lambda: resources.patched_bytes(*heap_user) == 0, what="the uprobe to go")
         for name, program in programs.items():
             assert program.poll() is None, f"{name} has ended"
-            assert holdings.fields(f"/proc/{program.pid}/status")["State"] in "RSD", name
+            assert resources.fields(f"/proc/{program.pid}/status")["State"] in "RSD", name
         print(f"kill -9 left none of {len(objects)} BPF objects, and no changed code")
 
     def check_store(self):

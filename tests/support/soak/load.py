@@ -89,7 +89,7 @@ class Repeater(threading.Thread):
             raise self._failure
 
 
-class PatientPusher(Pusher):
+class RetryingPusher(Pusher):
     """Tries again when the server says that it may."""
 
     refusals = 0
@@ -106,7 +106,7 @@ class PatientPusher(Pusher):
         self.refusals += answer.status == 503
 
 
-def asker(url):
+def query_cycle(url):
     """Each call asks the next of the page's questions."""
     routes = ("top", "tree", "history", "findings", "check", "labels")
     questions = itertools.cycle(itertools.product(("cpu", "wall", "heap", "lock"), routes))

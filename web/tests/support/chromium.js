@@ -11,7 +11,7 @@ const QUIET = [
   "--disable-sync",
   "--no-first-run",
 ];
-const PATIENCE_MILLISECONDS = Number(process.env.PILOTLIGHT_TEST_PATIENCE ?? 60) * 1000;
+const TIMEOUT_MILLISECONDS = Number(process.env.PILOTLIGHT_TEST_TIMEOUT ?? 60) * 1000;
 export const ROW_HEIGHT = 20;
 
 export function launch({ webgl = false } = {}) {
@@ -42,7 +42,7 @@ async function newPage(options) {
     timezoneId: "UTC",
     ...options,
   });
-  context.setDefaultTimeout(PATIENCE_MILLISECONDS);
+  context.setDefaultTimeout(TIMEOUT_MILLISECONDS);
   // Notes the labels that each canvas shows, so that tests can read a flame graph and click on it.
   await context.addInitScript(() => {
     const { clearRect, fillText } = CanvasRenderingContext2D.prototype;
@@ -108,7 +108,7 @@ export function settled(page) {
 
 /** Retries an assertion until it holds. */
 export async function eventually(check) {
-  for (const deadline = Date.now() + PATIENCE_MILLISECONDS; ; ) {
+  for (const deadline = Date.now() + TIMEOUT_MILLISECONDS; ; ) {
     try {
       return await check();
     } catch (error) {

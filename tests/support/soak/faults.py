@@ -1,4 +1,4 @@
-"""What befalls `up` during the soak. After each, it must be sampling and answering again."""
+"""The faults that are injected during the soak. After each, `up` must sample and answer again."""
 
 import contextlib
 import errno
@@ -13,7 +13,7 @@ from support.cli import wait_for
 from support.wire import request
 from support.workloads import build_workload
 
-PATIENCE = 300  # Seconds. Other work may have the machine for minutes.
+TIMEOUT = 300  # Seconds. Other work may have the machine for minutes.
 STALLED_REQUESTS = (
     b"",
     b"GET /api/v1/top HTTP/1.1\r\nHost: local",
@@ -51,10 +51,10 @@ def await_fresh_samples(url, clock, after):
 
     def has_samples():
         time.sleep(0.5)
-        answer = request(f"{url}/api/v1/top", where=where, from_=start, to=start + PATIENCE)
+        answer = request(f"{url}/api/v1/top", where=where, from_=start, to=start + TIMEOUT)
         return answer.status == 200 and answer.json()["samples"]
 
-    wait_for(has_samples, PATIENCE, f"new samples after {after}")
+    wait_for(has_samples, TIMEOUT, f"new samples after {after}")
 
 
 def fill_disk(url, clock, disk, pusher):
@@ -69,7 +69,7 @@ def fill_disk(url, clock, disk, pusher):
                 assert error.errno == errno.ENOSPC
             return pusher.refusals > refusals_before
 
-        wait_for(top_up, PATIENCE, "a push to be refused")
+        wait_for(top_up, TIMEOUT, "a push to be refused")
         time.sleep(6)  # Long enough for a batch of the capture's to fail too.
         assert request(f"{url}/api/v1/top", from_="30d").json()["samples"] > 0
     (disk / "ballast").unlink()
@@ -116,4 +116,4 @@ def stalled_clients(url, clock):
             clients.append(client)
         await_fresh_samples(url, clock, "clients stalled")
         yield
-        wait_for(lambda: all(map(is_closed, clients)), PATIENCE, "stalled clients to be dropped")
+        wait_for(lambda: all(map(is_closed, clients)), TIMEOUT, "stalled clients to be dropped")

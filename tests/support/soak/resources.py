@@ -1,4 +1,4 @@
-"""What `up` holds, in its processes, in the kernel and on disk."""
+"""The resources that `up` holds, in its processes, in the kernel and on disk."""
 
 import contextlib
 import ctypes
@@ -10,19 +10,13 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from support.machine import bpf
 from support.wire import request
 
-BPF_CALL = {"x86_64": 321, "aarch64": 280}[os.uname().machine]
 GET_NEXT_KEY, GET_INFO = 4, 15
 GET_FD_BY_ID = {"prog": 13, "map": 14, "link": 30}
 # The LRU maps and this one are caches of a fixed size, and meant to fill.
 HASH_MAP, CACHE_MAP = "1", b"code_pages"
-
-libc = ctypes.CDLL(None, use_errno=True)
-
-
-def bpf(command, attributes):
-    return libc.syscall(BPF_CALL, command, attributes, len(attributes))
 
 
 def open_object(kind, number):
@@ -103,7 +97,7 @@ def all_cpu_seconds():
 
 
 @dataclass
-class Watched:
+class Monitor:
     capture: int
     server: int
     url: str

@@ -35,7 +35,7 @@ def lowest(readings):
     return {name: min(reading[name] for reading in readings) for name in readings[0]}
 
 
-def judge(early, late, every):
+def assert_flat(early, late, every):
     """Each is a list of readings."""
     before, after = lowest(early), lowest(late)
     found = [(name, before[name], after[name], before[name] + RISE[name]) for name in RISE]
