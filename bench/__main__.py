@@ -35,7 +35,7 @@ def main() -> int:
                 known[name].run(report, Path(scratch))
     if report.missed:
         print(f"\nMissed targets: {'; '.join(report.missed)}")
-    return 0
+    return 1 if report.missed else 0
 
 
 if __name__ == "__main__":

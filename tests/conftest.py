@@ -9,6 +9,23 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 
+def pytest_configure():
+    from support.machine import refuse_unprivileged_ci
+
+    refuse_unprivileged_ci()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """In CI, a test that skips for any reason but what the machine lacks has failed."""
+    from support.machine import IN_CI, LACKS
+
+    report = (yield).get_result()
+    if IN_CI and report.skipped and LACKS not in str(report.longrepr):
+        report.outcome = "failed"
+        report.longrepr = f"skipped in CI, and not through support.machine: {report.longrepr}"
+
+
 @pytest.fixture(scope="session", autouse=True)
 def sanitizer_reports():
     from support.sanitizers import Reports
@@ -29,14 +46,15 @@ def _fail_on_a_sanitizer_report(sanitizer_reports):
 def approx_cpu():
     """`pytest.approx` for nanoseconds on the sampling clock, given the kernel's count of them.
 
-    The clock also runs while a hypervisor has the CPU, so what it took meanwhile may be added.
+    The clock also runs while a hypervisor has the CPU, so what it took meanwhile may be added. That
+    is known only for the whole machine, so the allowance stops at a third of what is expected.
     """
-    from support.capture import stolen_seconds
+    from support import capture
 
-    before = stolen_seconds()
+    before = capture.stolen_seconds()
 
     def approx(expected, rel):
-        stolen = (stolen_seconds() - before) * 1e9
+        stolen = min((capture.stolen_seconds() - before) * 1e9, expected / 3)
         return pytest.approx(expected + stolen / 2, abs=rel * expected + stolen / 2)
 
     return approx

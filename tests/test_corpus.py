@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.cli import ROOT, pilotlight
+from support.machine import LACKS
 
 CORPUS = Path(os.environ.get("PILOTLIGHT_CORPUS", ROOT.parent / "shared" / "corpus"))
 NOT_STATED = "-"
@@ -16,7 +17,8 @@ NOT_STATED = "-"
 
 def expected_rows():
     if not (CORPUS / "expected.tsv").exists():
-        return [pytest.param(None, marks=pytest.mark.skip(reason="PILOTLIGHT_CORPUS is not set"))]
+        absent = pytest.mark.skip(reason=LACKS + "the corpus; set PILOTLIGHT_CORPUS")
+        return [pytest.param(None, marks=absent)]
     with open(CORPUS / "expected.tsv", newline="", encoding="utf-8") as table:
         rows = list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
     return [pytest.param(row, id=f"{row['file']}:{row['sample_type']}") for row in rows]

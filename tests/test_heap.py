@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from support.capture import NOBODY, folded, require, running
+from support.capture import NOBODY, folded, running
 from support.cli import PILOTLIGHT, Server, pilotlight, pilotlight_json, refusal, wait_for
 from support.heap import ALLOCATORS, LIBRARY, MIB, by_function, plugin, preloading
+from support.machine import require
 from support.workloads import SOURCES, build_workload
 
 UNOBSERVED = "[allocation not observed]"
@@ -90,8 +91,7 @@ def test_blocks_are_followed_across_threads_dlclose_fork_and_exec(tmp_path):
 @pytest.fixture
 def public():
     """An installation and a folder that any user can reach, with a space in its path."""
-    if os.geteuid() != 0:
-        pytest.skip("only root can become another user")
+    require("root")
     with tempfile.TemporaryDirectory(prefix="pilotlight heap ") as name:
         folder = Path(name)
         folder.chmod(0o777)
@@ -102,10 +102,9 @@ def public():
 
 
 def as_nobody(folder, *arguments):
+    require("perf_event_paranoid=2", "breakpoints")
     command = [*NOBODY, folder / "bin/pilotlight", "record", "--cache-dir", "", *arguments]
     done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
-    if "no hardware breakpoint" in done.stderr or "does not let this user" in done.stderr:
-        pytest.skip(done.stderr)
     assert done.returncode == 0, done.stderr
     return folder / "profile.pilot", phases_in(done.stdout)
 

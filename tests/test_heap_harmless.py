@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
-from support.capture import require
 from support.cli import PILOTLIGHT, wait_for
 from support.heap import ALLOCATORS, LIBRARY, plugin, preloading
+from support.machine import require, skip_for_lack_of
 from support.workloads import SOURCES, build_workload
 
 # Each command says "half" on standard error midway.
@@ -81,10 +81,8 @@ def test_results_are_the_same(tmp_path, name):
     command = PROGRAMS[name]()
     expected = output_of(command, tmp_path / "plain")
     assert output_of(command, tmp_path / "alone", env=preloading(LIBRARY)) == expected
-    require("bpf")
-    for way, flags in {"bpf": [], "breakpoint": ["--no-bpf"]}.items():
-        if flags and not os.path.exists("/sys/bus/event_source/devices/breakpoint"):
-            pytest.skip("this machine has no hardware breakpoints")
+    for way, flags in {"bpf": [], "breakpoints": ["--no-bpf"]}.items():
+        require(way)
         record = [PILOTLIGHT, "record", "-t", "heap", "--heap-interval", "32KiB", *flags, "--"]
         assert output_of(record + command, tmp_path / way, kill_halfway=True) == expected
 
@@ -110,6 +108,6 @@ def test_the_library_needs_libc_alone():
 def test_a_program_that_it_was_not_made_for_still_runs(compiler, flag):
     program = build_workload("heap_volumes.c", flag, compiler=compiler)
     if subprocess.run([program], capture_output=True).returncode != 0:
-        pytest.skip(f"{compiler} {flag} makes programs that do not run on this machine")
+        skip_for_lack_of(f"what a program from {compiler} {flag} needs to run")
     done = subprocess.run([program, "12"], env=preloading(LIBRARY), capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")

@@ -6,12 +6,13 @@ import subprocess
 import pytest
 
 from support import java as checks
-from support.capture import assert_share, record, require, running, share
+from support.capture import assert_share, record, running, share
 from support.cli import pilotlight, pilotlight_json, wait_for
 from support.java import STEADY, THREAD_START, WORKLOADS, java, own_jdk, stacks_of
+from support.machine import LACKS, require
 
 pytestmark = pytest.mark.skipif(
-    platform.machine() != "x86_64", reason="HotSpot's frames are known only on x86-64"
+    platform.machine() != "x86_64", reason=LACKS + "x86-64, on which HotSpot's frames are known"
 )
 
 

@@ -3,12 +3,12 @@
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from support.capture import NOBODY, OWN_PID_NAMESPACE, assert_share, folded, record, share
 from support.cli import pilotlight_json
+from support.machine import require
 from support.workloads import build_workload
 
 
@@ -19,8 +19,7 @@ def tiny_jit():
 
 def boxed(*command):
     """With its own process ids, and a /tmp that goes away with it."""
-    if os.geteuid() != 0:
-        pytest.skip("only root can make namespaces")
+    require("namespaces")
     script = 'exec 3<"$0" && mount -t tmpfs none /tmp && cat <&3 >/tmp/program'
     script += ' && chmod +x /tmp/program && exec "$@"'
     return (*OWN_PID_NAMESPACE, "sh", "-c", script, *command)
@@ -45,8 +44,7 @@ def test_a_map_in_a_container(tmp_path, tiny_jit, kind, user):
 
 
 def test_an_ordinary_user_gets_names_without_bpf(open_folder, tiny_jit):
-    if os.geteuid() != 0 or Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
-        pytest.skip("this needs root, to become a user who may sample only their own programs")
+    require("root", "perf_event_paranoid=2")
     shutil.copy(tiny_jit, open_folder)
     command = (*NOBODY, "./pilotlight", "record", "-F", "499", "--", "./tiny_jit", "dump", "0.4")
     subprocess.run(

@@ -5,9 +5,10 @@ import subprocess
 
 import pytest
 
-from support.capture import assert_share, by_label, folded, record, require, running
+from support.capture import assert_share, by_label, folded, record, running
 from support.cli import ROOT, pilotlight, pilotlight_json
 from support.labels import assert_labelled, build_golabels, check_goroutines, check_many_labels
+from support.machine import require
 from support.sanitizers import SLOWDOWN
 from support.workloads import SOURCES, build_workload
 

@@ -7,8 +7,9 @@ import time
 
 import pytest
 
-from support.capture import OWN_PID_NAMESPACE, require, running
+from support.capture import OWN_PID_NAMESPACE, running
 from support.cli import ROOT, Server, await_address, pilotlight, wait_for
+from support.machine import require
 from support.usage import commands, options_of
 from support.wire import ingest, request
 from support.workloads import SOURCES

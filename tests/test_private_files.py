@@ -5,8 +5,9 @@ import stat
 
 import pytest
 
-from support.capture import require, running, total
+from support.capture import running, total
 from support.cli import PILOTLIGHT, Server, pilotlight, refusal, wait_for
+from support.machine import require
 from support.workloads import build_workload
 
 OTHER = 65534
@@ -22,8 +23,7 @@ def profile(tmp_path):
 @pytest.fixture
 def precious(tmp_path):
     """A folder of root's, which the test must leave as it is."""
-    if os.geteuid() != 0:
-        pytest.skip("only root can act for two users")
+    require("root")
     folder = tmp_path / "precious"
     folder.mkdir()
     (folder / "file").write_text("precious")

@@ -6,17 +6,10 @@ import time
 import pytest
 
 from support import cpython
-from support.capture import (
-    NOBODY,
-    OWN_PID_NAMESPACE,
-    assert_share,
-    record,
-    require,
-    running,
-    share,
-)
+from support.capture import NOBODY, OWN_PID_NAMESPACE, assert_share, record, running, share
 from support.cli import BUILD, pilotlight, pilotlight_json
 from support.cpython import PROGRAMS, folded, in_thread
+from support.machine import require
 from support.workloads import build_workload
 
 PYTHON = "/usr/bin/python3"  # Debian's is static and stripped, and built with PGO.
@@ -70,8 +63,6 @@ def test_waiting_for_the_gil_is_lock_contention(tmp_path):
 
 
 def test_a_greenlet_is_a_root(tmp_path):
-    if subprocess.run([PYTHON, "-c", "import greenlet"], capture_output=True).returncode != 0:
-        pytest.skip("python3-greenlet is not installed")
     stacks = folded(cpython.record_phases(tmp_path, PYTHON, "greenlet"), *in_thread("greenlet"))
     assert_share(stacks, r"^(?!\[cut|_start).*;repeat;outer;middle;leaf")
 

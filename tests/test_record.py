@@ -17,12 +17,12 @@ from support.capture import (
     cpu_seconds,
     folded,
     record,
-    require,
     running,
     share,
     total,
 )
 from support.cli import PILOTLIGHT, pilotlight, pilotlight_json, refusal, wait_for
+from support.machine import require
 from support.workloads import build_workload
 
 
@@ -268,6 +268,6 @@ def test_bad_input_leaves_the_last_recording_alone(tmp_path, arguments, status, 
 
 
 def test_the_command_does_not_run_if_nothing_can_be_kept(tmp_path):
-    witness = tmp_path / "ran"
-    assert "missing" in refusal("record", "-o", tmp_path / "missing" / "r", "--", "touch", witness)
-    assert not witness.exists()
+    marker = tmp_path / "ran"
+    assert "missing" in refusal("record", "-o", tmp_path / "missing" / "r", "--", "touch", marker)
+    assert not marker.exists()

@@ -8,17 +8,9 @@ import subprocess
 
 import pytest
 
-from support.capture import (
-    assert_share,
-    by_label,
-    describe,
-    folded,
-    record,
-    require,
-    running,
-    share,
-)
+from support.capture import assert_share, by_label, describe, folded, record, running, share
 from support.cli import BUILD, pilotlight
+from support.machine import require, skip_for_lack_of
 from support.sanitizers import SLOWDOWN
 from support.workloads import SOURCES, build_workload
 
@@ -180,7 +172,7 @@ def test_the_dynamic_loader(tmp_path):
 @pytest.mark.parametrize("algorithm", [("rsa2048",), ("-evp", "sha512"), ("-evp", "aes-128-gcm")])
 def test_hand_written_assembly(tmp_path, algorithm):
     if platform.machine() != "x86_64":
-        pytest.skip("OpenSSL describes its assembly's frames only on x86-64")
+        skip_for_lack_of("x86-64, on which OpenSSL describes its assembly's frames")
     command = ("openssl", "speed", "-seconds", 1, "-bytes", 16384, *algorithm)
     assert_share(folded(record(tmp_path, *command)), FROM_ENTRY)
 

@@ -4,8 +4,9 @@ import os
 import signal
 import time
 
-from support.capture import record, require, running, total
+from support.capture import record, running, total
 from support.cli import Server, pilotlight, pilotlight_json, wait_for
+from support.machine import require
 from support.workloads import SOURCES, build_workload
 
 SLOWER = "-DCHECKSUM_ROUNDS=40"

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from support.capture import NOBODY, by_label, folded, require, running, share, total
+from support.capture import NOBODY, by_label, folded, running, share, total
 from support.cli import Server, pilotlight, pilotlight_json, refusal, wait_for
+from support.machine import require, samples_with_bpf
 from support.workloads import build_workload
 
 
@@ -68,6 +69,7 @@ def test_what_a_query_showed_survives_kill_9(tmp_path):
     with running(build_workload("shares.c"), 600) as program:
         with Server("up", "-p", program.pid, "--data", data) as up:
             wait_for(lambda: samples(up.url))
+            assert samples_with_bpf(up.process.pid)
             shown = folded(up.url)
             others = children(up.process.pid)
             up.stop(signal.SIGKILL)

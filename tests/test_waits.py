@@ -9,8 +9,9 @@ import time
 
 import pytest
 
-from support.capture import assert_share, by_label, folded, record, require, running, share, total
+from support.capture import assert_share, by_label, folded, record, running, share, total
 from support.cli import BUILD, pilotlight, pilotlight_json, wait_for
+from support.machine import require, skip_for_lack_of
 from support.workloads import SOURCES, build_workload
 
 MIB = 1 << 20
@@ -158,7 +159,7 @@ def test_disk_traffic_goes_to_the_code_that_caused_it(tmp_path, waits):
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
         mount = json.loads(subprocess.check_output(["findmnt", "-J", "-T", folder]))
         if mount["filesystems"][0]["fstype"] not in ("ext4", "xfs"):
-            pytest.skip("the checkout is not on ext4 or XFS")
+            skip_for_lack_of("ext4 or XFS under the checkout")
         # At the usual rate a step is thinned to about 50 samples, with an error of 4%.
         recording, *_ = timed(tmp_path, waits, "disk", 0, f"{folder}/data", hertz=999)
 

@@ -1,11 +1,9 @@
 """Plain perf events, for an ordinary user or without BPF. Also `stat` and `doctor`."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -15,24 +13,20 @@ from support.capture import (
     assert_share,
     by_label,
     folded,
-    permitted,
     record,
-    require,
     running,
     share,
     total,
 )
 from support.cli import PILOTLIGHT, pilotlight, pilotlight_json, refusal, wait_for
+from support.machine import has, require
 from support.workloads import build_workload
 
 
 @pytest.fixture
 def as_nobody(open_folder):
     """The start of a command line that runs in `open_folder` as an ordinary user."""
-    if os.geteuid() != 0:
-        pytest.skip("only root can become another user")
-    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) != 2:
-        pytest.skip("kernel.perf_event_paranoid is not 2, the level that these tests describe")
+    require("root", "perf_event_paranoid=2")
     for source in ("shares.c", "stacks.c"):
         shutil.copy(build_workload(source), open_folder)
     return ("env", "-C", open_folder, f"HOME={open_folder}", *NOBODY)
@@ -111,7 +105,7 @@ def test_stat_counts_and_says_what_the_machine_lacks(approx_cpu):
     counters = {counter["name"]: counter for counter in report["counters"]}
     assert counters["task-clock"]["value"] == approx_cpu(0.5e9, rel=0.2)
     assert counters["page-faults"]["value"] > 20 and counters["context-switches"]["value"] > 0
-    if permitted()["hardware_counters"]:
+    if has("hardware_counters"):
         assert report["ipc"] > 0
     else:
         assert (
@@ -124,7 +118,7 @@ def test_stat_counts_and_says_what_the_machine_lacks(approx_cpu):
 def test_a_hardware_event_is_sampled_or_refused_by_name(tmp_path):
     require("bpf")
     command = (build_workload("stacks.c"), "plain", 0.5)
-    if not permitted()["hardware_counters"]:
+    if not has("hardware_counters"):
         assert "cannot sample 'cycles'" in refusal(
             "record", "-t", "cycles", "-o", tmp_path / "r", "--", *command
         )

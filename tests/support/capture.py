@@ -1,39 +1,44 @@
 """Records programs, and reads the stacks back."""
 
 import contextlib
-import functools
 import os
 import re
 import subprocess
 from collections import Counter
 
-import pytest
-
 from support.cli import pilotlight, pilotlight_json
+from support.machine import require
 
 # Changing the user would clear the signal by which `unshare --kill-child` ends the program.
 NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--pdeathsig=keep")
 OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--mount-proc", "--kill-child")
 
 
-@functools.cache
-def permitted():
-    """What `doctor` says that this machine permits, by name."""
-    report = pilotlight_json("doctor", "-p", os.getpid(), status=None)
-    return {check["name"]: check["ok"] for check in report["checks"]}
-
-
-def require(feature):
-    if not permitted()[feature]:
-        pytest.skip(f"this machine or user lacks {feature}; see `pilotlight doctor`")
+def _record(folder, command, flags, **options):
+    require("bpf")
+    path = folder / f"{len(list(folder.glob('*.pilot')))}.pilot"
+    done = pilotlight("record", "-o", path, *flags, "--", *command, **options)
+    assert "plain perf events" not in done.stderr, done.stderr
+    return path, done.stdout
 
 
 def record(folder, *command, flags=("-F", 999), **options):
     """The path of a new recording of `command`."""
-    require("bpf")
-    path = folder / f"{len(list(folder.glob('*.pilot')))}.pilot"
-    pilotlight("record", "-o", path, *flags, "--", *command, **options)
-    return path
+    return _record(folder, command, flags, **options)[0]
+
+
+def record_timed(folder, *command, flags=("-F", 999), **options):
+    """A new recording, and what `command` measured by its own clock."""
+    path, output = _record(folder, command, flags, **options)
+    return path, own_timings(output)
+
+
+def own_timings(output):
+    """The sum for each name, of lines that read "name nanoseconds"."""
+    timings = Counter()
+    for name, nanoseconds in map(str.split, output.splitlines()):
+        timings[name] += float(nanoseconds)
+    return dict(timings)
 
 
 def folded(source, *flags):
@@ -46,10 +51,13 @@ def folded(source, *flags):
     return stacks
 
 
+def amount(stacks, pattern):
+    """The total of the stacks that have a match of `pattern`."""
+    return sum(value for stack, value in stacks.items() if re.search(pattern, stack))
+
+
 def share(stacks, pattern):
-    """The share of the total whose stacks have a match of `pattern`."""
-    matching = sum(value for stack, value in stacks.items() if re.search(pattern, stack))
-    return matching / sum(stacks.values())
+    return amount(stacks, pattern) / sum(stacks.values())
 
 
 def describe(stacks):

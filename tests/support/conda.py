@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
+from support.machine import skip_for_lack_of
 
 ENVIRONMENTS = Path.home() / ".cache" / "pilotlight-runtimes"
 
@@ -16,7 +16,7 @@ def conda_prefix(*packages):
     finished = prefix / "installed"
     if not finished.exists():
         if not shutil.which("micromamba"):
-            pytest.skip("micromamba, which fetches the other runtimes, is not on PATH")
+            skip_for_lack_of("micromamba, which fetches the other runtimes")
         shutil.rmtree(prefix, ignore_errors=True)
         command = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages]
         subprocess.run(command, check=True)

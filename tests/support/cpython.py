@@ -4,8 +4,9 @@ import re
 from collections import Counter
 
 from support import capture
-from support.capture import assert_share, by_label, describe, record, require, share
+from support.capture import assert_share, by_label, describe, record, share
 from support.cli import pilotlight, pilotlight_json
+from support.machine import require
 from support.sanitizers import SLOWDOWN
 from support.workloads import SOURCES, build_workload
 

@@ -9,8 +9,6 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-import pytest
-
 from support.capture import assert_share, by_label, describe, folded, record, share, total
 from support.cli import BUILD
 from support.workloads import SOURCES, build_workload
@@ -28,8 +26,7 @@ MODES = {
 
 def own_jdk():
     javac = shutil.which("javac")
-    if not javac:
-        pytest.skip("this machine has no JDK")
+    assert javac, "there is no JDK; ./dev test installs one"
     return Path(javac).resolve().parents[1]
 
 

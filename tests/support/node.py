@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
-from support.capture import assert_share, folded, record, require, running, share
+from support.capture import assert_share, folded, record, running, share
 from support.cli import ROOT, pilotlight, pilotlight_json
+from support.machine import require, skip_for_lack_of
 from support.sanitizers import SLOWDOWN
 
 WORKLOADS = ROOT / "tests" / "workloads" / "v8"
@@ -60,7 +61,7 @@ class Checks:
     @pytest.mark.parametrize("tier", TIER_FLAGS)
     def test_each_tier_shows_the_chain_with_its_lines(self, node, tmp_path, tier):
         if tier == "maglev" and not has_maglev(node):
-            pytest.skip("this Node was built without Maglev")
+            skip_for_lack_of("a Node with Maglev")
         selection = record_steady(tmp_path, node, *TIER_FLAGS[tier], CHAIN)
         stacks = folded(*selection)
         chain = calls("steady", "repeat", "drive", "outer", "step", "inner")

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { after, before, it } from "node:test";
 import { drag, eventually, flame, region, rowsOf, settled, withPage } from "./support/chromium.js";
@@ -6,41 +7,34 @@ import { pilotlight, ROOT, run, scratchFile, startServer } from "./support/pilot
 
 const SOURCES = join(ROOT, "web", "tests", "support");
 
-/** Gives the recording's path, or null where this machine permits no sampling. */
+// The kernel's own answers. Pilotlight is not asked, or a fault in it would skip these tests.
+const machine = JSON.parse(
+  execFileSync("/usr/bin/python3", [join(ROOT, "tests", "support", "machine.py")]),
+);
+
 async function recordShop() {
   const [program, recording] = [scratchFile("shop"), scratchFile("shop.pilot")];
   await run("gcc", ["-O2", "-g", "-pthread", join(SOURCES, "shop.c"), "-o", program]);
-  try {
-    await pilotlight("record", "-t", "all", "-F", "999", "-o", recording, "--", program);
-    return recording;
-  } catch (error) {
-    if (process.getuid() === 0) throw error;
-    return null;
-  }
+  await pilotlight("record", "-t", "all", "-F", "999", "-o", recording, "--", program);
+  return recording;
 }
 
 export function captureTests() {
   // It mostly sleeps, so it runs while the other tests do.
-  const recorded = recordShop();
-  recorded.catch(() => {});
+  const recorded = machine.perf_events ? recordShop() : undefined;
+  recorded?.catch(() => {});
   let server;
-  let types = [];
   before(async () => {
-    if (!(await recorded)) return;
-    server = await startServer("view", await recorded, "--source-root", SOURCES);
-    types = (await (await fetch(`${server.url}/api/v1/catalog`)).json()).types.map(
-      ({ name }) => name,
-    );
+    if (recorded) server = await startServer("view", await recorded, "--source-root", SOURCES);
   });
   after(() => server?.stop());
 
-  const shows = (what, type, view, test) =>
-    it(`shows ${what}`, async (context) => {
-      if (types.includes(type)) await withPage(`${server.url}/#/${view}`, test);
-      else context.skip(`${type} cannot be captured here`);
-    });
+  const shows = (what, feature, view, test) =>
+    it(`shows ${what}`, { skip: !machine[feature] && `this machine lacks ${feature}` }, () =>
+      withPage(`${server.url}/#/${view}`, test),
+    );
 
-  shows("the hottest line, with error bars and the sample count", "cpu", "home", async (page) => {
+  shows("the hottest line, with error bars and the sample count", "perf_events", "home", async (page) => {
     await region(page, "Services").getByRole("link", { name: "shop" }).click();
     await flame(page).find("checksum");
     await page.getByText(/\d samples.* whole stacks/).waitFor();
@@ -53,7 +47,7 @@ export function captureTests() {
     );
   });
 
-  shows("a patch of the heat map", "cpu", "heatmap", async (page) => {
+  shows("a patch of the heat map", "perf_events", "heatmap", async (page) => {
     const samples = async () =>
       Number(/([\d,]+) sample/.exec(await page.locator(".trust").innerText())[1].replace(",", ""));
     const all = await samples();
@@ -62,7 +56,7 @@ export function captureTests() {
     await flame(page).find("checksum");
   });
 
-  shows("threads, running and blocked", "offcpu", "threads?type=offcpu", async (page) => {
+  shows("threads, running and blocked", "waits", "threads?type=offcpu", async (page) => {
     await page.getByRole("button", { name: "<i>audit</i>" }).click();
     await settled(page);
     assert.deepEqual(
@@ -71,17 +65,17 @@ export function captureTests() {
     );
   });
 
-  shows("who waits for a lock, and who holds it", "lock_blame", "locks", async (page) => {
+  shows("who waits for a lock, and who holds it", "waits", "locks", async (page) => {
     assert.equal((await rowsOf(region(page, "Contended locks")))[0][0], "accounts_mutex");
     await flame(region(page, "Who waits")).find("transfer");
     await flame(region(page, "Who holds it")).find("audit");
   });
 
-  shows("what grows on the heap", "heap", "memory", async (page) => {
+  shows("what grows on the heap", "bpf", "memory", async (page) => {
     assert.match((await rowsOf(region(page, "Growth by stack")))[0][0], /^keep_receipt/);
   });
 
-  shows("a recording that is opened on the page", "cpu", "compare", async (page) => {
+  shows("a recording that is opened on the page", "perf_events", "compare", async (page) => {
     await page.locator("input[type=file]").setInputFiles(await recorded);
     await page.getByText("No function changed beyond noise").waitFor();
   });

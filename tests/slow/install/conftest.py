@@ -1,16 +1,15 @@
-import os
 import shutil
 
 import pytest
 
 from support.chroot import Chroot, bootstrap
 from support.debian import output_of
+from support.machine import require
 
 
 @pytest.fixture(scope="session")
 def pristine(tmp_path_factory):
-    if os.geteuid() != 0:
-        pytest.skip("debootstrap and chroot need root")
+    require("root")
     folder = tmp_path_factory.mktemp("pristine") / "root"
     bootstrap(folder)
     yield folder

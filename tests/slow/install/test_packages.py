@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from support.capture import require
+from support.machine import require
 from support.packages import make_packages
 
 BUSY = shlex.quote("my %seen; $seen{$_ % 50000} .= 'x' for 1 .. 4_000_000")

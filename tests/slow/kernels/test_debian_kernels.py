@@ -9,6 +9,7 @@ import pytest
 
 from support.capture import assert_share, describe
 from support.guest import Guest
+from support.machine import skip_for_lack_of
 
 BURN = 0.15  # Seconds for each kind of stack.
 DEPTH = 300
@@ -206,7 +207,7 @@ def test_a_cpu_that_comes_online_or_comes_back_is_sampled(run, sampler):
 @pytest.mark.parametrize("sampler", ["bpf", "perf"])
 def test_cycles_are_sampled_and_counted(run, sampler):
     if run.architecture != "arm64":
-        pytest.skip("qemu emulates no hardware counters for amd64")
+        skip_for_lack_of("a qemu that emulates hardware counters for amd64")
     name = f"cycles-{sampler}"
     assert_amount(run.folded(name, "cycles"), CHAINS["plain"], 0.3e9, within=0.1)
     assert_amount(run.folded(name, "__counter", CYCLES), "", 0.3e9, within=0.1)

@@ -49,9 +49,8 @@ def test_unloading(tmp_path, jdk):
     checks.check_unloading(tmp_path, jdk)
 
 
-def test_virtual_threads(tmp_path, jdk, version):
-    if version < 21:
-        pytest.skip("virtual threads came with 21")
+@pytest.mark.parametrize("version", [21, 25])
+def test_virtual_threads(tmp_path, jdk):
     recording = record(tmp_path, *checks.java(jdk, "Virtual", 3))
     stacks = checks.stacks_of(recording, "--focus", r"^Virtual\.inner$")
     assert_share(stacks, r"^[^[]*;java\.util\.concurrent\.ForkJoinWorkerThread\.run;.*Continuation")

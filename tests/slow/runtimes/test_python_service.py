@@ -12,10 +12,11 @@ from pathlib import Path
 import pytest
 
 from support import cpython
-from support.capture import assert_share, require, share
+from support.capture import assert_share, share
 from support.cli import pilotlight, pilotlight_json
 from support.conda import conda_prefix
 from support.cpython import folded
+from support.machine import require
 
 SECONDS = 40
 Z_FOR_TEN = 2.81  # So that ten intervals hold together 95% of the time.

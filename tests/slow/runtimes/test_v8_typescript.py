@@ -82,8 +82,6 @@ def profile_once(folder, version):
 
 @pytest.mark.parametrize("version", [20, 22, 24])
 def test_the_compiler_has_whole_stacks_and_the_same_hot_functions(tmp_path, version):
-    if not COMPILER.exists():
-        pytest.skip("the page's modules are not installed; run ./dev build")
     runs = [profile_once(tmp_path, version) for _ in range(4)]
     ours, theirs = (sum(counts, Counter()) for counts in zip(*runs))
     apart = []

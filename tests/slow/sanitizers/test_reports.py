@@ -6,8 +6,9 @@ import signal
 import socket
 from pathlib import Path
 
-from support.capture import require, running
+from support.capture import running
 from support.cli import PILOTLIGHT, Server, wait_for
+from support.machine import require
 from support.sanitizers import SANITIZERS
 from support.workloads import build_workload
 

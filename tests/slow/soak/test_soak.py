@@ -3,8 +3,9 @@
 import subprocess
 import sys
 
-from support.capture import OWN_PID_NAMESPACE, require
+from support.capture import OWN_PID_NAMESPACE
 from support.cli import ROOT
+from support.machine import require
 
 
 def test_up_stays_flat_and_survives(request, tmp_path, capfd):
