@@ -1,10 +1,5 @@
 #include "remote/remote_store.h"
 
-#include <sys/random.h>
-
-#include <array>
-
-#include "base/text.h"
 #include "formats/compression.h"
 #include "net/status.h"
 #include "profile/batch_codec.h"
@@ -12,13 +7,6 @@
 
 namespace pilotlight {
 namespace {
-
-std::string RandomKey() {
-  std::array<char, 16> bytes{};
-  while (getrandom(bytes.data(), bytes.size(), 0) < 0 && errno == EINTR) {
-  }
-  return ToHex({bytes.data(), bytes.size()});
-}
 
 // Only an answer in our own words says anything about the request. Any other is a proxy's, or comes
 // from a server of another kind.
@@ -29,10 +17,14 @@ Error ErrorOf(const net::Response& response, const net::Url& url) {
     const bool about_request = code == ErrorCode::kUsage || code == ErrorCode::kNotFound;
     return about_request ? error : error.While(url.ToString());
   }
-  const bool passing = code == ErrorCode::kUnavailable;
-  return {passing ? code : ErrorCode::kFailed,
+  if (code == ErrorCode::kTooLarge) {
+    return {code, fmt::format("{} answered with status 413; let its proxy take larger bodies",
+                              url.ToString())};
+  }
+  const bool transient = code == ErrorCode::kUnavailable;
+  return {transient ? code : ErrorCode::kFailed,
           fmt::format("{} answered with status {}; {}", url.ToString(), response.status,
-                      passing ? "try again later" : "check that it is a Pilotlight server")};
+                      transient ? "try again later" : "check that it is a Pilotlight server")};
 }
 
 Result<std::string> Exchange(const net::Client& client, const net::Request& request) {
@@ -61,12 +53,6 @@ Result<std::string> Ask(const net::Client& client, std::string_view path,
 
 }  // namespace
 
-Parcel Parcel::Of(const Batch& batch) { return {RandomKey(), Gzip(EncodeBatch(batch))}; }
-
-Parcel Parcel::Of(const Names& names) {
-  return {RandomKey(), Gzip(EncodeNames(names)), /*holds_names=*/true};
-}
-
 Result<std::unique_ptr<RemoteStore>> RemoteStore::Open(std::string_view url,
                                                        net::ClientOptions options) {
   ASSIGN_OR_RETURN(net::Url parsed, net::Url::Parse(url));
@@ -75,14 +61,14 @@ Result<std::unique_ptr<RemoteStore>> RemoteStore::Open(std::string_view url,
   return std::make_unique<RemoteStore>(std::move(client));
 }
 
-Result<> RemoteStore::Send(const Parcel& parcel, std::stop_token cancel) {
+Result<> RemoteStore::Post(const Payload& payload, std::stop_token cancel) {
   const net::Request request{
       .method = "POST",
-      .path = std::string(parcel.holds_names ? wire::kNamesPath : wire::kBatchesPath),
+      .path = std::string(payload.holds_names ? wire::kNamesPath : wire::kBatchesPath),
       .headers = {{"content-type", std::string(wire::kMediaType)},
                   {"content-encoding", "gzip"},
-                  {"idempotency-key", parcel.key}},
-      .body = parcel.bytes,
+                  {"idempotency-key", payload.key}},
+      .body = payload.bytes,
       .cancel = std::move(cancel)};
   RETURN_IF_ERROR(Exchange(client_, request));
   return {};

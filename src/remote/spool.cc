@@ -1,22 +1,27 @@
 #include "remote/spool.h"
 
+#include <cerrno>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
 
 #include "base/log.h"
 #include "base/text.h"
-#include "formats/compression.h"
 #include "profile/batch_codec.h"
-#include "remote/losses.h"
+#include "remote/lost_samples.h"
+#include "remote/send_queue.h"
 #include "remote/spool_directory.h"
 
 namespace pilotlight {
 namespace {
 
-bool IsFinal(const Error& error) {
-  return error.code == ErrorCode::kUsage || error.code == ErrorCode::kBadData ||
-         error.code == ErrorCode::kTooLarge;
+using Position = SendQueue::Position;
+
+constexpr int kMaxStrikes = 3;
+
+// The server itself says that it will never take the payload. A broken one says so of all.
+bool IsRejection(const Error& error) {
+  return error.code == ErrorCode::kUsage || error.code == ErrorCode::kBadData;
 }
 
 // From half the wait to all of it, so that a fleet does not come back in step.
@@ -25,20 +30,19 @@ Duration Jittered(Duration wait) {
   return wait / 2 + Duration(MixHash(getpid(), ToNanos(Now())) % half);
 }
 
-class Spool final : public Sink {
+class Spool final : public EncodingSink {
  public:
   Spool(std::unique_ptr<RemoteStore> server, SpoolDirectory directory, SpoolOptions options)
-      : server_(std::move(server)),
-        options_(std::move(options)),
-        directory_(std::move(directory)),
-        sender_([this](const std::stop_token& stop) { SendUntilStopped(stop); }) {}
+      : server_(std::move(server)), options_(std::move(options)), directory_(std::move(directory)) {
+    for (const auto& [position, entry] : directory_.entries()) queue_.Add(position);
+    sender_ = std::jthread([this](const std::stop_token& stop) { SendUntilStopped(stop); });
+  }
 
   ~Spool() override {
     std::unique_lock lock(mutex_);
     closing_ = true;
     changed_.notify_all();
-    changed_.wait_for(lock, options_.closing_time,
-                      [this] { return directory_.entries().empty() || gave_up_; });
+    changed_.wait_for(lock, options_.drain_timeout, [this] { return gave_up_ || !queue_.Next(); });
     lock.unlock();
     sender_.request_stop();
     sender_.join();
@@ -47,31 +51,40 @@ class Spool final : public Sink {
             directory_.path());
   }
 
-  Result<> Write(const Batch& batch) override { return Enqueue(Parcel::Of(batch)); }
-  Result<> AddNames(const Names& names) override { return Enqueue(Parcel::Of(names)); }
-
  private:
-  Result<> Enqueue(const Parcel& parcel) {
+  Result<> Send(std::string_view message) override {
+    const Payload payload = Payload::Of(message);
     std::unique_lock lock(mutex_);
-    Result<> added = directory_.Add(parcel);
+    Result<> added = Add(payload);
     KeepToCap();
     changed_.notify_all();
-    const bool server_answers = trouble_.empty();
+    const bool server_answers = outage_.empty();
     lock.unlock();
-    if (!added && server_answers && server_->Send(parcel, sender_.get_stop_token())) return {};
+    if (!added && server_answers && server_->Post(payload, sender_.get_stop_token())) return {};
     return added;
   }
 
-  // Drops the oldest parcels, but never the newest or the one being sent.
+  Result<> Add(const Payload& payload, std::optional<Position> position = {}) {
+    ASSIGN_OR_RETURN(const Position taken, directory_.Add(payload, position));
+    queue_.Add(taken);
+    return {};
+  }
+
+  void Remove(Position position) {
+    directory_.Remove(position);
+    queue_.Remove(position);
+  }
+
+  // Drops the oldest payloads, but never the newest or the one being sent.
   void KeepToCap() {
-    constexpr std::uint64_t kRoomForAccount = 4096;
+    constexpr std::uint64_t kRoomForReport = 4096;
     if (directory_.disk_bytes() <= options_.max_bytes) return;
-    std::vector<std::uint64_t> victims;
-    std::uint64_t kept_bytes = directory_.disk_bytes() + kRoomForAccount;
-    const std::uint64_t newest = directory_.entries().rbegin()->first;
+    std::vector<Position> victims;
+    std::uint64_t kept_bytes = directory_.disk_bytes() + kRoomForReport;
+    const Position newest = directory_.entries().rbegin()->first;
     for (const auto& [position, entry] : directory_.entries()) {
       if (kept_bytes <= options_.max_bytes || position == newest) break;
-      if (position == sending_) continue;
+      if (position == in_flight_) continue;
       victims.push_back(position);
       kept_bytes -= entry.disk_bytes;
     }
@@ -82,84 +95,107 @@ class Spool final : public Sink {
           "--spool-size to outlast longer outages",
           FormatBytes(options_.max_bytes));
     }
-    Losses losses;
-    for (const std::uint64_t position : victims) {
-      if (const auto batch = ReadBatch(position)) losses.Add(*batch);
-      directory_.Remove(position);
+    LostSamples lost;
+    for (const Position position : victims) {
+      if (const auto payload = directory_.Read(position)) {
+        if (const auto batch = payload->ToBatch()) lost.Add(*batch, "spool_full");
+      }
+      Remove(position);
     }
-    Report(losses, victims.front());
+    Report(lost, victims.front());
   }
 
-  Result<Batch> ReadBatch(std::uint64_t position) const {
-    ASSIGN_OR_RETURN(const Parcel parcel, directory_.Read(position));
-    ASSIGN_OR_RETURN(const std::string bytes, Expand(parcel.bytes, kDecodeMemoryLimit));
-    return DecodeBatch(bytes);
-  }
-
-  void Report(const Losses& losses, std::uint64_t position) {
-    if (losses.empty()) return;
-    if (const auto added = directory_.Add(Parcel::Of(losses.ToBatch()), position); !added) {
+  void Report(const LostSamples& lost, Position position) {
+    if (lost.empty()) return;
+    if (const auto added = Add(Payload::Of(EncodeBatch(lost.ToBatch())), position); !added) {
       LogWarning("dropped samples will not show as lost: {}", added.error().message);
     }
   }
 
-  void Discard(std::uint64_t position, const Error& why) {
+  void Drop(Position position, const Payload& payload, const Error& why) {
     LogWarning("dropped a batch: {}", why.message);
-    Losses losses;
-    if (const auto batch = ReadBatch(position); batch && !Losses::IsAccount(*batch)) {
-      losses.Add(*batch);
+    LostSamples lost;
+    if (const auto batch = payload.ToBatch(); batch && !LostSamples::IsReport(*batch)) {
+      lost.Add(*batch, "rejected");
     }
-    directory_.Remove(position);
-    Report(losses, position);
+    Remove(position);
+    Report(lost, position);
   }
 
-  // Fails if it is worth trying again. The lock is let go while the server is waited for.
-  Result<> SendOldest(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
-    const std::uint64_t position = directory_.entries().begin()->first;
-    const Result<Parcel> parcel = directory_.Read(position);
-    if (!parcel) {
-      Discard(position, parcel.error());
-      return {};
+  // The halves become the newest payloads, so one of them is tried next.
+  bool Split(Position position, const Payload& payload) {
+    const auto halves = payload.Split();
+    if (!halves || !Add(halves->front())) return false;
+    if (!Add(halves->back())) {
+      Remove(directory_.entries().rbegin()->first);
+      return false;
     }
-    sending_ = position;
+    Remove(position);
+    return true;
+  }
+
+  // False if the server may be at fault, and should be left alone for a while. The lock is let go
+  // while the server is waited for.
+  bool TrySending(Position position, std::unique_lock<std::mutex>& lock,
+                  const std::stop_token& stop) {
+    const Result<Payload> payload = directory_.Read(position);
+    if (!payload && payload.error().system_error == ENOENT) {
+      Remove(position);
+      return true;
+    }
+    in_flight_ = position;
     lock.unlock();
-    Result<> sent = server_->Send(*parcel, stop);
+    const Result<> sent = payload ? server_->Post(*payload, stop) : Fail(payload.error());
     lock.lock();
-    sending_.reset();
-    if (!sent && !IsFinal(sent.error())) return sent;
+    in_flight_.reset();
     if (sent) {
-      directory_.Remove(position);
-    } else {
-      Discard(position, sent.error());
+      if (!payload->holds_names) queue_.BatchPassed();
+      Remove(position);
+      LogOutage("");
+      return true;
     }
-    return {};
+    return stop.stop_requested() || HandleFailure(position, payload, sent.error());
+  }
+
+  bool HandleFailure(Position position, const Result<Payload>& payload, const Error& error) {
+    const int strikes = queue_.Failed(position);
+    if (payload && error.code == ErrorCode::kTooLarge && Split(position, *payload)) return true;
+    if (strikes == 0) {
+      LogOutage(error.message);
+    } else if (strikes >= kMaxStrikes && IsRejection(error) && payload && !payload->holds_names) {
+      Drop(position, *payload, error);
+    } else if (strikes == 1) {
+      LogWarning("set a batch aside, since others pass: {}", error.message);
+    }
+    return strikes > 0;
   }
 
   void SendUntilStopped(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    Duration wait = options_.first_wait;
-    while (changed_.wait(lock, stop, [this] { return !directory_.entries().empty(); })) {
-      const bool last_try = closing_;
-      const Result<> sent = SendOldest(lock, stop);
-      if (stop.stop_requested()) return;
-      Announce(sent);
-      gave_up_ = last_try && !sent;
+    Duration backoff = options_.min_backoff;
+    bool last_try = false;  // Closing takes two failures in a row, as one may be the payload's.
+    std::optional<Position> next;
+    while (!gave_up_ && !stop.stop_requested() &&
+           changed_.wait(lock, stop, [&] { return (next = queue_.Next()).has_value(); })) {
+      const bool closing = closing_;
+      const bool go_on = TrySending(next.value_or(0), lock, stop);
+      gave_up_ = last_try && !go_on;
+      last_try = closing && !go_on;
       changed_.notify_all();
-      if (gave_up_) return;
-      if (!sent) changed_.wait_for(lock, stop, Jittered(wait), [this] { return closing_; });
-      wait = sent ? options_.first_wait : std::min(2 * wait, options_.longest_wait);
+      if (!go_on) changed_.wait_for(lock, stop, Jittered(backoff), [this] { return closing_; });
+      if (!go_on) backoff = std::min(2 * backoff, options_.max_backoff);
+      if (outage_.empty()) backoff = options_.min_backoff;
     }
   }
 
   // Tells of each change once, so that a long outage does not fill the log.
-  void Announce(const Result<>& sent) {
-    const std::string trouble = sent ? "" : sent.error().message;
-    if (std::exchange(trouble_, trouble) == trouble) return;
-    if (sent) {
+  void LogOutage(const std::string& cause) {
+    if (std::exchange(outage_, cause) == cause) return;
+    if (cause.empty()) {
       overflowing_ = false;
       LogInfo("sending to {} again", server_->url().ToString());
     } else {
-      LogWarning("{} (samples wait in {})", trouble, directory_.path());
+      LogWarning("{} (samples wait in {})", cause, directory_.path());
     }
   }
 
@@ -169,8 +205,9 @@ class Spool final : public Sink {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   SpoolDirectory directory_;
-  std::optional<std::uint64_t> sending_;
-  std::string trouble_;  // Why the last try failed.
+  SendQueue queue_;  // Has the same positions.
+  std::optional<Position> in_flight_;
+  std::string outage_;  // Why sending fails, if it does.
   bool overflowing_ = false;
   bool closing_ = false;
   bool gave_up_ = false;

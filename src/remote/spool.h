@@ -13,15 +13,15 @@ struct SpoolOptions {
   std::string directory;
   std::uint64_t max_bytes = std::uint64_t{256} << 20;
   // The wait after a failure doubles from the first to the last, and is then randomised.
-  Duration first_wait = 500ms;
-  Duration longest_wait = 10s;
+  Duration min_backoff = 500ms;
+  Duration max_backoff = 10s;
   // How long the destructor keeps sending. What is left waits on disk for the next run.
-  Duration closing_time = 3s;
+  Duration drain_timeout = 3s;
 };
 
-// A Sink that puts everything on disk, from where a thread sends it to `server`, oldest first and
-// until it is taken. Writing never waits for the server, unless the disk fails. What is dropped,
-// past the cap or because the server refuses it for good, is reported to it as lost samples.
+// A Sink that puts everything on disk, from where a thread sends it to `server` until it is taken.
+// Writing never waits for the server, unless the disk fails. A batch is dropped only past the cap,
+// or if the server keeps rejecting it while it takes others, and is then reported as lost samples.
 Result<std::unique_ptr<Sink>> OpenSpool(std::unique_ptr<RemoteStore> server, SpoolOptions options);
 
 }  // namespace pilotlight

@@ -77,29 +77,30 @@ void SpoolDirectory::Enter(std::uint64_t position, std::string name, std::uint64
   next_position_ = std::max(next_position_, position + 1);
 }
 
-Result<> SpoolDirectory::Add(const Parcel& parcel, std::optional<std::uint64_t> position) {
+Result<std::uint64_t> SpoolDirectory::Add(const Payload& payload,
+                                          std::optional<std::uint64_t> position) {
   const std::uint64_t place = position.value_or(next_position_);
-  std::string name = fmt::format("{:0{}x}-{}{}", place, kPositionDigits, parcel.key,
-                                 parcel.holds_names ? kNamesEnding : kBatchEnding);
-  if (const auto written = WriteDurably(directory_.get(), name, parcel.bytes); !written) {
+  std::string name = fmt::format("{:0{}x}-{}{}", place, kPositionDigits, payload.key,
+                                 payload.holds_names ? kNamesEnding : kBatchEnding);
+  if (const auto written = WriteDurably(directory_.get(), name, payload.bytes); !written) {
     unlinkat(directory_.get(), kUnfinishedName, 0);
     return Fail(written.error().While(fmt::format("spooling to {}", path_)));
   }
-  Enter(place, std::move(name), parcel.bytes.size());
-  return {};
+  Enter(place, std::move(name), payload.bytes.size());
+  return place;
 }
 
-Result<Parcel> SpoolDirectory::Read(std::uint64_t position) const {
+Result<Payload> SpoolDirectory::Read(std::uint64_t position) const {
   const std::string& name = entries_.at(position).name;
   const UniqueFd file(openat(directory_.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
   if (!file) return FailErrno(errno, "cannot open {}/{}", path_, name);
   ASSIGN_OR_RETURN(std::string bytes, ReadAll(file.get()));
   const std::size_t key_start = kPositionDigits + 1;
-  return Parcel{name.substr(key_start, name.rfind('.') - key_start), std::move(bytes),
-                name.ends_with(kNamesEnding)};
+  return Payload{name.substr(key_start, name.rfind('.') - key_start), std::move(bytes),
+                 name.ends_with(kNamesEnding)};
 }
 
-// Not synced: a parcel that comes back after a crash is sent again, and counts once.
+// Not synced: a payload that comes back after a crash is sent again, and counts once.
 void SpoolDirectory::Remove(std::uint64_t position) {
   const auto entry = entries_.extract(position);
   unlinkat(directory_.get(), entry.mapped().name.c_str(), 0);

@@ -2,14 +2,15 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "base/unique_fd.h"
-#include "remote/remote_store.h"
+#include "remote/payload.h"
 
 namespace pilotlight {
 
-// Parcels on disk, a file each, in the order they came. Use from one thread at a time.
+// Payloads on disk, a file each, in the order they came. Use from one thread at a time.
 class SpoolDirectory {
  public:
   struct Entry {
@@ -17,12 +18,13 @@ class SpoolDirectory {
     std::uint64_t disk_bytes = 0;
   };
 
-  // Creates the directory if need be, and locks it. Files that are not parcels are left alone.
+  // Creates the directory if need be, and locks it. Files that are not payloads are left alone.
   static Result<SpoolDirectory> Open(const std::string& path);
 
-  // Durable once it returns. The parcel goes last, or takes a `position` that has been freed.
-  Result<> Add(const Parcel& parcel, std::optional<std::uint64_t> position = {});
-  Result<Parcel> Read(std::uint64_t position) const;
+  // Durable once it returns. The payload goes last, or takes a `position` that has been freed.
+  // Returns its position.
+  Result<std::uint64_t> Add(const Payload& payload, std::optional<std::uint64_t> position = {});
+  Result<Payload> Read(std::uint64_t position) const;
   void Remove(std::uint64_t position);
 
   const std::map<std::uint64_t, Entry>& entries() const { return entries_; }  // By position.

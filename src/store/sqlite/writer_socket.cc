@@ -8,16 +8,14 @@
 
 #include <cerrno>
 
-#include "base/bytes.h"
 #include "base/file.h"
-#include "profile/batch_codec.h"
+#include "profile/sink_socket.h"
 #include "store/sqlite/format/files.h"
 
 namespace pilotlight::store {
 namespace {
 
 constexpr std::string_view kName = "writer.sock";
-constexpr std::size_t kMostBytes = std::size_t{4} << 30;
 
 // Calls bind or connect. The directory is named by a descriptor, as its path may be too long.
 template <class Call>
@@ -34,34 +32,10 @@ Result<UniqueFd> OpenSocket(const std::string& directory, Call call) {
   return fd;
 }
 
-// Sends all that this side has to say.
-bool Send(int fd, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(send(fd, bytes.data(), bytes.size(), MSG_NOSIGNAL));
-    if (count < 0) return false;
-    bytes.remove_prefix(count);
-  }
-  return shutdown(fd, SHUT_WR) == 0;
-}
-
-Result<> Deliver(int fd, Sink& sink) {
-  ASSIGN_OR_RETURN(const std::string message, ReadAll(fd, kMostBytes));
-  if (IsEncodedNames(message)) {
-    ASSIGN_OR_RETURN(const Names names, DecodeNames(message));
-    return sink.AddNames(names);
-  }
-  ASSIGN_OR_RETURN(const Batch batch, DecodeBatch(message, kMostBytes));
-  return sink.Write(batch);
-}
-
 void Serve(int fd, Sink& sink) {
-  const timeval patience{.tv_sec = 5};
-  setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-  const Result<> outcome = Deliver(fd, sink);
-  ByteWriter answer;
-  answer.Varint(outcome ? 0 : Index(outcome.error().code) + 1);
-  answer.String(outcome ? "" : outcome.error().message);
-  Send(fd, answer.bytes());
+  const timeval timeout{.tv_sec = 5};
+  setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+  ServeRequests(fd, [&sink](std::string_view message) { return Deliver(message, sink); });
 }
 
 }  // namespace
@@ -95,13 +69,9 @@ WriterSocket::~WriterSocket() {
 
 std::optional<Result<>> SendToWriter(const std::string& directory, std::string_view message) {
   const Result<UniqueFd> fd = OpenSocket(directory, connect);
-  if (!fd || !Send(fd->get(), message)) return std::nullopt;
-  const std::string answer = ReadAll(fd->get()).value_or("");
-  ByteReader in(answer);
-  const std::uint64_t code = in.Below(Index(ErrorCode::kCancelled) + 2);
-  const std::string_view text = in.String();
-  if (!in.ok()) return std::nullopt;
-  return code == 0 ? Result<>() : Fail(ErrorCode(code - 1), "{}", text);
+  if (!fd || !SendRequest(fd->get(), message)) return std::nullopt;
+  shutdown(fd->get(), SHUT_WR);
+  return ReceiveOutcome(fd->get());
 }
 
 }  // namespace pilotlight::store

@@ -1,7 +1,7 @@
 #pragma once
 
 // A Unix socket in the store's directory, through which other processes of its owner write while
-// the store is running. A connection carries one message of batch_codec.h and its outcome.
+// the store is running. A connection carries one request of profile/sink_socket.h.
 
 #include <optional>
 #include <string>

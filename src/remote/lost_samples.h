@@ -2,23 +2,24 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "profile/batch.h"
 
 namespace pilotlight {
 
-// The account of batches that will never reach the server, as the measure of lost samples, by
-// host, type and hour. It is small, so it can be kept in their place.
-class Losses {
+// Counts the samples of dropped batches by host, type, reason and hour. The counts are small, so
+// they can be kept and sent in place of the batches.
+class LostSamples {
  public:
-  // Losses that the batch itself reports are carried over.
-  void Add(const Batch& lost);
+  // Lost samples that the batch itself reports are carried over, with their own reasons.
+  void Add(const Batch& dropped, std::string_view reason);
 
   bool empty() const { return counts_.empty(); }
   Batch ToBatch() const;
 
   // Whether the batch is one that ToBatch made.
-  static bool IsAccount(const Batch& batch);
+  static bool IsReport(const Batch& batch);
 
  private:
   struct Key {
@@ -26,6 +27,7 @@ class Losses {
     std::string host;
     std::string source;
     std::string type;
+    std::string reason;
 
     auto operator<=>(const Key&) const = default;
   };
