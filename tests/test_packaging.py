@@ -8,9 +8,10 @@ import subprocess
 
 import pytest
 
-from support.capture import NOBODY, folded, require, running, share, total
+from support.capture import NOBODY, folded, running, share, total
 from support.cli import BUILD, PILOTLIGHT, ROOT, Server, pilotlight, wait_for
 from support.debian import output_of
+from support.machine import require
 from support.packages import make_packages
 from support.screen import Screen
 from support.usage import commands, long_options_of
@@ -191,8 +192,7 @@ def await_named_samples(url):
 
 
 def test_the_services_user_gets_the_system_store_that_it_owns(open_folder):
-    if os.geteuid() != 0:
-        pytest.skip("mounting and changing the user need root")
+    require("root")
     script = 'mount -t tmpfs none /var/lib; install -d -o 65534 /var/lib/pilotlight; exec "$@"'
     prefix = ("unshare", "--mount", "sh", "-ec", script, "-", *as_in_unit("serve"))
     with Server("serve", prefix=prefix, program=open_folder / PILOTLIGHT.name) as server:

@@ -13,9 +13,8 @@ import pytest
 
 from support.capture import NOBODY, total
 from support.cli import Server, pilotlight, refusal
+from support.machine import require
 from support.wire import TICK, ingest, request, self_signed_certificate
-
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="acting as another user needs root")
 
 
 @pytest.fixture
@@ -82,8 +81,7 @@ def test_what_cannot_start_says_why(tmp_path, data):
 
 def test_listening_beyond_loopback_needs_a_token_or_consent(data):
     isolated = ("unshare", "--net")
-    if subprocess.run([*isolated, "true"], capture_output=True).returncode != 0:
-        pytest.skip("this user cannot make a network namespace")
+    require("namespaces")
     assert "--no-auth" in refusal(
         "serve", *data, "--listen", "0.0.0.0:0", prefix=isolated, status=2
     )
@@ -93,11 +91,11 @@ def test_listening_beyond_loopback_needs_a_token_or_consent(data):
             assert server.url.startswith("http://0.0.0.0:")
 
 
-@needs_root
 @pytest.mark.parametrize(
     "flags, sudo_user, reading", [((), "", 403), ((), "65534", 200), (("--no-auth",), "", 200)]
 )
 def test_other_users_may_push_but_not_read(data, flags, sudo_user, reading):
+    require("root")
     with Server("serve", *data, *flags, env={**os.environ, "SUDO_UID": sudo_user}) as server:
         assert status_for_nobody(f"{server.url}/ingest?name=api", "main 1") == 200
         assert status_for_nobody(f"{server.url}/healthz") == 200

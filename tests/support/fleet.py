@@ -7,8 +7,9 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from support.capture import cpu_seconds, folded, require, running, stolen_seconds, total
+from support.capture import cpu_seconds, folded, running, stolen_seconds, total
 from support.cli import PILOTLIGHT, Server, pilotlight, wait_for
+from support.machine import require
 from support.wire import TICK, ingest
 
 SPIN = ("sh", "-c", "while :; do i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; sleep 0.1; done")
@@ -84,5 +85,5 @@ def outlive_outage(folder, seconds):
                 for moment in range(int(start), int(end), 4):
                     assert total(second.url, *own, "--from", moment, "--to", moment + 4) > 0
                 sampled = total(second.url, *own, "--from", f"{start:.3f}", "--to", f"{end:.3f}")
-                margin = max(0.2 * used, 0.1)
-                assert used - margin <= sampled / 1e9 <= used + stolen + margin
+                margin = max(0.05 * used, 0.1)
+                assert used - margin <= sampled / 1e9 <= used + min(stolen, used / 3) + margin

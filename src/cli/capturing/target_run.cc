@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -11,6 +10,7 @@
 #include <csignal>
 
 #include "base/log.h"
+#include "daemon/process.h"
 
 namespace pilotlight {
 namespace {
@@ -18,34 +18,21 @@ namespace {
 // How long a command gets to wind up after a signal. We go on sampling meanwhile.
 constexpr Duration kCommandGrace = 2s;
 
-sigset_t StopSignalSet() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
-  struct sigaction hangup{};
-  sigaction(SIGHUP, nullptr, &hangup);
-  if (hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);  // Unless under nohup.
-  return signals;
-}
-
-[[noreturn]] void BecomeCommand(int gate, const std::vector<std::string>& command) {
+[[noreturn]] void BecomeCommand(int channel, const std::vector<std::string>& command) {
   std::vector<char*> words;
   words.reserve(command.size() + 1);
   for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
   words.push_back(nullptr);
   char go = 0;
-  if (read(gate, &go, 1) == 1) {
+  if (read(channel, &go, 1) == 1) {
     execvp(words.front(), words.data());
     const int number = errno;
-    std::ignore = write(gate, &number, sizeof number);
+    std::ignore = write(channel, &number, sizeof number);
   }
   _exit(127);
 }
 
 }  // namespace
-
-UniqueFd WatchProcess(int pid) { return UniqueFd(syscall(SYS_pidfd_open, pid, 0)); }
 
 Result<TargetRun> TargetRun::Prepare(Target& target, const std::vector<std::string>& command,
                                      std::vector<std::string> environment) {
@@ -54,15 +41,10 @@ Result<TargetRun> TargetRun::Prepare(Target& target, const std::vector<std::stri
     RETURN_IF_ERROR(run.Fork(command, environment));
     target.pids = {run.command_pid_};
   }
-  std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, our children's statuses would be lost.
-  std::signal(SIGPIPE, SIG_IGN);
   for (const int pid : target.pids) {
     if (UniqueFd process = WatchProcess(pid)) run.processes_.push_back(std::move(process));
   }
-  const sigset_t signals = StopSignalSet();
-  sigprocmask(SIG_BLOCK, &signals, nullptr);
-  run.signals_.Reset(signalfd(-1, &signals, SFD_CLOEXEC));
-  if (!run.signals_) return FailErrno(errno, "cannot watch for signals");
+  ASSIGN_OR_RETURN(run.signals_, CatchStopSignals());
   return run;
 }
 
@@ -72,23 +54,24 @@ Result<> TargetRun::Fork(const std::vector<std::string>& command,
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return FailErrno(errno, "cannot start {}", command.front());
   }
-  command_gate_.Reset(ends[0]);
+  command_socket_.Reset(ends[0]);
   const UniqueFd theirs(ends[1]);
   command_name_ = command.front();
   command_pid_ = fork();
   if (command_pid_ < 0) return FailErrno(errno, "cannot start {}", command.front());
   if (command_pid_ != 0) return {};
-  command_gate_.Reset();
+  command_socket_.Reset();
   for (std::string& setting : environment) putenv(setting.data());
   BecomeCommand(theirs.get(), command);
 }
 
 Result<> TargetRun::Release() {
-  if (!command_gate_) return {};
-  const UniqueFd gate = std::move(command_gate_);
+  if (!command_socket_) return {};
+  const UniqueFd channel = std::move(command_socket_);
   int number = 0;
   // A successful exec closes the other end.
-  if (write(gate.get(), "!", 1) != 1 || read(gate.get(), &number, sizeof number) <= 0) return {};
+  if (write(channel.get(), "!", 1) != 1 || read(channel.get(), &number, sizeof number) <= 0)
+    return {};
   waitpid(command_pid_, nullptr, 0);
   return Fail(FailErrno(number, "cannot run {}", command_name_)
                   .error()
@@ -105,17 +88,17 @@ bool TargetRun::HandleSignal() {
   return true;
 }
 
-Result<> TargetRun::Watch(const Work& work, std::optional<Duration> limit, int companion) {
+Result<> TargetRun::Watch(const Work& work, std::optional<Duration> limit) {
   using Clock = std::chrono::steady_clock;
   std::optional<Clock::time_point> end;
   if (limit) end = Clock::now() + *limit;
   for (;;) {
-    std::vector<int> descriptors{signals_.get(), companion};
+    std::vector<int> descriptors{signals_.get()};
     for (const UniqueFd& process : processes_) descriptors.push_back(process.get());
     ASSIGN_OR_RETURN(const auto ready,
                      work(descriptors, end ? std::optional(*end - Clock::now()) : std::nullopt));
     timed_out_ = !ready && stop_signal_ == 0;
-    if (!ready || *ready == companion) return {};
+    if (!ready) return {};
     if (*ready == signals_.get()) {
       if (!HandleSignal()) return {};
       end = Clock::now() + kCommandGrace;

@@ -30,8 +30,7 @@ class TargetRun {
   // Lets the command exec. If this is never called, it exits without having run.
   Result<> Release();
 
-  // `companion`, if not negative, is one more descriptor that ends the run.
-  Result<> Watch(const Work& work, std::optional<Duration> limit, int companion = -1);
+  Result<> Watch(const Work& work, std::optional<Duration> limit);
 
   // The command's exit status, or zero without one. A command that has outlived the time limit is
   // sent SIGTERM, which counts as success.
@@ -50,12 +49,9 @@ class TargetRun {
   std::vector<UniqueFd> processes_;  // Each is readable once its process has exited.
   std::string command_name_;
   int command_pid_ = 0;
-  UniqueFd command_gate_;
+  UniqueFd command_socket_;
   int stop_signal_ = 0;
   bool timed_out_ = false;
 };
-
-// A descriptor that is readable once the process has exited.
-UniqueFd WatchProcess(int pid);
 
 }  // namespace pilotlight

@@ -6,6 +6,7 @@
 #include "cli/capturing/target_run.h"
 #include "cli/command.h"
 #include "cli/terminal/progress.h"
+#include "daemon/process.h"
 #include "profile/wall_source.h"
 #include "store/sqlite/recording.h"
 
@@ -38,6 +39,7 @@ class RecordCommand final : public Command {
     ASSIGN_OR_RETURN(const auto environment,
                      preload_.Environment(capture_.Resolve(target), target_.command()));
     ASSIGN_OR_RETURN(TargetRun run, TargetRun::Prepare(target, target_.command(), environment));
+    VolunteerForOomKill();  // Only now, so that the command does not inherit it.
     CaptureOptions options = capture_.Resolve(target);
     options.count_events = target.kind != Target::Kind::kAll;
     RETURN_IF_ERROR(Record(options, run));

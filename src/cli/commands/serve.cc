@@ -1,5 +1,7 @@
+#include "daemon/serve.h"
 #include "cli/command.h"
-#include "cli/serving/serving.h"
+#include "cli/serving/server_flags.h"
+#include "cli/serving/store_flags.h"
 
 namespace pilotlight {
 namespace {
@@ -13,22 +15,19 @@ class ServeCommand final : public Command {
   }
 
   void Declare(Flags& flags) override {
-    serving_.DeclareStoreFlags(flags);
-    serving_.DeclareServerFlags(flags);
+    store_.Declare(flags);
+    server_.Declare(flags);
   }
 
   Result<int> Run() override {
-    StopSignals signals;
-    RETURN_IF_ERROR(serving_.Bind());
-    RETURN_IF_ERROR(serving_.OpenStore());
-    serving_.Start();
-    signals.Wait();
-    serving_.Stop();
+    ASSIGN_OR_RETURN(const FrontendOptions frontend, server_.Load());
+    RETURN_IF_ERROR(RunServe({frontend, [this] { return store_.Open(); }}));
     return kExitOk;
   }
 
  private:
-  Serving serving_;
+  StoreFlags store_;
+  ServerFlags server_;
 };
 
 const Registration<ServeCommand> kRegistration;

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/reading/open_source.h"
-#include "cli/serving/serving.h"
+#include "cli/serving/server_flags.h"
 #include "cli/terminal/progress.h"
 #include "net/url.h"
 
@@ -25,25 +25,28 @@ class ViewCommand final : public Command {
 
   void Declare(Flags& flags) override {
     flags.Add("SOURCE", "", "A recording, store, URL or profile (default: profile.pilot)", source_);
-    serving_.DeclareServerFlags(flags);
+    server_.Declare(flags);
   }
 
   Result<int> Run() override {
-    RETURN_IF_ERROR(serving_.Bind());
+    ASSIGN_OR_RETURN(const FrontendOptions options, server_.Load());
+    Metrics metrics;
+    Frontend frontend;
+    RETURN_IF_ERROR(frontend.Bind(options));
     // Before signals are held back, so that Ctrl-C still ends a long read.
     ShowProgress("reading the samples");
     ASSIGN_OR_RETURN(const std::shared_ptr<Source> source, OpenSource(source_));
     EndProgress();
-    StopSignals signals;
-    serving_.Start(*source, TitleOf(source_));
-    signals.Wait();
-    serving_.Stop();
+    RETURN_IF_ERROR(frontend.RunUntilStopped(
+        {.source = *source, .metrics = metrics, .title = TitleOf(source_), .health = [] {
+           return Result<>();
+         }}));
     return kExitOk;
   }
 
  private:
   std::string source_ = "profile.pilot";
-  Serving serving_;
+  ServerFlags server_;
 };
 
 const Registration<ViewCommand> kRegistration;

@@ -55,22 +55,19 @@ void ServerFlags::Declare(Flags& flags) {
                   source_root, ExistingDirectory);
 }
 
-Result<AccessPolicy> ServerFlags::LoadPolicy() const {
-  AccessPolicy policy{.no_auth = no_auth, .hosts = hosts};
-  ASSIGN_OR_RETURN(policy.token, FindToken(token_file));
-  ASSIGN_OR_RETURN(policy.read_token, ReadTokenFile(read_token_file));
-  ASSIGN_OR_RETURN(policy.write_token, ReadTokenFile(write_token_file));
-  return policy;
-}
-
-Result<net::ServerOptions> ServerFlags::LoadOptions() const {
-  net::ServerOptions options{.endpoint = listen};
+Result<FrontendOptions> ServerFlags::Load() const {
+  FrontendOptions options{.http = {.endpoint = listen},
+                          .access = {.no_auth = no_auth, .hosts = hosts},
+                          .source_root = source_root};
+  ASSIGN_OR_RETURN(options.access.token, FindToken(token_file));
+  ASSIGN_OR_RETURN(options.access.read_token, ReadTokenFile(read_token_file));
+  ASSIGN_OR_RETURN(options.access.write_token, ReadTokenFile(write_token_file));
   if (certificate_file.empty() != key_file.empty()) {
     return Fail(ErrorCode::kUsage, "--tls-cert and --tls-key go together; give both");
   }
   if (certificate_file.empty()) return options;
-  ASSIGN_OR_RETURN(options.certificate, ReadPem(certificate_file));
-  ASSIGN_OR_RETURN(options.private_key, ReadPem(key_file));
+  ASSIGN_OR_RETURN(options.http.certificate, ReadPem(certificate_file));
+  ASSIGN_OR_RETURN(options.http.private_key, ReadPem(key_file));
   return options;
 }
 

@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "net/server.h"
-#include "server/access.h"
+#include "daemon/frontend.h"
 
 namespace pilotlight {
 
@@ -23,9 +22,8 @@ struct ServerFlags {
 
   void Declare(Flags& flags);
 
-  // These read the files that the flags name.
-  Result<AccessPolicy> LoadPolicy() const;
-  Result<net::ServerOptions> LoadOptions() const;
+  // Reads the files that the flags name.
+  Result<FrontendOptions> Load() const;
 };
 
 }  // namespace pilotlight

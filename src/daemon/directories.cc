@@ -1,4 +1,4 @@
-#include "cli/directories.h"
+#include "daemon/directories.h"
 
 #include <pwd.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "cli/serving/allocator.h"
+#include "daemon/allocator.h"
 
 #include <malloc.h>
 #include <unistd.h>
@@ -13,8 +13,8 @@ namespace pilotlight {
 // that it has served. Trimming frees the holes in all of them, but the end only of the first. The
 // threshold sees to the other ends.
 std::jthread LimitAllocatorSlack() {
-  constexpr long kMostArenas = 16;
-  mallopt(M_ARENA_MAX, static_cast<int>(std::min(2 * sysconf(_SC_NPROCESSORS_ONLN), kMostArenas)));
+  constexpr long kMaxArenas = 16;
+  mallopt(M_ARENA_MAX, static_cast<int>(std::min(2 * sysconf(_SC_NPROCESSORS_ONLN), kMaxArenas)));
   mallopt(M_MMAP_THRESHOLD, 8 << 20);
   mallopt(M_TRIM_THRESHOLD, 4 << 20);
   return store::Repeat(10s, [](const std::stop_token&) {

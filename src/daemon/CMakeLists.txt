@@ -1,0 +1,1 @@
+pilotlight_library(daemon USES ${lower_layers})

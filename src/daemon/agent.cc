@@ -1,0 +1,70 @@
+#include "daemon/agent.h"
+
+#include "base/log.h"
+#include "capture/capture.h"
+#include "daemon/directories.h"
+#include "daemon/supervisor.h"
+
+namespace pilotlight {
+namespace {
+
+class Sender final : public SinkService {
+ public:
+  explicit Sender(const AgentOptions& options) : options_(options) {}
+
+  Result<> Prepare() override {
+    net::ClientOptions client = options_.client;
+    client.timeout = 30s;
+    ASSIGN_OR_RETURN(server_, RemoteStore::Open(options_.server_url, std::move(client)));
+    return {};
+  }
+
+  Result<Sink*> Open() override {
+    const net::Url url = server_->url();
+    SpoolOptions spool = options_.spool;
+    if (spool.directory.empty()) {
+      // One for each server, so that samples never reach another than they were meant for.
+      ASSIGN_OR_RETURN(const std::string base, DefaultSpoolDirectory());
+      spool.directory =
+          fmt::format("{}/{}", base, net::PercentEncode(url.endpoint.ToString() + url.path, ":"));
+    }
+    ASSIGN_OR_RETURN(spool_, OpenSpool(std::move(server_), std::move(spool)));
+    const auto& labels = options_.capture.labels;
+    const ScrapeOptions scrape{.interval = options_.scrape_interval,
+                               .labels = {labels.begin(), labels.end()},
+                               .ca_file = options_.client.ca_file};
+    for (const ScrapeTarget& target : options_.scrape_targets) {
+      ASSIGN_OR_RETURN(auto scraper, Scraper::Start(target, scrape, *spool_));
+      scrapers_.push_back(std::move(scraper));
+    }
+    LogInfo("sending to {}", url.ToString());
+    return spool_.get();
+  }
+
+  void Stop() override {
+    scrapers_.clear();
+    spool_.reset();
+  }
+
+ private:
+  const AgentOptions& options_;
+  std::unique_ptr<RemoteStore> server_;
+  std::unique_ptr<Sink> spool_;
+  std::vector<std::unique_ptr<Scraper>> scrapers_;
+};
+
+}  // namespace
+
+Result<> RunAgent(const AgentOptions& options) {
+  Sender sender(options);
+  Result<> permitted = Capture::Check(options.capture);
+  if (permitted) return Supervise(options.capture, sender);
+  // Scraping needs no rights.
+  if (options.scrape_targets.empty() || permitted.error().code != ErrorCode::kDenied) {
+    return permitted;
+  }
+  LogWarning("only scraping: {}", permitted.error().message);
+  return Supervise(std::nullopt, sender);
+}
+
+}  // namespace pilotlight

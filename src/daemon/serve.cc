@@ -1,0 +1,81 @@
+#include "daemon/serve.h"
+
+#include "base/users.h"
+#include "capture/capture.h"
+#include "daemon/allocator.h"
+#include "daemon/directories.h"
+#include "daemon/process.h"
+#include "daemon/supervisor.h"
+#include "daemon/watchdog.h"
+#include "profile/overlap_source.h"
+#include "profile/wall_source.h"
+
+namespace pilotlight {
+namespace {
+
+class StoreServer final : public SinkService {
+ public:
+  explicit StoreServer(const ServeOptions& options) : options_(options) {}
+
+  Result<> Prepare() override { return frontend_.Bind(options_.frontend); }
+
+  Result<Sink*> Open() override {
+    trimmer_ = LimitAllocatorSlack();
+    ASSIGN_OR_RETURN(store_, options_.open_store());
+    return &sink_.emplace(*store_, metrics_);
+  }
+
+  void Start() override {
+    const auto health = [this] { return store_->Health(); };
+    watchdog_ = ExitIfDamaged(health);
+    source_ = WithWallTime(WithoutDoubleCounting(store_));
+    frontend_.Start({.source = *source_, .sink = &*sink_, .metrics = metrics_, .health = health});
+  }
+
+  void Stop() override {
+    frontend_.Stop();
+    watchdog_ = {};
+    source_.reset();
+    store_.reset();
+  }
+
+ private:
+  const ServeOptions& options_;
+  std::jthread trimmer_;
+  Metrics metrics_;
+  std::shared_ptr<Store> store_;
+  std::optional<MeteredSink> sink_;
+  std::unique_ptr<Source> source_;
+  std::jthread watchdog_;
+  Frontend frontend_;
+};
+
+// The child's, once it has become the user who ran sudo, if one did.
+std::string DataDirectoryAfterSudo(const UpOptions& options) {
+  if (!options.data_directory.empty()) return options.data_directory;
+  if (const auto user = SudoUser()) return DataDirectoryOf(*user);
+  return DefaultDataDirectory().value_or("");
+}
+
+}  // namespace
+
+Result<> RunServe(const ServeOptions& options) {
+  VolunteerForOomKill();
+  ASSIGN_OR_RETURN(const UniqueFd signals, CatchStopSignals());
+  StoreServer server(options);
+  RETURN_IF_ERROR(server.Prepare());
+  RETURN_IF_ERROR(server.Open());
+  server.Start();
+  AwaitStopSignal(signals.get());
+  server.Stop();
+  return {};
+}
+
+Result<> RunUp(UpOptions options) {
+  options.capture.added_dirs.push_back(DataDirectoryAfterSudo(options) + "/symbols");
+  RETURN_IF_ERROR(Capture::Check(options.capture));
+  StoreServer server(options.serve);
+  return Supervise(options.capture, server);
+}
+
+}  // namespace pilotlight

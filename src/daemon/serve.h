@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "capture/options.h"
+#include "daemon/frontend.h"
+#include "store/store.h"
+
+namespace pilotlight {
+
+struct ServeOptions {
+  FrontendOptions frontend;
+  // Called by the process that will own the store, once it is the user that it will stay.
+  std::function<Result<std::unique_ptr<Store>>()> open_store;
+};
+
+struct UpOptions {
+  CaptureOptions capture;
+  ServeOptions serve;
+  std::string data_directory;  // As given to `open_store`; empty for the default.
+};
+
+// Both run until a stop signal comes. If the store stays damaged, they exit with a failure, so that
+// systemd starts them again and the store is repaired as it opens.
+
+// `serve`: a store behind HTTP, in this process.
+Result<> RunServe(const ServeOptions& options);
+// `up`: the same in a child process, into which this one captures.
+Result<> RunUp(UpOptions options);
+
+}  // namespace pilotlight
