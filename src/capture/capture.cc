@@ -53,7 +53,7 @@ class RunningCapture final : public Capture {
                    [this](const Process& process) {
                      if (sampler_->tables() != nullptr)
                        sampler_->tables()->Retire(process.space_key);
-                     if (process.ended) weaver_.Forget(process);
+                     if (process.ended && process.runtimes) process.runtimes->Close();
                    }),
         membership_(options.target, *sampler_, process_events_, processes_),
         batch_(std::move(opened.types), options.labels, start),
@@ -210,9 +210,9 @@ class RunningCapture final : public Capture {
 
   void WriteBatch(Instant end) {
     resolver_.Flush();
-    auto lost = sampler_->TakeLost();
-    for (const auto& [type, count] : writer_.TakeLost()) lost[type] += count;
-    if (const auto dropped = heaps_.TakeLost()) lost["heap"] += dropped;
+    LostSamples lost = writer_.TakeLost();
+    for (const auto& [type, count] : sampler_->TakeLost()) lost[{type, "buffer_full"}] += count;
+    if (const auto dropped = heaps_.TakeLost()) lost[{"heap", "buffer_full"}] += dropped;
     Weaver::Report(batch_);
     health_.Report(end, end - batch_start_, lost, batch_);
     writer_.Write(batch_.Take(end));

@@ -66,8 +66,8 @@ Duration CaptureHealth::TakeInterruptTime(Instant now) {
   return interrupt_cost_ * std::exchange(interrupts_, 0);
 }
 
-void CaptureHealth::Report(Instant now, Duration elapsed,
-                           const std::map<std::string, std::uint64_t>& lost, BatchBuilder& batch) {
+void CaptureHealth::Report(Instant now, Duration elapsed, const LostSamples& lost,
+                           BatchBuilder& batch) {
   const Duration own = Advance(reported_own_, OwnCpuTime());
   const Duration workers = Advance(reported_workers_, Duration(worker_.usage().cpu_nanos));
   const Duration companions = Advance(reported_companions_, CompanionCpuTime());
@@ -75,9 +75,9 @@ void CaptureHealth::Report(Instant now, Duration elapsed,
   batch.AddMeasure(measures::kOverhead, (own + workers + companions + hooks).count());
   const Duration machine_time = elapsed * std::ssize(OnlineCpus());
   batch.AddMeasure(measures::kMachineTime, machine_time.count());
-  for (const auto& [type, count] : lost) {
-    const LabelText label{"type", type};
-    batch.AddMeasure(measures::kLostSamples, count, {&label, 1});
+  for (const auto& [key, count] : lost) {
+    const std::array<LabelText, 2> labels{{{"type", key.first}, {"reason", key.second}}};
+    batch.AddMeasure(measures::kLostSamples, count, labels);
   }
   ReportCounts(sampler_.ReadCounts(), batch);
   if (counters_) ReportCounts(counters_->Read(), batch);

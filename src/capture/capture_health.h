@@ -28,8 +28,7 @@ class CaptureHealth {
   void CountInterrupt() { ++interrupts_; }
 
   // Adds the measures for the `elapsed` time since the last call, which ends at `now`.
-  void Report(Instant now, Duration elapsed, const std::map<std::string, std::uint64_t>& lost,
-              BatchBuilder& batch);
+  void Report(Instant now, Duration elapsed, const LostSamples& lost, BatchBuilder& batch);
 
  private:
   Duration OwnCpuTime() const;

@@ -8,6 +8,8 @@
 #include "capture/probes/threshold.h"
 #include "capture/process/identity.h"
 #include "capture/process/proc_fs.h"
+#include "capture/process/process_table.h"
+#include "capture/runtimes/process_runtimes.h"
 #include "capture/waits/wait_booker.h"
 
 namespace pilotlight {
@@ -57,14 +59,42 @@ TEST(Identity, PrefersTheDeclaredNameToSystemds) {
             "exe");
 }
 
-TEST(Identity, NamesScriptsButNeverProgramText) {
-  EXPECT_EQ(ScriptName("python3.11", WithNuls("python3|-W|ignore|/srv/app.py|--key=1")), "app.py");
-  EXPECT_EQ(ScriptName("python3.11", WithNuls("python3|-um|http.server")), "http.server");
-  EXPECT_EQ(ScriptName("java", WithNuls("java|-Xmx1g|-cp|a.jar|com.shop.Main|x")), "com.shop.Main");
-  EXPECT_EQ(ScriptName("java", WithNuls("java|-jar|/opt/shop.jar")), "shop.jar");
-  EXPECT_EQ(ScriptName("bash", WithNuls("bash|-ec|secret")), "");
-  EXPECT_EQ(ScriptName("node", WithNuls("node|--eval|secret")), "");
-  EXPECT_EQ(ScriptName("nginx", WithNuls("nginx|secret")), "");
+TEST(ProcessTable, ReleasesAProcessWhoseIdIsReused) {
+  constexpr int kId = 1 << 30;  // No real process has it.
+  const auto worker = Must(SymbolWorker::Start({}));
+  CodeFiles files(*worker, 0);
+  // By the child of a process that is not followed, or by a thread of one that is.
+  for (const auto& [pid, parent] : {std::pair(kId, kId + 2), std::pair(kId + 1, kId + 1)}) {
+    std::vector<int> ended;
+    ProcessTable processes(files, [&](const Process& process) {
+      if (process.ended) ended.push_back(process.pid);
+    });
+    processes.Add(kId);
+    processes.Add(kId + 1);
+    processes.Apply(
+        {.kind = ProcessEvent::Kind::kFork, .pid = pid, .tid = kId, .parent_pid = parent});
+    EXPECT_EQ(ended, std::vector{kId});
+    EXPECT_FALSE(processes.all().contains(kId));
+  }
+}
+
+TEST(ProcessRuntimes, LeavesNoEntryInTheKernel) {
+  struct Kernel final : RuntimeServices {
+    void Publish(std::uint64_t key, const RuntimeLayouts* layouts) override {
+      if (layouts == nullptr) keys.erase(key);
+      if (layouts != nullptr) keys.insert(key);
+    }
+    void Hurry() override {}
+    std::set<std::uint64_t> keys;
+  } kernel;
+  ProcessRuntimes runtimes(1, kernel);
+  runtimes.Meet(1, 7);
+  runtimes.WatchOwnLocks();
+  runtimes.Meet(1, 8);  // An exec whose record was lost.
+  EXPECT_EQ(kernel.keys, std::set<std::uint64_t>{8});
+  runtimes.Close();
+  runtimes.WatchOwnLocks();  // For a sample that was still waiting.
+  EXPECT_TRUE(kernel.keys.empty());
 }
 
 TEST(ProcFs, ReadsOnlyExecutableMappings) {

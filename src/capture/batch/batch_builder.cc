@@ -268,7 +268,8 @@ LabelSetId BatchBuilder::ProcessLabels(const std::shared_ptr<Process>& process) 
   const Image* image = exe != nullptr ? exe->image.get() : nullptr;
   std::string_view exe_name = identity.exe;
   if (exe_name.empty()) exe_name = exe != nullptr ? BaseName(exe->path) : process->name.text();
-  const std::string_view service = identity.ServiceName(exe_name);
+  const std::string_view service =
+      identity.ServiceName(process->script.empty() ? exe_name : process->script);
   const LabelSetId found = WithOwnLabels({
       {labels::kService, service.empty() ? "unknown_service" : service},
       {labels::kExe, exe_name},

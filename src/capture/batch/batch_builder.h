@@ -27,6 +27,9 @@ struct UnnamedBatch {
   std::set<StackId> with_link_register;
 };
 
+// How many samples never reached the store, by type and reason.
+using LostSamples = std::map<std::pair<std::string, std::string>, std::uint64_t>;
+
 // A sample whose walk is finished, with its process as it was then.
 struct WalkedSample {
   RawSample raw;

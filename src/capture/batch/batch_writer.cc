@@ -16,7 +16,10 @@ constexpr Duration kLastNamingPatience = 2min;
 void BatchWriter::Run(std::function<Result<>()> job, std::shared_ptr<const UnnamedBatch> batch) {
   const auto outcome = std::make_shared<Result<>>();
   const auto conclude = [this, outcome, batch = std::move(batch)] {
-    if (!*outcome && batch) CountLost(batch->batch);
+    if (!*outcome && batch) {
+      const int cause = outcome->error().system_error;
+      CountLost(batch->batch, cause == ENOSPC || cause == EDQUOT ? "disk_full" : "write_failed");
+    }
     if (!outlive_errors_ && status_) status_ = *outcome;
     if (!outlive_errors_ || !batch || failing_ == !*outcome) return;
     failing_ = !*outcome;
@@ -26,19 +29,22 @@ void BatchWriter::Run(std::function<Result<>()> job, std::shared_ptr<const Unnam
   background_.Run([outcome, job = std::move(job)] { *outcome = job(); }, conclude);
 }
 
-void BatchWriter::CountLost(const Batch& batch) {
+void BatchWriter::CountLost(const Batch& batch, const char* reason) {
   for (const Sample& sample : batch.samples) {
     const ProfileType& type = batch.types[sample.type];
-    if (!type.is_measure()) lost_[type.name] += sample.value.count;
+    if (!type.is_measure()) lost_[{type.name, reason}] += sample.value.count;
     if (type.name == measures::kLostSamples) {
-      lost_[std::string(batch.dictionary.LabelValue(sample.labels, "type"))] += sample.value.sum;
+      const auto label = [&](std::string_view name) {
+        return std::string(batch.dictionary.LabelValue(sample.labels, name));
+      };
+      lost_[{label("type"), label("reason")}] += sample.value.sum;
     }
   }
 }
 
 void BatchWriter::Write(UnnamedBatch batch) {
   background_.Collect();
-  if (background_.unfinished() >= kMostWaitingJobs) return CountLost(batch.batch);
+  if (background_.unfinished() >= kMostWaitingJobs) return CountLost(batch.batch, "slow_store");
   const auto unnamed = std::make_shared<const UnnamedBatch>(std::move(batch));
   const Instant deadline = Monotonic::now() + kNamingPatience;
   Run([this, &named = *unnamed,

@@ -27,13 +27,13 @@ class BatchWriter {
   // Waits for every batch, and for the names that they went without.
   Result<> Finish();
 
-  // Since the last call, by type.
-  std::map<std::string, std::uint64_t> TakeLost() { return std::exchange(lost_, {}); }
+  // Since the last call.
+  LostSamples TakeLost() { return std::exchange(lost_, {}); }
 
  private:
   // If `job` fails, the samples of `batch` are lost.
   void Run(std::function<Result<>()> job, std::shared_ptr<const UnnamedBatch> batch);
-  void CountLost(const Batch& batch);
+  void CountLost(const Batch& batch, const char* reason);
   Result<> WriteLateNames(Duration patience);
 
   Sink& sink_;
@@ -41,7 +41,7 @@ class BatchWriter {
   bool failing_ = false;
   FrameNamer namer_;  // Only the thread uses it.
   Result<> status_;
-  std::map<std::string, std::uint64_t> lost_;
+  LostSamples lost_;
   Background background_;
 };
 

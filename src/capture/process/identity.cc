@@ -1,67 +1,9 @@
 #include "capture/process/identity.h"
 
-#include <algorithm>
-#include <array>
-#include <cctype>
-
 #include "base/text.h"
 
 namespace pilotlight {
 namespace {
-
-// Options are lists of words between spaces.
-struct Interpreter {
-  std::string_view name;            // Without a version.
-  std::string_view naming_options;  // The next word is what runs.
-  std::string_view code_options;    // The next word is program text.
-  std::string_view valued_options;  // The next word belongs to the option.
-};
-
-constexpr std::string_view kNodeValued =
-    " -r --require --import --loader --experimental-loader --title --env-file -C --conditions ";
-constexpr auto kInterpreters = std::to_array<Interpreter>({
-    {"python", " -m ", " -c ", " -W -X --check-hash-based-pycs "},
-    {"pypy", " -m ", " -c ", " -W -X --jit "},
-    {"java", " -jar -m --module ", "",
-     " -cp -classpath --class-path -p --module-path --upgrade-module-path --add-modules "
-     "--add-opens "
-     "--add-exports --add-reads --patch-module --limit-modules --enable-native-access --source "},
-    {"node", "", " -e --eval -p --print ", kNodeValued},
-    {"nodejs", "", " -e --eval -p --print ", kNodeValued},
-    {"ruby", "", " -e ", " -I -r -C -E "},
-    {"perl", "", " -e -E ", " -I "},
-    {"php", " -f ", " -r ", " -c -d -S -t "},
-    {"bash", "", " -c -s ", " -o -O --rcfile --init-file "},
-    {"dash", "", " -c -s ", " -o "},
-});
-
-const Interpreter* FindInterpreter(std::string_view exe) {
-  const std::string_view name = exe.substr(0, exe.find_first_of("0123456789"));
-  const auto* found = std::ranges::find(kInterpreters, name, &Interpreter::name);
-  return found == kInterpreters.end() ? nullptr : found;
-}
-
-bool Lists(std::string_view options, std::string_view word) {
-  return options.contains(fmt::format(" {} ", word));
-}
-
-// Short options can be run together, as in "bash -ec" and "python -um".
-bool EndsWithOption(const Interpreter& interpreter, std::string_view options,
-                    std::string_view word) {
-  const bool run_together = interpreter.name != "java" && word.size() > 2 && word.size() <= 5 &&
-                            word[1] != '-' && std::islower(static_cast<unsigned char>(word[1]));
-  return Lists(options, word) || (run_together && Lists(options, std::string{'-', word.back()}));
-}
-
-// Program text or a secret that was taken for a name is unlikely to pass.
-std::string AsName(std::string_view word) {
-  const std::string_view name = BaseName(word);
-  const bool plain = std::ranges::all_of(name, [](unsigned char character) {
-    return character >= 0x80 || std::isalnum(character) != 0 ||
-           std::string_view("._-+$").contains(character);
-  });
-  return plain ? std::string(name) : std::string();
-}
 
 std::string PercentDecoded(std::string_view text) {
   std::string decoded;
@@ -129,31 +71,10 @@ Identity Identity::Parse(std::string_view environment, std::string_view cgroups)
 }
 
 std::string_view Identity::ServiceName(std::string_view fallback) const {
-  for (const std::string* name : {&declared_service, &systemd_service, &script}) {
+  for (const std::string* name : {&declared_service, &systemd_service}) {
     if (!name->empty()) return *name;
   }
   return fallback;
-}
-
-bool IsInterpreter(std::string_view exe) { return FindInterpreter(exe) != nullptr; }
-
-std::string ScriptName(std::string_view exe, std::string_view command_line) {
-  const Interpreter* interpreter = FindInterpreter(exe);
-  if (interpreter == nullptr) return {};
-  TakeUntil(command_line, '\0');
-  while (!command_line.empty()) {
-    const std::string_view word = TakeUntil(command_line, '\0');
-    if (word.starts_with('@')) continue;  // A file of Java's options.
-    if (!word.starts_with('-')) return AsName(word);
-    if (word == "-" || EndsWithOption(*interpreter, interpreter->code_options, word)) return {};
-    if (EndsWithOption(*interpreter, interpreter->naming_options, word)) {
-      return AsName(TakeUntil(command_line, '\0'));
-    }
-    if (EndsWithOption(*interpreter, interpreter->valued_options, word)) {
-      TakeUntil(command_line, '\0');
-    }
-  }
-  return {};
 }
 
 }  // namespace pilotlight

@@ -10,8 +10,8 @@ namespace pilotlight {
 struct Identity {
   std::string declared_service;  // From the OpenTelemetry variables.
   std::string systemd_service;
-  std::string script;  // Or main class, when the executable is an interpreter.
-  std::string exe;     // Its base name; empty if that could not be checked.
+
+  std::string exe;  // Its base name; empty if that could not be checked.
   std::string container;
   std::string version;
 
@@ -20,12 +20,5 @@ struct Identity {
 
   std::string_view ServiceName(std::string_view fallback) const;
 };
-
-// Whether the executable with this base name runs scripts or classes.
-bool IsInterpreter(std::string_view exe);
-
-// What an interpreter was told to run, from the bytes of /proc/PID/cmdline. Empty if that is no
-// file, module or class, or if an option that we do not know makes it uncertain.
-std::string ScriptName(std::string_view exe, std::string_view command_line);
 
 }  // namespace pilotlight

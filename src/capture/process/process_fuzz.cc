@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "capture/process/identity.h"
 #include "capture/process/proc_fs.h"
+#include "capture/process/script_name.h"
 #include "symbols/kernel_symbols.h"
 
 namespace pilotlight::fuzz {
@@ -14,7 +15,7 @@ void ReadProc(std::string_view text) {
   std::ignore = StatusNumber(text, "PPid");
   std::ignore = Identity::Parse(text, text).ServiceName("fallback");
   const std::string_view exe = BaseName(text.substr(0, text.find('\0')));
-  if (IsInterpreter(exe)) std::ignore = ScriptName(exe, text);
+  if (IsInterpreter(exe)) std::ignore = ScriptName(exe, text, /*task=*/0);
 
   const MemoryFile file(text);
   if (const auto symbols = KernelSymbols::Load(file.path(), file.path())) {

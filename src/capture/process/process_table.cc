@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "capture/process/proc_fs.h"
+#include "capture/process/script_name.h"
 
 namespace pilotlight {
 namespace {
@@ -55,6 +56,14 @@ std::string ExecutableName(const Process& process, int task) {
   return std::string(linked ? called : real);
 }
 
+std::string ReadScriptName(std::string_view exe_path, int task) {
+  if (!IsInterpreter(BaseName(exe_path))) return {};
+  const std::string command_line = ReadProcFile(task, "cmdline");
+  // Checked afterwards: a shell may have exec'd another program, whose arguments those are.
+  if (WithoutDeletedMark(ReadProcLink(task, "exe")) != exe_path) return {};
+  return ScriptName(BaseName(exe_path), command_line, task);
+}
+
 }  // namespace
 
 ProcessTable::ProcessTable(CodeFiles& files, Invalidate invalidate)
@@ -66,12 +75,19 @@ bool ProcessTable::Add(int pid) {
   return true;
 }
 
+// Every process leaves the table through here, or its entries would stay in the BPF maps.
+void ProcessTable::End(Process& process) {
+  process.ended = true;
+  invalidate_(process);
+}
+
+void ProcessTable::Remove(int pid) {
+  if (const auto removed = processes_.extract(pid)) End(*removed.mapped());
+}
+
 Process& ProcessTable::Replace(int pid) {
+  Remove(pid);
   std::shared_ptr<Process>& process = processes_[pid];
-  if (process) {
-    process->ended = true;
-    invalidate_(*process);
-  }
   process = std::make_shared<Process>(pid);
   process->space_version = ++last_space_version_;
   return *process;
@@ -86,12 +102,10 @@ void ProcessTable::Apply(const ProcessEvent& event) {
     }
     return;
   }
+  // Any new task, ours or not, may have taken over the id of a process that we knew.
+  if (event.kind == Kind::kFork) Remove(event.tid);
   const auto found = processes_.find(event.kind == Kind::kFork ? event.parent_pid : event.pid);
-  if (found == processes_.end()) {
-    // Not ours, but it may have taken over the id of one that was.
-    if (event.kind == Kind::kFork && event.pid == event.tid) processes_.erase(event.pid);
-    return;
-  }
+  if (found == processes_.end()) return;
   const std::shared_ptr<Process> process = found->second;
   switch (event.kind) {
     case Kind::kFork:
@@ -120,6 +134,7 @@ void ProcessTable::Fork(const Process& parent, const ProcessEvent& event) {
     child.ancestors = {parent.pid, parent.ancestors[0], parent.ancestors[1]};
     child.space = parent.space;
     child.exe = parent.exe;
+    child.script = parent.script;
     child.name = name;
     child.is_kernel_thread = parent.is_kernel_thread;
     child.needs_scan = parent.needs_scan;
@@ -141,7 +156,7 @@ void ProcessTable::Map(Process& process, const CodeMapping& mapping, int tid, In
   if (is_news && !process.exe && added.file) {
     process.exe = added;
     if (IsInterpreter(BaseName(mapping.path))) ReadIdentity(process, tid);
-    if (process.identity && process.identity->script.empty()) process.identity.reset();
+    if (process.script.empty()) process.identity.reset();
   }
   if (process.space.use_count() > 1) process.space = std::make_shared<Space>(*process.space);
   process.space_version = ++last_space_version_;
@@ -160,7 +175,10 @@ void ProcessTable::Scan(Process& process, int tid) {
     Map(process, mapping, tid, process.last_scan, /*is_news=*/false);
     if (mapping.path != WithoutDeletedMark(exe_link)) continue;
     const Space::Mapping& exe = *process.space->Find(mapping.start);
-    if (process.exe && process.exe->file != exe.file) process.identity.reset();  // A missed exec.
+    if (process.exe && process.exe->file != exe.file) {  // A missed exec.
+      process.identity.reset();
+      process.script.clear();
+    }
     if (exe.file) process.exe = exe;
   }
 }
@@ -185,10 +203,8 @@ void ProcessTable::ReadIdentity(Process& process, int tid) {
     process.identity = Identity::Parse(ReadProcFile(task, "environ"), ReadProcFile(task, "cgroup"));
     if (process.exe) process.identity->exe = ExecutableName(process, task);
     const bool is_itself = task == tid || task == process.pid;
-    if (is_itself && process.exe && WithoutDeletedMark(exe_link) == process.exe->file->path) {
-      const std::string_view exe = BaseName(process.exe->file->path);
-      if (IsInterpreter(exe))
-        process.identity->script = ScriptName(exe, ReadProcFile(task, "cmdline"));
+    if (is_itself && process.exe && process.script.empty()) {
+      process.script = ReadScriptName(process.exe->file->path, task);
     }
     return;
   }
@@ -220,8 +236,7 @@ void ProcessTable::Sweep(Instant now) {
     if (check_all && !process.exited && !ProcessExists(process.pid)) process.exited = now;
     if (!process.exited || now - *process.exited < kKeepAfterExit) return false;
     if (ProcessExists(process.pid)) return false;
-    process.ended = true;
-    invalidate_(process);
+    End(process);
     return true;
   });
 }

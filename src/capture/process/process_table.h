@@ -26,6 +26,7 @@ struct Process {
   std::optional<Space::Mapping> exe;
   ThreadName name;
   std::optional<Identity> identity;
+  std::string script;  // Or module or main class, when the executable is an interpreter.
   std::unordered_map<int, ThreadName> thread_names;
   std::shared_ptr<ProcessRuntimes> runtimes;  // Once it has been sampled.
   bool is_kernel_thread = false;
@@ -68,6 +69,8 @@ class ProcessTable {
   const std::unordered_map<int, std::shared_ptr<Process>>& all() const { return processes_; }
 
  private:
+  void End(Process& process);
+  void Remove(int pid);
   Process& Replace(int pid);
   void Fork(const Process& parent, const ProcessEvent& event);
   void Exec(const Process& before, const ProcessEvent& event);

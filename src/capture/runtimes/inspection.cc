@@ -16,7 +16,7 @@ constexpr Duration kPatience = 30s;
 constexpr std::array<std::string_view, 2> kExecutablePrefixes{"python", "node"};
 
 class NoServices final : public RuntimeServices {
-  void Publish(std::uint64_t, const RuntimeLayouts&) override {}
+  void Publish(std::uint64_t, const RuntimeLayouts*) override {}
   void Hurry() override {}
 };
 

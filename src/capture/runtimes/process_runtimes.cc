@@ -54,9 +54,18 @@ std::uint64_t Candidate::Find(std::string_view landmark) const {
 
 void ProcessRuntimes::Meet(int tid, std::uint64_t space_key) {
   memory_.BeginSample(tid);
-  if (space_key == 0 || space_key == space_key_) return;
+  if (space_key != 0 && space_key != space_key_) SetSpaceKey(space_key);
+}
+
+void ProcessRuntimes::Close() {
+  memory_.Close();
+  SetSpaceKey(0);
+}
+
+void ProcessRuntimes::SetSpaceKey(std::uint64_t space_key) {
+  if (layouts_ && space_key_ != 0) services_.Publish(space_key_, nullptr);
   space_key_ = space_key;
-  if (layouts_) services_.Publish(space_key_, *layouts_);
+  if (layouts_ && space_key_ != 0) services_.Publish(space_key_, layouts_.get());
 }
 
 void ProcessRuntimes::Offer(const Space& space, const Space::Mapping& mapping) {
@@ -125,13 +134,13 @@ RuntimeLayouts& ProcessRuntimes::Layouts() {
 
 void ProcessRuntimes::WatchOwnLocks() {
   Layouts().locks_look_idle = 1;
-  if (space_key_ != 0) services_.Publish(space_key_, *layouts_);
+  if (space_key_ != 0) services_.Publish(space_key_, layouts_.get());
 }
 
 void ProcessRuntimes::PublishBytes(NoteReader reader, std::string_view layout) {
   Layouts().readers |= 1U << reader;
   std::memcpy(layouts_->words[reader], layout.data(), layout.size());
-  if (space_key_ != 0) services_.Publish(space_key_, *layouts_);
+  if (space_key_ != 0) services_.Publish(space_key_, layouts_.get());
 }
 
 }  // namespace pilotlight

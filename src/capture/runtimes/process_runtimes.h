@@ -15,7 +15,8 @@ namespace pilotlight {
 class RuntimeServices {
  public:
   virtual ~RuntimeServices() = default;
-  virtual void Publish(std::uint64_t space_key, const RuntimeLayouts& layouts) = 0;
+  // Null removes the process from the kernel.
+  virtual void Publish(std::uint64_t space_key, const RuntimeLayouts* layouts) = 0;
   virtual void Hurry() = 0;
 };
 
@@ -36,14 +37,13 @@ class ProcessRuntimes final : public RuntimeHost, public CacheBudget::Holder {
   // Before anything else is done for a sample.
   void Meet(int tid, std::uint64_t space_key);
   // The process has run another program, or is gone. What was learnt stays.
-  void Close() { memory_.Close(); }
+  void Close();
 
   // Shows a mapping to the modules, unless they have seen its binary or that is not loaded.
   void Offer(const Space& space, const Space::Mapping& mapping);
   // Asks again the modules whose runtimes were still starting.
   void Retry(const Space& space, Instant now);
 
-  std::uint64_t space_key() const { return space_key_; }
   Runtime* OwnerOf(RuntimeAddress address) const;
   std::span<const std::unique_ptr<Runtime>> attached() const { return attached_; }
   std::span<const Refusal> refusals() const { return refusals_; }
@@ -73,6 +73,7 @@ class ProcessRuntimes final : public RuntimeHost, public CacheBudget::Holder {
   // False if the module is to be asked again.
   bool Ask(const RuntimeModule& module, const Space::Mapping& mapping);
   RuntimeLayouts& Layouts();
+  void SetSpaceKey(std::uint64_t space_key);
 
   int pid_;
   LiveMemory memory_;

@@ -146,14 +146,8 @@ void Weaver::Weave(const WalkedSample& sample, bool walked_here) {
   if (stack.managed && stack.managed->unread) ++runtimes->unread_samples;
 }
 
-void Weaver::Forget(const Process& process) {
-  if (!process.runtimes) return;
-  process.runtimes->Close();
-  sampler_.PublishRuntimes(process.runtimes->space_key(), nullptr);
-}
-
-void Weaver::Publish(std::uint64_t space_key, const RuntimeLayouts& layouts) {
-  sampler_.PublishRuntimes(space_key, &layouts);
+void Weaver::Publish(std::uint64_t space_key, const RuntimeLayouts* layouts) {
+  sampler_.PublishRuntimes(space_key, layouts);
 }
 
 void Weaver::Report(BatchBuilder& batch) {

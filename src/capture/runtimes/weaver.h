@@ -25,9 +25,6 @@ class Weaver final : private RuntimeServices {
   std::optional<Cut> Walk(Runtime& owner, const WalkedSample& sample);
   void Weave(const WalkedSample& sample, bool walked_here);
 
-  // The process has run another program, or is gone.
-  void Forget(const Process& process);
-
   // Adds to the batch how many of each process's samples its runtimes could be read for.
   static void Report(BatchBuilder& batch);
 
@@ -35,7 +32,7 @@ class Weaver final : private RuntimeServices {
   bool TakeHurry() { return std::exchange(hurry_, false); }
 
  private:
-  void Publish(std::uint64_t space_key, const RuntimeLayouts& layouts) override;
+  void Publish(std::uint64_t space_key, const RuntimeLayouts* layouts) override;
   void Hurry() override { hurry_ = true; }
   void NoteAttached(const Process& process, std::size_t before);
 
