@@ -29,8 +29,8 @@ class SandboxedWorker final : public SymbolWorker {
     return image;
   }
 
-  Result<std::vector<NamedAddress>> Symbolize(const BinaryFile& file,
-                                              std::span<const ElfAddress> addresses) override {
+  Result<Symbolization> TrySymbolize(const BinaryFile& file,
+                                     std::span<const ElfAddress> addresses) override {
     const std::scoped_lock lock(names_mutex_);
     PieceSupplier supplier(workshop_, file, PieceSupplier::Purpose::kNames);
     auto named = names_[supplier.stamp()].Find(supplier, addresses);

@@ -56,13 +56,18 @@ struct Image {
   MappedFile table_bytes;
 };
 
+struct Symbolization {
+  std::vector<NamedAddress> addresses;
+  bool is_final = true;  // Else a transient failure has left some without lines.
+};
+
 struct WorkerOptions {
   // Keeps tables and name indexes between runs, within a size cap. Empty for none.
   std::string cache_dir;
   std::uint64_t cache_bytes = std::uint64_t{512} << 20;
   // Directories that `symbols add` keeps files in: see added_files.h.
   std::vector<std::string> added_dirs;
-  // For one step of reading a binary. A file that needs more loses that step's names.
+  // A file that needs more for one step loses that step's names. The memory is for all children.
   Duration cpu_limit = 60s;
   std::uint64_t memory_limit = std::uint64_t{1} << 30;
   std::uint64_t least_table_memory = 0;  // LoadImage may use this much, whatever the limit.
@@ -73,10 +78,17 @@ struct WorkerOptions {
 // cache off if it is empty.
 std::string DefaultCacheDir();
 
+// Whether a worker failed through no fault of the binary, so that the call is worth repeating. That
+// is cheap: the worker backs off by itself.
+inline bool IsTransient(const Error& error) {
+  return error.code != ErrorCode::kBadData && error.code != ErrorCode::kTooLarge;
+}
+
 // Reads binaries in sandboxed, low-priority child processes, under limits of time and memory: a
 // hostile or corrupt file costs only its own answer. A child lives no longer than the call that
 // needs it, so the caller must not reap children other than its own. Calls block.
-// Safe to call from several threads; LoadImage never waits for another thread's Symbolize.
+// Safe to call from several threads. Two children run at once while each fits in half of the memory
+// limit, and else one waits for the other.
 class SymbolWorker {
  public:
   // A child is this executable again, whose main() must begin with RunWorkerIfAsked.
@@ -87,8 +99,14 @@ class SymbolWorker {
 
   // One answer per address, in order. An address that no function covers gets no lines, unless it
   // lies in a variable: then it gets that name, with "+0x40" if the variable is over 64 bytes long.
-  virtual Result<std::vector<NamedAddress>> Symbolize(const BinaryFile& file,
-                                                      std::span<const ElfAddress> addresses) = 0;
+  Result<std::vector<NamedAddress>> Symbolize(const BinaryFile& file,
+                                              std::span<const ElfAddress> addresses) {
+    ASSIGN_OR_RETURN(Symbolization answer, TrySymbolize(file, addresses));
+    return std::move(answer.addresses);
+  }
+  // The same, for a caller that keeps the answers.
+  virtual Result<Symbolization> TrySymbolize(const BinaryFile& file,
+                                             std::span<const ElfAddress> addresses) = 0;
 
   struct Usage {
     std::int64_t cpu_nanos = 0;  // Of the children that have ended.

@@ -1,9 +1,13 @@
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <csignal>
+#include <filesystem>
+#include <numeric>
 #include <random>
+#include <thread>
 
 #include "base/sanitizers.h"
 #include "base/text.h"
@@ -91,6 +95,46 @@ TEST_F(Worker, GivesATableItsLeastMemoryWhateverTheLimit) {
   EXPECT_TRUE(FailsWith(Load(llvm), "of memory"));
   options_.least_table_memory = 48 << 20;
   EXPECT_GT(Must(Load(llvm)).table.row_count(), 100'000U);
+}
+
+// The memory limits of the workers that are running and have been confined.
+std::vector<std::uint64_t> LimitsOfWorkers() {
+  std::vector<std::uint64_t> limits;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    const std::string children = ReadFile(task.path() / "children").value_or("");
+    for (const std::string_view child : SplitText(children, ' ')) {
+      rlimit limit{};
+      if (prlimit(*ParseNumber<int>(child), RLIMIT_DATA, nullptr, &limit) == 0 &&
+          limit.rlim_cur != RLIM_INFINITY) {
+        limits.push_back(limit.rlim_cur);
+        EXPECT_EQ(ReadFile(fmt::format("/proc/{}/oom_score_adj", child)).value_or("1000\n"),
+                  "1000\n");
+      }
+    }
+  }
+  return limits;
+}
+
+TEST_F(Worker, SharesOneMemoryLimitAndWaitsForIt) {
+  if (kSanitized) GTEST_SKIP() << "under a sanitizer, the worker's memory has no limit";
+  options_.memory_limit = 48 << 20;  // The table needs over half.
+  const auto worker = Must(SymbolWorker::Start(options_));
+  const UniqueFd llvm = Must(OpenFile(SystemLibrary("libLLVM.so.19.1"), O_RDONLY));
+  std::atomic<int> running = 2;
+  const auto load = [&] {
+    EXPECT_TRUE(worker->LoadImage({.fd = llvm.get()}));
+    --running;
+  };
+  const std::jthread first(load);
+  const std::jthread second(load);
+  std::uint64_t peak = 0;
+  for (; running > 0; std::this_thread::sleep_for(5ms)) {
+    const std::vector<std::uint64_t> limits = LimitsOfWorkers();
+    // Only a sum that holds twice was there at one moment.
+    if (limits != LimitsOfWorkers()) continue;
+    peak = std::max(peak, std::reduce(limits.begin(), limits.end()));
+  }
+  EXPECT_EQ(peak, options_.memory_limit);
 }
 
 TEST_F(Worker, NeverCachesWhatItReadShortOfMemory) {

@@ -136,8 +136,10 @@ void FrameNamer::Ask(const UnnamedBatch& unnamed) {
     const std::string_view file_id = dictionary[dictionary[frame.binary].file_id];
     auto file = files_.find(file_id);
     if (file == files_.end()) file = files_.emplace(file_id, File{}).first;
-    if (!file->second.named.contains(frame.address) &&
-        file->second.asked.insert(frame.address).second) {
+    File& known = file->second;
+    const bool is_named =
+        known.named.contains(frame.address) && !known.provisional.contains(frame.address);
+    if (!is_named && known.asked.insert(frame.address).second) {
       wanted[frame.binary].push_back({frame.address});
     }
   }
@@ -145,34 +147,38 @@ void FrameNamer::Ask(const UnnamedBatch& unnamed) {
     struct Job {
       std::string file_id;
       std::vector<ElfAddress> addresses;
-      Result<std::vector<NamedAddress>> answer;
+      Result<Symbolization> answer;
     };
     const auto job = std::make_shared<Job>(std::string(dictionary[dictionary[binary].file_id]),
                                            std::move(addresses));
     background_.Run(
         [this, job, open = unnamed.binaries.at(binary)] {
-          job->answer = worker_.Symbolize(open->file(), job->addresses);
+          job->answer = worker_.TrySymbolize(open->file(), job->addresses);
         },
         [this, job] { Absorb(job->file_id, job->addresses, job->answer); });
   }
 }
 
 void FrameNamer::Absorb(const std::string& file_id, std::span<const ElfAddress> addresses,
-                        const Result<std::vector<NamedAddress>>& answer) {
+                        const Result<Symbolization>& answer) {
   if (!answer) LogDebug("no names from {}: {}", file_id, answer.error().message);
   File& file = files_[file_id];
   Names late{file_id};
+  const bool is_final = answer ? answer->is_final : !IsTransient(answer.error());
   for (std::size_t index = 0; index < addresses.size(); ++index) {
     const std::uint64_t address = addresses[index].value;
-    const bool has_name = answer && index < answer->size() && !(*answer)[index].lines.empty();
+    const bool has_name = answer && !answer->addresses[index].lines.empty();
     file.asked.erase(address);
-    file.named[address] = has_name
-                              ? cache_.AddFrame({.lines = AddLines(cache_, (*answer)[index].lines)})
-                              : FrameId::kNone;
-    if (file.written_unnamed.erase(address) != 0 && has_name)
-      late.addresses.push_back((*answer)[index]);
+    const FrameId frame =
+        has_name ? cache_.AddFrame({.lines = AddLines(cache_, answer->addresses[index].lines)})
+                 : FrameId::kNone;
+    if (file.named.insert_or_assign(address, frame).second) ++cached_addresses_;
+    const bool was_stored_without = file.written_unnamed.erase(address) != 0 ||
+                                    (is_final && file.provisional.contains(address));
+    if (was_stored_without && has_name) late.addresses.push_back(answer->addresses[index]);
+    if (is_final) file.provisional.erase(address);
+    if (!is_final) file.provisional.insert(address);
   }
-  cached_addresses_ += addresses.size();
   if (!late.addresses.empty()) late_.push_back(std::move(late));
 }
 

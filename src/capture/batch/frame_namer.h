@@ -32,13 +32,14 @@ class FrameNamer {
   struct File {
     std::unordered_map<std::uint64_t, FrameId> named;  // In `cache_`; kNone if it has no name.
     std::set<std::uint64_t> asked;
+    std::set<std::uint64_t> provisional;  // Of `named`: the worker failed, so they are asked again.
     std::set<std::uint64_t> written_unnamed;
   };
 
   void ForgetNameless();
   void Ask(const UnnamedBatch& unnamed);
   void Absorb(const std::string& file_id, std::span<const ElfAddress> addresses,
-              const Result<std::vector<NamedAddress>>& answer);
+              const Result<Symbolization>& answer);
   void Wait(Duration patience);
   // By their positions in `from`.
   std::vector<FrameId> NameFrames(const Dictionary& from, Dictionary& to);

@@ -86,7 +86,9 @@ void CodeFiles::Prepare(const Space::Mapping& mapping, std::span<const int> task
       file.next_attempt = now + kRetryAfter;
     }
   }
-  if (file.binary && file.state == CodeFile::State::kUnread) Load(mapping.file);
+  if (file.binary && file.state == CodeFile::State::kUnread && now >= file.next_attempt) {
+    Load(mapping.file);
+  }
 }
 
 void CodeFiles::Load(const std::shared_ptr<CodeFile>& file) {
@@ -95,6 +97,14 @@ void CodeFiles::Load(const std::shared_ptr<CodeFile>& file) {
   loader_.Run(
       [this, loaded, binary = file->binary] { *loaded = worker_.LoadImage(binary->file()); },
       [file, loaded] {
+        if (!*loaded && IsTransient(loaded->error())) {
+          file->state = CodeFile::State::kUnread;
+          file->next_attempt = Monotonic::now() + kRetryAfter;
+          return;
+        }
+        if (!*loaded && loaded->error().code == ErrorCode::kTooLarge) {
+          LogWarning("{}; stacks through it will be cut", loaded->error().message);
+        }
         if (!*loaded || (*loaded)->machine != kHostMachine) {
           LogDebug("{}: {}", file->path, *loaded ? "foreign code" : loaded->error().message);
           file->state = CodeFile::State::kUnusable;

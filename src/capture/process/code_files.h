@@ -30,7 +30,7 @@ struct CodeFile {
   std::shared_ptr<const OpenBinary> binary;
   std::optional<std::tuple<std::int64_t, std::int64_t, std::int64_t>> size_and_mtime;
   Instant last_used;
-  Instant next_attempt;  // To open it, after a failure.
+  Instant next_attempt;  // To open or load it, after a failure.
 
   // Nothing if the image is not loaded, or the offset is not in its code.
   std::optional<ElfAddress> ToElfAddress(FileOffset offset) const;

@@ -32,11 +32,16 @@ std::vector<std::pair<std::uint64_t, std::size_t>> Ascending(
   return sorted;
 }
 
+bool FailedTransiently(const std::pair<const PieceId, Result<Piece>>& entry) {
+  return !entry.second && IsTransient(entry.second.error());
+}
+
 }  // namespace
 
-Result<std::vector<NamedAddress>> BinaryNames::Find(PieceSupplier& supplier,
-                                                    std::span<const ElfAddress> addresses) {
+Result<Symbolization> BinaryNames::Find(PieceSupplier& supplier,
+                                        std::span<const ElfAddress> addresses) {
   last_used_ = Clock::now();
+  std::erase_if(pieces_, FailedTransiently);
   ForgetIfStale(supplier);
   ASSIGN_OR_RETURN(const std::string_view symbol_bytes, Get(supplier, {Kind::kSymbols}));
   NameIndex symbols(symbol_bytes);
@@ -51,14 +56,14 @@ Result<std::vector<NamedAddress>> BinaryNames::Find(PieceSupplier& supplier,
   for (const auto& [id, piece] : pieces_) {
     if (piece) piece->Unload();
   }
-  return named;
+  return Symbolization{std::move(named), std::ranges::none_of(pieces_, FailedTransiently)};
 }
 
 std::vector<LineText> BinaryNames::FindInDwarf(PieceSupplier& supplier, std::uint64_t address,
                                                DwarfIndexes& indexes) {
   const auto get_or_warn = [&](PieceId id) {
     const Result<std::string_view> bytes = Get(supplier, id);
-    if (!bytes && !std::exchange(has_warned_, true)) {
+    if (!bytes && !IsTransient(bytes.error()) && !std::exchange(has_warned_, true)) {
       LogWarning("{}; some of its functions will lack lines and inlined calls",
                  bytes.error().message);
     }
@@ -82,8 +87,7 @@ void BinaryNames::ForgetIfStale(const PieceSupplier& supplier) {
   last_checked_ = last_used_;
   const bool is_current = std::ranges::all_of(pieces_, [&](const auto& entry) {
     const Result<Piece>& piece = entry.second;
-    if (piece) return supplier.IsCurrent(*piece);
-    return piece.error().code == ErrorCode::kBadData || piece.error().code == ErrorCode::kTooLarge;
+    return !piece || supplier.IsCurrent(*piece);
   });
   if (!is_current) pieces_.clear();
 }

@@ -16,8 +16,7 @@ class BinaryNames {
   using Clock = std::chrono::steady_clock;
 
   // Fails only if not even the symbol tables can be read.
-  Result<std::vector<NamedAddress>> Find(PieceSupplier& supplier,
-                                         std::span<const ElfAddress> addresses);
+  Result<Symbolization> Find(PieceSupplier& supplier, std::span<const ElfAddress> addresses);
 
   Clock::time_point last_used() const { return last_used_; }
   std::uint64_t BytesNotOnDisk() const;
@@ -30,7 +29,8 @@ class BinaryNames {
   std::vector<LineText> FindInDwarf(PieceSupplier& supplier, std::uint64_t address,
                                     DwarfIndexes& indexes);
 
-  // A failure is kept too, so that a bad file is not read again and again.
+  // A failure is kept too, so that a bad file is not read again and again; a transient one only
+  // until the next call.
   std::map<PieceId, Result<Piece>> pieces_;
   Clock::time_point last_used_;
   Clock::time_point last_checked_;

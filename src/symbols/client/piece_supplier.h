@@ -5,6 +5,7 @@
 #include <span>
 
 #include "symbols/client/piece_cache.h"
+#include "symbols/client/retry_schedule.h"
 #include "symbols/sandbox/worker_process.h"
 #include "symbols/worker.h"
 
@@ -17,6 +18,8 @@ struct Workshop {
 
   const WorkerOptions options;
   PieceCache cache;
+  MemoryPool memory;
+  RetrySchedule retries;
   std::atomic<std::int64_t> cpu_nanos = 0;
 };
 
@@ -36,6 +39,8 @@ class PieceSupplier {
   bool IsCurrent(const Piece& piece) const { return finder_.AreCurrent(piece.dependencies); }
 
  private:
+  Result<UniqueFd> Build(PieceId id);
+
   Workshop& workshop_;
   const BinaryFile& binary_;
   std::uint64_t stamp_;

@@ -39,7 +39,7 @@ Result<> Channel::Send(Message::Type type, std::string_view body, int fd) const 
     envelope.header.msg_controllen = 0;
   }
   if (sendmsg(socket_.get(), &envelope.header, MSG_NOSIGNAL | MSG_DONTWAIT) < 0) {
-    return FailErrno(errno, "cannot reach the symbol worker");
+    return FailErrno(errno == ECONNRESET ? EPIPE : errno, "cannot reach the symbol worker");
   }
   return {};
 }
@@ -49,14 +49,14 @@ Result<Message> Channel::Receive(std::optional<Duration> timeout) const {
     pollfd readable{.fd = socket_.get(), .events = POLLIN};
     const int milliseconds = std::max<std::int64_t>(*timeout / 1ms, 0);
     if (TEMP_FAILURE_RETRY(poll(&readable, 1, milliseconds)) == 0) {
-      return Fail(ErrorCode::kTooLarge, "reading it takes too long");
+      return FailErrno(ETIMEDOUT, "the symbol worker does not answer");
     }
   }
   Message message{.body = std::string(kLongestBody, '\0')};
   Envelope envelope(message.type, message.body.data(), message.body.size());
   const ssize_t size =
       TEMP_FAILURE_RETRY(recvmsg(socket_.get(), &envelope.header, MSG_CMSG_CLOEXEC));
-  if (size <= 0) return Fail(ErrorCode::kUnavailable, "the symbol worker has ended");
+  if (size <= 0) return FailErrno(EPIPE, "the symbol worker has ended");
   message.body.resize(size - sizeof message.type);
   const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
   if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {

@@ -34,7 +34,7 @@ class Channel {
 
   // Never blocks: each side waits for an answer before it speaks again.
   Result<> Send(Message::Type type, std::string_view body, int fd = -1) const;
-  // kUnavailable once the other end has closed, and kTooLarge when the time is up.
+  // Both fail with EPIPE once the other end has closed.
   Result<Message> Receive(std::optional<Duration> timeout = std::nullopt) const;
 
  private:

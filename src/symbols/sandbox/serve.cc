@@ -44,7 +44,11 @@ Result<> Serve(const Channel& channel) {
     for (;;) {
       ASSIGN_OR_RETURN(const Message order, channel.Receive());
       LimitCpuTime(limits.cpu_time);
-      RETURN_IF_ERROR(Deliver(channel, builder.Build(ByteReader(order.body).Fixed<PieceId>())));
+      errno = 0;
+      const std::string piece = builder.Build(ByteReader(order.body).Fixed<PieceId>());
+      // C libraries skip what they have no memory for, and such a result must not be cached.
+      if (errno == ENOMEM) throw std::bad_alloc();
+      RETURN_IF_ERROR(Deliver(channel, piece));
     }
   } catch (const std::bad_alloc&) {
     return Fail(ErrorCode::kTooLarge, "reading it takes over {} of memory",

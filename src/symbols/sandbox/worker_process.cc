@@ -77,26 +77,39 @@ Result<UniqueFd> Seal(UniqueFd piece) {
 
 Error ReadFailure(ByteReader body) {
   const auto code = static_cast<ErrorCode>(body.Below(static_cast<int>(ErrorCode::kCancelled)));
-  return {code, std::string(body.rest())};
+  return {code, std::string(body.rest()), code == ErrorCode::kTooLarge ? ENOMEM : 0};
 }
 
 }  // namespace
 
 Result<UniqueFd> WorkerProcess::Build(PieceId piece, const FileOpener& open) {
+  if (pool_.HasWaiter()) Stop();  // So that a table waits for one piece of names at most.
   const bool is_first_piece = pid_ == 0;
   if (is_first_piece) RETURN_IF_ERROR(Start());
   Result<UniqueFd> built = Converse(piece, open);
   if (built) return built;
   const int status = Stop();
-  // The memory may have gone to what libdw keeps of earlier pieces.
-  if (built.error().code == ErrorCode::kTooLarge && !is_first_piece) return Build(piece, open);
-  if (built.error().code != ErrorCode::kUnavailable || !WIFSIGNALED(status)) return built;
-  if (WTERMSIG(status) == SIGKILL) return built;  // By someone else: the file is not to blame.
-  if (WTERMSIG(status) == SIGPROF) {
-    return Fail(ErrorCode::kTooLarge, "reading it takes over {}", FormatDuration(limits_.cpu_time));
+  const Error error = built.error().system_error == EPIPE ? ErrorOfExit(status) : built.error();
+  // A library may crash where an allocation fails. The memory may also have gone to what libdw
+  // keeps of earlier pieces.
+  const bool may_lack_memory = error.system_error == ENOMEM || error.system_error == EFAULT;
+  if (!may_lack_memory || (is_first_piece && halves_ == MemoryPool::kHalves)) return Fail(error);
+  halves_ = MemoryPool::kHalves;
+  return Build(piece, open);
+}
+
+Error WorkerProcess::ErrorOfExit(int status) const {
+  if (!WIFSIGNALED(status)) return {ErrorCode::kUnavailable, "the symbol worker exited", ENOMEM};
+  const int signal = WTERMSIG(status);
+  if (signal == SIGPROF) {
+    return {ErrorCode::kTooLarge, "reading it takes over " + FormatDuration(limits_.cpu_time)};
   }
-  return Fail(ErrorCode::kBadData, "it is damaged: reading it ended with SIG{}",
-              WTERMSIG(status) < SIGRTMIN ? sigabbrev_np(WTERMSIG(status)) : "RT");
+  const std::string name = signal < SIGRTMIN ? sigabbrev_np(signal) : "RT";
+  constexpr std::array kFaults{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGXFSZ};
+  if (std::ranges::count(kFaults, signal) != 0) {
+    return {ErrorCode::kBadData, "it is damaged: reading it ended with SIG" + name, EFAULT};
+  }
+  return {ErrorCode::kUnavailable, "the symbol worker was killed by SIG" + name, EINTR};
 }
 
 Result<> WorkerProcess::Start() {
@@ -106,8 +119,13 @@ Result<> WorkerProcess::Start() {
   }
   channel_.emplace(UniqueFd(ends[0]));
   const UniqueFd theirs(ends[1]);
-  RETURN_IF_ERROR(channel_->Send(Type::kStart, BytesOf(limits_), binary_fd_));
-  ASSIGN_OR_RETURN(pid_, Spawn(theirs.get()));
+  Limits limits = limits_;
+  limits.memory_bytes = limits_.memory_bytes / MemoryPool::kHalves * halves_;
+  RETURN_IF_ERROR(channel_->Send(Type::kStart, BytesOf(limits), binary_fd_));
+  pool_.Acquire(halves_);
+  const Result<pid_t> child = Spawn(theirs.get());
+  if (!child) pool_.Release(halves_);
+  ASSIGN_OR_RETURN(pid_, child);
   return {};
 }
 
@@ -141,6 +159,7 @@ int WorkerProcess::Stop() {
   }
   pid_ = 0;
   channel_.reset();
+  pool_.Release(halves_);
   return status;
 }
 

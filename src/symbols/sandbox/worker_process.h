@@ -10,6 +10,7 @@
 #include "symbols/piece_id.h"
 #include "symbols/sandbox/channel.h"
 #include "symbols/sandbox/confine.h"
+#include "symbols/sandbox/memory_pool.h"
 
 namespace pilotlight::symbols {
 
@@ -22,23 +23,29 @@ inline constexpr int kWorkerChannelFd = 3;
 // thread.
 class WorkerProcess {
  public:
-  // `binary_fd` is borrowed. The children's CPU time is added to `cpu_nanos` as each ends.
-  WorkerProcess(int binary_fd, const Limits& limits, std::atomic<std::int64_t>& cpu_nanos)
-      : binary_fd_(binary_fd), limits_(limits), cpu_nanos_(cpu_nanos) {}
+  // `binary_fd` is borrowed. `limits` has the size of the whole `pool`. The children's CPU time is
+  // added to `cpu_nanos` as each ends.
+  WorkerProcess(int binary_fd, const Limits& limits, MemoryPool& pool,
+                std::atomic<std::int64_t>& cpu_nanos)
+      : binary_fd_(binary_fd), limits_(limits), pool_(pool), cpu_nanos_(cpu_nanos) {}
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess() { Stop(); }
 
-  // A sealed memfd that holds the piece. kBadData or kTooLarge if the binary is at fault.
+  // A sealed memfd that holds the piece. It is tried with half of the pool, and if that is too
+  // little, with all of it. A child that someone else kills fails with EINTR.
   Result<UniqueFd> Build(PieceId piece, const FileOpener& open);
 
  private:
   Result<> Start();
   Result<UniqueFd> Converse(PieceId piece, const FileOpener& open);
+  Error ErrorOfExit(int status) const;
   int Stop();  // Returns the wait status.
 
   int binary_fd_;
   Limits limits_;
+  MemoryPool& pool_;
+  int halves_ = 1;  // Of the pool, which the child holds while it runs.
   std::atomic<std::int64_t>& cpu_nanos_;
   pid_t pid_ = 0;
   std::optional<Channel> channel_;
