@@ -1,6 +1,6 @@
 #pragma once
 
-// A Dictionary as bytes, whole or in instalments. Stores keep these bytes, so the layout, which
+// A Dictionary as bytes, whole or in segments. Stores keep these bytes, so the layout, which
 // docs/storage.md gives, is fixed.
 
 #include <array>
@@ -30,13 +30,14 @@ void EncodeDictionary(const Dictionary& dictionary, DictionaryMark since, ByteWr
 // reader then copies only what it needs.
 class DecodedDictionary {
  public:
-  // Adds the next instalment. Bytes that are malformed, or that would unfold to more than
+  // Adds the next segment. Bytes that are malformed, or that would unfold to more than
   // `memory_limit`, are an error, after which the object is of no use.
   Result<> Append(ByteReader& in, std::size_t memory_limit);
 
   std::size_t stack_count() const { return stacks_.size(); }
   std::size_t label_set_count() const { return label_sets_.size(); }
   std::vector<std::string_view> FileIds() const;
+  std::size_t MemoryBytes() const;
 
   // Copies entries into a Dictionary, each at most once. Ids must be below the counts above.
   class Copier {
@@ -86,7 +87,6 @@ class DecodedDictionary {
   bool ReadStacks(ByteReader& in, std::size_t memory_limit);
   bool ReadLabelSets(ByteReader& in, std::size_t memory_limit);
   std::string_view Text(StringId id) const;
-  std::size_t MemoryBytes() const;
 
   std::string text_;
   std::vector<Slice> strings_{1};

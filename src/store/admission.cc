@@ -17,9 +17,9 @@ Result<> CheckSample(const Batch& batch, const Sample& sample) {
   }
   const ProfileType& type = batch.types[sample.type];
   const bool gauge = type.aggregation == Aggregation::kGauge;
-  if (gauge && sample.span > kLongestGauge) {
+  if (gauge && sample.span > kMaxGaugeSpan) {
     return Fail(ErrorCode::kBadData, "a snapshot of '{}' stands for {}; at most {} can be stored",
-                type.name, FormatDuration(sample.span), FormatDuration(kLongestGauge));
+                type.name, FormatDuration(sample.span), FormatDuration(kMaxGaugeSpan));
   }
   // Leaves room to add up samples, and to weigh a gauge by nanoseconds.
   const Int128 largest = Int128{1} << (gauge ? 72 : 100);
@@ -37,10 +37,9 @@ Result<TimeRange> CheckBatch(const Batch& batch) {
     return Fail(ErrorCode::kBadData, "the batch has an impossible time; check the sender's clock");
   }
   for (const ProfileType& type : batch.types) {
-    constexpr int kLargestScale = 30;
-    if (type.name.empty() || type.scale < 0 || type.scale > kLargestScale) {
-      return Fail(ErrorCode::kBadData, "a type needs a name, and at most {} decimals",
-                  kLargestScale);
+    constexpr int kMaxScale = 30;
+    if (type.name.empty() || type.scale < 0 || type.scale > kMaxScale) {
+      return Fail(ErrorCode::kBadData, "a type needs a name, and at most {} decimals", kMaxScale);
     }
   }
   for (const Sample& sample : batch.samples) {
@@ -66,7 +65,12 @@ Result<> CheckAge(const Batch& batch, TimeRange extent, ExpiryClock& clock, Dura
                 "--retention, or import them with a later --at",
                 FormatRfc3339(FloorTime(oldest, 1s)), FormatDuration(retention));
   }
-  if (extent.to > clock.Now() + 24h) {
+  const std::optional<Time> now = clock.Latest();
+  if (!now) {
+    return Fail(ErrorCode::kUnavailable, "the store's clock says {}; set it",
+                FormatRfc3339(FloorTime(clock.Now(), 1s)));
+  }
+  if (extent.to > *now + 24h) {
     return Fail(ErrorCode::kUsage,
                 "samples that reach {} are more than a day ahead; check the sender's clock",
                 FormatRfc3339(FloorTime(extent.to, 1s)));

@@ -10,7 +10,8 @@
 namespace pilotlight::store {
 
 // A gauge is rolled up into every minute that it holds for, so its span has a limit.
-inline constexpr Duration kLongestGauge = 24h;
+inline constexpr Duration kMaxGaugeSpan = 24h;
+inline constexpr Duration kLongestGauge = kMaxGaugeSpan;
 // Some 126 years either side of 1970. Within it no sum of a time and a span overflows.
 inline constexpr TimeRange kStorableTime{TimeFromNanos(-4'000'000'000'000'000'000),
                                          TimeFromNanos(4'000'000'000'000'000'000)};

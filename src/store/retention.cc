@@ -14,6 +14,7 @@ namespace {
 
 // Uptime comes in whole seconds, so the two clocks seem to drift by this much.
 constexpr Duration kJitter = 5s;
+constexpr Duration kStepBackDoubt = std::chrono::days(7);
 constexpr std::size_t kMaxPeriods = 1000;
 // A machine without a battery boots in 1970. That says nothing about when its data was written.
 constexpr Time kMinPlausibleTime = std::chrono::sys_days(std::chrono::year(2020) / 1 / 1);
@@ -51,13 +52,16 @@ void ExpiryClock::Restore(std::string_view saved, std::optional<Time> last_seen)
   const std::string_view boot = in.String();
   const auto uptime = in.Fixed<Duration>();
   const auto elapsed = in.Fixed<Duration>();
+  const auto latest = in.Fixed<Period>();
   while (!in.rest().empty()) periods_.push_back(in.Fixed<Period>());
   if (in.ok()) {
     elapsed_ = elapsed;
+    latest_ = latest;
     if (!boot.empty() && boot == BootId()) last_uptime_ = uptime;
   } else {
     periods_.clear();
     if (last_seen) periods_.push_back({*last_seen});
+    latest_ = {last_seen.value_or(Time()), kStepBackDoubt};
   }
   Tick();
 }
@@ -69,6 +73,7 @@ std::string ExpiryClock::Save() {
   out.String(BootId());
   out.Fixed(last_uptime_.value_or(0ns));
   out.Fixed(elapsed_);
+  out.Fixed(latest_);
   for (const Period& period : periods_) out.Fixed(period);
   return out.Take();
 }
@@ -81,6 +86,9 @@ Time ExpiryClock::Tick() {
   if (now < kMinPlausibleTime) return now;
 
   const Time origin = now - elapsed_;
+  if (origin + kJitter >= latest_.origin || elapsed_ >= latest_.until) {
+    latest_ = {origin, elapsed_ + kStepBackDoubt};
+  }
   std::erase_if(periods_, [&](const Period& period) { return period.origin > origin + kJitter; });
   if (periods_.empty() || origin > periods_.back().origin + kJitter) {
     if (!periods_.empty()) periods_.back().until = std::min(periods_.back().until, elapsed_);
@@ -92,6 +100,12 @@ Time ExpiryClock::Tick() {
     periods_.erase(periods_.begin());
   }
   return now;
+}
+
+std::optional<Time> ExpiryClock::Latest() {
+  const std::scoped_lock lock(mutex_);
+  if (Tick() < kMinPlausibleTime) return std::nullopt;
+  return latest_.origin + elapsed_;
 }
 
 Time ExpiryClock::Horizon(Duration retention) {

@@ -43,6 +43,9 @@ class ExpiryClock {
   std::string Save();
 
   Time Now() const { return wall_(); }
+  // The wall clock, or for a week after it was set back, what it would show had it not been.
+  // Nothing if it cannot be right.
+  std::optional<Time> Latest();
   // Data before this has expired. It is the start of a minute, so that no rollup is cut.
   Time Horizon(Duration retention);
 
@@ -61,6 +64,7 @@ class ExpiryClock {
   Duration elapsed_{};                   // Over all runs of the store.
   std::optional<Duration> last_uptime_;  // At the last tick, if that was since this boot.
   std::vector<Period> periods_;          // Both fields rise.
+  Period latest_{{}, 0ns};               // The highest origin of late, and until when it counts.
 };
 
 }  // namespace pilotlight::store

@@ -61,6 +61,7 @@ TEST_F(ExpiryClockTest, KeepsWhatWasStampedWhileTheClockWasBehind) {
   wall -= days(400);
   const Time stamped = wall;
   EXPECT_EQ(Trusted(), wall);
+  EXPECT_EQ(clock->Latest(), kMidnight);
   wall += days(400);
   EXPECT_EQ(Trusted(), stamped);
   Pass(days(90));
@@ -69,6 +70,7 @@ TEST_F(ExpiryClockTest, KeepsWhatWasStampedWhileTheClockWasBehind) {
 
 TEST_F(ExpiryClockTest, IsNotHeldUpByAMachineThatBootsIn1970) {
   wall = Time();
+  EXPECT_FALSE(clock->Latest());
   EXPECT_EQ(Trusted(), wall);
   wall = kMidnight;
   EXPECT_EQ(Trusted(), wall);

@@ -22,7 +22,8 @@ struct StoreStats {
 };
 
 // Write refuses a batch from before the retention, or from more than a day ahead, as kUsage, and
-// any batch as kUnavailable while the disk is full. Concurrent writes share one commit.
+// a malformed one as kBadData. Any other error is the store's own fault, such as kUnavailable with
+// ENOSPC while the disk is full. Concurrent writes share one commit.
 class Store : public Sink, public Source {
  public:
   virtual StoreStats Stats() = 0;

@@ -45,7 +45,7 @@ bool TierPlan::Needs(Tier tier, TimeRange range) const {
   return false;
 }
 
-std::string BlurredNote(Time before) {
+std::string RoundedNote(Time before) {
   return fmt::format(
       "single samples from before {} are no longer kept, so times there are rounded to whole "
       "minutes; --raw-retention keeps them longer",

@@ -41,7 +41,7 @@ class TierPlan {
   Tier TierAt(Time time) const;
   // Whether `tier` answers for any part of `range`.
   bool Needs(Tier tier, TimeRange range) const;
-  // Whether the cell can be booked without blurring the query's range or blocks.
+  // Whether the cell can be used without rounding the query's range or blocks.
   bool Fits(TimeRange cell) const;
 
   TimeRange range() const { return range_; }
@@ -59,7 +59,7 @@ class TierPlan {
 
 // What an answer says when single samples had expired `before`, and minutes had to do for its range
 // or step, or its labels were no longer kept.
-std::string BlurredNote(Time before);
+std::string RoundedNote(Time before);
 std::string UnlabelledNote(const std::vector<std::string>& labels, Time before);
 
 }  // namespace pilotlight::store

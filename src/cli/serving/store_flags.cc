@@ -22,12 +22,14 @@ void StoreFlags::Declare(Flags& flags) {
            "The store (default: /var/lib/pilotlight for root, else ~/.local/share/pilotlight)",
            data)
       .choice = "store";
-  flags.AddParsed("--retention", "DURATION", "How long history is kept (default: 90d)",
-                  options.retention, ParseRetention);
-  flags.Add("--raw-retention", "DURATION",
-            "How long each sample keeps its own time and thread (default: 3d)",
-            options.raw_retention);
-  flags.AddParsed("--max-disk", "SIZE", "Drop the oldest history past this size, such as 20G",
+  flags.AddParsed("--retention", "DURATION",
+                  "How long history is kept (default: as before, or 90d)", options.retention,
+                  ParseRetention);
+  flags.AddParsed("--raw-retention", "DURATION",
+                  "How long samples keep their own time and thread (default: as before, or 3d)",
+                  options.raw_retention, ParseDuration);
+  flags.AddParsed("--max-disk", "SIZE",
+                  "Drop the oldest history past this size, such as 20G; 0 lifts the limit",
                   options.max_disk, ParseBytes);
   flags
       .Add("--clickhouse", "URL", "Keep history in ClickHouse, such as http://localhost:8123",
@@ -42,14 +44,13 @@ void StoreFlags::Declare(Flags& flags) {
 
 Result<std::unique_ptr<Store>> StoreFlags::Open() const {
   if (!clickhouse.urls.empty()) {
-    if (!data.empty() || options.max_disk != 0 ||
-        options.raw_retention != StoreOptions().raw_retention) {
+    if (!data.empty() || options.max_disk || options.raw_retention) {
       return Fail(ErrorCode::kUsage,
                   "--data, --raw-retention and --max-disk are for the embedded store; leave them "
                   "out with --clickhouse");
     }
     ClickHouseOptions chosen = clickhouse;
-    chosen.retention = options.retention;
+    if (options.retention) chosen.retention = *options.retention;
     // A password on the command line would show in `ps`.
     if (const char* password = std::getenv("PILOTLIGHT_CLICKHOUSE_PASSWORD")) {
       chosen.password = password;

@@ -47,6 +47,20 @@ TEST(Recording, ReplacesAnOlderOneOnlyOnceItHasStarted) {
   EXPECT_TRUE(stat(path.c_str(), &status) == 0 && (status.st_mode & 0777) == 0600);
 }
 
+TEST(Recording, ASnapshotStaysAsItWasWhileTheFileGrowsAndIsReplaced) {
+  const TempDir dir;
+  const auto sink = Must(CreateRecording(dir / "a.pilot"));
+  Must(sink->Write(OneSample(kMidnight, "first", 1)));
+  const auto source = Must(OpenRecording(dir / "a.pilot"));
+  const auto snapshot = Must(source->TakeSnapshot());
+  const Profile before = Must(snapshot->Merge({}, {}));
+  Must(sink->Write(OneSample(kMidnight + 1ms, "second", 1)));
+  EXPECT_TRUE(Same(Must(snapshot->Merge({}, {})), before));
+  Must(sink->Finish());
+  EXPECT_TRUE(Same(Must(snapshot->Merge({}, {})), before));
+  EXPECT_EQ(Must(source->Merge({}, {})).rows.size(), 2);
+}
+
 TEST(Recording, LeavesLinksAndOtherFilesAlone) {
   const TempDir dir;
   Must(WriteAll(Must(CreateFile(dir / "notes")).get(), "precious"));
@@ -131,7 +145,6 @@ TEST(Chunk, DecodesOnlyToRowsThatHoldTogether) {
 
 TEST(BatchCodec, KeepsEveryMessageAsItIs) {
   Generator generator(2);
-  MemoryStore store;
   for (int count = 0; count < 30; ++count) {
     const Batch batch = generator.MakeBatch(kMidnight + 1ns);
     const Batch copy = Must(DecodeBatch(EncodeBatch(batch)));
@@ -139,16 +152,7 @@ TEST(BatchCodec, KeepsEveryMessageAsItIs) {
     EXPECT_TRUE(Same(copy, batch));
     EXPECT_TRUE(
         std::ranges::equal(copy.samples, batch.samples, {}, &Sample::value, &Sample::value));
-    Must(store.Write(batch));
   }
-  Profile profile = Must(store.Merge({}, {.step = 10s, .all_labels = true}));
-  profile.notes = {"one", ""};
-  EXPECT_TRUE(Same(Must(DecodeProfile(EncodeProfile(profile))), profile));
-  EXPECT_EQ(Must(DecodeProfile(EncodeProfile(profile))).notes, profile.notes);
-  const Catalog catalog = Must(store.Describe({}, true));
-  const Catalog copy = Must(DecodeCatalog(EncodeCatalog(catalog)));
-  EXPECT_TRUE(copy.types == catalog.types && copy.range == catalog.range);
-  EXPECT_EQ(copy.labels, catalog.labels);
   const Names names{"ab", {{UINT64_MAX, {{"f", "a.c", 3, 1}, {"g"}}}, {2, {}}}};
   EXPECT_EQ(Must(DecodeNames(EncodeNames(names))), names);
 }

@@ -12,9 +12,9 @@
 #include "base/text.h"
 #include "profile/memory_store.h"
 #include "store/sqlite/format/files.h"
-#include "store/sqlite/read/part_source.h"
+#include "store/sqlite/read/snapshot_source.h"
 #include "store/sqlite/write/appender.h"
-#include "store/sqlite/write/packer.h"
+#include "store/sqlite/write/compaction.h"
 
 namespace pilotlight {
 namespace store {
@@ -65,9 +65,9 @@ Result<> CheckReplaceable(const std::string& path) {
 }
 
 // A locked file beside the recording, which is removed unless it takes the recording's place.
-class Draft {
+class TempFile {
  public:
-  ~Draft() {
+  ~TempFile() {
     if (fd_) RemoveDatabase(path_);
   }
 
@@ -99,7 +99,7 @@ class RecordingWriter final : public RecordingSink {
   // Fails now if the recording could not start later, and leaves nothing behind.
   Result<> Check() const {
     RETURN_IF_ERROR(CheckReplaceable(path_));
-    return Draft().Create(path_);
+    return TempFile().Create(path_);
   }
 
   Result<> Resume() {
@@ -132,15 +132,15 @@ class RecordingWriter final : public RecordingSink {
     RETURN_IF_ERROR(Connect());
     appender_.reset();
     finished_ = true;
-    Draft packed;
-    RETURN_IF_ERROR(packed.Create(path_));
+    TempFile compacted;
+    RETURN_IF_ERROR(compacted.Create(path_));
     ASSIGN_OR_RETURN(Partition input, Partition::Open(path_, Mode::kRead));
-    RETURN_IF_ERROR(Pack({&input, 1}, {.samples_path = packed.path()}));
+    RETURN_IF_ERROR(RunCompaction({&input, 1}, {.samples_path = compacted.path()}));
     if (struct stat status{}; fstat(lock_.get(), &status) == 0) {
-      std::ignore = fchown(packed.fd(), status.st_uid, status.st_gid);
-      fchmod(packed.fd(), status.st_mode & 0777);
+      std::ignore = fchown(compacted.fd(), status.st_uid, status.st_gid);
+      fchmod(compacted.fd(), status.st_mode & 0777);
     }
-    RETURN_IF_ERROR(packed.Install(path_));
+    RETURN_IF_ERROR(compacted.Install(path_));
     lock_.Reset();
     return {};
   }
@@ -151,7 +151,7 @@ class RecordingWriter final : public RecordingSink {
     if (appender_) return {};
     if (!lock_) {
       RETURN_IF_ERROR(CheckReplaceable(path_));
-      Draft empty;
+      TempFile empty;
       RETURN_IF_ERROR(empty.Create(path_));
       RETURN_IF_ERROR(Partition::Create(empty.path(), Mode::kScratch));
       ASSIGN_OR_RETURN(lock_, empty.Install(path_));
@@ -168,19 +168,13 @@ class RecordingWriter final : public RecordingSink {
   bool finished_ = false;
 };
 
-// A recording reads as a store with one head.
-class RecordingParts final : public PartSet {
+class RecordingSource final : public SnapshotPerCall<Source> {
  public:
-  explicit RecordingParts(std::string path) : path_(std::move(path)) {}
+  explicit RecordingSource(std::string path) : path_(std::move(path)) {}
 
-  Result<Snapshot> Look() override {
-    Snapshot snapshot{.parts = {Part{.path = path_}}};
-    ASSIGN_OR_RETURN(snapshot.names, Partition::Open(path_, Mode::kRead));
-    RETURN_IF_ERROR(snapshot.names->CollectTypes(snapshot.types));
-    ASSIGN_OR_RETURN(snapshot.range, snapshot.names->WatchedHull("", {}));
-    return snapshot;
+  Result<std::shared_ptr<Source>> TakeSnapshot() override {
+    return AsSource(Snapshot::OfRecording(path_));
   }
-  bool Recover(const Part&, const Error&) override { return false; }
 
  private:
   std::string path_;
@@ -200,9 +194,9 @@ Result<std::unique_ptr<RecordingSink>> CreateRecording(const std::string& path) 
 
 Result<std::unique_ptr<Source>> OpenRecording(const std::string& path) {
   RETURN_IF_ERROR(store::CheckIsRecording(path));
-  const auto parts = std::make_shared<store::RecordingParts>(path);
-  const Result<store::Snapshot> seen = parts->Look();
-  if (seen) return std::make_unique<store::PartSource>(parts);
+  auto source = std::make_unique<store::RecordingSource>(path);
+  const auto seen = source->TakeSnapshot();
+  if (seen) return source;
   if (seen.error().code != ErrorCode::kBadData) return Fail(seen.error());
   return Fail(seen.error().Advise("if it is a copy, copy it again, with any -journal file"));
 }

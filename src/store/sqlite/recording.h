@@ -12,8 +12,8 @@ namespace pilotlight {
 
 class RecordingSink : public Sink {
  public:
-  // Packs the file, which makes it smaller and quicker to read; nothing may be written afterwards.
-  // Without this call, or if it fails, the recording is whole all the same.
+  // Compacts the file, which makes it smaller and quicker to read; nothing may be written
+  // afterwards. Without this call, or if it fails, the recording is whole all the same.
   virtual Result<> Finish() = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "store/sqlite/store.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -13,7 +14,7 @@
 
 #include "base/file.h"
 #include "store/sqlite/format/files.h"
-#include "store/sqlite/read/manifest.h"
+#include "store/sqlite/format/manifest.h"
 #include "store/testing/model.h"
 
 namespace pilotlight::store {
@@ -29,6 +30,14 @@ class StoreTest : public testing::Test {
     store = Must(OpenStore(path, options));
   }
   void Advance(Duration span) {
+    Pass(span);
+    Must(store->Compact());
+  }
+  void Pass(Duration span) {
+    now = now.load() + span;
+    uptime = uptime.load() + span;
+  }
+  void StepClock(Duration span) {
     now = now.load() + span;
     Must(store->Compact());
   }
@@ -45,13 +54,17 @@ class StoreTest : public testing::Test {
   TempDir dir;
   std::string path = dir / "data";
   std::atomic<Time> now = kMidnight;
-  StoreOptions options{.clock = [this] { return now.load(); }, .background = false};
+  std::atomic<Duration> uptime{1h};
+  StoreOptions options{.clock = [this] { return now.load(); },
+                       .uptime = [this] { return uptime.load(); },
+                       .background = false};
   std::unique_ptr<Store> store;
 };
 
 // Hard to compress, and about 40 KB.
-Batch Bulky(Time time, int number) {
-  Batch batch = OneSample(time, "", 1, {{"batch", std::to_string(number)}});
+Batch Bulky(Time time, int number, std::string_view service = "") {
+  Batch batch =
+      OneSample(time, "", 1, {{"batch", std::to_string(number)}, {"service_name", service}});
   for (int at = 0; at < 2000; ++at) {
     const std::string name = std::to_string(MixHash(number, at << 16));
     batch.samples.push_back(batch.samples[0]);
@@ -75,7 +88,7 @@ TEST_F(StoreTest, MatchesTheModelAcrossRollupsRestartsAndExpiry) {
   int exact = 0;
   int noted = 0;
   for (int round = 0; round < 60; ++round) {
-    const Time horizon = Horizon(now, options.retention);
+    const Time horizon = FloorTime(now.load() - *options.retention, 1min);
     for (int count = 0; count < 5; ++count) {
       const Duration late = generator.Within(count == 0 ? days(4) : 1h * 1);
       sent.push_back(generator.MakeBatch(now.load() - late));
@@ -95,7 +108,7 @@ TEST_F(StoreTest, MatchesTheModelAcrossRollupsRestartsAndExpiry) {
       const Profile answer = Must((*store.*ask)(query, split));
       if (!answer.notes.empty()) {
         ASSERT_FALSE(coarse) << answer.notes[0] << Describe(query, split);
-        ASSERT_LT(query.range.from, Horizon(now, options.raw_retention));
+        ASSERT_LT(query.range.from, FloorTime(now.load() - *options.raw_retention, 1min));
         ++noted;
         continue;
       }
@@ -117,25 +130,137 @@ TEST_F(StoreTest, SaysWhenDetailIsNoLongerKept) {
   EXPECT_TRUE(Files(".samples").empty());
   EXPECT_TRUE(Must(store->Merge({.selector = Where("host='a'")}, {.step = 1min})).notes.empty());
 
-  const Profile blurred = Must(store->Merge({.range = {kMidnight + 10s, kMidnight + 30s}}, {}));
-  EXPECT_EQ(SumsByStack(blurred), (FoldedSums{{"main", 1}}));
-  EXPECT_TRUE(blurred.notes.at(0).contains("rounded to whole minutes"));
+  const Profile rounded = Must(store->Merge({.range = {kMidnight + 10s, kMidnight + 30s}}, {}));
+  EXPECT_EQ(SumsByStack(rounded), (FoldedSums{{"main", 1}}));
+  EXPECT_TRUE(rounded.notes.at(0).contains("rounded to whole minutes"));
   const Profile by_thread = Must(store->Merge({.selector = Where("tid='9'")}, {}));
   EXPECT_TRUE(by_thread.notes.at(0).contains("nor are their labels tid"));
   EXPECT_TRUE(Must(store->Samples({}, 10)).range.empty());
 }
 
-TEST_F(StoreTest, KeepsSingleSamplesAgainOnceAClockThatWasAheadIsRight) {
+TEST_F(StoreTest, AWrongClockNeitherExpiresNorHidesNorRefusesAnything) {
   Open();
-  Must(store->Write(OneSample(kMidnight, "before", 1)));
-  Advance(1h);
-  Advance(days(30));
-  Must(store->Write(OneSample(now, "ahead", 1)));
-  Advance(-days(30));
-  Must(store->Write(OneSample(now, "after", 1, {{"tid", "9"}})));
-  Advance(1h);
-  EXPECT_EQ(Sums({.selector = Where("tid='9'")}), (FoldedSums{{"after", 1}}));
-  EXPECT_EQ(Sums(), (FoldedSums{{"before", 1}, {"ahead", 1}, {"after", 1}}));
+  std::int64_t written = 0;
+  const auto write_and_check = [&](Time time) {
+    Must(store->Write(OneSample(time, "main", 1, {{"tid", "9"}})));
+    Advance(1h);
+    EXPECT_EQ(Sums({.selector = Where("tid='9'")}), (FoldedSums{{"main", ++written}}));
+  };
+  write_and_check(kMidnight);
+  StepClock(days(400));
+  write_and_check(now);        // From a capture that shares the clock,
+  write_and_check(kMidnight);  // and from a sender that does not.
+  store.reset();
+  now = now.load() + days(400);
+  Open();
+  write_and_check(now);
+  StepClock(-days(1200));
+  write_and_check(now);
+  write_and_check(kMidnight);
+  StepClock(days(400));
+  write_and_check(now);
+}
+
+TEST_F(StoreTest, ExpiresAgainAfterItWasOff) {
+  options.retention = days(10);
+  Open();
+  Must(store->Write(OneSample(now, "before", 1)));
+  store.reset();
+  now = now.load() + days(40);
+  uptime = 1min;
+  Open();
+  Must(store->Write(OneSample(now, "after", 1)));
+  Advance(days(9));
+  EXPECT_EQ(Sums(), (FoldedSums{{"before", 1}, {"after", 1}}));
+  Advance(days(1) + 1min);
+  EXPECT_EQ(Sums(), FoldedSums());
+}
+
+TEST_F(StoreTest, KeepsLateNamesForAsLongAsTheirBinaryHasSamples) {
+  options.retention = days(2);
+  Open();
+  const auto run = [&](std::string_view file_id) {
+    Batch batch = OneSample(now, "", 1);
+    const BinaryId binary = batch.dictionary.AddBinary(file_id, "/app");
+    batch.samples[0].stack = batch.dictionary.AddStack(
+        {{{batch.dictionary.AddFrame({FrameKind::kNative, binary, 16})}}});
+    Must(store->Write(batch));
+  };
+  for (const char* id : {"running", "retired"}) Must(store->AddNames({id, {{16, {{id}}}}}));
+  for (int day = 0; day < 6; ++day) {
+    run("running");
+    Advance(days(1));
+  }
+  run("retired");
+  EXPECT_EQ(Sums(), (FoldedSums{{"running", 2}, {"app+0x10", 1}}));
+}
+
+TEST_F(StoreTest, DropsALabelOnlyFromTheHourInWhichItHasTooManyValues) {
+  Open();
+  for (int hour = 0; hour < 24; ++hour) {
+    // The busy hour passes the limit only once its two heads are merged.
+    for (int head = 0; head < (hour == 5 ? 2 : 1); ++head) {
+      Batch batch = OneSample(now, "main", 1);
+      batch.samples.resize(hour == 5 ? 600 : 100, batch.samples[0]);
+      for (int at = 0; Sample & sample : batch.samples) {
+        sample.labels =
+            batch.dictionary.AddLabels({{"job", fmt::format("{}-{}-{}", hour, head, at++)}});
+      }
+      Must(store->Write(batch));
+      Must(store->Compact());
+    }
+    Advance(1h);
+  }
+  Advance(days(4));
+  ASSERT_EQ(Files(".rollup").size(), 1);
+  EXPECT_EQ(Sums({.selector = Where("job!=''")}), (FoldedSums{{"main", 2300}}));
+  EXPECT_EQ(Sums(), (FoldedSums{{"main", 3500}}));
+}
+
+TEST_F(StoreTest, ASnapshotStaysAsItWasThroughWritesCompactionAndExpiry) {
+  Open();
+  Generator generator(11);
+  MemoryStore model;
+  for (int count = 0; count < 8; ++count) {
+    const Batch batch = generator.MakeBatch(now.load() - count * 10min);
+    Must(store->Write(batch));
+    Must(model.Write(batch));
+    if (count == 3) Must(store->Compact());
+  }
+  const auto reader = Must(OpenStoreSource(path));
+  std::vector snapshots{Must(store->TakeSnapshot()), Must(reader->TakeSnapshot())};
+  Must(store->AddNames({"ab12", {{0x1000, {{"named_later"}}}}}));
+  for (const Duration span : {Duration(1h), Duration(days(1)), Duration(days(100)), 0ns}) {
+    Must(store->Write(generator.MakeBatch(now.load() - 1min)));
+    for (const auto& snapshot : snapshots) {
+      ASSERT_TRUE(SameAnswers(*snapshot, model, {}, {.step = 1min}));
+    }
+    Advance(span);
+  }
+  snapshots.clear();
+  Advance(days(100));
+  EXPECT_EQ(Files(".head").size() + Files(".rollup").size() + Files(".samples").size(), 0);
+}
+
+TEST_F(StoreTest, ChargesAQueryAboutWhatItTakes) {
+  Open();
+  for (int number = 0; number < 40; ++number) {
+    Must(store->Write(Bulky(now, number, std::to_string(number))));
+  }
+  const auto fits = [&](std::size_t bytes) {
+    MemoryBudget budget(bytes, 1);
+    MemoryAccount account(budget, {});
+    const Result<Profile> profile = store->Merge({.memory = &account}, {});
+    EXPECT_TRUE(profile || profile.error().code == ErrorCode::kTooLarge);
+    return profile.has_value();
+  };
+  const auto allocated = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  const std::size_t before = allocated();
+  const Profile profile = Must(store->Merge({}, {}));
+  const std::size_t held = allocated() - before;
+  if (held == 0) GTEST_SKIP() << "a sanitizer has replaced the allocator";
+  EXPECT_FALSE(fits(held * 9 / 10));
+  EXPECT_TRUE(fits(held * 3 / 2));
 }
 
 TEST_F(StoreTest, RefusesWhatItWouldNotKeepAndFreesWhatExpires) {
@@ -157,9 +282,9 @@ TEST_F(StoreTest, DropsTheOldestToKeepToItsDiskLimit) {
   Open();
   constexpr int kBatches = 100;
   for (int number = 0; number < kBatches; ++number) {
-    now = now.load() + 10min;
+    Pass(10min);
     Must(store->Write(Bulky(now, number)));
-    ASSERT_LE(store->Stats().disk_bytes, options.max_disk);
+    ASSERT_LE(store->Stats().disk_bytes, *options.max_disk);
   }
   EXPECT_GT(store->Stats().partitions_dropped_for_space, 0);
   const Profile kept = Must(store->Totals({}, {.step = 10min}));
@@ -194,7 +319,7 @@ TEST_F(StoreTest, SetsADamagedPartitionAsideAndOpensTheRest) {
   Open();
   Must(store->Write(Bulky(kMidnight - days(1), 1)));
   Must(store->Write(OneSample(kMidnight, "sound", 1)));
-  Advance(1h);
+  Advance(days(4));
   const std::string victim = Files(".rollup").at(0);
   Overwrite(victim, FileSize(victim) * 3 / 4, 5000);
   for (int pass = 0; pass < 2; ++pass) {
@@ -206,6 +331,54 @@ TEST_F(StoreTest, SetsADamagedPartitionAsideAndOpensTheRest) {
   }
   EXPECT_EQ(Files(".damaged"), std::vector{victim + ".damaged"});
   EXPECT_EQ(store->Stats().damaged_partitions, 1);
+}
+
+TEST_F(StoreTest, RebuildsADamagedRollupFromItsSamples) {
+  Open();
+  Generator generator(12);
+  MemoryStore model;
+  for (int count = 0; count < 12; ++count) {
+    const Batch batch = generator.MakeBatch(kMidnight - 3min + count * 30s);
+    Must(store->Write(batch));
+    Must(model.Write(batch));
+    if (count % 4 == 3) Must(store->Compact());
+  }
+  for (const std::string& rollup : Files(".rollup")) Overwrite(rollup, 0, 100);
+  EXPECT_FALSE(Must(store->Merge({}, {})).notes.empty());
+  Must(store->Compact());
+  EXPECT_TRUE(SameAnswers(*store, model, {}, {}));
+  EXPECT_EQ(store->Stats().damaged_partitions, 0);
+}
+
+TEST_F(StoreTest, LosesNothingWithEitherCopyOfItsManifest) {
+  options.retention = days(365);
+  Open();
+  options.retention.reset();
+  Batch batch = OneSample(kMidnight - days(200), "", 1);
+  const BinaryId binary = batch.dictionary.AddBinary("ab12", "/app");
+  batch.samples[0].stack =
+      batch.dictionary.AddStack({{{batch.dictionary.AddFrame({FrameKind::kNative, binary, 16})}}});
+  Must(store->AddNames({"ab12", {{16, {{"named"}}}}}));
+  std::int64_t written = 0;
+  for (const bool running : {true, false}) {
+    for (const std::string& file : {ManifestPath(path), path + "/manifest.backup"}) {
+      for (const int how : {0, 1, 2}) {
+        Must(store->Write(batch));
+        // Its pins keep files on the disk that are no longer part of the store.
+        const auto reader = Must(OpenStoreSource(path));
+        const auto pinned = Must(reader->TakeSnapshot());
+        Must(store->Compact());
+        if (!running) store.reset();
+        if (how == 0) Overwrite(file, 0, 100);
+        if (how == 1) Overwrite(file, 4096, FileSize(file) - 4096);
+        if (how == 2) unlink(file.c_str());
+        if (!running) Open();
+        Must(store->Write(batch));
+        ASSERT_EQ(Sums(), (FoldedSums{{"named", written += 2}})) << running << file << how;
+        EXPECT_TRUE(store->Health());
+      }
+    }
+  }
 }
 
 TEST_F(StoreTest, OpensWithADamagedHeadAndRebuildsADamagedManifest) {
@@ -221,6 +394,7 @@ TEST_F(StoreTest, OpensWithADamagedHeadAndRebuildsADamagedManifest) {
   EXPECT_EQ(Sums(), (FoldedSums{{"fresh", 1}, {"rolled", 1}}));
   store.reset();
   Overwrite(ManifestPath(path), 0, 100);
+  unlink((path + "/manifest.backup").c_str());
   EXPECT_TRUE(FailsWith(OpenStoreSource(path), "rebuilds it"));
   Open();
   Advance(1s);
@@ -285,14 +459,42 @@ TEST_F(StoreTest, AReaderSeesEveryAcknowledgedBatchOnceWhileFilesAreReplaced) {
   }
 }
 
-TEST_F(StoreTest, RefusesWritesOnAFullDiskServesReadsAndRecovers) {
+// Runs `body` with a small file system on `directory`. False if that cannot be mounted.
+bool OnSmallDisk(const std::string& directory, const std::function<void()>& body) {
   bool mounted = false;
   // A thread can have mounts of its own, which end with it.
   std::jthread([&] {
     mounted = unshare(CLONE_NEWNS) == 0 &&
               mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
-              mount("tmpfs", dir.path().c_str(), "tmpfs", 0, "size=4m") == 0;
-    if (!mounted) return;
+              mount("tmpfs", directory.c_str(), "tmpfs", 0, "size=4m") == 0;
+    if (mounted) body();
+  }).join();
+  return mounted;
+}
+
+TEST_F(StoreTest, LeavesAReserveByDroppingSingleSamplesAndThenByStopping) {
+  const bool mounted = OnSmallDisk(dir.path(), [&] {
+    Open();
+    std::uint64_t written = 0;
+    Result<> result;
+    for (; (result = store->Write(Bulky(now, written))); ++written) {
+      Pass(1min);
+      ASSERT_GT(DiskSpaceAt(path).available, 200 << 10);
+    }
+    EXPECT_EQ(result.error().system_error, ENOSPC);
+    EXPECT_EQ(store->Health().error().system_error, ENOSPC);
+    EXPECT_GT(store->Stats().partitions_dropped_for_space, 0);
+    EXPECT_TRUE(Files(".samples").empty());
+    EXPECT_EQ(Must(store->Totals({}, {})).Total().count, written * 2001);
+    Advance(days(91));
+    EXPECT_TRUE(store->Health());
+    store.reset();
+  });
+  if (!mounted) GTEST_SKIP() << "mounting a small file system needs root";
+}
+
+TEST_F(StoreTest, RefusesWritesOnAFullDiskServesReadsAndRecovers) {
+  const bool mounted = OnSmallDisk(dir.path(), [&] {
     Open();
     Must(store->Write(Bulky(now, 0)));
     EXPECT_FALSE(WriteAll(Must(CreateFile(dir / "ballast")).get(), std::string(4 << 20, 'x')));
@@ -311,7 +513,7 @@ TEST_F(StoreTest, RefusesWritesOnAFullDiskServesReadsAndRecovers) {
     Advance(1h);
     EXPECT_EQ(Must(store->Merge({}, {})).Total().count, 4002);
     store.reset();
-  }).join();
+  });
   if (!mounted) GTEST_SKIP() << "mounting a small file system needs root";
 }
 

@@ -40,7 +40,7 @@ using Readers = std::array<ByteReader, kColumnEnd>;
 enum Form { kTicks, kUncounted, kExact, kSquares, kRounded };
 enum FormFlag { kCountIsSum = 8, kCarries = 16, kFormEnd = 32 };
 constexpr int kDroppedBits = 24;  // Of a rounded variance.
-constexpr std::size_t kMostChunkBytes = std::size_t{256} << 20;
+constexpr std::size_t kMaxChunkBytes = std::size_t{256} << 20;
 
 Uint128 CommonFactor(Uint128 a, Uint128 b) {
   while (a != 0) b = std::exchange(a, b % a);
@@ -111,7 +111,7 @@ void WriteAmounts(const std::vector<const Amount*>& amounts, Writers& columns) {
 void ReadAmounts(Readers& columns, std::vector<Amount>& amounts) {
   const Units units{columns[kHeader].Varint<Uint128>(), columns[kHeader].Varint()};
   const std::uint64_t longest = ToNanos(kStorableTime.to) / std::max(units.span, 1UL);
-  amounts.resize(std::min(columns[kForm].rest().size(), kMostChunkRows));
+  amounts.resize(std::min(columns[kForm].rest().size(), kMaxChunkRows));
   for (Amount& amount : amounts) {
     const std::uint64_t form = columns[kForm].Below(kFormEnd);
     const Int128 sum = columns[kSum].SignedVarint();
@@ -188,9 +188,9 @@ bool Chunk::DecodeLabels(std::string_view bytes) {
   label_sets.assign(bytes.empty() ? 1 : 0, {});
   if (bytes.empty()) return true;
   std::string plain;
-  if (!Decompress(bytes, kMostChunkBytes, plain)) return false;
+  if (!Decompress(bytes, kMaxChunkBytes, plain)) return false;
   ByteReader in(plain);
-  while (!in.rest().empty() && label_sets.size() <= kMostChunkRows) {
+  while (!in.rest().empty() && label_sets.size() <= kMaxChunkRows) {
     label_sets.emplace_back(in.String());
   }
   return in.ok() && in.rest().empty();
@@ -198,10 +198,10 @@ bool Chunk::DecodeLabels(std::string_view bytes) {
 
 bool Chunk::DecodeRows(std::string_view bytes) {
   thread_local std::string plain;
-  if (!Decompress(bytes, kMostChunkRows * 128, plain)) return false;
+  if (!Decompress(bytes, kMaxChunkRows * 128, plain)) return false;
   ByteReader in(plain);
   Readers columns = ReadColumns<kColumnEnd>(in);
-  const std::size_t rows = columns[kHeader].Below(kMostChunkRows + 1);
+  const std::size_t rows = columns[kHeader].Below(kMaxChunkRows + 1);
   stacks.resize(rows);
   amount_ids.resize(rows);
   if (!ReadRuns(columns, *this)) return false;

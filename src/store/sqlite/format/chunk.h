@@ -14,7 +14,7 @@
 namespace pilotlight::store {
 
 // No chunk has more rows.
-inline constexpr std::size_t kMostChunkRows = 1 << 16;
+inline constexpr std::size_t kMaxChunkRows = 1 << 16;
 
 // What a row holds besides its time, labels and stack. Few are distinct, so a chunk lists them
 // once.

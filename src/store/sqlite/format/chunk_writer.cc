@@ -8,7 +8,7 @@ void ChunkWriter::Add(Time time, std::string_view labels, std::uint32_t stack,
   ref_.range = ref_.range.Hull(ref_.layer == Layer::kCoverage ? CellOf(ref_.tier, time)
                                                               : TimeRange{time, time + length});
   builder_.Add(time, labels, stack, amount);
-  if (builder_.size() == kMostChunkRows) Cut();
+  if (builder_.size() == kMaxChunkRows) Cut();
 }
 
 void ChunkWriter::MayCut() {

@@ -49,7 +49,12 @@ struct Database::Connection {
     sqlite3_close(handle);
   }
 
-  std::unexpected<Error> Failure(int status) const {
+  std::unexpected<Error> Damaged(std::string_view how) {
+    damaged = true;
+    return Fail(ErrorCode::kDamaged, "{} is damaged: {}", path, how);
+  }
+
+  std::unexpected<Error> Failure(int status) {
     const int number = sqlite3_system_errno(handle);
     const std::string_view verb = mode == Mode::kRead ? "read" : "write";
     switch (status & 0xff) {
@@ -71,12 +76,13 @@ struct Database::Connection {
       case SQLITE_TOOBIG:
         return Fail(ErrorCode::kTooLarge, "cannot {} {}: an entry is too large", verb, path);
       default:
-        return Fail(ErrorCode::kBadData, "{} is damaged: {}", path, sqlite3_errmsg(handle));
+        return Damaged(sqlite3_errmsg(handle));
     }
   }
 
   std::string path;
   Mode mode;
+  bool damaged = false;
   sqlite3* handle = nullptr;
   std::map<const char*, sqlite3_stmt*> statements;
 };
@@ -156,6 +162,15 @@ Result<> Database::Each(const char* sql, Parameters parameters,
   return result;
 }
 
+Result<> Database::TryEach(const char* sql, Parameters parameters,
+                           const std::function<Result<>(Row)>& visit) {
+  Result<> result;
+  RETURN_IF_ERROR(Each(sql, parameters, [&](Row row) {
+    if (result) result = visit(row);
+  }));
+  return result;
+}
+
 Result<> Database::Run(const char* sql, Parameters parameters) {
   return Each(sql, parameters, [](Row) {});
 }
@@ -187,9 +202,9 @@ Result<> Database::Transaction(const std::function<Result<>()>& body) {
 
 const std::string& Database::path() const { return connection_->path; }
 
-std::unexpected<Error> Database::Damaged(std::string_view how) const {
-  return Fail(ErrorCode::kBadData, "{} is damaged: {}", path(), how);
-}
+std::unexpected<Error> Database::Damaged(std::string_view how) { return connection_->Damaged(how); }
+
+bool Database::damaged() const { return connection_->damaged; }
 
 std::int64_t Database::Row::Integer(int column) const {
   return sqlite3_column_int64(statement_, column);

@@ -17,7 +17,7 @@ namespace pilotlight::store {
 
 // One connection to an SQLite file with a rollback journal, for one thread at a time.
 //
-// A missing file is kNotFound, a damaged one kBadData, and a full disk or a lock that does not
+// A missing file is kNotFound, a damaged one kDamaged, and a full disk or a lock that does not
 // come free kUnavailable. Messages name the file.
 class Database {
  public:
@@ -53,6 +53,9 @@ class Database {
 
   // `sql` is one statement and a literal; it is prepared once.
   Result<> Each(const char* sql, Parameters parameters, const std::function<void(Row)>& visit);
+  // Stops at the first row for which `visit` fails.
+  Result<> TryEach(const char* sql, Parameters parameters,
+                   const std::function<Result<>(Row)>& visit);
   Result<> Run(const char* sql, Parameters parameters = {});
   // Gives the id of the new row.
   Result<std::int64_t> Insert(const char* sql, Parameters parameters);
@@ -64,7 +67,9 @@ class Database {
   Result<> Transaction(const std::function<Result<>()>& body);
 
   const std::string& path() const;
-  std::unexpected<Error> Damaged(std::string_view how) const;
+  std::unexpected<Error> Damaged(std::string_view how);
+  // Whether any call has found this file damaged.
+  bool damaged() const;
 
  private:
   struct Connection;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -48,6 +49,12 @@ std::unexpected<Error> PathError(const Error& error, std::string_view verb, std:
   return Fail(error.Advise("give the path without the link"));
 }
 
+Error AsStoreFault(Error error) {
+  if (error.code == ErrorCode::kNotFound) error.code = ErrorCode::kDamaged;
+  if (error.code == ErrorCode::kDenied) error.code = ErrorCode::kUnavailable;
+  return error;
+}
+
 std::string DirectoryOf(const std::string& path) {
   const std::size_t slash = path.rfind('/');
   return slash == std::string::npos ? "." : path.substr(0, std::max<std::size_t>(slash, 1));
@@ -58,6 +65,13 @@ bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 std::uint64_t FileSize(const std::string& path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 ? status.st_size : 0;
+}
+
+DiskSpace DiskSpaceAt(const std::string& path) {
+  struct statvfs status{};
+  // A tmpfs without a limit has no blocks.
+  if (statvfs(path.c_str(), &status) != 0 || status.f_blocks == 0) return {};
+  return {status.f_blocks * status.f_frsize, status.f_bavail * status.f_frsize};
 }
 
 Result<std::vector<std::string>> ListDirectory(const std::string& path) {

@@ -17,12 +17,24 @@ std::unexpected<Error> FileError(int number, std::string_view verb, std::string_
 // The same for an error of base/safe_path.h.
 std::unexpected<Error> PathError(const Error& error, std::string_view verb, std::string_view path);
 
+// For a file that the store should have.
+inline bool IsDamage(const Error& error) {
+  return error.code == ErrorCode::kDamaged || error.code == ErrorCode::kNotFound;
+}
+// The error of a file operation, under a code that does not blame the request.
+Error AsStoreFault(Error error);
+
 inline std::string JournalOf(const std::string& path) { return path + "-journal"; }
 std::string DirectoryOf(const std::string& path);
 
 bool Exists(const std::string& path);
 // Zero if there is no such file.
 std::uint64_t FileSize(const std::string& path);
+// Of the file system that holds `path`, in bytes. What only root may use is not available.
+struct DiskSpace {
+  std::uint64_t total = 0, available = UINT64_MAX;
+};
+DiskSpace DiskSpaceAt(const std::string& path);
 Result<std::vector<std::string>> ListDirectory(const std::string& path);
 
 // Creates an empty file for its owner alone, and never through a link.

@@ -25,7 +25,7 @@ CREATE TABLE batches (id BLOB PRIMARY KEY, time INT) WITHOUT ROWID;
 CREATE TABLE names (id INTEGER PRIMARY KEY, file_id TEXT, added INT, data BLOB);
 )";
 
-constexpr std::size_t kMostBlobBytes = std::size_t{1} << 30;
+constexpr std::size_t kMaxBlobBytes = std::size_t{1} << 30;
 
 Blob AsBlob(const Hash128& id) { return {{reinterpret_cast<const char*>(&id), sizeof id}}; }
 
@@ -55,18 +55,18 @@ Result<Partition> Partition::Open(const std::string& path, Database::Mode mode,
 }
 
 Result<std::map<std::int64_t, ProfileType>> Partition::ReadTypes() {
-  constexpr std::uint64_t kLargestScale = 38;
+  constexpr std::uint64_t kMaxScale = 38;
   std::map<std::int64_t, ProfileType> types;
-  bool sound = true;
+  bool valid = true;
   RETURN_IF_ERROR(
       database_.Each("SELECT id, name, unit, aggregation, scale FROM types", {}, [&](Row row) {
         const std::uint64_t aggregation = row.Integer(3);
         const std::uint64_t scale = row.Integer(4);
-        sound = sound && aggregation <= Index(Aggregation::kGauge) && scale <= kLargestScale;
+        valid = valid && aggregation <= Index(Aggregation::kGauge) && scale <= kMaxScale;
         types[row.Integer(0)] = {std::string(row.Bytes(1)), std::string(row.Bytes(2)),
                                  Aggregation(aggregation), static_cast<int>(scale)};
       }));
-  if (!sound) return database_.Damaged("a type is malformed");
+  if (!valid) return database_.Damaged("a type is malformed");
   return types;
 }
 
@@ -78,17 +78,19 @@ Result<> Partition::CollectTypes(std::vector<ProfileType>& known) {
   return {};
 }
 
-Result<std::vector<Watched>> Partition::ReadWatched(TimeRange range) {
+Result<std::vector<Observed>> Partition::ReadObserved(TimeRange range) {
   ASSIGN_OR_RETURN(auto types, ReadTypes());
-  std::vector<Watched> watched;
+  std::vector<Observed> observed;
   range = range.Intersect(kStorableTime);
-  RETURN_IF_ERROR(database_.Each(
-      "SELECT type, start, stop FROM watched WHERE stop > ? AND start < ?", {range.from, range.to},
-      [&](Row row) { watched.push_back({types[row.Integer(0)], row.Range(1).Intersect(range)}); }));
-  return watched;
+  RETURN_IF_ERROR(
+      database_.Each("SELECT type, start, stop FROM watched WHERE stop > ? AND start < ?",
+                     {range.from, range.to}, [&](Row row) {
+                       observed.push_back({types[row.Integer(0)], row.Range(1).Intersect(range)});
+                     }));
+  return observed;
 }
 
-Result<TimeRange> Partition::WatchedHull(std::string_view type, TimeRange range) {
+Result<TimeRange> Partition::ObservedRange(std::string_view type, TimeRange range) {
   TimeRange hull;
   RETURN_IF_ERROR(database_.Each(
       "SELECT min(start), max(stop) FROM watched WHERE stop > ?2 AND start < ?3"
@@ -155,32 +157,43 @@ Result<> Partition::ReadChunks(std::span<const ChunkRef> refs, bool with_rows,
 }
 
 Result<DecodedDictionary> Partition::ReadDictionary(std::int64_t id) {
-  std::vector<std::string> instalments;
+  std::vector<std::string> segments;
   RETURN_IF_ERROR(database_.Each("SELECT data FROM instalments WHERE dictionary = ? ORDER BY id",
-                                 {id}, [&](Row row) { instalments.emplace_back(row.Bytes(0)); }));
+                                 {id}, [&](Row row) { segments.emplace_back(row.Bytes(0)); }));
   DecodedDictionary dictionary;
   std::string plain;
-  for (const std::string& instalment : instalments) {
-    const bool whole = Decompress(instalment, kMostBlobBytes, plain);
-    if (ByteReader in(plain); !whole || !dictionary.Append(in, 4 * kMostBlobBytes)) {
+  for (const std::string& segment : segments) {
+    const bool whole = Decompress(segment, kMaxBlobBytes, plain);
+    if (ByteReader in(plain); !whole || !dictionary.Append(in, 4 * kMaxBlobBytes)) {
       return database_.Damaged(fmt::format("dictionary {} fails its check", id));
     }
   }
   return dictionary;
 }
 
-Result<> Partition::ReadNames(std::string_view file_id, NameTable& table) {
-  bool sound = true;
+Result<Names> Partition::DecodeNamesRow(std::string_view data) {
   std::string plain;
-  RETURN_IF_ERROR(database_.Each("SELECT data FROM names WHERE file_id = ? ORDER BY id", {file_id},
-                                 [&](Row row) {
-                                   if (!Decompress(row.Bytes(0), kMostBlobBytes, plain))
-                                     plain.clear();
-                                   const Result<Names> names = DecodeNames(plain);
-                                   if (names) table.Add(*names);
-                                   sound = sound && names;
-                                 }));
-  return sound ? Result<>() : database_.Damaged("a list of names fails its check");
+  if (Decompress(data, kMaxBlobBytes, plain)) {
+    if (Result<Names> names = DecodeNames(plain)) return names;
+  }
+  return database_.Damaged("a list of names fails its check");
+}
+
+Result<> Partition::ReadNames(std::string_view file_id, std::int64_t last_id, NameTable& table) {
+  return database_.TryEach("SELECT data FROM names WHERE file_id = ? AND id <= ? ORDER BY id",
+                           {file_id, last_id}, [&](Row row) -> Result<> {
+                             ASSIGN_OR_RETURN(const Names names, DecodeNamesRow(row.Bytes(0)));
+                             table.Add(names);
+                             return {};
+                           });
+}
+
+Result<std::int64_t> Partition::LastChunkId() {
+  return database_.Integer("SELECT max(id) FROM chunks");
+}
+
+Result<std::int64_t> Partition::LastNamesId() {
+  return database_.Integer("SELECT max(id) FROM names");
 }
 
 Result<std::set<std::string>> Partition::ReadDroppedLabels() {
@@ -205,7 +218,7 @@ Result<std::int64_t> Partition::AddType(const ProfileType& type) {
                           {type.name, type.unit, Index(type.aggregation), type.scale});
 }
 
-Result<> Partition::AddWatched(std::int64_t type, TimeRange range) {
+Result<> Partition::AddObserved(std::int64_t type, TimeRange range) {
   // Batches mostly follow each other, so a recent row can be stretched.
   ASSIGN_OR_RETURN(const std::int64_t id,
                    database_.Integer("SELECT id FROM watched WHERE type = ? AND stop >= ? AND"
@@ -223,16 +236,16 @@ Result<std::int64_t> Partition::AddDictionary(std::string_view service) {
   return database_.Insert("INSERT INTO dictionaries VALUES (NULL, ?)", {service});
 }
 
-std::string EncodeInstalment(const Dictionary& dictionary, DictionaryMark since, bool thorough) {
+std::string EncodeSegment(const Dictionary& dictionary, DictionaryMark since, bool thorough) {
   if (since == DictionaryMark::EndOf(dictionary)) return {};
   ByteWriter out;
   EncodeDictionary(dictionary, since, out);
   return CompressText(out.bytes(), thorough);
 }
 
-Result<> Partition::AddInstalment(std::int64_t id, std::string_view instalment) {
-  if (instalment.empty()) return {};
-  return database_.Run("INSERT INTO instalments VALUES (NULL, ?, ?)", {id, Blob{instalment}});
+Result<> Partition::AddSegment(std::int64_t id, std::string_view segment) {
+  if (segment.empty()) return {};
+  return database_.Run("INSERT INTO instalments VALUES (NULL, ?, ?)", {id, Blob{segment}});
 }
 
 Result<std::int64_t> Partition::AddSeries(std::int64_t dictionary, std::int64_t type,
@@ -264,21 +277,21 @@ Result<> Partition::AddBatch(Hash128 id, Time time) {
   return database_.Run("INSERT INTO batches VALUES (?, ?)", {AsBlob(id), time});
 }
 
-Result<> Partition::CopyNamesAndBatches(Partition& from, TimeRange range) {
-  Result<> copied;
-  RETURN_IF_ERROR(from.database_.Each("SELECT file_id, added, data FROM names", {}, [&](Row row) {
-    if (!copied) return;
-    copied = database_.Run("INSERT INTO names VALUES (NULL, ?, ?, ?)",
-                           {row.Bytes(0), row.Integer(1), Blob{row.Bytes(2)}});
-  }));
-  RETURN_IF_ERROR(from.database_.Each("SELECT id, time FROM batches WHERE time >= ? AND time < ?",
-                                      {range.from, range.to}, [&](Row row) {
-                                        if (!copied) return;
-                                        copied = database_.Run(
-                                            "INSERT OR IGNORE INTO batches VALUES (?, ?)",
-                                            {Blob{row.Bytes(0)}, row.Integer(1)});
-                                      }));
-  return copied;
+Result<> Partition::CopyNames(Partition& from) {
+  return from.database_.TryEach(
+      "SELECT added, data FROM names ORDER BY id", {}, [&](Row row) -> Result<> {
+        ASSIGN_OR_RETURN(const Names names, from.DecodeNamesRow(row.Bytes(1)));
+        return AddNames(names, TimeFromNanos(row.Integer(0)));
+      });
+}
+
+Result<> Partition::CopyBatches(Partition& from, TimeRange range) {
+  return from.database_.TryEach("SELECT id, time FROM batches WHERE time >= ? AND time < ?",
+                                {range.from, range.to}, [&](Row row) {
+                                  return database_.Run(
+                                      "INSERT OR IGNORE INTO batches VALUES (?, ?)",
+                                      {Blob{row.Bytes(0)}, row.Integer(1)});
+                                });
 }
 
 Result<> Partition::IndexChunks() {

@@ -40,10 +40,10 @@ struct ChunkRef {
   std::int64_t series = 0;
   Tier tier = Tier::kSamples;
   Layer layer = Layer::kStacks;
-  TimeRange range;  // Holds every moment that its rows are booked to.
+  TimeRange range;  // Holds every moment that its rows are added to.
 };
 
-struct Watched {
+struct Observed {
   ProfileType type;
   TimeRange range;
 };
@@ -65,9 +65,9 @@ class Partition {
   Result<std::map<std::int64_t, ProfileType>> ReadTypes();
   // Merges them into `known`.
   Result<> CollectTypes(std::vector<ProfileType>& known);
-  Result<std::vector<Watched>> ReadWatched(TimeRange range);
-  // From the first to the last moment of `range` at which `type`, or if empty any, was watched.
-  Result<TimeRange> WatchedHull(std::string_view type, TimeRange range);
+  Result<std::vector<Observed>> ReadObserved(TimeRange range);
+  // From the first to the last moment of `range` at which `type`, or if empty any, was observed.
+  Result<TimeRange> ObservedRange(std::string_view type, TimeRange range);
   Result<std::map<std::int64_t, Series>> ReadSeries();
   Result<> ListChunks(Tier tier, Layer layer, TimeRange range,
                       const std::function<void(const ChunkRef&)>& visit);
@@ -75,35 +75,40 @@ class Partition {
   Result<> ReadChunks(std::span<const ChunkRef> refs, bool with_rows,
                       const std::function<Result<>(const ChunkRef&, Chunk&)>& visit);
   Result<DecodedDictionary> ReadDictionary(std::int64_t id);
-  Result<> ReadNames(std::string_view file_id, NameTable& table);
+  Result<> ReadNames(std::string_view file_id, std::int64_t last_id, NameTable& table);
+  // What is added later gets higher ids.
+  Result<std::int64_t> LastChunkId();
+  Result<std::int64_t> LastNamesId();
   // The labels that this rollup's samples had, and it has not.
   Result<std::set<std::string>> ReadDroppedLabels();
   Result<bool> HasBatch(Hash128 id);
 
   // Gives the id that the type has, or gets.
   Result<std::int64_t> AddType(const ProfileType& type);
-  Result<> AddWatched(std::int64_t type, TimeRange range);
+  Result<> AddObserved(std::int64_t type, TimeRange range);
   Result<std::int64_t> AddDictionary(std::string_view service);
-  // Takes what EncodeInstalment gave.
-  Result<> AddInstalment(std::int64_t id, std::string_view instalment);
+  // Takes what EncodeSegment gave.
+  Result<> AddSegment(std::int64_t id, std::string_view segment);
   Result<std::int64_t> AddSeries(std::int64_t dictionary, std::int64_t type,
                                  std::string_view labels);
   Result<> AddChunk(const ChunkRef& ref, const EncodedChunk& chunk);
   Result<> AddNames(const Names& names, Time now);
   Result<> AddDroppedLabel(std::string_view name);
   Result<> AddBatch(Hash128 id, Time time);
-  // Copies the names, and the ids of the batches that ended in `range`.
-  Result<> CopyNamesAndBatches(Partition& from, TimeRange range);
+  Result<> CopyNames(Partition& from);
+  // The ids of the batches that ended in `range`.
+  Result<> CopyBatches(Partition& from, TimeRange range);
   // Without it, each query reads every chunk's row. With it, each commit writes one more page.
   Result<> IndexChunks();
 
  private:
   explicit Partition(Database database) : database_(std::move(database)) {}
+  Result<Names> DecodeNamesRow(std::string_view data);
 
   Database database_;
 };
 
 // The entries that were added after `since`, compressed. Empty if there are none.
-std::string EncodeInstalment(const Dictionary& dictionary, DictionaryMark since, bool thorough);
+std::string EncodeSegment(const Dictionary& dictionary, DictionaryMark since, bool thorough);
 
 }  // namespace pilotlight::store

@@ -13,14 +13,15 @@ class GroupMerger {
  public:
   // Without a dictionary, every row gets the empty stack.
   GroupMerger(Scan& scan, const Scan::Group& group, const Split& split,
-              const DecodedDictionary* dictionary, Aggregator& answer)
-      : scan_(scan), group_(group), split_(split), answer_(answer) {
+              const DecodedDictionary* dictionary, Aggregator& aggregator)
+      : scan_(scan), group_(group), split_(split), aggregator_(aggregator) {
     if (dictionary != nullptr) {
-      copy_.emplace(*dictionary, answer.profile().dictionary, &scan.names(), split.by_function);
+      copy_.emplace(*dictionary, aggregator.profile().dictionary, &scan.names(), split.by_function);
     }
     sums_.resize(dictionary != nullptr ? dictionary->stack_count() : 1);
     is_pending_.resize(sums_.size());
     pending_.resize(sums_.size() + 1);
+    own_bytes_ = sums_.size() * (sizeof(Value) + 10) + (copy_ ? dictionary->MemoryBytes() : 0);
   }
 
   Result<> Add(const ChunkRef& ref, Chunk& chunk) {
@@ -30,7 +31,7 @@ class GroupMerger {
     } else if (chunk.largest_stack >= sums_.size()) {
       return group_.partition.database().Damaged("a stack is missing");
     }
-    ASSIGN_OR_RETURN(const Int128 factor, ScaleFactor(series, answer_.profile().type));
+    ASSIGN_OR_RETURN(const Int128 factor, ScaleFactor(series, aggregator_.profile().type));
     for (Amount& amount : chunk.amounts) amount.value = amount.value.Times(factor);
     std::vector<std::optional<LabelSetId>> selected;
     selected.reserve(chunk.label_sets.size());
@@ -49,13 +50,15 @@ class GroupMerger {
         AddRows(chunk, run);
       }
     }
-    return answer_.ChargeMemory();
+    return ChargeMemory();
   }
+
+  Result<> ChargeMemory() { return aggregator_.ChargeMemory(own_bytes_); }
 
   void Flush() {
     for (const std::uint32_t stack : std::span(pending_).first(std::exchange(pending_count_, 0))) {
-      answer_.Add(copy_ ? copy_->Stack(stack) : StackId::kEmpty, labels_, block_,
-                  std::exchange(sums_[stack], {}));
+      aggregator_.Add(copy_ ? copy_->Stack(stack) : StackId::kEmpty, labels_, block_,
+                      std::exchange(sums_[stack], {}));
       is_pending_[stack] = 0;
     }
   }
@@ -69,7 +72,7 @@ class GroupMerger {
     std::ranges::copy_if(*labels, std::back_inserter(kept), [&](const LabelText& label) {
       return split_.all_labels || std::ranges::count(split_.labels, label.name) != 0;
     });
-    return kept.empty() ? LabelSetId::kEmpty : answer_.profile().dictionary.AddLabels(kept);
+    return kept.empty() ? LabelSetId::kEmpty : aggregator_.profile().dictionary.AddLabels(kept);
   }
 
   // Rows are summed in an array for as long as they go to the same labels and block.
@@ -110,7 +113,7 @@ class GroupMerger {
     for (std::uint32_t row = run.start; row < run.end; ++row) {
       const Amount& amount = chunk.amounts[chunk.amount_ids[row]];
       if (ref.layer == Layer::kCoverage) {
-        answer_.AddCoverage(block_, {run.time, run.time + amount.span});
+        aggregator_.AddCoverage(block_, {run.time, run.time + amount.span});
       } else if (start <= range_start) {
         // A snapshot is counted once, where the query first sees it.
         AddValue(chunk.stacks[row], {.count = amount.carried});
@@ -118,7 +121,7 @@ class GroupMerger {
     }
   }
 
-  // Books rows with the same span together, piece by piece, as far as no rollup does.
+  // Adds rows with the same span together, piece by piece, as far as no rollup does.
   Result<> AddSnapshots(const Chunk& chunk, const Chunk::Run& run, LabelSetId labels) {
     const auto amount_of = [&](std::uint32_t row) -> const Amount& {
       return chunk.amounts[chunk.amount_ids[row]];
@@ -126,20 +129,20 @@ class GroupMerger {
     for (std::uint32_t first = run.start, end = first; first < run.end; first = end) {
       const Duration span = amount_of(first).span;
       while (end < run.end && amount_of(end).span == span) ++end;
-      const TimeRange held = GaugeRange({.time = run.time, .span = std::min(span, kLongestGauge)})
+      const TimeRange held = GaugeRange({.time = run.time, .span = std::min(span, kMaxGaugeSpan)})
                                  .Intersect(scan_.plan().range());
       for (TimeRange piece{held.from, held.from}; piece.to < held.to;) {
         piece = held.Intersect({piece.to, CellOf(Tier::kMinute, piece.to).to});
         if (!scan_.TakesSample(group_, piece.from)) continue;
         Target(labels, split_.BlockOf(piece.from));
         if (split_.step != 0ns) piece.to = std::min(piece.to, block_ + split_.step);
-        answer_.AddCoverage(block_, piece);
+        aggregator_.AddCoverage(block_, piece);
         for (std::uint32_t row = first; row < end; ++row) {
           Value value = Weighed(amount_of(row).value, piece.length());
           if (piece.from == held.from) value.count = amount_of(row).value.count;
           AddValue(chunk.stacks[row], value);
         }
-        RETURN_IF_ERROR(answer_.ChargeMemory());
+        RETURN_IF_ERROR(ChargeMemory());
       }
     }
     return {};
@@ -148,8 +151,9 @@ class GroupMerger {
   Scan& scan_;
   const Scan::Group& group_;
   const Split& split_;
-  Aggregator& answer_;
+  Aggregator& aggregator_;
   std::optional<DecodedDictionary::Copier> copy_;
+  std::size_t own_bytes_ = 0;
   LabelSetId labels_{};
   Time block_{};
   // By stack.
@@ -184,7 +188,7 @@ Result<std::vector<ChunkRef>> SelectedChunks(Scan& scan, const Scan::Group& grou
 
 Result<Profile> MergeScan(Scan& scan, const ProfileType& type, const Query& query,
                           const Split& split, bool with_stacks) {
-  Aggregator answer(type, split.step, query.memory);
+  Aggregator aggregator(type, split.step, query.memory);
   std::vector<Layer> layers{with_stacks ? Layer::kStacks : Layer::kTotals};
   if (type.aggregation == Aggregation::kGauge) layers.push_back(Layer::kCoverage);
   const auto merge = [&](const Scan::Group& group) -> Result<> {
@@ -194,22 +198,22 @@ Result<Profile> MergeScan(Scan& scan, const ProfileType& type, const Query& quer
     if (with_stacks) {
       ASSIGN_OR_RETURN(dictionary, scan.ReadDictionary(group));
     }
-    GroupMerger merger(scan, group, split, dictionary ? &*dictionary : nullptr, answer);
+    GroupMerger merger(scan, group, split, dictionary ? &*dictionary : nullptr, aggregator);
     RETURN_IF_ERROR(group.partition.ReadChunks(chunks, true, [&](auto& ref, Chunk& chunk) {
       return query.cancel.stop_requested() ? Cancelled() : merger.Add(ref, chunk);
     }));
     merger.Flush();
-    return answer.ChargeMemory();
+    return merger.ChargeMemory();
   };
   RETURN_IF_ERROR(scan.ForEachGroup(layers, merge));
-  answer.profile().range = scan.watched();
-  answer.profile().notes = scan.Notes();
-  return std::move(answer).Finish();
+  aggregator.profile().range = scan.observed();
+  aggregator.profile().notes = scan.Notes();
+  return std::move(aggregator).Finish();
 }
 
 Result<Int128> ScaleFactor(const Series& series, const ProfileType& type) {
   if (series.type.scale <= type.scale) return PowerOfTen(type.scale - series.type.scale);
-  return Fail(ErrorCode::kUnavailable, "type '{}' changed during the query; try again", type.name);
+  return Fail("type '{}' has more decimals than the store lists for it", type.name);
 }
 
 }  // namespace pilotlight::store

@@ -27,7 +27,7 @@ std::vector<TimeRange> WithoutSamples(const Snapshot& snapshot) {
   TimeSet gone;
   gone.Add({.to = snapshot.sample_horizon});
   for (const Part& part : snapshot.parts) {
-    if (part.kind == Part::Kind::kSamples && part.state != Part::State::kWhole) {
+    if (part.kind == Part::Kind::kSamples && part.state != Part::State::kLive) {
       gone.Add(part.range);
     }
   }
@@ -49,43 +49,34 @@ Result<> Scan::ForEachGroup(std::span<const Layer> layers,
                             const std::function<Result<>(const Group&)>& visit) {
   for (const Part& part : snapshot_.parts) {
     if (query_.cancel.stop_requested()) return Cancelled();
-    if (part.state != Part::State::kWhole || part.range.Intersect(plan_.range()).empty()) continue;
+    if (part.state != Part::State::kLive || part.range.Intersect(plan_.range()).empty()) continue;
     if (part.kind == Part::Kind::kSamples && !plan_.Needs(Tier::kSamples, part.range)) continue;
-    failed_part_ = &part;
-    RETURN_IF_ERROR(ScanPart(part, layers, visit));
+    RETURN_IF_ERROR(snapshot_.ReadPart(
+        part, [&](Partition& partition) { return ScanPart(part, partition, layers, visit); }));
   }
-  failed_part_ = nullptr;
   return {};
 }
 
-Result<> Scan::ScanPart(const Part& part, std::span<const Layer> layers,
+Result<> Scan::ScanPart(const Part& part, Partition& partition, std::span<const Layer> layers,
                         const std::function<Result<>(const Group&)>& visit) {
-  ASSIGN_OR_RETURN(Partition partition, Partition::Open(part.path, Database::Mode::kRead));
-  std::map<std::int64_t, Series> series;
-  std::vector<ChunkRef> chunks;
-  // One transaction, so that a batch that is being added is seen whole or not at all.
-  RETURN_IF_ERROR(partition.database().Transaction([&]() -> Result<> {
-    ASSIGN_OR_RETURN(const TimeRange watched, partition.WatchedHull(type_, plan_.range()));
-    watched_ = watched_.Hull(watched);
-    ASSIGN_OR_RETURN(series, partition.ReadSeries());
-    std::erase_if(series, [&](const auto& entry) { return !MayMatch(entry.second); });
-    ASSIGN_OR_RETURN(chunks, ListChunks(part, partition, layers, series));
-    return {};
-  }));
+  ASSIGN_OR_RETURN(auto series, partition.ReadSeries());
+  std::erase_if(series, [&](const auto& entry) { return !MayMatch(entry.second); });
+  ASSIGN_OR_RETURN(std::vector<ChunkRef> chunks, ListChunks(part, partition, layers, series));
 
   std::map<std::int64_t, std::vector<ChunkRef>> by_dictionary;
   std::ranges::sort(chunks, {}, &ChunkRef::id);
   for (const ChunkRef& ref : chunks) by_dictionary[series[ref.series].dictionary].push_back(ref);
-  const TimeRange blurred_before = std::exchange(blurred_, TimeRange::None());
+  const TimeRange rounded_before = std::exchange(rounded_, TimeRange::None());
   for (const auto& [dictionary, refs] : by_dictionary) {
     RETURN_IF_ERROR(visit({partition, part.kind == Part::Kind::kHead, dictionary, series, refs}));
   }
-  if (!blurred_.empty()) {
-    // Rates divide by the range, so it grows with the minutes at its ends.
-    ASSIGN_OR_RETURN(const TimeRange watched, partition.WatchedHull(type_, blurred_));
-    watched_ = watched_.Hull(watched);
+  // Rates divide by the range, so it grows with the minutes at its ends.
+  for (const TimeRange range : {plan_.range(), rounded_}) {
+    if (range.empty()) continue;
+    ASSIGN_OR_RETURN(const TimeRange seen, snapshot_.ObservedRange(part, partition, type_, range));
+    observed_ = observed_.Hull(seen);
   }
-  blurred_ = blurred_.Hull(blurred_before);
+  rounded_ = rounded_.Hull(rounded_before);
   return {};
 }
 
@@ -93,8 +84,9 @@ Result<std::vector<ChunkRef>> Scan::ListChunks(const Part& part, Partition& part
                                                std::span<const Layer> layers,
                                                const std::map<std::int64_t, Series>& series) {
   std::vector<ChunkRef> chunks;
+  const std::int64_t last_id = snapshot_.LastChunkId(part);
   const auto take = [&](const ChunkRef& ref) {
-    if (!series.contains(ref.series)) return;
+    if (ref.id > last_id || !series.contains(ref.series)) return;
     if (part.kind == Part::Kind::kHead || plan_.Needs(ref.tier, ref.range)) chunks.push_back(ref);
   };
   if (part.kind != Part::Kind::kRollup) {
@@ -139,25 +131,23 @@ std::optional<std::span<const LabelText>> Scan::Select(const Series& series,
 bool Scan::TakesCell(Tier tier, Time time) {
   const TimeRange cell = CellOf(tier, time);
   if (cell.Intersect(plan_.range()).empty() || plan_.TierAt(time) != tier) return false;
-  if (!plan_.Fits(cell)) blurred_ = blurred_.Hull(cell);
+  if (!plan_.Fits(cell)) rounded_ = rounded_.Hull(cell);
   return true;
 }
 
 Result<DecodedDictionary> Scan::ReadDictionary(const Group& group) {
   ASSIGN_OR_RETURN(DecodedDictionary dictionary, group.partition.ReadDictionary(group.dictionary));
-  const Part* part = std::exchange(failed_part_, nullptr);  // The names are in another file.
   for (const std::string_view file_id : dictionary.FileIds()) {
     if (named_files_.emplace(file_id).second) {
-      RETURN_IF_ERROR(snapshot_.names->ReadNames(file_id, names_));
+      RETURN_IF_ERROR(snapshot_.ReadNames(file_id, names_));
     }
   }
-  failed_part_ = part;
   return dictionary;
 }
 
 std::vector<std::string> Scan::Notes() const {
   std::vector<std::string> notes;
-  if (!blurred_.empty()) notes.push_back(BlurredNote(blurred_.to));
+  if (!rounded_.empty()) notes.push_back(RoundedNote(rounded_.to));
   if (!unlabelled_.empty()) {
     const std::vector<TimeRange> gone = WithoutSamples(snapshot_);
     notes.push_back(UnlabelledNote({missed_labels_.begin(), missed_labels_.end()},

@@ -43,13 +43,11 @@ class Scan {
 
   const TierPlan& plan() const { return plan_; }
   // These two are complete after ForEachGroup.
-  TimeRange watched() const { return watched_; }
+  TimeRange observed() const { return observed_; }
   std::vector<std::string> Notes() const;
-  // After a failure: the part that caused it, if one did.
-  const Part* failed_part() const { return failed_part_; }
 
  private:
-  Result<> ScanPart(const Part& part, std::span<const Layer> layers,
+  Result<> ScanPart(const Part& part, Partition& partition, std::span<const Layer> layers,
                     const std::function<Result<>(const Group&)>& visit);
   Result<std::vector<ChunkRef>> ListChunks(const Part& part, Partition& partition,
                                            std::span<const Layer> layers,
@@ -64,10 +62,9 @@ class Scan {
   NameTable names_;
   std::set<std::string, std::less<>> named_files_;
   std::vector<LabelText> label_buffer_;
-  TimeRange watched_ = TimeRange::None();
-  TimeRange blurred_ = TimeRange::None();     // Minutes that were taken though they do not fit.
+  TimeRange observed_ = TimeRange::None();
+  TimeRange rounded_ = TimeRange::None();     // Minutes that were taken though they do not fit.
   TimeRange unlabelled_ = TimeRange::None();  // Cells that were taken without `missed_labels_`.
-  const Part* failed_part_ = nullptr;
 };
 
 }  // namespace pilotlight::store

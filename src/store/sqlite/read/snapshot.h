@@ -1,55 +1,54 @@
 #pragma once
 
+#include <map>
 #include <optional>
-#include <set>
-#include <string>
-#include <vector>
 
-#include "store/sqlite/format/partition.h"
+#include "store/sqlite/format/manifest.h"
+#include "store/sqlite/format/pins.h"
+#include "store/sqlite/read/damage_list.h"
 
 namespace pilotlight::store {
 
-// One file of a store. The numbers of both enums are stored.
-struct Part {
-  enum class Kind : std::uint8_t {
-    kHead = 0,     // Single samples of any time, as they arrived, and in no rollup yet.
-    kSamples = 1,  // Single samples of one day, which are in rollups too.
-    kRollup = 2,   // Minutes, hours and the day, of one day.
-  };
-  enum class State : std::uint8_t {
-    kWhole = 0,
-    kDamaged = 1,  // Set aside.
-    kDropped = 2,  // Samples deleted for space. The entry tells readers that they are gone.
-  };
-
-  std::int64_t id = 0;
-  Kind kind = Kind::kHead;
-  State state = State::kWhole;
-  TimeRange range = kStorableTime;  // Whole minutes. A head's is not known until it is opened.
-  std::set<std::string> dropped_labels;
-  std::string path;
-};
-
-// What a store or a recording holds at one moment.
-struct Snapshot {
-  std::vector<Part> parts;  // Heads first, then the newest: those may go soonest.
-  std::vector<ProfileType> types;
-  TimeRange range = TimeRange::None();
-  // Before these, all data and the single samples have expired, even if a file still has them.
-  Time horizon = kStorableTime.from;
-  Time sample_horizon = kStorableTime.from;
-  std::optional<Partition> names;  // The file that has the late names.
-};
-
-// Where snapshots come from. Safe to call from several threads.
-class PartSet {
+// What a store or a recording held at one moment: the manifest, with the heads' types and ranges
+// filled in. Heads only grow, so noting their last ids freezes them. For one thread at a time.
+class Snapshot : public Manifest {
  public:
-  virtual ~PartSet() = default;
+  // `damage` must outlive it.
+  static Result<Snapshot> OfStore(const std::string& directory, DamageList& damage);
+  // It reads as a store with one head. Damage is kBadData, as in any file that a user names.
+  static Result<Snapshot> OfRecording(const std::string& path);
 
-  virtual Result<Snapshot> Look() = 0;
-  // Told that a part could not be read. True if it is worth looking again, because the part has
-  // since been replaced or will now be left out.
-  virtual bool Recover(const Part& part, const Error& error) = 0;
+  // From the first to the last moment that has data.
+  TimeRange range() const { return range_; }
+
+  // Opens the part for `read`. If it turns out damaged, it is put on the damage list.
+  Result<> ReadPart(const Part& part, const std::function<Result<>(Partition&)>& read);
+  // Leaves out the parts on that list from now on. False if there are no new ones.
+  bool SkipDamagedParts();
+
+  // As in Partition, but without what was written after the snapshot.
+  Result<TimeRange> ObservedRange(const Part& part, Partition& partition, std::string_view type,
+                                  TimeRange range) const;
+  std::int64_t LastChunkId(const Part& part) const;
+  Result<> ReadNames(std::string_view file_id, NameTable& table);
+
+ private:
+  struct Head {
+    std::int64_t last_chunk_id = 0;
+    std::vector<Observed> observed;
+  };
+
+  Result<> ReadManifestFile(const std::string& directory);
+  Result<> FreezeHead(Part& part, Partition& partition);
+  // Finds the range, and freezes the heads.
+  Result<> ReadParts();
+
+  DamageList* damage_ = nullptr;   // Only a store has one.
+  std::optional<Partition> root_;  // The manifest or the recording, which has the late names.
+  std::int64_t last_names_id_ = 0;
+  Pins pins_;
+  std::map<std::int64_t, Head> heads_;
+  TimeRange range_ = TimeRange::None();
 };
 
 }  // namespace pilotlight::store

@@ -65,7 +65,7 @@ Result<> Appender::Append(const Batch& batch, TimeRange extent) {
   std::vector<std::int64_t> type_ids;
   for (const ProfileType& type : batch.types) {
     ASSIGN_OR_RETURN(type_ids.emplace_back(), partition_.AddType(type));
-    if (!extent.empty()) RETURN_IF_ERROR(partition_.AddWatched(type_ids.back(), extent));
+    if (!extent.empty()) RETURN_IF_ERROR(partition_.AddObserved(type_ids.back(), extent));
   }
   if (batch.id != Hash128{}) RETURN_IF_ERROR(partition_.AddBatch(batch.id, FilingTime(extent)));
 
@@ -81,7 +81,7 @@ Result<> Appender::Append(const Batch& batch, TimeRange extent) {
   }
   for (const auto& [name, by_type] : by_service) {
     RETURN_IF_ERROR(AppendService(batch, name, by_type, type_ids));
-    KeepToMemoryLimit();
+    EvictDictionaries();
   }
   return {};
 }
@@ -112,8 +112,8 @@ Result<> Appender::AppendService(const Batch& batch, std::string_view name,
     }
     RETURN_IF_ERROR(rows.Finish());
   }
-  RETURN_IF_ERROR(partition_.AddInstalment(
-      service.dictionary_id, EncodeInstalment(service.dictionary, written, /*thorough=*/false)));
+  RETURN_IF_ERROR(partition_.AddSegment(
+      service.dictionary_id, EncodeSegment(service.dictionary, written, /*thorough=*/false)));
   service.last_use = ++uses_;
   if (service.MemoryBytes() > kServiceMemory) {
     services_.erase(entry);
@@ -134,7 +134,7 @@ Result<std::int64_t> Appender::SeriesId(Service& service, std::int64_t type,
   return id;
 }
 
-void Appender::KeepToMemoryLimit() {
+void Appender::EvictDictionaries() {
   // Agents send in turn, so the service that was used last will not be needed for longest: were
   // the least recent forgotten, every one would be. The least recent goes only once it is stale.
   while (memory_bytes_ > kTotalMemory) {

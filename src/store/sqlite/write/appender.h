@@ -36,7 +36,7 @@ class Appender {
                          const std::map<std::uint32_t, Samples>& by_type,
                          std::span<const std::int64_t> type_ids);
   Result<std::int64_t> SeriesId(Service& service, std::int64_t type, const std::string& labels);
-  void KeepToMemoryLimit();
+  void EvictDictionaries();
 
   Partition partition_;
   std::map<std::string, Service, std::less<>> services_;

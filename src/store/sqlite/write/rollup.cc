@@ -11,7 +11,7 @@
 namespace pilotlight::store {
 namespace {
 
-constexpr std::size_t kMostWaitingRows = 200'000;  // Of one tier.
+constexpr std::size_t kMaxWaitingRows = 200'000;  // Of one tier.
 
 struct Sum {
   Value value;
@@ -56,7 +56,7 @@ struct Rollup::State {
   // Writes the cells that end by `time`, and hands them up to the next tier.
   void Flush(std::size_t depth, Time time) {
     Level& level = levels[depth];
-    if (level.waiting > kMostWaitingRows) time = Time::max();
+    if (level.waiting > kMaxWaitingRows) time = Time::max();
     while (!level.cells.empty() && level.cells.begin()->first + StepOf(level.tier) <= time) {
       const auto cell = level.cells.extract(level.cells.begin());
       level.recent = nullptr;
@@ -102,7 +102,7 @@ struct Rollup::State {
 
   void AddToMinute(Time minute, std::uint32_t labels_id, std::uint32_t stack, const Sum& sum) {
     levels[0].Add(minute, std::uint64_t{labels_id} << 32 | stack, sum);
-    if (levels[0].waiting > kMostWaitingRows) Flush(0, Time::max());
+    if (levels[0].waiting > kMaxWaitingRows) Flush(0, Time::max());
   }
 
   bool gauge;

@@ -5,26 +5,27 @@
 #include <vector>
 
 #include "store/group_commit.h"
-#include "store/sqlite/store.h"
 #include "store/sqlite/write/appender.h"
-#include "store/sqlite/write/ledger.h"
+#include "store/sqlite/write/manifest_writer.h"
 
 namespace pilotlight::store {
 
-// A head is closed when it has grown to this.
-std::uint64_t HeadBytes(const StoreOptions& options);
-
 // Writes batches into the store's open head, whatever their time, so that each is one transaction
 // in one file. Safe from any thread.
-class Ingest {
+class HeadWriter {
  public:
-  // `types` are those that the store has.
-  Ingest(Ledger& ledger, StoreParts& parts, const StoreOptions& options,
-         std::vector<ProfileType> types)
-      : ledger_(ledger), parts_(parts), options_(options), types_(std::move(types)) {}
+  // `types` are those that the store has. A head is closed at `max_bytes`, or after `period`.
+  HeadWriter(ManifestWriter& manifest, std::vector<ProfileType> types, std::function<Time()> clock,
+             std::uint64_t max_bytes, Duration period)
+      : manifest_(manifest),
+        clock_(std::move(clock)),
+        max_bytes_(max_bytes),
+        period_(period),
+        types_(std::move(types)) {}
 
-  // False if the store had the batch already.
-  Result<bool> Write(const Batch& batch);
+  // `extent` is from CheckBatch. False if the store had the batch already. kBadData is the batch's
+  // fault, and any other error the store's.
+  Result<bool> Write(const Batch& batch, TimeRange extent);
 
   // Closes the open head if its time has come, or if `now`. The next write opens another.
   void CloseHead(bool now);
@@ -48,9 +49,10 @@ class Ingest {
   Result<> Apply(Request& request, std::vector<ProfileType>& types);
   Result<bool> HasBatch(Hash128 id, Time time);
 
-  Ledger& ledger_;
-  StoreParts& parts_;
-  const StoreOptions& options_;
+  ManifestWriter& manifest_;
+  const std::function<Time()> clock_;
+  const std::uint64_t max_bytes_;
+  const Duration period_;
 
   GroupCommit<Request> commits_;
   std::mutex head_mutex_;

@@ -1,4 +1,4 @@
-#include "store/sqlite/write/packer.h"
+#include "store/sqlite/write/compaction.h"
 
 #include <algorithm>
 #include <tuple>
@@ -14,10 +14,12 @@ namespace {
 
 // Past this, a service's remaining dictionaries go into another.
 constexpr std::size_t kDictionaryMemory = std::size_t{24} << 20;
-// A label with more values than this within one series is left out of its rollups.
-constexpr std::size_t kMostLabelValues = 1000;
 
 using SeriesKey = std::pair<std::int64_t, std::string>;  // The output's type id, and labels.
+
+using LabelWindows = std::set<std::pair<std::string, Time>>;
+
+Time WindowOf(Time time) { return FloorTime(time, kLabelWindow); }
 
 struct InputDictionary {
   Partition* partition = nullptr;
@@ -31,9 +33,9 @@ struct InputChunk {
   ChunkRef ref;
 };
 
-class Packer {
+class Compaction {
  public:
-  explicit Packer(const PackJob& job) : job_(job) {}
+  explicit Compaction(const CompactionJob& job) : job_(job) {}
 
   Result<> Run(std::span<Partition> inputs) {
     for (const std::string& path : {job_.rollup_path, job_.samples_path}) {
@@ -63,15 +65,16 @@ class Packer {
   }
 
   Result<> Write(std::span<Partition> inputs) {
-    for (Partition& input : inputs) RETURN_IF_ERROR(Survey(input));
+    for (Partition& input : inputs) RETURN_IF_ERROR(ListInput(input));
     for (Partition& out : outputs_) {
-      for (auto& [type, moments] : watched_) {
-        for (const TimeRange range : moments.Ranges()) RETURN_IF_ERROR(out.AddWatched(type, range));
+      for (auto& [type, moments] : observed_) {
+        for (const TimeRange range : moments.Ranges())
+          RETURN_IF_ERROR(out.AddObserved(type, range));
       }
     }
     for (auto& [service, dictionaries] : services_) {
       for (std::span rest(dictionaries); !rest.empty();) {
-        ASSIGN_OR_RETURN(const std::size_t taken, PackDictionary(service, rest));
+        ASSIGN_OR_RETURN(const std::size_t taken, CompactDictionary(service, rest));
         rest = rest.subspan(taken);
       }
     }
@@ -82,18 +85,21 @@ class Packer {
   }
 
   // Copies what is small, and sorts the input's chunks by service, dictionary and series.
-  Result<> Survey(Partition& input) {
+  Result<> ListInput(Partition& input) {
     ASSIGN_OR_RETURN(const auto types, input.ReadTypes());
     for (const auto& [id, type] : types) {
       ASSIGN_OR_RETURN(const std::int64_t new_id, AddType(type));
       is_gauge_[new_id] = type.aggregation == Aggregation::kGauge;
     }
-    ASSIGN_OR_RETURN(const auto watched, input.ReadWatched(job_.range));
-    for (const auto& [type, range] : watched) {
+    ASSIGN_OR_RETURN(const auto observed, input.ReadObserved(job_.range));
+    for (const auto& [type, range] : observed) {
       ASSIGN_OR_RETURN(const std::int64_t id, AddType(type));
-      watched_[id].Add(range);
+      observed_[id].Add(range);
     }
-    for (Partition& out : outputs_) RETURN_IF_ERROR(out.CopyNamesAndBatches(input, job_.range));
+    for (Partition& out : outputs_) {
+      RETURN_IF_ERROR(out.CopyNames(input));
+      RETURN_IF_ERROR(out.CopyBatches(input, job_.range));
+    }
     ASSIGN_OR_RETURN(auto dropped, input.ReadDroppedLabels());
     dropped_.merge(dropped);
 
@@ -118,8 +124,9 @@ class Packer {
     return {};
   }
 
-  // Packs as many of the dictionaries, with their series, as fit into one. Gives how many.
-  Result<std::size_t> PackDictionary(std::string_view service, std::span<InputDictionary> inputs) {
+  // Merges as many of the dictionaries, with their series, as fit into one. Gives how many.
+  Result<std::size_t> CompactDictionary(std::string_view service,
+                                        std::span<InputDictionary> inputs) {
     Dictionary merged;
     std::map<SeriesKey, std::vector<InputChunk>> by_series;
     std::size_t taken = 0;
@@ -127,6 +134,9 @@ class Packer {
          taken < inputs.size() && merged.MemoryBytes() + id_bytes < kDictionaryMemory; ++taken) {
       InputDictionary& input = inputs[taken];
       ASSIGN_OR_RETURN(const DecodedDictionary decoded, input.partition->ReadDictionary(input.id));
+      if (job_.file_ids != nullptr) {
+        for (const std::string_view id : decoded.FileIds()) job_.file_ids->emplace(id);
+      }
       DecodedDictionary::Copier copy(decoded, merged);
       for (std::uint32_t id = 0; id < decoded.stack_count(); ++id) {
         input.merged_stacks.push_back(copy.Stack(id));
@@ -144,16 +154,16 @@ class Packer {
                      AddToEach([&](Partition& out) { return out.AddDictionary(service); }));
     for (auto& [key, chunks] : by_series) {
       std::ranges::stable_sort(chunks, {}, [](const auto& chunk) { return chunk.ref.range.from; });
-      RETURN_IF_ERROR(PackSeries(dictionary, key, chunks, renumber));
+      RETURN_IF_ERROR(CompactSeries(dictionary, key, chunks, renumber));
     }
-    const std::string instalment = EncodeInstalment(used, {}, /*thorough=*/true);
-    for (Partition& out : outputs_) RETURN_IF_ERROR(out.AddInstalment(dictionary, instalment));
+    const std::string segment = EncodeSegment(used, {}, /*thorough=*/true);
+    for (Partition& out : outputs_) RETURN_IF_ERROR(out.AddSegment(dictionary, segment));
     for (InputDictionary& input : inputs.first(taken)) input = {};
     return taken;
   }
 
-  Result<> PackSeries(std::int64_t dictionary, const SeriesKey& key,
-                      std::span<const InputChunk> chunks, Translator& renumber) {
+  Result<> CompactSeries(std::int64_t dictionary, const SeriesKey& key,
+                         std::span<const InputChunk> chunks, Translator& renumber) {
     const auto add = [&](Partition& out) {
       return out.AddSeries(dictionary, key.first, key.second);
     };
@@ -201,49 +211,69 @@ class Packer {
     return rows.Finish();
   }
 
-  Result<std::set<std::string, std::less<>>> LabelsToDrop(std::span<const InputChunk> chunks) {
-    std::map<std::string, std::set<std::uint64_t>, std::less<>> values;
-    RETURN_IF_ERROR(Read(chunks, false, [&](const InputChunk&, const Chunk& chunk) {
-      for (const std::string& set : chunk.label_sets) {
-        for (const auto& [name, value] : UnpackLabels(set)) {
-          std::set<std::uint64_t>& seen = values[std::string(name)];
-          if (seen.size() <= kMostLabelValues) seen.insert(Hash64(value));
+  // The labels that have too many values, each with the start of the window in which it has.
+  Result<LabelWindows> CrowdedLabels(std::span<const InputChunk> chunks) const {
+    // Few labels have that many in all, and only for those are the rows' times needed.
+    ASSIGN_OR_RETURN(const LabelWindows suspects, CountLabelValues(chunks, /*by_window=*/false));
+    return suspects.empty() ? suspects : CountLabelValues(chunks, /*by_window=*/true);
+  }
+
+  Result<LabelWindows> CountLabelValues(std::span<const InputChunk> chunks, bool by_window) const {
+    std::map<LabelWindows::key_type, std::set<std::uint64_t>> values;
+    LabelWindows crowded;
+    RETURN_IF_ERROR(Read(chunks, by_window, [&](const InputChunk&, const Chunk& chunk) {
+      std::set<std::pair<Time, std::uint32_t>> sets;
+      for (const Chunk::Run& run : chunk.runs) sets.emplace(WindowOf(run.time), run.labels);
+      for (std::uint32_t set = 0; !by_window && set < chunk.label_sets.size(); ++set) {
+        sets.emplace(Time(), set);
+      }
+      for (const auto& [window, set] : sets) {
+        for (const auto& [name, value] : UnpackLabels(chunk.label_sets[set])) {
+          if (IsShortLived(name)) continue;
+          auto& [key, seen] = *values.try_emplace({std::string(name), window}).first;
+          if (seen.size() <= kMaxLabelValues) seen.insert(Hash64(value));
+          if (seen.size() > kMaxLabelValues) crowded.insert(key);
         }
       }
     }));
-    std::set<std::string, std::less<>> names;
-    for (const auto& [name, seen] : values) {
-      if (IsShortLived(name) || seen.size() > kMostLabelValues) names.insert(name);
+    return crowded;
+  }
+
+  std::string KeptLabels(std::string_view set, Time window, const LabelWindows& crowded) {
+    ByteWriter kept;
+    for (const LabelText label : UnpackLabels(set)) {
+      if (IsShortLived(label.name) || crowded.contains({std::string(label.name), window})) {
+        dropped_.emplace(label.name);
+      } else {
+        PackLabel(label, kept);
+      }
     }
-    dropped_.insert(names.begin(), names.end());
-    return names;
+    return kept.Take();
   }
 
   Result<> RollUp(std::span<const InputChunk> chunks, std::int64_t series, bool gauge,
                   Translator& renumber) {
-    ASSIGN_OR_RETURN(const auto dropped, LabelsToDrop(chunks));
+    ASSIGN_OR_RETURN(const LabelWindows crowded, CrowdedLabels(chunks));
     Rollup rollup(*rollup_, series, gauge, job_.range);
     RETURN_IF_ERROR(Read(chunks, true, [&](const InputChunk& input, const Chunk& chunk) {
       rollup.Advance(input.ref.range.from);
-      std::vector<std::uint32_t> label_ids;
-      for (const std::string& set : chunk.label_sets) {
-        ByteWriter kept;
-        for (const LabelText label : UnpackLabels(set)) {
-          if (!dropped.contains(label.name)) PackLabel(label, kept);
-        }
-        label_ids.push_back(rollup.LabelsId(kept.bytes()));
-      }
-      for (const auto& [time, labels, start, end] : chunk.runs) {
+      // By label set: the window in which it was last met, and its id there.
+      std::vector<std::pair<Time, std::uint32_t>> ids(chunk.label_sets.size(), {Time::min(), 0});
+      for (const auto& [time, set, start, end] : chunk.runs) {
         if (!gauge && !job_.range.Contains(time)) continue;
+        auto& [window, labels] = ids[set];
+        if (std::exchange(window, WindowOf(time)) != WindowOf(time)) {
+          labels = rollup.LabelsId(KeptLabels(chunk.label_sets[set], window, crowded));
+        }
         for (std::uint32_t row = start; row < end; ++row) {
           const Amount& amount = chunk.amounts[chunk.amount_ids[row]];
           const auto stack = Index(renumber(input.dictionary->merged_stacks[chunk.stacks[row]]));
           if (input.ref.tier == Tier::kSamples) {
-            rollup.AddSample(time, label_ids[labels], stack, amount);
+            rollup.AddSample(time, labels, stack, amount);
           } else if (input.ref.layer == Layer::kStacks) {
-            rollup.AddMinute(time, label_ids[labels], stack, amount);
+            rollup.AddMinute(time, labels, stack, amount);
           } else {
-            rollup.AddCoverage(label_ids[labels], {time, time + amount.span});
+            rollup.AddCoverage(labels, {time, time + amount.span});
           }
         }
       }
@@ -251,19 +281,21 @@ class Packer {
     return rollup.Finish();
   }
 
-  const PackJob& job_;
+  const CompactionJob& job_;
   std::vector<Partition> outputs_;
   Partition* rollup_ = nullptr;
   Partition* samples_ = nullptr;
   std::map<std::string, std::vector<InputDictionary>> services_;
   // By the output's type id.
   std::map<std::int64_t, bool> is_gauge_;
-  std::map<std::int64_t, TimeSet> watched_;
+  std::map<std::int64_t, TimeSet> observed_;
   std::set<std::string> dropped_;
 };
 
 }  // namespace
 
-Result<> Pack(std::span<Partition> inputs, const PackJob& job) { return Packer(job).Run(inputs); }
+Result<> RunCompaction(std::span<Partition> inputs, const CompactionJob& job) {
+  return Compaction(job).Run(inputs);
+}
 
 }  // namespace pilotlight::store
