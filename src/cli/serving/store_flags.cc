@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
-#include "cli/directories.h"
+#include "daemon/directories.h"
 
 namespace pilotlight {
 namespace {
