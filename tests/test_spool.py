@@ -1,12 +1,16 @@
-"""An agent's spool loses nothing to a server or a proxy that is at fault."""
+"""Samples on their way to a store are not lost to a server or a proxy that is at fault."""
 
 import contextlib
+import resource
 import shutil
+import time
+from pathlib import Path
 
 import pytest
 
 from support.capture import running
 from support.cli import PILOTLIGHT, ROOT, Server, pilotlight_json, wait_for
+from support.fleet import SPIN
 from support.machine import require
 from support.proxy import refusing_proxy
 
@@ -81,3 +85,19 @@ def test_a_batch_that_always_fails_holds_up_no_other_and_is_kept(server, spool):
     with agent(server.url, spool):
         await_empty(spool)
     assert stored(server) == WHOLE
+
+
+def test_up_keeps_what_its_store_cannot_take_for_a_while(tmp_path):
+    require("bpf")
+    with running(*SPIN) as spinner:
+        flags = ("-p", spinner.pid, "-t", "cpu", "--data", tmp_path / "data")
+        # Python ignores SIGXFSZ, so a write past the limit on file sizes merely fails.
+        with Server("up", *flags, restore_signals=False) as up:
+            pid = up.process.pid
+            child = int(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0])
+            start = time.time()
+            usual = resource.prlimit(child, resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
+            wait_for(lambda: "samples" in up.log(), what="a write to fail")
+            resource.prlimit(child, resource.RLIMIT_FSIZE, usual)
+    top = pilotlight_json("top", tmp_path / "data", "--to", f"{start + 3:.3f}")
+    assert top["samples"] > 0 and top["lost_samples"] == 0

@@ -202,27 +202,37 @@ TEST_F(SpoolTest, WhatIsTooLargeIsSplitAndArrivesWhole) {
 
 TEST(SendQueue, AFailureIsAStrikeOnlyIfItRecursStraightAfterAPass) {
   SendQueue queue;
-  for (const SendQueue::Position position : {1, 2, 3}) queue.Add(position);
-  queue.BatchPassed();
+  const auto pass = [&queue] {
+    queue.Add(9, false);
+    queue.Passed(9);
+  };
+  for (const SendQueue::Position position : {1, 2, 3}) queue.Add(position, false);
+  pass();
   for (const SendQueue::Position expected : {1, 3, 2, 3, 2, 1}) {
     ASSERT_EQ(queue.Next(), expected);
     EXPECT_EQ(queue.Failed(expected), 0);
   }
-  queue.Remove(3);
-  queue.BatchPassed();
+  queue.Passed(3);
   ASSERT_EQ(queue.Next(), 1);
   EXPECT_EQ(queue.Failed(1), 1);
   ASSERT_EQ(queue.Next(), 2);
   queue.Remove(2);
   EXPECT_EQ(queue.Next(), std::nullopt);
 
-  queue.BatchPassed();
+  pass();
   ASSERT_EQ(queue.Next(), 1);
   EXPECT_EQ(queue.Failed(1), 2);
-  queue.BatchPassed();
+  pass();
   EXPECT_EQ(queue.Next(), std::nullopt);
-  queue.BatchPassed();
+  pass();
   EXPECT_EQ(queue.Next(), 1);
+}
+
+TEST(SendQueue, NamesThatFailDoNotStarveBatches) {
+  SendQueue queue;
+  for (const SendQueue::Position position : {1, 2, 3}) queue.Add(position, position != 2);
+  queue.Failed(1);
+  EXPECT_EQ(queue.Next(), 2);
 }
 
 TEST(Deltas, CountsGrowthAcrossRestarts) {

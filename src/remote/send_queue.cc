@@ -7,19 +7,21 @@ namespace pilotlight {
 
 std::optional<SendQueue::Position> SendQueue::Next() const {
   std::optional<Position> best;
-  std::uint64_t fewest_failures = UINT64_MAX;
+  std::pair<bool, std::uint64_t> best_rank{true, UINT64_MAX};
   for (const auto& [position, entry] : entries_) {
     if (entry.strikes > 0 && (last_ != Outcome::kPassed || entry.due > batches_passed_)) continue;
     if (last_ != Outcome::kFailed) return position;
     // Among equals the newest, since a whole backlog may be too old for the server.
-    if (entry.failures > fewest_failures) continue;
-    fewest_failures = entry.failures;
+    const std::pair rank{entry.holds_names, entry.failures};
+    if (rank > best_rank) continue;
+    best_rank = rank;
     best = position;
   }
   return best;
 }
 
-void SendQueue::BatchPassed() {
+void SendQueue::Passed(Position position) {
+  if (entries_.extract(position).mapped().holds_names) return;
   ++batches_passed_;
   last_ = Outcome::kPassed;
 }

@@ -16,20 +16,21 @@ class SendQueue {
  public:
   using Position = std::uint64_t;  // Grows with time.
 
-  void Add(Position position) { entries_[position] = {}; }
+  void Add(Position position, bool holds_names) { entries_[position] = {holds_names}; }
   void Remove(Position position) { entries_.erase(position); }
 
   // The oldest while batches pass, and otherwise the one most likely to. Nothing if all that are
   // left are set aside.
   std::optional<Position> Next() const;
 
-  // Names go another way in the server, so they are no evidence.
-  void BatchPassed();
+  // Removes it.
+  void Passed(Position position);
   // The payload's strikes, or zero if this failure may be the server's.
   int Failed(Position position);
 
  private:
   struct Entry {
+    bool holds_names = false;  // They go another way in the server, so their fate is no evidence.
     std::uint64_t failures = 0;
     int strikes = 0;
     std::uint64_t due = 0;  // In batches passed.

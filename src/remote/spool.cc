@@ -34,7 +34,8 @@ class Spool final : public EncodingSink {
  public:
   Spool(std::unique_ptr<RemoteStore> server, SpoolDirectory directory, SpoolOptions options)
       : server_(std::move(server)), options_(std::move(options)), directory_(std::move(directory)) {
-    for (const auto& [position, entry] : directory_.entries()) queue_.Add(position);
+    for (const auto& [position, entry] : directory_.entries())
+      queue_.Add(position, entry.holds_names());
     sender_ = std::jthread([this](const std::stop_token& stop) { SendUntilStopped(stop); });
   }
 
@@ -66,7 +67,7 @@ class Spool final : public EncodingSink {
 
   Result<> Add(const Payload& payload, std::optional<Position> position = {}) {
     ASSIGN_OR_RETURN(const Position taken, directory_.Add(payload, position));
-    queue_.Add(taken);
+    queue_.Add(taken, payload.holds_names);
     return {};
   }
 
@@ -122,7 +123,7 @@ class Spool final : public EncodingSink {
     Report(lost, position);
   }
 
-  // The halves become the newest payloads, so one of them is tried next.
+  // The halves become the newest payloads, so they are tried soon.
   bool Split(Position position, const Payload& payload) {
     const auto halves = payload.Split();
     if (!halves || !Add(halves->front())) return false;
@@ -149,8 +150,8 @@ class Spool final : public EncodingSink {
     lock.lock();
     in_flight_.reset();
     if (sent) {
-      if (!payload->holds_names) queue_.BatchPassed();
-      Remove(position);
+      queue_.Passed(position);
+      directory_.Remove(position);
       LogOutage("");
       return true;
     }

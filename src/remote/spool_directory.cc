@@ -40,6 +40,8 @@ Result<> WriteDurably(int directory, const std::string& name, std::string_view b
 
 }  // namespace
 
+bool SpoolDirectory::Entry::holds_names() const { return name.ends_with(kNamesEnding); }
+
 Result<SpoolDirectory> SpoolDirectory::Open(const std::string& path) {
   constexpr std::string_view kRemedy = "choose another directory with --spool";
   Result<UniqueFd> directory = MakeDirectorySafely(path);
@@ -97,7 +99,7 @@ Result<Payload> SpoolDirectory::Read(std::uint64_t position) const {
   ASSIGN_OR_RETURN(std::string bytes, ReadAll(file.get()));
   const std::size_t key_start = kPositionDigits + 1;
   return Payload{name.substr(key_start, name.rfind('.') - key_start), std::move(bytes),
-                 name.ends_with(kNamesEnding)};
+                 entries_.at(position).holds_names()};
 }
 
 // Not synced: a payload that comes back after a crash is sent again, and counts once.

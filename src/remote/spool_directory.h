@@ -16,6 +16,8 @@ class SpoolDirectory {
   struct Entry {
     std::string name;  // "0000000000000007-KEY.batch", or ".names".
     std::uint64_t disk_bytes = 0;
+
+    bool holds_names() const;
   };
 
   // Creates the directory if need be, and locks it. Files that are not payloads are left alone.
