@@ -14,7 +14,9 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 
 # Every system has its own, and the loader, name lookups and plugins must match them.
-SYSTEM_LIBRARIES = re.compile(r"(ld-linux.*|libc|libm|libgcc_s|libstdc\+\+)\.so")
+SYSTEM_LIBRARIES = re.compile(r"(ld-linux.*|libc|libm|libresolv|libgcc_s|libstdc\+\+)\.so")
+# Loaded on first use, so neither ldd nor dpkg-shlibdeps sees it. debian/control names its package.
+LOADED_LIBRARY = "libcurl.so.4"
 
 
 def output_of(*command: str | Path, cwd: Path | None = None) -> str:
@@ -103,7 +105,9 @@ def bundle_libraries(prefix: Path) -> None:
     folder, terms = prefix / "lib/pilotlight", prefix / "share/doc/pilotlight/bundled"
     folder.mkdir()
     terms.mkdir()
-    for name, path in re.findall(r"(\S+) => (/\S+)", output_of("ldd", program)):
+    loaded = output_of("cc", f"-print-file-name={LOADED_LIBRARY}")
+    needed = dict(re.findall(r"(\S+) => (/\S+)", output_of("ldd", program, loaded)))
+    for name, path in {**needed, LOADED_LIBRARY: loaded}.items():
         if not SYSTEM_LIBRARIES.match(name):
             shutil.copyfile(path, folder / name)
             package = package_of(Path(path))

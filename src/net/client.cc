@@ -1,134 +1,233 @@
 #include "net/client.h"
 
-#include <sys/socket.h>
+#include <arpa/inet.h>
+#include <openssl/x509.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <mutex>
-#include <optional>
+#include <system_error>
 
-#include "base/base64.h"
+#include "base/file.h"
 #include "base/text.h"
-#include "net/http1_codec.h"
-#include "net/stream.h"
+#include "net/header_value.h"
+#include "net/libcurl.h"
 
 namespace pilotlight::net {
 namespace {
 
-constexpr std::size_t kMaxHeadBytes = std::size_t{1} << 20;
-constexpr std::size_t kMaxIdleStreams = 8;
+constexpr std::size_t kMaxIdleConnections = 8;
+constexpr std::size_t kMaxCertificateBytes = std::size_t{16} << 20;
+constexpr long kProxyWantsCredentials = 407;
 
-// One request and its answer, on a stream that it borrows.
-struct Exchange {
-  Stream& stream;
-  Deadline deadline;
-  std::size_t max_body_bytes;
-  bool heard = false;  // Some of an answer has come.
-  bool reusable = false;
+// A multi handle keeps its connection between transfers, and another thread can end its wait.
+using MultiHandle = std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)>;
 
-  Result<Response> Run(std::string_view head, const Request& request) {
-    const std::stop_callback interrupt(request.cancel,
-                                       [fd = stream.socket()] { shutdown(fd, SHUT_RDWR); });
-    // A server may refuse a request and stop reading it, so an answer is worth looking for anyway.
-    const bool sent = stream.Send(head, deadline) && stream.Send(request.body, deadline);
-    Result<Response> response = ReadResponse();
-    while (response && response->status < 200) response = ReadResponse();
-    reusable = reusable && sent && response && stream.input().empty();
+const char* EnvironmentOr(const char* name, const char* fallback) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : fallback;
+}
+
+long ToMillis(Duration span) { return std::chrono::ceil<std::chrono::milliseconds>(span).count(); }
+
+// One request and its answer.
+class Transfer {
+ public:
+  Transfer(const Url& url, const ClientOptions& options, const Client::Reserve& reserve)
+      : url_(url), options_(options), reserve_(reserve) {}
+
+  Result<Response> Run(CURLM* multi, const Request& request, const std::string& trusted) {
+    SetConnection();
+    SetTrust(trusted);
+    SetRequest(request);
+    const CURLcode outcome = Perform(multi, request.cancel);
+    RETURN_IF_ERROR(body_taken_);
+    const long status = Info(CURLINFO_RESPONSE_CODE);
+    if (outcome != CURLE_OK || status == kProxyWantsCredentials) return Fail(Explain(outcome));
+    Response response{.status = static_cast<int>(status), .body = std::move(body_)};
+    for (curl_header* header = nullptr;
+         (header = curl_.easy_nextheader(easy_.get(), CURLH_HEADER, -1, header)) != nullptr;) {
+      response.headers.Add(LowerCase(header->name), header->value);
+    }
     return response;
   }
 
-  Result<Response> ReadResponse() {
-    Http1Parser parser(Http1Parser::Kind::kResponse, kMaxHeadBytes);
-    Http1Parser::Message& message = parser.message();
-    while (!parser.done()) {
-      const auto taken = parser.Feed(stream.input());
-      if (!taken) return Fail("its answer is unreadable: {}", taken.error().message);
-      stream.Consume(*taken);
-      if (message.body.size() > max_body_bytes) {
-        return Fail(ErrorCode::kTooLarge, "its answer is past the limit of {}",
-                    FormatBytes(max_body_bytes));
-      }
-      if (*taken > 0) continue;
-      ASSIGN_OR_RETURN(const std::size_t size, stream.Receive(deadline));
-      if (size == 0) RETURN_IF_ERROR(parser.FeedEnd());
-      heard = true;
-    }
-    reusable = parser.keep_alive();
-    return Response{message.status, std::move(message.headers), std::move(message.body)};
+ private:
+  template <class Value>
+  void Set(CURLoption option, Value value) {
+    curl_.easy_setopt(easy_.get(), option, value);
   }
+
+  long Info(CURLINFO which) const {
+    long value = 0;
+    curl_.easy_getinfo(easy_.get(), which, &value);
+    return value;
+  }
+
+  void SetConnection() {
+    Set(CURLOPT_NOSIGNAL, 1L);
+    Set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+    Set(CURLOPT_CONNECTTIMEOUT_MS, ToMillis(options_.connect_timeout));
+    Set(CURLOPT_TIMEOUT_MS, ToMillis(options_.timeout));
+    // A proxy would reach its own loopback, and not ours.
+    if (url_.endpoint.IsLoopback()) Set(CURLOPT_PROXY, "");
+    Set<curl_opensocket_callback>(CURLOPT_OPENSOCKETFUNCTION, [](void*, auto, curl_sockaddr* to) {
+      return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
+    });
+  }
+
+  void SetTrust(const std::string& trusted) {
+    Set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
+    if (trusted.empty()) {  // What OpenSSL trusts. libcurl would ignore its variables.
+      const char* file = EnvironmentOr("SSL_CERT_FILE", X509_get_default_cert_file());
+      Set(CURLOPT_CAINFO, url_.tls && access(file, R_OK) == 0 ? file : nullptr);
+      return Set(CURLOPT_CAPATH, EnvironmentOr("SSL_CERT_DIR", X509_get_default_cert_dir()));
+    }
+    const curl_blob pem{const_cast<char*>(trusted.data()), trusted.size(), CURL_BLOB_NOCOPY};
+    Set(CURLOPT_CAINFO_BLOB, &pem);
+    Set<const char*>(CURLOPT_CAPATH, nullptr);
+  }
+
+  void SetRequest(const Request& request) {
+    Fields query = url_.query;
+    for (const auto& [name, value] : request.query) query.Add(name, value);
+    Set(CURLOPT_URL, (url_.ToString() + FormatTarget(request.path, query)).c_str());
+    Set(CURLOPT_PATH_AS_IS, 1L);
+    Set(CURLOPT_USERAGENT, "pilotlight");
+    if (request.method != "GET") {
+      Set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+      Set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+      Set(CURLOPT_POSTFIELDS, request.body.data());
+    }
+
+    Fields headers = request.headers;
+    // An empty value stops libcurl from adding its own.
+    headers.Set("expect", "");
+    if (!headers.Has("content-type")) headers.Add("content-type", "");
+    if (!options_.token.empty()) {
+      headers.Set("authorization", "Bearer " + options_.token);
+    } else if (!url_.user.empty() || !url_.password.empty()) {
+      Set(CURLOPT_USERNAME, url_.user.c_str());
+      Set(CURLOPT_PASSWORD, url_.password.c_str());
+    }
+    for (const auto& [name, value] : headers) {
+      const std::string line =
+          fmt::format("{}:{}", name, value.empty() ? "" : " " + OneLine(value));
+      headers_.reset(curl_.slist_append(headers_.release(), line.c_str()));
+    }
+    Set(CURLOPT_HTTPHEADER, headers_.get());
+
+    Set(CURLOPT_WRITEDATA, this);
+    Set<curl_write_callback>(CURLOPT_WRITEFUNCTION, [](char* bytes, auto, auto size, void* self) {
+      Transfer& transfer = *static_cast<Transfer*>(self);
+      transfer.body_taken_ = transfer.TakeBody({bytes, size});
+      return transfer.body_taken_ ? size : 0;
+    });
+  }
+
+  Result<> TakeBody(std::string_view bytes) {
+    const std::size_t size = body_.size() + bytes.size();
+    if (size > options_.max_response_bytes) {
+      return Fail(ErrorCode::kTooLarge, "{}: its answer is past the limit of {}", url_.ToString(),
+                  FormatBytes(options_.max_response_bytes));
+    }
+    if (reserve_) RETURN_IF_ERROR(reserve_(size));
+    body_ += bytes;
+    return {};
+  }
+
+  CURLcode Perform(CURLM* multi, const std::stop_token& cancel) {
+    if (curl_.multi_add_handle(multi, easy_.get()) != CURLM_OK) return CURLE_FAILED_INIT;
+    const std::stop_callback interrupt(cancel, [&] { curl_.multi_wakeup(multi); });
+    int count = 0;
+    while (!cancel.stop_requested() && curl_.multi_perform(multi, &count) == CURLM_OK &&
+           count > 0) {
+      curl_.multi_poll(multi, nullptr, 0, /*timeout_ms=*/1000, nullptr);
+    }
+    const CURLMsg* done = curl_.multi_info_read(multi, &count);
+    const CURLcode outcome = done != nullptr ? done->data.result : CURLE_ABORTED_BY_CALLBACK;
+    curl_.multi_remove_handle(multi, easy_.get());
+    return outcome;
+  }
+
+  // libcurl's detailed messages are not used: some quote the proxy's URL, with its password.
+  Error Explain(CURLcode outcome) const {
+    const char* variable = url_.tls ? "https_proxy" : "http_proxy";
+    const long tunnel = Info(CURLINFO_HTTP_CONNECTCODE);
+    const int number = static_cast<int>(Info(CURLINFO_OS_ERRNO));
+    Error error{ErrorCode::kUnavailable, curl_.easy_strerror(outcome)};
+    if (outcome == CURLE_OK || tunnel == kProxyWantsCredentials) {
+      error.message = fmt::format(
+          "the proxy wants a valid user and password; set {}=http://USER:PASSWORD@HOST:PORT",
+          variable);
+      return error.While(url_.ToString());
+    }
+    if (tunnel >= 300) {
+      error.message = fmt::format("the proxy answered with status {}", tunnel);
+    } else if (outcome == CURLE_PEER_FAILED_VERIFICATION) {
+      // The name is checked last, and by libcurl, which then leaves no verdict of OpenSSL's.
+      const long verdict = Info(CURLINFO_SSL_VERIFYRESULT);
+      error = {ErrorCode::kDenied,
+               fmt::format("its certificate is not trusted: {}",
+                           X509_verify_cert_error_string(verdict > X509_V_ERR_UNSPECIFIED
+                                                             ? verdict
+                                                             : X509_V_ERR_HOSTNAME_MISMATCH))};
+    } else if (outcome == CURLE_SSL_CACERT_BADFILE) {
+      error = {ErrorCode::kDenied, "the certificates to trust are not valid PEM"};
+    } else if (outcome == CURLE_OPERATION_TIMEDOUT) {
+      error = {ErrorCode::kUnavailable, "the connection timed out", ETIMEDOUT};
+    } else if (outcome == CURLE_COULDNT_CONNECT && number != 0) {
+      error.message = "cannot connect: " + std::generic_category().message(number);
+    }
+    if (!url_.endpoint.IsLoopback() && EnvironmentOr(variable, nullptr) != nullptr) {
+      error = error.Advise(fmt::format("check {} and no_proxy", variable));
+    }
+    return error.While(url_.ToString());
+  }
+
+  const Libcurl& curl_ = *Libcurl::Load();
+  const Url& url_;
+  const ClientOptions& options_;
+  const Client::Reserve& reserve_;
+  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr,
+                                                                       curl_.slist_free_all};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{curl_.easy_init(), curl_.easy_cleanup};
+  std::string body_;
+  Result<> body_taken_;
 };
+
+// Such as 127.1, which a certificate cannot name, and which libcurl would spell out.
+bool IsAbbreviatedAddress(const std::string& host) {
+  in_addr address{};
+  return inet_aton(host.c_str(), &address) != 0 && inet_pton(AF_INET, host.c_str(), &address) != 1;
+}
 
 }  // namespace
 
 struct Client::State {
   Url url;
   ClientOptions options;
-  std::optional<TlsContext> tls;
+  std::string trusted;  // The content of `ca_file`, read before any privileges are dropped.
   std::mutex mutex;
-  std::vector<Stream> idle;
-
-  std::string FormatHead(const Request& request) const {
-    Fields headers = request.headers;
-    if (!headers.Has("host")) headers.Add("host", url.endpoint.ToString());
-    if (!options.token.empty()) {
-      headers.Set("authorization", "Bearer " + options.token);
-    } else if (!url.user.empty() || !url.password.empty()) {
-      headers.Set("authorization", "Basic " + EncodeBase64(url.user + ':' + url.password));
-    }
-    headers.Set("user-agent", "pilotlight");
-    if (request.method != "GET") headers.Set("content-length", std::to_string(request.body.size()));
-    Fields query = url.query;
-    for (const auto& [name, value] : request.query) query.Add(name, value);
-    return FormatRequestHead(request.method, FormatTarget(url.path + request.path, query), headers);
-  }
-
-  Result<Stream> Open(const std::stop_token& cancel) const {
-    const Deadline deadline = Clock::now() + options.connect_timeout;
-    auto socket = Connect(url.endpoint, deadline, cancel);
-    if (!socket) return Fail(ErrorCode::kUnavailable, "{}", socket.error().message);
-    Stream stream(*std::move(socket));
-    if (tls) {
-      const std::stop_callback interrupt(cancel,
-                                         [fd = stream.socket()] { shutdown(fd, SHUT_RDWR); });
-      ASSIGN_OR_RETURN(TlsSession session, tls->ClientSession(stream.socket(), url.endpoint.host));
-      RETURN_IF_ERROR(stream.Handshake(std::move(session), deadline));
-    }
-    return stream;
-  }
-
-  std::optional<Stream> TakeIdle() {
-    const std::scoped_lock lock(mutex);
-    if (idle.empty()) return std::nullopt;
-    Stream stream = std::move(idle.back());
-    idle.pop_back();
-    return stream;
-  }
-
-  Result<Response> Send(const Request& request) {
-    const std::string head = FormatHead(request);
-    const Deadline deadline = Clock::now() + options.timeout;
-    while (true) {
-      std::optional<Stream> stream = TakeIdle();
-      const bool was_kept = stream.has_value();
-      if (!was_kept) {
-        ASSIGN_OR_RETURN(stream, Open(request.cancel));
-      }
-      Exchange exchange{*stream, deadline, options.max_response_bytes};
-      Result<Response> response = exchange.Run(head, request);
-      if (request.cancel.stop_requested()) return response;
-      if (was_kept && !exchange.heard && Clock::now() < deadline) continue;
-      const std::scoped_lock lock(mutex);
-      if (exchange.reusable && idle.size() < kMaxIdleStreams) idle.push_back(*std::move(stream));
-      return response;
-    }
-  }
+  std::vector<MultiHandle> idle;
 };
 
 Result<Client> Client::Create(Url base, ClientOptions options) {
-  auto state = std::make_unique<State>();
-  if (base.tls) {
-    ASSIGN_OR_RETURN(state->tls, TlsContext::ForClient(options.ca_file));
+  if (const auto& curl = Libcurl::Load(); !curl) return Fail(curl.error());
+  if (base.tls && IsAbbreviatedAddress(base.endpoint.host)) {
+    return Fail(
+        "{}: this form of address is a mismatch for any certificate; write all four numbers",
+        base.ToString());
   }
-  state->url = std::move(base);
-  state->options = std::move(options);
+  auto state = std::make_unique<State>(std::move(base), std::move(options));
+  if (const std::string& path = state->options.ca_file; state->url.tls && !path.empty()) {
+    auto pem = ReadFile(path, kMaxCertificateBytes);
+    if (!pem || !pem->contains("CERTIFICATE-----")) {
+      return Fail("cannot read certificates from {}: {}; give a file in PEM", path,
+                  pem ? "it has none" : pem.error().message);
+    }
+    state->trusted = *std::move(pem);
+  }
   return Client(std::move(state));
 }
 
@@ -137,11 +236,22 @@ Client::Client(Client&&) noexcept = default;
 Client& Client::operator=(Client&&) noexcept = default;
 Client::~Client() = default;
 
-Result<Response> Client::Send(const Request& request) const {
-  Result<Response> response = state_->Send(request);
-  if (response) return response;
-  if (request.cancel.stop_requested()) return Fail(ErrorCode::kCancelled, "cancelled");
-  return Fail(response.error().While(url().ToString()));
+Result<Response> Client::Send(const Request& request, const Reserve& reserve) const {
+  const Libcurl& curl = *Libcurl::Load();
+  std::unique_lock lock(state_->mutex);
+  if (state_->idle.empty()) state_->idle.emplace_back(curl.multi_init(), curl.multi_cleanup);
+  MultiHandle multi = std::move(state_->idle.back());
+  state_->idle.pop_back();
+  lock.unlock();
+
+  auto response =
+      Transfer(url(), state_->options, reserve).Run(multi.get(), request, state_->trusted);
+  if (!response && request.cancel.stop_requested()) return Fail(ErrorCode::kCancelled, "cancelled");
+  lock.lock();
+  if (response && state_->idle.size() < kMaxIdleConnections)
+    state_->idle.push_back(std::move(multi));
+  lock.unlock();
+  return response;
 }
 
 const Url& Client::url() const { return state_->url; }

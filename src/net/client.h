@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -19,10 +20,14 @@ struct ClientOptions {
   std::size_t max_response_bytes = std::size_t{1} << 30;
 };
 
-// A blocking HTTP/1.1 client for one server, whose certificate it verifies. It keeps connections
-// open, and follows no redirect. Safe to use from several threads.
+// A blocking HTTP/1.1 client for one server, on libcurl. It verifies the server's certificate,
+// keeps connections open, and follows no redirect. It obeys http_proxy, https_proxy and no_proxy,
+// but never takes a proxy to loopback. Safe to use from several threads.
 class Client {
  public:
+  // Told the size that an answer's body is about to reach. Its error ends the request.
+  using Reserve = std::function<Result<>(std::size_t body_bytes)>;
+
   static Result<Client> Create(Url base, ClientOptions options = {});
 
   Client(Client&&) noexcept;
@@ -32,7 +37,7 @@ class Client {
   // The request's path and query are added to the base URL's. Any status is a Response; a server
   // that is away or silent is kUnavailable. If a kept connection turns out closed before any
   // answer, the request is sent again on a new one, so it must be safe to repeat.
-  Result<Response> Send(const Request& request) const;
+  Result<Response> Send(const Request& request, const Reserve& reserve = {}) const;
 
   const Url& url() const;
 

@@ -25,7 +25,7 @@ Result<> BodyLease::GrowTo(std::size_t size) {
               FormatBytes(server_.limits.buffered_bytes));
 }
 
-void Pace::Advance(std::size_t bytes) {
+void TransferDeadline::Advance(std::size_t bytes) {
   const Duration earned =
       Duration(1s) * std::int64_t(bytes) / std::int64_t(limits_->slowest_bytes_per_second);
   deadline_ = std::min(deadline_ + earned, Clock::now() + limits_->body_time);
@@ -34,7 +34,7 @@ void Pace::Advance(std::size_t bytes) {
 void Connection::Serve() {
   peer_ = IdentifyPeer(stream_.socket());
   if (server_.tls) {
-    auto session = server_.tls->ServerSession(stream_.socket());
+    auto session = server_.tls->NewSession(stream_.socket());
     const Deadline deadline = Clock::now() + server_.limits.head_time;
     if (!session || !stream_.Handshake(*std::move(session), deadline)) return;
   }
@@ -66,10 +66,10 @@ Response Connection::Handle(Request request) {
 }
 
 Result<> Connection::Send(std::string_view bytes) {
-  for (Pace pace(server_.limits); !bytes.empty();) {
-    ASSIGN_OR_RETURN(const std::size_t size, stream_.SendSome(bytes, pace.deadline()));
+  for (TransferDeadline deadline(server_.limits); !bytes.empty();) {
+    ASSIGN_OR_RETURN(const std::size_t size, stream_.SendSome(bytes, deadline.get()));
     bytes.remove_prefix(size);
-    pace.Advance(size);
+    deadline.Advance(size);
   }
   return {};
 }

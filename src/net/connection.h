@@ -41,13 +41,13 @@ class BodyLease {
 
 // The deadline of a transfer. Progress puts it off, but never by more than the time first given,
 // so a fast start does not pay for a long stall.
-class Pace {
+class TransferDeadline {
  public:
-  explicit Pace(const ServerLimits& limits)
+  explicit TransferDeadline(const ServerLimits& limits)
       : limits_(&limits), deadline_(Clock::now() + limits.body_time) {}
 
   void Advance(std::size_t bytes);
-  Deadline deadline() const { return deadline_; }
+  Deadline get() const { return deadline_; }
 
  private:
   const ServerLimits* limits_;

@@ -1,23 +1,54 @@
+// HTTP/1.1, by Boost.Beast's parser and serializer. No other file includes Beast, which is slow to
+// compile.
+
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
+
 #include "net/connection.h"
-#include "net/http1_codec.h"
+#include "net/header_value.h"
 
 namespace pilotlight::net {
 namespace {
+
+namespace http = boost::beast::http;
+
+constexpr std::ptrdiff_t kMaxFields = 256;
+
+// Beast's own would reserve all that Content-Length promises.
+struct GrowingBody : http::string_body {
+  struct reader : http::string_body::reader {  // NOLINT(readability-identifier-naming)
+    using http::string_body::reader::reader;
+    // NOLINTNEXTLINE(readability-identifier-naming)
+    static void init(const boost::optional<std::uint64_t>&, boost::beast::error_code&) {}
+  };
+};
+
+std::string FormatHead(int status, const Fields& headers) {
+  http::fields fields;
+  for (const auto& [name, value] : headers) fields.insert(name, OneLine(value));
+  const http::fields::writer writer(fields, /*version=*/11, status);
+  std::string head;
+  for (const boost::asio::const_buffer part : writer.get()) {
+    head.append(static_cast<const char*>(part.data()), part.size());
+  }
+  return head;
+}
 
 // One request and its answer.
 class Exchange {
  public:
   explicit Exchange(Connection& connection)
-      : connection_(connection),
-        server_(connection.server()),
-        parser_(Http1Parser::Kind::kRequest, server_.limits.head_bytes),
-        request_(connection.NewRequest()) {}
+      : connection_(connection), server_(connection.server()), request_(connection.NewRequest()) {
+    parser_.header_limit(server_.limits.head_bytes);
+    parser_.body_limit(UINT64_MAX);  // BodyLease sets the limit.
+  }
 
   // Returns whether the connection can carry another request.
   bool Run() {
     Result<Response> response = Answer();
+    const bool keep =
+        response && parser_.is_done() && parser_.keep_alive() && !connection_.cancelled();
     if (!response) response = server_.service->Refuse(request_, response.error());
-    const bool keep = parser_.done() && parser_.keep_alive() && !connection_.cancelled();
     return Send(*std::move(response), keep) && keep;
   }
 
@@ -30,9 +61,23 @@ class Exchange {
     return connection_.Handle(std::move(request_));
   }
 
+  Result<> HeadTooLarge() const {
+    return Fail(ErrorCode::kTooLarge, "the headers are past the limit of {} bytes or {} fields",
+                server_.limits.head_bytes, kMaxFields);
+  }
+
   Result<> Parse() {
-    ASSIGN_OR_RETURN(const std::size_t taken, parser_.Feed(connection_.stream().input()));
-    connection_.stream().Consume(taken);
+    Stream& stream = connection_.stream();
+    if (stream.input().empty() || parser_.is_done()) return {};
+    boost::beast::error_code error;
+    stream.Consume(
+        parser_.put(boost::asio::buffer(stream.input().data(), stream.input().size()), error));
+    if (error == http::error::need_more) {
+      // Beast limits the head, but would wait for ever for the end of a chunk's header.
+      return stream.input().size() > server_.limits.head_bytes ? HeadTooLarge() : Result<>();
+    }
+    if (error == http::error::header_limit) return HeadTooLarge();
+    if (error) return Fail(ErrorCode::kUsage, "not valid HTTP: {}", error.message());
     return {};
   }
 
@@ -46,44 +91,50 @@ class Exchange {
   Result<> ReadHead() {
     const Deadline deadline = Clock::now() + server_.limits.head_time;
     RETURN_IF_ERROR(Parse());
-    while (!parser_.head_done()) {
+    while (!parser_.is_header_done()) {
       RETURN_IF_ERROR(Receive(deadline));
       RETURN_IF_ERROR(Parse());
     }
-    request_.method = parser_.message().method;
-    request_.headers = std::move(parser_.message().headers);
-    ParseTarget(parser_.message().target, request_.path, request_.query);
+    const auto& head = parser_.get();
+    if (std::distance(head.begin(), head.end()) > kMaxFields) return HeadTooLarge();
+    request_.method = head.method_string();
+    for (const auto& field : head)
+      request_.headers.Add(LowerCase(field.name_string()), field.value());
+    ParseTarget(head.target(), request_.path, request_.query);
     return {};
   }
 
   Result<> ReadBody(BodyLease& lease) {
     RETURN_IF_ERROR(lease.CheckSize(parser_.content_length().value_or(0)));
-    if (!parser_.done() && LowerCase(request_.headers.Get("expect")) == "100-continue") {
-      RETURN_IF_ERROR(connection_.Send(FormatResponseHead(100, {})));
+    if (!parser_.is_done() && LowerCase(request_.headers.Get("expect")) == "100-continue") {
+      RETURN_IF_ERROR(connection_.Send(FormatHead(100, {})));
     }
-    for (Pace pace(server_.limits);;) {
+    parser_.eager(true);
+    for (TransferDeadline deadline(server_.limits);;) {
       RETURN_IF_ERROR(Parse());
-      RETURN_IF_ERROR(lease.GrowTo(parser_.message().body.size()));
-      if (parser_.done()) break;
-      ASSIGN_OR_RETURN(const std::size_t size, Receive(pace.deadline()));
-      pace.Advance(size);
+      RETURN_IF_ERROR(lease.GrowTo(parser_.get().body().size()));
+      if (parser_.is_done()) break;
+      ASSIGN_OR_RETURN(const std::size_t size, Receive(deadline.get()));
+      deadline.Advance(size);
     }
-    request_.body = std::move(parser_.message().body);
+    request_.body = std::move(parser_.get().body());
     return {};
   }
 
   Result<> Send(Response response, bool keep) {
-    std::string().swap(parser_.message().body);  // A refused body is no longer accounted for.
+    // What was refused is no longer accounted for.
+    std::string().swap(parser_.get().body());
+    parser_.get().clear();
     response.headers.Set("content-length", std::to_string(response.body.size()));
     response.headers.Set("connection", keep ? "keep-alive" : "close");
-    RETURN_IF_ERROR(connection_.Send(FormatResponseHead(response.status, response.headers)));
-    if (parser_.message().method == "HEAD") return {};
+    RETURN_IF_ERROR(connection_.Send(FormatHead(response.status, response.headers)));
+    if (parser_.get().method() == http::verb::head) return {};
     return connection_.Send(response.body);
   }
 
   Connection& connection_;
   ServerContext& server_;
-  Http1Parser parser_;
+  http::request_parser<GrowingBody> parser_;
   Request request_;
 };
 

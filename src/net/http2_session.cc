@@ -66,10 +66,10 @@ class Session {
   bool Receive() {
     if (nghttp2_session_want_read(session_) == 0) return false;
     const bool idle = calls_.empty();
-    const Deadline deadline = idle ? Clock::now() + server_.limits.idle_time : pace_.deadline();
+    const Deadline deadline = idle ? Clock::now() + server_.limits.idle_time : deadline_.get();
     const std::size_t size = connection_.stream().Receive(deadline).value_or(0);
-    if (idle) pace_ = Pace(server_.limits);
-    pace_.Advance(size);
+    if (idle) deadline_ = TransferDeadline(server_.limits);
+    deadline_.Advance(size);
     return size > 0;
   }
 
@@ -93,7 +93,7 @@ class Session {
       const auto next = std::ranges::find_if(calls_, ready);
       if (next == calls_.end() || std::ranges::any_of(calls_, unsent)) return true;
       Respond(next->first, next->second, connection_.Handle(std::move(next->second.request)));
-      pace_ = Pace(server_.limits);
+      deadline_ = TransferDeadline(server_.limits);
     }
     return false;
   }
@@ -103,7 +103,7 @@ class Session {
     ssize_t size = 0;
     while ((size = nghttp2_session_mem_send(session_, &bytes)) > 0) {
       if (!connection_.Send(AsText(bytes, size))) return false;
-      pace_.Advance(size);
+      deadline_.Advance(size);
     }
     return size == 0;
   }
@@ -190,7 +190,7 @@ class Session {
 
   Connection& connection_;
   ServerContext& server_;
-  Pace pace_{server_.limits};
+  TransferDeadline deadline_{server_.limits};
   nghttp2_session* session_ = nullptr;
   std::map<std::int32_t, Call> calls_;
 };

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "net/connection.h"
 #include "net/grpc.h"
-#include "net/http1_codec.h"
 #include "net/multipart.h"
 #include "net/url.h"
 
@@ -33,22 +32,6 @@ void ReadBody(std::string_view bytes) {
   net::Request request{.headers = {{"content-type", std::string(type)}},
                        .body = std::string(bytes)};
   if (net::IsGrpc(request)) std::ignore = net::UnframeGrpc(request);
-}
-
-// It arrives in pieces, as from a socket.
-void ReadHttp(std::string_view bytes) {
-  using Kind = net::Http1Parser::Kind;
-  constexpr std::size_t kPiece = 23;
-  net::Http1Parser parser(bytes.starts_with("HTTP") ? Kind::kResponse : Kind::kRequest, 1024);
-  for (std::size_t offered = kPiece; !parser.done();) {
-    const auto taken = parser.Feed(bytes.substr(0, offered));
-    if (!taken) return;
-    Require(*taken <= std::min(offered, bytes.size()));
-    if (*taken == 0 && offered >= bytes.size()) break;
-    bytes.remove_prefix(*taken);
-    offered += kPiece - *taken;
-  }
-  if (!parser.done()) std::ignore = parser.FeedEnd();
 }
 
 // Answers in each of the ways that a real service does.
@@ -109,13 +92,9 @@ std::vector<Target> FuzzTargets() {
        {"multipart/form-data; boundary=\"b\"\n--b\r\nContent-Disposition: form-data; name=\"n\""
         "\r\n\r\nvalue\r\n--b--\r\n",
         "application/grpc\n\0\0\0\0\1x"s}},
-      {"http",
-       ReadHttp,
-       {"POST /a HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n",
-        "HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\nx"}},
       {"connection",
        ServeConnection,
-       {Http2Seed(),
+       {Http2Seed(), "POST /a HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n",
         "POST /a HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 1\r\n\r\nx"
         "HEAD /closed HTTP/1.1\r\n\r\n"}},
   };

@@ -1,3 +1,5 @@
+#include <arpa/inet.h>
+#include <fcntl.h>
 #include <gtest/gtest.h>
 #include <poll.h>
 
@@ -6,11 +8,9 @@
 #include <semaphore>
 #include <thread>
 
-#include "base/base64.h"
 #include "base/testing/support.h"
 #include "net/client.h"
 #include "net/grpc.h"
-#include "net/http1_codec.h"
 #include "net/multipart.h"
 #include "net/peer.h"
 #include "net/server.h"
@@ -22,7 +22,38 @@ namespace {
 
 using namespace std::string_literals;
 
-Deadline Patient() { return Clock::now() + 60s; }
+Deadline InAMinute() { return Clock::now() + 60s; }
+
+UniqueFd ConnectToLoopback(std::uint16_t port) {
+  UniqueFd fd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+  EXPECT_EQ(connect(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
+  fcntl(fd.get(), F_SETFL, O_NONBLOCK);
+  return fd;
+}
+
+void SendAll(Stream& stream, std::string_view bytes) {
+  while (!bytes.empty()) bytes.remove_prefix(Must(stream.SendSome(bytes, InAMinute())));
+}
+
+// A server that sends whatever a test gives it, once a request's head has come.
+struct RawServer {
+  UniqueFd listener = Must(Listen({"127.0.0.1", 0}));
+  Url url{.endpoint = LocalEndpoint(listener.get())};
+
+  Stream Next() const {
+    Must(WaitUntilReady(listener.get(), POLLIN, InAMinute()));
+    return Stream(Accept(listener.get()));
+  }
+  static std::string Answer(Stream& stream, std::string_view bytes) {
+    while (!stream.input().contains("\r\n\r\n") && Must(stream.Receive(InAMinute())) > 0) {
+    }
+    std::string request(stream.input());
+    stream.Consume(request.size());
+    SendAll(stream, bytes);
+    return request;
+  }
+};
 
 // Echoes bodies, unless a test sets `handler`.
 class ServerTest : public testing::Test, public Service {
@@ -38,14 +69,16 @@ class ServerTest : public testing::Test, public Service {
     server = Must(Server::Bind(options));
     server->Start(*this);
   }
-  Client NewClient() { return Must(Client::Create(server->url())); }
+  Client NewClient(const ClientOptions& chosen = {}) {
+    return Must(Client::Create(server->url(), chosen));
+  }
   Stream Open(std::string_view bytes) {
-    Stream stream(Must(Connect(server->url().endpoint, Patient(), {})));
-    Must(stream.Send(bytes, Patient()));
+    Stream stream(ConnectToLoopback(server->url().endpoint.port));
+    SendAll(stream, bytes);
     return stream;
   }
   static std::string ReadToEnd(Stream stream) {
-    const Deadline deadline = Patient();
+    const Deadline deadline = InAMinute();
     while (stream.Receive(deadline).value_or(0) > 0) {
     }
     EXPECT_LT(Clock::now(), deadline);
@@ -101,12 +134,15 @@ TEST_F(ServerTest, RefusesWhatIsMalformedOrPastALimit) {
   options.limits.body_bytes = 1000;
   Start();
   const std::string chunked = "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
+  std::string many = "GET / HTTP/1.1\r\n";
+  for (int field = 0; field < 257; ++field) many += "a: b\r\n";
   const std::string endless(200'000, '1');
   for (const auto& [request, status] : std::vector<std::pair<std::string, std::string>>{
            {"\x16\x03\x01 hello\r\n\r\n", "400"},
            {"POST / HTTP/1.1\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nab", "400"},
            {"GET / HTTP/1.1\r\nContent-Length: 1\r\n\r\n", "400"},
            {"GET / HTTP/1.1\r\nLong: " + endless, "413"},
+           {many + "\r\n", "413"},
            {"POST / HTTP/1.1\r\nContent-Length: 1001\r\n\r\n", "413"},
            {chunked + "ffff\r\n" + std::string(2000, 'x'), "413"},
            {fmt::format("{}1;{}", chunked, endless), "413"}}) {
@@ -187,24 +223,57 @@ TEST_F(ServerTest, AClientOutlivesARestart) {
   EXPECT_EQ(client.Send({}).error().code, ErrorCode::kUnavailable);
 }
 
+TEST_F(ServerTest, AClientStopsAtItsLimits) {
+  Start();
+  const Request request{.method = "POST", .body = std::string(100'000, 'x')};
+  EXPECT_EQ(NewClient({.max_response_bytes = 99'999}).Send(request).error().code,
+            ErrorCode::kTooLarge);
+  const Client client = NewClient({.max_response_bytes = 100'000});
+  const auto reserve = [](std::size_t bytes) {
+    return bytes < 50'000 ? Result<>() : Fail("no room");
+  };
+  EXPECT_EQ(client.Send(request, reserve).error().message, "no room");
+  EXPECT_EQ(Must(client.Send(request)).body.size(), 100'000U);
+}
+
+TEST(Client, GivesUpOnASilentServerAndNamesNoSecret) {
+  RawServer server;
+  server.url.password = "secret";
+  server.url.query.Add("key", "secret");
+  const Error error = Must(Client::Create(server.url, {.timeout = 50ms})).Send({}).error();
+  EXPECT_EQ(error.code, ErrorCode::kUnavailable);
+  EXPECT_EQ(error.message, server.url.ToString() + ": the connection timed out");
+}
+
+TEST(Client, ReusesItsConnectionAndSendsOnlyTheHeadersGiven) {
+  RawServer server;
+  server.url.user = "user";
+  server.url.password = "pass!";
+  const Client client = Must(Client::Create(server.url));
+  auto bodies = std::async(std::launch::async, [&client] {
+    const Response first = Must(client.Send({.method = "POST", .headers = {{"a", "b\r\nc: d"}}}));
+    return first.body + std::string(first.headers.Get("note")) + Must(client.Send({})).body;
+  });
+  {
+    Stream stream = server.Next();
+    const std::string head = LowerCase(
+        RawServer::Answer(stream, "HTTP/1.1 200 OK\r\nNOTE: 2\r\nContent-Length: 1\r\n\r\n1"));
+    EXPECT_TRUE(head.contains("\r\nauthorization: basic dxnlcjpwyxnziq==\r\n")) << head;
+    EXPECT_TRUE(head.contains("\r\na: b  c: d\r\n") && !head.contains("content-type")) << head;
+    RawServer::Answer(stream, "HTTP/1.0 200 OK\r\n\r\n3");  // Its body ends with the connection.
+  }
+  EXPECT_EQ(bodies.get(), "123");
+}
+
 TEST(Peer, AClosedSocketHasNoOwner) {
   const UniqueFd listener = Must(Listen({"127.0.0.1", 0}));
-  UniqueFd client = Must(Connect(LocalEndpoint(listener.get()), Patient(), {}));
-  Must(WaitUntilReady(listener.get(), POLLIN, Patient()));
+  UniqueFd client = ConnectToLoopback(LocalEndpoint(listener.get()).port);
+  Must(WaitUntilReady(listener.get(), POLLIN, InAMinute()));
   const UniqueFd accepted = Accept(listener.get());
   EXPECT_EQ(IdentifyPeer(accepted.get()).owner, geteuid());
   client.Reset();
   EXPECT_TRUE(IdentifyPeer(accepted.get()).local);
   EXPECT_EQ(IdentifyPeer(accepted.get()).owner, std::nullopt);
-}
-
-TEST(Http1Parser, AResponseOfUnstatedLengthEndsWithItsStream) {
-  Http1Parser parser(Http1Parser::Kind::kResponse, 1000);
-  std::string_view rest = "HTTP/1.0 200 OK\r\n\r\nbody";
-  while (!rest.empty()) rest.remove_prefix(Must(parser.Feed(rest)));
-  EXPECT_FALSE(parser.done());
-  Must(parser.FeedEnd());
-  EXPECT_EQ(parser.message().body, "body");
 }
 
 TEST(Url, KeepsSecretsOutOfItsText) {
@@ -243,14 +312,6 @@ TEST(Grpc, UnframesOneMessage) {
   EXPECT_EQ(request.headers.Get("content-encoding"), "gzip");
   request.body = "\0\0\0\0\3hi"s;
   EXPECT_FALSE(UnframeGrpc(request));
-}
-
-TEST(Base64, RoundTripsEveryLength) {
-  EXPECT_EQ(EncodeBase64("user:pass!"), "dXNlcjpwYXNzIQ==");
-  for (std::string bytes; bytes.size() < 300; bytes += static_cast<char>(bytes.size() * 7)) {
-    EXPECT_EQ(DecodeBase64(EncodeBase64(bytes)), bytes);
-  }
-  EXPECT_EQ(DecodeBase64("a b"), std::nullopt);
 }
 
 }  // namespace

@@ -23,10 +23,10 @@ constexpr std::uint64_t kListenerKey = 0;
 constexpr std::uint64_t kWakeKey = 1;
 
 // How long clients get to take their last answers when the server stops.
-constexpr Duration kFarewellTime = 2s;
+constexpr Duration kShutdownGrace = 2s;
 
 // Raises the limit on descriptors, and returns how many connections leave half of them for files.
-std::size_t RoomForConnections() {
+std::size_t MaxConnections() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return SIZE_MAX;
   const rlimit raised{limit.rlim_max, limit.rlim_max};
@@ -40,10 +40,9 @@ class Server::State {
  public:
   Result<> Bind(const ServerOptions& options) {
     context_.limits = options.limits;
-    context_.limits.connections = std::min(options.limits.connections, RoomForConnections());
+    context_.limits.connections = std::min(options.limits.connections, MaxConnections());
     if (!options.certificate.empty() || !options.private_key.empty()) {
-      ASSIGN_OR_RETURN(context_.tls,
-                       TlsContext::ForServer(options.certificate, options.private_key));
+      ASSIGN_OR_RETURN(context_.tls, TlsContext::Create(options.certificate, options.private_key));
     }
     ASSIGN_OR_RETURN(listener_, Listen(options.endpoint));
     address = Url{.tls = context_.tls.has_value(), .endpoint = LocalEndpoint(listener_.get())};
@@ -155,7 +154,7 @@ class Server::State {
     listener_.Reset();
     for (auto& [key, worker] : workers_) worker.connection->Interrupt(SHUT_RD);
     std::unique_lock lock(mutex_);
-    finished_grew_.wait_for(lock, kFarewellTime,
+    finished_grew_.wait_for(lock, kShutdownGrace,
                             [this] { return finished_.size() == workers_.size(); });
     lock.unlock();
     for (auto& [key, worker] : workers_) worker.connection->Interrupt(SHUT_RDWR);

@@ -35,23 +35,6 @@ void Enable(const UniqueFd& socket, int level, int option) {
   setsockopt(socket.get(), level, option, &on, sizeof on);
 }
 
-Result<UniqueFd> ConnectTo(const addrinfo& address, Deadline deadline,
-                           const std::stop_token& cancel) {
-  UniqueFd fd(socket(address.ai_family, SOCK_STREAM | kSocketFlags, 0));
-  if (!fd ||
-      (connect(fd.get(), address.ai_addr, address.ai_addrlen) != 0 && errno != EINPROGRESS)) {
-    return FailErrno(errno, "cannot connect");
-  }
-  const std::stop_callback interrupt(cancel, [raw = fd.get()] { shutdown(raw, SHUT_RDWR); });
-  RETURN_IF_ERROR(WaitUntilReady(fd.get(), POLLOUT, deadline));
-  int problem = 0;
-  socklen_t size = sizeof problem;
-  getsockopt(fd.get(), SOL_SOCKET, SO_ERROR, &problem, &size);
-  if (problem != 0) return FailErrno(problem, "cannot connect");
-  Enable(fd, IPPROTO_TCP, TCP_NODELAY);
-  return fd;
-}
-
 Endpoint EndpointOf(int socket, int (*get_address)(int, sockaddr*, socklen_t*)) {
   sockaddr_storage storage{};
   auto* address = reinterpret_cast<sockaddr*>(&storage);
@@ -89,17 +72,6 @@ UniqueFd Accept(int listener) {
   UniqueFd fd(accept4(listener, nullptr, nullptr, kSocketFlags));
   if (fd) Enable(fd, IPPROTO_TCP, TCP_NODELAY);
   return fd;
-}
-
-Result<UniqueFd> Connect(const Endpoint& endpoint, Deadline deadline,
-                         const std::stop_token& cancel) {
-  ASSIGN_OR_RETURN(const Addresses addresses, Resolve(endpoint));
-  for (const addrinfo* address = addresses.get();; address = address->ai_next) {
-    if (address->ai_next == nullptr) return ConnectTo(*address, deadline, cancel);
-    // A silent address leaves time for the others.
-    const Deadline halfway = deadline - (deadline - Clock::now()) / 2;
-    if (auto connected = ConnectTo(*address, halfway, cancel)) return connected;
-  }
 }
 
 Endpoint LocalEndpoint(int socket) { return EndpointOf(socket, getsockname); }

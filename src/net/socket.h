@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <stop_token>
 
 #include "base/result.h"
 #include "base/unique_fd.h"
@@ -17,9 +16,6 @@ using Deadline = Clock::time_point;
 Result<UniqueFd> Listen(const Endpoint& endpoint);
 // The next connection, or none with errno set.
 UniqueFd Accept(int listener);
-// Tries each of the host's addresses.
-Result<UniqueFd> Connect(const Endpoint& endpoint, Deadline deadline,
-                         const std::stop_token& cancel);
 
 Endpoint LocalEndpoint(int socket);
 Endpoint RemoteEndpoint(int socket);

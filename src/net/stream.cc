@@ -46,14 +46,9 @@ Result<std::size_t> Stream::RetryTls(Operation operation, Deadline deadline) {
 
 Result<> Stream::Handshake(TlsSession session, Deadline deadline) {
   tls_ = std::move(session);
-  const auto done = RetryTls([this] { return SSL_do_handshake(tls_.get()); }, deadline);
-  if (const long verdict = SSL_get_verify_result(tls_.get()); verdict != X509_V_OK) {
-    return Fail(ErrorCode::kDenied, "its certificate is not trusted: {}",
-                X509_verify_cert_error_string(verdict));
-  }
-  if (!done) return Fail(done.error());
-  if (*done == 0)
-    return Fail(ErrorCode::kUnavailable, "the connection was closed before TLS began");
+  ASSIGN_OR_RETURN(const std::size_t done,
+                   RetryTls([this] { return SSL_do_handshake(tls_.get()); }, deadline));
+  if (done == 0) return Fail(ErrorCode::kUnavailable, "the connection was closed before TLS began");
   return {};
 }
 
@@ -76,14 +71,6 @@ Result<std::size_t> Stream::SendSome(std::string_view bytes, Deadline deadline) 
                                                 : RetryPlain(write_plain, POLLOUT, deadline));
   if (size == 0) return Fail(ErrorCode::kUnavailable, "the connection was closed");
   return size;
-}
-
-Result<> Stream::Send(std::string_view bytes, Deadline deadline) {
-  while (!bytes.empty()) {
-    ASSIGN_OR_RETURN(const std::size_t size, SendSome(bytes, deadline));
-    bytes.remove_prefix(size);
-  }
-  return {};
 }
 
 void Stream::Drain(Deadline deadline) {

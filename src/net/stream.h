@@ -26,7 +26,6 @@ class Stream {
 
   // Sends a non-empty part of `bytes`, and returns its size.
   Result<std::size_t> SendSome(std::string_view bytes, Deadline deadline);
-  Result<> Send(std::string_view bytes, Deadline deadline);
 
   // Ends our side, and discards what the peer still sends. Closing with unread input would reset
   // the connection, and the peer might never see our last answer.

@@ -3,7 +3,6 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
-#include <openssl/x509v3.h>
 #include <sys/socket.h>
 
 #include <cerrno>
@@ -90,37 +89,19 @@ std::string TakeTlsError() {
   return reason != nullptr ? reason : "the connection was closed";
 }
 
-Result<TlsContext> TlsContext::Create() {
+Result<TlsContext> TlsContext::Create(const std::string& certificate,
+                                      const std::string& private_key) {
   TlsContext tls;
-  tls.context_.reset(SSL_CTX_new(TLS_method()), SSL_CTX_free);
+  tls.context_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   SSL_CTX* context = tls.context_.get();
   if (context == nullptr) return Fail("cannot set up TLS: {}", TakeTlsError());
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   // HTTP marks the end of its messages itself.
   SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
   SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS);
-  return tls;
-}
-
-Result<TlsContext> TlsContext::ForServer(const std::string& certificate,
-                                         const std::string& private_key) {
-  ASSIGN_OR_RETURN(TlsContext tls, Create());
-  RETURN_IF_ERROR(UseCertificates(tls.context_.get(), certificate));
-  RETURN_IF_ERROR(UsePrivateKey(tls.context_.get(), private_key));
-  SSL_CTX_set_alpn_select_cb(tls.context_.get(), ChooseProtocol, nullptr);
-  return tls;
-}
-
-Result<TlsContext> TlsContext::ForClient(const std::string& ca_file) {
-  ASSIGN_OR_RETURN(TlsContext tls, Create());
-  SSL_CTX* context = tls.context_.get();
-  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
-  if (ca_file.empty()) {
-    SSL_CTX_set_default_verify_paths(context);
-  } else if (SSL_CTX_load_verify_file(context, ca_file.c_str()) != 1) {
-    return Fail("cannot read certificates from {}: {}; give a file in PEM", ca_file,
-                TakeTlsError());
-  }
+  SSL_CTX_set_alpn_select_cb(context, ChooseProtocol, nullptr);
+  RETURN_IF_ERROR(UseCertificates(context, certificate));
+  RETURN_IF_ERROR(UsePrivateKey(context, private_key));
   return tls;
 }
 
@@ -128,24 +109,7 @@ Result<TlsSession> TlsContext::NewSession(int socket) const {
   TlsSession session(SSL_new(context_.get()), SSL_free);
   if (!session) return Fail("cannot start TLS: {}", TakeTlsError());
   SSL_set_bio(session.get(), BIO_new_socket(socket, BIO_NOCLOSE), NewSocketWriter(socket));
-  return session;
-}
-
-Result<TlsSession> TlsContext::ServerSession(int socket) const {
-  ASSIGN_OR_RETURN(TlsSession session, NewSession(socket));
   SSL_set_accept_state(session.get());
-  return session;
-}
-
-Result<TlsSession> TlsContext::ClientSession(int socket, const std::string& host) const {
-  ASSIGN_OR_RETURN(TlsSession session, NewSession(socket));
-  SSL_set_connect_state(session.get());
-  const bool is_address =
-      X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session.get()), host.c_str()) == 1;
-  if (!is_address && (SSL_set1_host(session.get(), host.c_str()) != 1 ||
-                      SSL_set_tlsext_host_name(session.get(), host.c_str()) != 1)) {
-    return Fail("cannot start TLS with '{}': {}", host, TakeTlsError());
-  }
   return session;
 }
 
