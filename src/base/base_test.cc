@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/base64.h"
 #include "base/bytes.h"
 #include "base/file.h"
 #include "base/json_writer.h"
@@ -26,7 +27,11 @@ TEST(Time, ParsesAndFormatsDurations) {
 TEST(Time, ReadsRfc3339WithAnyOffset) {
   const Time time = Must(ParseRfc3339("2026-03-01T13:30:00.25+01:30"));
   EXPECT_EQ(FormatRfc3339(time), "2026-03-01T12:00:00.25Z");
-  for (const char* bad : {"2026-02-30T00:00:00Z", "2026-03-01T12:00:00", "2026-03-01"}) {
+  EXPECT_EQ(Must(ParseRfc3339("2026-03-01 12:00:00.25z")), time);
+  EXPECT_EQ(Must(ParseRfc3339("2026-02-28t23:00:00.25-13:00")), time);
+  for (const char* bad :
+       {"2026-02-30T00:00:00Z", "2026-03-01T12:00:00", "2026-03-01", "2026-03-01T24:00:00Z",
+        "2026-03-01T12:00:00Zs", "9999-03-01T12:00:00Z"}) {
     EXPECT_FALSE(ParseRfc3339(bad)) << bad;
   }
 }
@@ -47,6 +52,14 @@ TEST(Text, KeepsHostileBytesOffTheTerminal) {
   EXPECT_EQ(Printable("a\x1b[2J\xff你好\xc2\x9b"), "a\\x1b[2J\\xff你好\\xc2\\x9b");
   EXPECT_EQ(RepairUtf8("a\xc0\xafz"), "a\uFFFD\uFFFDz");
   EXPECT_FALSE(IsValidUtf8("\xed\xa0\x80"));
+}
+
+TEST(Base64, DecodesWithOrWithoutPadding) {
+  EXPECT_EQ(DecodeBase64("dXNlcjpwYXNzIQ=="), "user:pass!");
+  EXPECT_EQ(DecodeBase64("+/8"), "\xfb\xff");
+  EXPECT_EQ(DecodeBase64(""), "");
+  for (const char* bad : {"a b", "abcde", "ab\xff"})
+    EXPECT_EQ(DecodeBase64(bad), std::nullopt) << bad;
 }
 
 TEST(Text, ParsesSizesAndShares) {

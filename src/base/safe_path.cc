@@ -18,7 +18,7 @@
 namespace pilotlight {
 namespace {
 
-constexpr int kMostLinks = 40;  // As in the kernel.
+constexpr int kMaxLinks = 40;  // As in the kernel.
 
 // A name in a directory, and what has that name, if anything. Descriptors are O_PATH.
 struct Entry {
@@ -103,7 +103,7 @@ class PathWalk {
       return Look(0);
     }
     if (MayBePlanted(at_)) return Planted(at_);
-    if (++links_ > kMostLinks) return FailErrno(ELOOP, "cannot open {}", at_.name);
+    if (++links_ > kMaxLinks) return FailErrno(ELOOP, "cannot open {}", at_.name);
     ASSIGN_OR_RETURN(const std::string target, ReadLinkAt(at_.file.get(), ""));
     return Enter(target, at_.directory.get());
   }

@@ -1,12 +1,16 @@
 #include "base/text.h"
 
 #include <algorithm>
-#include <array>
+#include <boost/nowide/utf/utf.hpp>
 #include <cctype>
 #include <cmath>
 
+#include "base/utf8.h"
+
 namespace pilotlight {
 namespace {
+
+namespace utf = boost::nowide::utf;
 
 struct Character {
   char32_t code = 0;
@@ -14,19 +18,10 @@ struct Character {
 };
 
 Character FirstCharacter(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {lead, 1};
-  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return {};
-  char32_t code = lead & (0x7f >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xc0) != 0x80) return {};
-    code = code << 6 | (byte & 0x3f);
-  }
-  constexpr std::array<char32_t, 5> kSmallest{0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  if (code < kSmallest[length] || code > 0x10ffff || surrogate) return {};
-  return {code, length};
+  const char* next = text.data();
+  const char32_t code = utf::utf_traits<char>::decode(next, text.data() + text.size());
+  if (!utf::is_valid_codepoint(code)) return {};
+  return {code, static_cast<std::size_t>(next - text.data())};
 }
 
 // C0 and C1 controls move the cursor; bidirectional controls reorder the rest of the line.
@@ -80,6 +75,11 @@ bool IsValidUtf8(std::string_view text) {
     text.remove_prefix(length);
   }
   return true;
+}
+
+void AppendUtf8(std::string& text, char32_t code) {
+  utf::utf_traits<char>::encode(utf::is_valid_codepoint(code) ? code : kReplacementCharacter,
+                                std::back_inserter(text));
 }
 
 std::string RepairUtf8(std::string_view text) {

@@ -1,5 +1,7 @@
 #include "base/time.h"
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -26,16 +28,16 @@ constexpr std::array<Unit, 9> kUnits{{{"w", 168h},
                                       {"ns", 1ns}}};
 constexpr std::string_view kNumberCharacters = "0123456789.";
 // Keeps every sum of a time and a duration inside 64 bits of nanoseconds.
-constexpr Duration kLongestDuration = 24h * 365 * 200;
-constexpr Duration kLatestTime = 24h * 365 * 290;
+constexpr Duration kMaxDuration = 24h * 365 * 200;
+constexpr Duration kMaxTime = 24h * 365 * 290;
 
-std::optional<Duration> Scale(std::string_view digits, Duration unit, Duration most) {
+std::optional<Duration> Scale(std::string_view digits, Duration unit, Duration max) {
   const std::size_t point = std::min(digits.find('.'), digits.size());
   const auto whole = point == 0 && digits.size() > 1
                          ? std::optional<std::int64_t>(0)
                          : ParseNumber<std::int64_t>(digits.substr(0, point));
   const auto fraction = ParseNumber<double>(fmt::format("0{}", digits.substr(point)));
-  if (!whole || !fraction || *whole < 0 || *whole > most / unit) return std::nullopt;
+  if (!whole || !fraction || *whole < 0 || *whole > max / unit) return std::nullopt;
   return unit * *whole + Duration(std::llround(*fraction * unit.count()));
 }
 
@@ -43,16 +45,6 @@ std::string_view TakePrefix(std::string_view& text, std::size_t length) {
   const std::string_view prefix = text.substr(0, length);
   text.remove_prefix(prefix.size());
   return prefix;
-}
-
-std::optional<Duration> ParseZoneOffset(std::string_view zone) {
-  if (zone == "Z" || zone == "z") return Duration::zero();
-  if (zone.size() != 6 || (zone[0] != '+' && zone[0] != '-') || zone[3] != ':') return std::nullopt;
-  const auto hours = ParseNumber<unsigned>(zone.substr(1, 2));
-  const auto minutes = ParseNumber<unsigned>(zone.substr(4, 2));
-  if (!hours || !minutes || *hours > 23 || *minutes > 59) return std::nullopt;
-  const Duration offset = 1h * *hours + 1min * *minutes;
-  return zone[0] == '-' ? -offset : offset;
 }
 
 }  // namespace
@@ -70,7 +62,7 @@ Result<Duration> ParseDuration(std::string_view text) {
     const std::string_view name = TakePrefix(rest, rest.find_first_of(kNumberCharacters));
     const auto* unit = std::ranges::find(kUnits, name, &Unit::name);
     if (unit == kUnits.end()) return refuse();
-    const auto part = Scale(digits, unit->length, kLongestDuration - total);
+    const auto part = Scale(digits, unit->length, kMaxDuration - total);
     if (!part) return refuse();
     total += *part;
   }
@@ -99,42 +91,37 @@ Result<Time> ParseRfc3339(std::string_view text) {
   const auto refuse = [text] {
     return Fail(ErrorCode::kUsage, "'{}' is not a time; write it like 2026-03-01T12:00:00Z", text);
   };
-  constexpr std::string_view kShape = "0000-00-00T00:00:00";
-  const auto fits = [](char shape, char actual) {
-    if (shape == '0') return actual >= '0' && actual <= '9';
-    return actual == shape || (shape == 'T' && (actual == 't' || actual == ' '));
-  };
-  if (!std::ranges::equal(kShape, text.substr(0, kShape.size()), fits)) return refuse();
-  const auto field = [text](int at, int size) { return *ParseNumber<int>(text.substr(at, size)); };
-  const auto date = std::chrono::year(field(0, 4)) / field(5, 2) / field(8, 2);
-  if (!date.ok() || field(0, 4) < 1700 || field(0, 4) > 2260) return refuse();
-  if (field(11, 2) > 23 || field(14, 2) > 59 || field(17, 2) > 60) return refuse();
-
-  std::string_view rest = text.substr(kShape.size());
+  std::string spelled(text);
+  if (spelled.size() > 10 && (spelled[10] == 't' || spelled[10] == ' ')) spelled[10] = 'T';
+  if (spelled.ends_with('z')) spelled.back() = 'Z';
+  std::tm parts{};
+  const char* after = strptime(spelled.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  if (after == nullptr) return refuse();
+  std::string_view rest = after;
   const std::string_view decimals = TakePrefix(rest, rest.find_first_not_of(kNumberCharacters));
   const auto fraction = Scale(fmt::format("0{}", decimals), 1s, 0s);
-  const auto offset = ParseZoneOffset(rest);
-  if (!fraction || !offset) return refuse();
-  return Time(std::chrono::sys_days(date)) + 1h * field(11, 2) + 1min * field(14, 2) +
-         1s * field(17, 2) + *fraction - *offset;
+  const char* end = strptime(after + decimals.size(), "%z", &parts);
+  const int year = parts.tm_year + 1900;
+  const auto date = std::chrono::year(year) / (parts.tm_mon + 1) / parts.tm_mday;
+  if (!fraction || end != spelled.data() + spelled.size() || !date.ok() || year < 1700 ||
+      year > 2260) {
+    return refuse();
+  }
+  const Duration offset = 1s * parts.tm_gmtoff;  // timegm resets it.
+  return Time(1s * timegm(&parts)) + *fraction - offset;
 }
 
 std::string FormatRfc3339(Time time) {
-  const auto whole = std::chrono::floor<std::chrono::seconds>(time);
-  const std::time_t seconds = whole.time_since_epoch().count();
-  std::tm parts{};
-  gmtime_r(&seconds, &parts);
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
   const std::int64_t nanos = (ToNanos(time) % 1'000'000'000 + 1'000'000'000) % 1'000'000'000;
   std::string decimals = fmt::format(".{:09}", nanos);
   decimals.erase(nanos == 0 ? 0 : decimals.find_last_not_of('0') + 1);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}{}Z", parts.tm_year + 1900,
-                     parts.tm_mon + 1, parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec,
-                     decimals);
+  return fmt::format("{:%FT%T}{}Z", fmt::gmtime(seconds), decimals);
 }
 
 Result<TimeSpec> TimeSpec::Parse(std::string_view text) {
   if (text == "now") return TimeSpec{Anchor::kNow};
-  if (const auto seconds = Scale(text, 1s, kLatestTime)) return TimeSpec{Anchor::kEpoch, *seconds};
+  if (const auto seconds = Scale(text, 1s, kMaxTime)) return TimeSpec{Anchor::kEpoch, *seconds};
   if (const auto time = ParseRfc3339(text)) {
     return TimeSpec{Anchor::kEpoch, time->time_since_epoch()};
   }

@@ -27,11 +27,10 @@ TEST_P(EveryTextFormat, ReadsTheSameHoweverItWasSaved) {
       << Warnings(expected);
   for (const std::string& variant :
        {"\xef\xbb\xbf" + clean, "\xff\xfe" + Utf16(clean, false), "\xfe\xff" + Utf16(clean, true),
-        Utf16(clean, false), Replaced(clean, "\n", "\r\n"), Replaced(clean, "\n", "\r"),
-        Replaced(clean, "\n", " \n\n"), Replaced(clean, "\t", "    "),
-        Replaced(clean, "    ", "\t"), "\n\n# a comment 12\n" + clean,
-        "Profile of the app\n" + clean, std::string(Trim(clean)), Gzip(clean),
-        Gzip(clean.substr(0, 50)) + Gzip(clean.substr(50))}) {
+        Replaced(clean, "\n", "\r\n"), Replaced(clean, "\n", "\r"), Replaced(clean, "\n", " \n\n"),
+        Replaced(clean, "\t", "    "), Replaced(clean, "    ", "\t"),
+        "\n\n# a comment 12\n" + clean, "Profile of the app\n" + clean, std::string(Trim(clean)),
+        Gzip(clean), Gzip(clean.substr(0, 50)) + Gzip(clean.substr(50))}) {
     const Imported read = Import(variant);
     EXPECT_EQ(read.report.format, expected.report.format) << variant;
     EXPECT_EQ(Sums(read), Sums(expected)) << variant;

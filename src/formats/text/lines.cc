@@ -1,77 +1,34 @@
 #include "formats/text/lines.h"
 
 #include <algorithm>
-#include <array>
-#include <optional>
-
-#include "base/utf8.h"
+#include <bit>
+#include <boost/nowide/utf/convert.hpp>
+#include <cstring>
 
 namespace pilotlight {
 namespace {
 
 using namespace std::string_view_literals;
 
-struct WideEncoding {
-  std::string_view mark;
-  std::size_t width;
-  bool big_endian;
-
-  char32_t UnitAt(std::string_view bytes, std::size_t at) const {
-    char32_t unit = 0;
-    for (std::size_t i = 0; i < width; ++i) {
-      unit = unit << 8 | static_cast<unsigned char>(bytes[at + (big_endian ? i : width - 1 - i)]);
-    }
-    return unit;
-  }
-};
-
-constexpr auto kWideEncodings = std::to_array<WideEncoding>({
-    {"\xff\xfe\0\0"sv, 4, false},
-    {"\0\0\xfe\xff"sv, 4, true},
-    {"\xff\xfe"sv, 2, false},
-    {"\xfe\xff"sv, 2, true},
-});
-
 bool IsControl(char32_t c) { return c < ' ' && c != '\t' && c != '\n' && c != '\r'; }
 
-// Without a mark, wide text shows by being mostly ASCII in that encoding.
-bool IsUnmarked(std::string_view bytes, const WideEncoding& encoding) {
-  const std::size_t units = std::min<std::size_t>(bytes.size() / encoding.width, 256);
-  std::size_t ascii = 0;
-  for (std::size_t i = 0; i < units; ++i) {
-    const char32_t unit = encoding.UnitAt(bytes, i * encoding.width);
-    if (IsControl(unit)) return false;
-    if (unit < 0x80) ++ascii;
-  }
-  return ascii * 2 > units;
-}
-
-std::string Narrow(std::string_view bytes, const WideEncoding& encoding) {
-  const std::size_t width = encoding.width;
-  std::string text;
-  text.reserve(bytes.size() / width);
-  for (std::size_t at = 0; at + width <= bytes.size(); at += width) {
-    char32_t code = encoding.UnitAt(bytes, at);
-    if ((code & ~0x3ffU) == 0xd800 && at + 2 * width <= bytes.size()) {
-      if (const char32_t low = encoding.UnitAt(bytes, at + width); (low & ~0x3ffU) == 0xdc00) {
-        code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
-        at += width;
-      }
-    }
-    AppendUtf8(text, code);
-  }
-  if (bytes.size() % width != 0) AppendUtf8(text, kReplacementCharacter);
-  return text;
+// `bytes` start with a byte order mark.
+template <class Unit>
+std::string ToUtf8(std::string_view bytes) {
+  std::basic_string<Unit> units(bytes.size() / sizeof(Unit), 0);
+  std::memcpy(units.data(), bytes.data(), units.size() * sizeof(Unit));
+  if (units.front() != 0xfeff) std::ranges::transform(units, units.begin(), std::byteswap<Unit>);
+  if (bytes.size() % sizeof(Unit) != 0) units += Unit{0xfffd};
+  return boost::nowide::utf::convert_string<char>(units.data(), units.data() + units.size());
 }
 
 }  // namespace
 
 std::string_view DecodeText(std::string_view bytes, std::string& storage) {
-  for (const WideEncoding& encoding : kWideEncodings) {
-    if (!bytes.starts_with(encoding.mark) && !IsUnmarked(bytes, encoding)) continue;
-    storage = Narrow(bytes, encoding);
-    bytes = storage;
-    break;
+  if (bytes.starts_with("\xff\xfe\0\0"sv) || bytes.starts_with("\0\0\xfe\xff"sv)) {
+    bytes = storage = ToUtf8<char32_t>(bytes);
+  } else if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
+    bytes = storage = ToUtf8<char16_t>(bytes);
   }
   constexpr std::string_view kMark = "\xef\xbb\xbf";
   while (bytes.starts_with(kMark)) bytes.remove_prefix(kMark.size());

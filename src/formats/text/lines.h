@@ -10,8 +10,8 @@
 
 namespace pilotlight {
 
-// `bytes` as UTF-8 with no byte-order mark, and with line feeds. Bytes that are not UTF-16 or
-// UTF-32 are taken as they are. The answer is a view of `bytes` or of `storage`.
+// `bytes` as UTF-8 with no byte-order mark, and with line feeds. UTF-16 and UTF-32 are known by
+// their mark alone. The answer is a view of `bytes` or of `storage`.
 std::string_view DecodeText(std::string_view bytes, std::string& storage);
 
 // Whether the start has the control bytes that binary formats are full of.
