@@ -105,6 +105,24 @@ def test_a_directory_of_files_switches_and_repeated_options(tmp_path):
     assert allowed(**others) == (False, ["three", "four"])
 
 
+@pytest.mark.parametrize(
+    "first_end, end, encoding",
+    [
+        ("\r", "\r", "utf-8"),
+        ("\r", "\n", "utf-8"),
+        ("\r\n", "\r\n", "utf-8-sig"),
+        ("\r\n", "\r\n", "utf-16"),
+    ],
+)
+def test_no_setting_is_lost_to_line_ends_or_an_encoding(tmp_path, first_end, end, encoding):
+    text = f"# The store.{first_end}data = {tmp_path}/chosen{end}"
+    (tmp_path / "a.conf").write_bytes(text.encode(encoding))
+    # Should the file be ignored, the store goes here and not to the machine's own directory.
+    config(tmp_path, f"data = {tmp_path}/other\n", "0.conf")
+    with Server("serve", "--config", tmp_path):
+        assert (tmp_path / "chosen/manifest.db").exists()
+
+
 def test_a_nearer_choice_replaces_its_alternatives(tmp_path, dead_url):
     settings = config(tmp_path, f"all = true\nclickhouse = {dead_url}\n")
     with Server("serve", "--config", settings, "--data", tmp_path / "data"):

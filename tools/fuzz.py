@@ -75,8 +75,11 @@ FUZZERS = [
     Fuzzer("profile/profile_fuzz.cc", (MODEL, *QUERIES), "re2"),
     Fuzzer("capture/runtimes/jit/jit_fuzz.cc", ("capture/runtimes/jit/[cpr]*.cc **/jit_dump.cc",)),
     Fuzzer("store/store_fuzz.cc", ("store/**/chunk.cc store/**/compression.cc",), "zstd"),
-    Fuzzer("net/net_fuzz.cc", (NET, "net/http1_codec.cc", SESSIONS), "nghttp2 ssl crypto"),
-    Fuzzer("cli/cli_fuzz.cc", (NET, "**/config_file.cc **/spool_directory.cc remote/scraper.cc")),
+    Fuzzer("net/net_fuzz.cc", (NET, SESSIONS), "nghttp2 ssl crypto"),
+    Fuzzer(
+        "cli/cli_fuzz.cc",
+        (NET, "**/config_file.cc **/text/lines.cc **/spool_directory.cc remote/scraper.cc"),
+    ),
     Fuzzer(
         "capture/process/process_fuzz.cc",
         (KERNEL_SYMBOLS, "capture/process/identity.cc capture/process/proc_fs.cc"),
@@ -96,8 +99,8 @@ FUZZERS = [
     ),
     Fuzzer(
         "server/server_fuzz.cc",
-        (MODEL, *QUERIES, NET, "server/proto/[jm]*.cc **/parameters.cc **/type_id.cc **/wire.cc"),
-        "re2 simdjson",
+        (MODEL, *QUERIES, NET, "**/parameters.cc **/type_id.cc **/wire.cc"),
+        "re2",
     ),
     Fuzzer(
         "symbols/symbols_fuzz.cc",
