@@ -1,11 +1,13 @@
 """Agents and a server, when either fails."""
 
+import os
 import subprocess
 
 from support.capture import by_label, running, total
 from support.cli import PILOTLIGHT, Server, refusal, wait_for
-from support.fleet import has_data, kill_under_pushes, outlive_outage
-from support.wire import request
+from support.fleet import SPIN, has_data, kill_under_pushes, outlive_outage
+from support.machine import require
+from support.wire import request, self_signed_certificate
 from support.workloads import SOURCES
 
 BLOCK = 8 << 20
@@ -25,6 +27,24 @@ def test_an_agent_that_cannot_start_says_why(tmp_path):
         agent = ("agent", "-p", idle.pid, "--spool", tmp_path / "file" / "spool", "--server")
         assert "http://" in refusal(*agent, "127.0.0.1:1", status=2)
         assert "--spool" in refusal(*agent, "http://127.0.0.1:1")
+
+
+def test_after_sudo_an_agent_still_has_the_secrets_that_only_root_can_read(tmp_path, open_folder):
+    require("bpf")
+    require("root")
+    cert, key = self_signed_certificate(tmp_path)
+    (tmp_path / "token").write_text("secret")
+    tmp_path.chmod(0o700)
+    token, tls = ("--token-file", tmp_path / "token"), ("--tls-cert", cert, "--tls-key", key)
+    with Server("serve", "--data", tmp_path / "data", *token, *tls) as server, running(
+        *SPIN
+    ) as spin:
+        secrets = (*token, "--ca-file", cert)
+        flags = ("-p", spin.pid, "-t", "cpu", "--server", server.url, "--spool", open_folder / "s")
+        with running(
+            PILOTLIGHT, "agent", *flags, *secrets, env={**os.environ, "SUDO_UID": "65534"}
+        ):
+            wait_for(lambda: has_data(server.url, *secrets), 30, "the first batch")
 
 
 def test_scraping_counts_each_allocation_once_across_a_restart(tmp_path):
