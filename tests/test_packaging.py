@@ -59,7 +59,8 @@ def test_cmake_installs_a_tree_that_works(prefix, tmp_path):
 
 
 def test_the_deb_works_wherever_it_is_unpacked(packages, tmp_path):
-    assert "libbpf1" in output_of("dpkg-deb", "--field", packages.deb, "Depends")
+    depends = output_of("dpkg-deb", "--field", packages.deb, "Depends")
+    assert "libbpf1" in depends and "libcurl4" in depends
     listing = output_of("dpkg-deb", "--contents", packages.deb).splitlines()
     assert all(re.match(r"[d-]rw.r-.r-. root/root ", line) for line in listing)
     output_of("dpkg-deb", "--extract", packages.deb, tmp_path / "a root")
@@ -72,6 +73,7 @@ def test_the_tarball_works_anywhere_on_its_own_libraries(packages, tmp_path):
     prefix.mkdir()
     output_of("tar", "-xf", packages.tarball, "-C", prefix, "--strip-components=1")
     assert f"libbpf.so.1 => {prefix}/" in output_of("ldd", prefix / "bin/pilotlight")
+    assert (prefix / "lib/pilotlight/libcurl.so.4").is_file()  # Loaded later, so ldd misses it.
     assert_complete_and_working(prefix, tmp_path)
 
 
