@@ -60,7 +60,8 @@ class Report:
         line = f"  {name:<62} {value:>10.{0 if abs(value) >= 1000 else 3}f} {unit:<6}"
         if at_most is not None or at_least is not None:
             met = (at_most is None or value <= at_most) and (at_least is None or value >= at_least)
-            target = f"at most {at_most}" if at_most is not None else f"at least {at_least}"
+            bounds = {"at least": at_least, "at most": at_most}
+            target = ", ".join(f"{how} {it}" for how, it in bounds.items() if it is not None)
             line += f" target {target}: {'met' if met else 'MISSED'}"
             if not met:
                 self.missed.append(name)

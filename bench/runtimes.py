@@ -46,7 +46,7 @@ def percent_at_rate(micros_per_sample: float) -> float:
 def our_micros_per_sample(command: Command, recording: Path) -> float:
     micros, managed = steady_cost([*command, "work", "11"], recording, warm_up=5)
     if not any(name.endswith("work") for name in managed):
-        print("  the next figures are of native frames alone: the runtime was not read")
+        raise RuntimeError(f"the runtime was not read, so its cost is unknown: {command}")
     return micros
 
 

@@ -107,9 +107,11 @@ def redis(report: Report, scratch: Path) -> None:
         connection.connect(str(path))
         with started([*OTHER_CPU, *load]):
             for _ in range(REDIS_ROUNDS):
-                with started([*record, "-p", str(server.pid), "-o", scratch / "r.pilot"]):
+                with started([*record, "-p", str(server.pid), "-o", scratch / "r.pilot"]) as ours:
                     time.sleep(SETTLING_SECONDS)
                     profiled = commands_per_second(connection)
+                    if ours.poll() is not None:
+                        raise RuntimeError("the profiler ended early, so nothing was measured")
                 time.sleep(0.1)  # The kernel frees the programs.
                 alone = commands_per_second(connection)
                 losses.append(100 * (1 - profiled / alone))

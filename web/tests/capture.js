@@ -11,6 +11,7 @@ const SOURCES = join(ROOT, "web", "tests", "support");
 const machine = JSON.parse(
   execFileSync("/usr/bin/python3", [join(ROOT, "tests", "support", "machine.py")]),
 );
+const NEEDS = { cpu: "perf_events", offcpu: "waits", lock_blame: "waits", heap: "bpf" };
 
 async function recordShop() {
   const [program, recording] = [scratchFile("shop"), scratchFile("shop.pilot")];
@@ -29,12 +30,20 @@ export function captureTests() {
   });
   after(() => server?.stop());
 
-  const shows = (what, feature, view, test) =>
-    it(`shows ${what}`, { skip: !machine[feature] && `this machine lacks ${feature}` }, () =>
-      withPage(`${server.url}/#/${view}`, test),
-    );
+  const shows = (what, type, view, test) => {
+    const skip = !machine[NEEDS[type]] && `this machine lacks ${NEEDS[type]}`;
+    it(`shows ${what}`, { skip }, async () => {
+      // Without the type, the page would show another in its place.
+      const { types } = await (await fetch(`${server.url}/api/v1/catalog`)).json();
+      assert(
+        types.some(({ name }) => name === type),
+        `${type} was not captured`,
+      );
+      await withPage(`${server.url}/#/${view}`, test);
+    });
+  };
 
-  shows("the hottest line, with error bars and the sample count", "perf_events", "home", async (page) => {
+  shows("the hottest line, with error bars and the sample count", "cpu", "home", async (page) => {
     await region(page, "Services").getByRole("link", { name: "shop" }).click();
     await flame(page).find("checksum");
     await page.getByText(/\d samples.* whole stacks/).waitFor();
@@ -47,7 +56,7 @@ export function captureTests() {
     );
   });
 
-  shows("a patch of the heat map", "perf_events", "heatmap", async (page) => {
+  shows("a patch of the heat map", "cpu", "heatmap", async (page) => {
     const samples = async () =>
       Number(/([\d,]+) sample/.exec(await page.locator(".trust").innerText())[1].replace(",", ""));
     const all = await samples();
@@ -56,7 +65,7 @@ export function captureTests() {
     await flame(page).find("checksum");
   });
 
-  shows("threads, running and blocked", "waits", "threads?type=offcpu", async (page) => {
+  shows("threads, running and blocked", "offcpu", "threads?type=offcpu", async (page) => {
     await page.getByRole("button", { name: "<i>audit</i>" }).click();
     await settled(page);
     assert.deepEqual(
@@ -65,17 +74,17 @@ export function captureTests() {
     );
   });
 
-  shows("who waits for a lock, and who holds it", "waits", "locks", async (page) => {
+  shows("who waits for a lock, and who holds it", "lock_blame", "locks", async (page) => {
     assert.equal((await rowsOf(region(page, "Contended locks")))[0][0], "accounts_mutex");
     await flame(region(page, "Who waits")).find("transfer");
     await flame(region(page, "Who holds it")).find("audit");
   });
 
-  shows("what grows on the heap", "bpf", "memory", async (page) => {
+  shows("what grows on the heap", "heap", "memory", async (page) => {
     assert.match((await rowsOf(region(page, "Growth by stack")))[0][0], /^keep_receipt/);
   });
 
-  shows("a recording that is opened on the page", "perf_events", "compare", async (page) => {
+  shows("a recording that is opened on the page", "cpu", "compare", async (page) => {
     await page.locator("input[type=file]").setInputFiles(await recorded);
     await page.getByText("No function changed beyond noise").waitFor();
   });
