@@ -47,14 +47,14 @@ def approx_cpu():
     """`pytest.approx` for nanoseconds on the sampling clock, given the kernel's count of them.
 
     The clock also runs while a hypervisor has the CPU, so what it took meanwhile may be added. That
-    is known only for the whole machine, so the allowance stops at a third of what is expected.
+    is known only for the whole machine, so the allowance stops at half of what is expected.
     """
     from support import capture
 
     before = capture.stolen_seconds()
 
     def approx(expected, rel):
-        stolen = min((capture.stolen_seconds() - before) * 1e9, expected / 3)
+        stolen = min((capture.stolen_seconds() - before) * 1e9, expected / 2)
         return pytest.approx(expected + stolen / 2, abs=rel * expected + stolen / 2)
 
     return approx

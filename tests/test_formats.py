@@ -13,6 +13,7 @@ import pytest
 
 from support.capture import assert_share, by_label, folded, record, share, total
 from support.cli import ROOT, Server, pilotlight, pilotlight_json, refusal
+from support.machine import require
 from support.workloads import build_workload
 
 SAMPLES = ROOT / "src" / "formats" / "testing" / "samples"
@@ -144,10 +145,10 @@ def test_import_reaches_a_server(tmp_path):
 
 def perf_record(output, *arguments):
     """Runs `perf record`, with no copies of binaries left in the home directory."""
+    require("perf_events")
     command = ["perf", "record", "-N", "-e", "cpu-clock", "-F", "499", "-o", output, *arguments]
     done = subprocess.run([str(word) for word in command], capture_output=True)
-    if done.returncode != 0:
-        pytest.skip(f"perf cannot record here: {done.stderr.decode()}")
+    assert done.returncode == 0, done.stderr
     return done.stdout
 
 
@@ -156,8 +157,8 @@ def test_perf_data_with_stack_copies_is_walked_by_our_unwinder(tmp_path):
     perf_record(data, "-z", "--call-graph", "dwarf", build_workload("shares.c"), 0.5)
     stacks = folded(data)
     assert_share(stacks, r"^_start;.*;main;")
-    assert share(stacks, r";main;sort_pair;.*qsort.*;thirty;") == pytest.approx(0.3, abs=0.1)
-    assert share(stacks, r";main;ten_\[i\];") == pytest.approx(0.1, abs=0.07)
+    assert share(stacks, r";main;sort_pair;.*qsort.*;thirty;") == pytest.approx(0.3, abs=0.05)
+    assert share(stacks, r";main;ten_\[i\];") == pytest.approx(0.1, abs=0.04)
     script = run("perf", "script", "-G", "-i", data)
     assert total(data) == pilotlight_json("top", "-", input=script)["total"]
 
@@ -170,7 +171,7 @@ def test_perf_data_with_frame_pointers_may_come_through_a_pipe():
     piped = perf_record("-", "-e", "page-faults", "-g", "sh", "-c", f"{program} 0.25; true")
     top = json.loads(pilotlight("top", "-", "--json", input=piped, text=False).stdout)
     shares = {row["name"]: row["total_share"]["value"] for row in top["rows"]}
-    assert shares["sixty"] == pytest.approx(0.6, abs=0.15)
+    assert shares["sixty"] == pytest.approx(0.6, abs=0.08)
 
 
 def test_perf_data_takes_no_names_from_a_binary_that_has_changed(tmp_path):

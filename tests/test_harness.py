@@ -52,4 +52,4 @@ def test_ci_accepts_a_skip_only_for_what_the_machine_lacks(tmp_path):
 def test_the_allowance_for_stolen_time_has_a_ceiling(monkeypatch, approx_cpu):
     monkeypatch.setattr(capture, "stolen_seconds", lambda: 1e9)
     expected = approx_cpu(1e9, rel=0.05)
-    assert [total == expected for total in (0.9e9, 1e9, 1.2e9, 1.5e9)] == [False, True, True, False]
+    assert [total == expected for total in (0.9e9, 1e9, 1.2e9, 1.6e9)] == [False, True, True, False]

@@ -35,9 +35,9 @@ def assert_volumes(path, mib):
     sizes = {"tiny": 48, "medium": 1024, "large": 2 * MIB}
     volumes = by_function(path, "alloc", sizes)
     counts = by_function(path, "alloc_objects", sizes)
-    for name, size in sizes.items():
-        assert volumes[name] == pytest.approx(mib * MIB, rel=0.15)
-        assert counts[name] == pytest.approx(mib * MIB / size, rel=0.15)
+    for name, size in sizes.items():  # 4,800 samples of each have an error of 1.4%.
+        assert volumes[name] == pytest.approx(mib * MIB, rel=0.07)
+        assert counts[name] == pytest.approx(mib * MIB / size, rel=0.07)
 
 
 def assert_lifetimes(path, phases):
@@ -162,7 +162,8 @@ def test_a_leak_is_told_from_a_cache_and_from_churn(tmp_path):
     path, _ = record(tmp_path, *command, flags=("--heap-interval", "128KiB"))
     (leak,) = pilotlight_json("findings", path)["findings"]
     assert (leak["kind"], leak["function"]) == ("leak", "lose_request")
-    assert leak["size"]["value"] == pytest.approx(12 * MIB, rel=0.25)
+    # The slope of 960 samples has an error of 4%, and a busy machine makes it read low.
+    assert leak["size"]["value"] == pytest.approx(12 * MIB, rel=0.22)
     notes = pilotlight_json("check", path, "-t", "heap", status=None)["notes"]
     assert any("the sampled heap" in note and "resident" in note for note in notes)
 

@@ -34,7 +34,7 @@ def assert_names_follow_phases(recording, at_least):
 
 def test_a_later_line_of_a_map_renames_only_later_samples(tmp_path, tiny_jit):
     # Samples that are still on their way when the line is read lose their name.
-    assert_names_follow_phases(record(tmp_path, tiny_jit, "map", 2), 0.6)
+    assert_names_follow_phases(record(tmp_path, tiny_jit, "map", 2), 0.75)
 
 
 @pytest.mark.parametrize("kind, user", [("plain", ()), ("plain", NOBODY), ("memfd", ())])
@@ -56,7 +56,7 @@ def test_an_ordinary_user_gets_names_without_bpf(open_folder, tiny_jit):
 @pytest.mark.parametrize("flaw", ["foreign", "stale", "hardlink", "symlink", "fifo"])
 def test_a_map_that_is_not_the_processes_own_is_ignored(tmp_path, tiny_jit, flaw):
     stacks = folded(record(tmp_path, *boxed(tiny_jit, "/tmp/program", flaw, 0.3)))
-    assert share(stacks, "anonymous code") > 0.5 and share(stacks, "first name") == 0
+    assert share(stacks, "anonymous code") > 0.85 and share(stacks, "first name") == 0
 
 
 def test_a_dump_gives_names_by_time_and_lines(tmp_path, tiny_jit):

@@ -104,7 +104,7 @@ def test_a_thread_that_was_blocked_all_along(tmp_path, golabels, language):
     with running(program, "blocked", 60, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         pilotlight("record", "-p", process.pid, "-t", "offcpu", "-d", "1s", "-o", tmp_path / "r")
-    assert by_label(tmp_path / "r", "endpoint", "-t", "offcpu")["/sleep"] > 0.5e9
+    assert 0.95e9 < by_label(tmp_path / "r", "endpoint", "-t", "offcpu")["/sleep"] < 1.25e9
 
 
 def test_goroutines_carry_their_labels(tmp_path, golabels):

@@ -64,6 +64,7 @@ def test_the_reference_is_current():
 
 def test_the_manuals_examples_use_real_options():
     pattern = rf"\bpilotlight ({'|'.join(commands())})\b([^\n`#|]*)"
+    assert re.search(pattern, PAGES[0].read_text())
     for page in PAGES:
         for command, rest in re.findall(pattern, page.read_text().replace("\\\n", "")):
             used = set(re.findall(r" (--?[a-zA-Z][\w-]*)", re.split(r" \[?-- ", rest)[0]))

@@ -75,9 +75,9 @@ def test_memory_and_disk(tmp_path):
         recording = record(tmp_path, PYTHON, PROGRAMS / "resources.py", written, flags=flags)
     finally:
         written.unlink(missing_ok=True)
-    assert_share(folded(recording, "-t", "alloc"), ";<module>;main;allocate;", 0.8)
-    assert_share(folded(recording, "-t", "faults"), ";<module>;main;allocate;", 0.8)
-    assert_share(folded(recording, "-t", "disk", "--where", '{op="write"}'), ";main;write;", 0.8)
+    assert_share(folded(recording, "-t", "alloc"), ";<module>;main;allocate;", 0.88)
+    assert_share(folded(recording, "-t", "faults"), ";<module>;main;allocate;", 0.88)
+    assert_share(folded(recording, "-t", "disk", "--where", '{op="write"}'), ";main;write;")
 
 
 def test_a_process_that_lives_for_a_second(tmp_path, phases):
@@ -94,7 +94,7 @@ def test_modules_are_named_though_their_code_is_freed_at_once(tmp_path):
     )
     importing = folded(recording, "--focus", "^_call_with_frames_removed$")
     assert share(importing, r"\[unread") < 0.05
-    assert_share(importing, ";_call_with_frames_removed;.*;<module>", 0.5)
+    assert_share(importing, ";_call_with_frames_removed;.*;<module>", 0.8)
 
 
 def test_a_running_process_in_a_virtual_environment_and_namespaces(tmp_path, open_folder):

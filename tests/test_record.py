@@ -12,17 +12,19 @@ import pytest
 
 from support.capture import (
     OWN_PID_NAMESPACE,
+    amount,
     assert_share,
     by_label,
     cpu_seconds,
     folded,
     record,
+    record_timed,
     running,
     share,
     total,
 )
-from support.cli import PILOTLIGHT, pilotlight, pilotlight_json, refusal, wait_for
-from support.machine import require
+from support.cli import PILOTLIGHT, pilotlight, refusal, wait_for
+from support.machine import require, skip_for_lack_of
 from support.workloads import build_workload
 
 
@@ -37,26 +39,29 @@ def stacks():
 
 
 def test_known_shares_are_reported(tmp_path, approx_cpu):
-    recording = record(tmp_path, build_workload("shares.c"), 5)
+    recording = record(tmp_path, build_workload("shares.c"), 3)
     stacks = folded(recording)
-    assert share(stacks, r";main;sixty(;|$)") == pytest.approx(0.6, abs=0.02)
-    assert share(stacks, r";main;sort_pair;.*qsort.*;thirty(;|$)") == pytest.approx(0.3, abs=0.02)
-    assert share(stacks, r";main;ten_\[i\]") == pytest.approx(0.1, abs=0.02)
+    assert amount(stacks, r";main;sixty(;|$)") == approx_cpu(1.8e9, rel=0.025)
+    assert amount(stacks, r";main;sort_pair;.*qsort.*;thirty(;|$)") == approx_cpu(0.9e9, rel=0.04)
+    assert amount(stacks, r";main;ten_\[i\]") == approx_cpu(0.3e9, rel=0.07)
     assert_share(stacks, r"^_start;", at_least=0.995)
-    assert total(recording) == approx_cpu(5e9, rel=0.05)
+    assert total(recording) == approx_cpu(3e9, rel=0.03)
 
 
 def test_a_program_in_step_with_the_rate_is_measured_truly(tmp_path):
     program = build_workload("lockstep.c")
-    recording = record(tmp_path, "nice", "-n", -20, program, 8, flags=("-F", 99))
-    assert share(folded(recording), r";quarter") == pytest.approx(0.25, abs=0.05)
+    recording, own = record_timed(tmp_path, "nice", "-n", -20, program, 8, flags=("-F", 99))
+    # In step with it, a profiler would find all or nothing there.
+    truth = own["quarter"] / own["all"]
+    assert share(folded(recording), r";quarter") == pytest.approx(truth, abs=0.05)
 
 
 def test_short_processes_get_their_share(tmp_path, stacks, approx_cpu):
-    command = (stacks, "spawn_many", 0, 300, stacks, "plain", 0.004)
-    stacks = folded(record(tmp_path, *command, flags=("-F", 99)))
-    in_leaf = sum(value for stack, value in stacks.items() if ";main;plain;leaf" in stack)
-    assert in_leaf == approx_cpu(1.2e9, rel=0.3)
+    command = (stacks, "spawn_many", 0, 300, stacks, "timed", 0.004)
+    recording, own = record_timed(tmp_path, *command, flags=("-F", 199))
+    stacks = folded(recording)
+    # Each process is hit or missed, so the 240 samples have an error of 3 to 5%.
+    assert amount(stacks, ";main;timed;leaf") == approx_cpu(own["cpu"], rel=0.18)
     assert share(stacks, r"^\[cut") < 0.05
 
 
@@ -66,7 +71,7 @@ def test_a_compiler_run_is_whole_and_complete(tmp_path, approx_cpu):
         (tmp_path / f"unit{number}.c").write_text("#include <stdio.h>\n" + body)
     recording = record(tmp_path, "sh", "-c", "gcc -O2 -c unit*.c", cwd=tmp_path)
     assert share(folded(recording), r"^\[cut") < 0.03
-    assert total(recording) == approx_cpu(total(recording, "-t", "__kernel_cpu"), rel=0.1)
+    assert total(recording) == approx_cpu(total(recording, "-t", "__kernel_cpu"), rel=0.06)
     assert {"cc1", "x86_64-linux-gnu-as", "aarch64-linux-gnu-as"} & set(by_label(recording, "exe"))
 
 
@@ -110,7 +115,7 @@ def total_so_far(path):
     return pilotlight("top", path, "--json", status=None).returncode == 0 and total(path)
 
 
-def test_a_pid_brings_its_children_and_nothing_else(tmp_path, stacks):
+def test_a_pid_brings_its_children_and_nothing_else(tmp_path, stacks, approx_cpu):
     path = tmp_path / "p.pilot"
     script = f"{stacks} plain 60 & read go; kill $!; {stacks} forked 0.5; wait"
     with running(build_workload("shares.c"), 60):
@@ -120,8 +125,8 @@ def test_a_pid_brings_its_children_and_nothing_else(tmp_path, stacks):
                 shell.stdin.close()
                 assert recorder.wait(60) == 0
     seen = folded(path)
-    for child in ("plain", "forked"):
-        assert share(seen, f"main;{child};leaf") * total(path) > 0.2e9, child
+    assert amount(seen, "main;plain;leaf") > 0.27e9
+    assert amount(seen, "main;forked;leaf") == approx_cpu(0.5e9, rel=0.1)
     assert "shares" not in by_label(path, "exe")
 
 
@@ -129,7 +134,7 @@ def test_a_pid_brings_its_children_and_nothing_else(tmp_path, stacks):
 def test_a_cgroup_brings_its_members_and_nothing_else(tmp_path, stacks, hierarchy):
     mount = Path("/sys/fs/cgroup", hierarchy)
     if not os.access(mount / "cgroup.procs", os.W_OK):
-        pytest.skip(f"this machine has no cgroups at {mount}")
+        skip_for_lack_of(f"writable cgroups at {mount}")
     cgroup = mount / f"pilotlight-test-{os.getpid()}"
     (cgroup / "inner").mkdir(parents=True)
     join = f"sleep 0.5; echo $$ > {cgroup}/inner/cgroup.procs; exec {stacks} plain 60"
@@ -164,7 +169,7 @@ def test_the_command_keeps_its_streams_and_status(tmp_path):
 
 def test_a_duration_ends_the_command(tmp_path, stacks):
     recording = record(tmp_path, stacks, "plain", 600, flags=("-d", "1s"))
-    assert 0 < total(recording) < 2e9
+    assert 0 < total(recording) < 1.5e9
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -176,7 +181,8 @@ def test_a_signal_keeps_what_was_sampled(tmp_path, stacks, how):
             time.sleep(0.3)
             recorder.send_signal(how)
             assert recorder.wait(60) == (-how if how == signal.SIGKILL else 0)
-        assert program.poll() is None and cpu_seconds(program.pid) > 0
+        used = cpu_seconds(program.pid)
+        wait_for(lambda: cpu_seconds(program.pid) > used, 10, "the program to run on")
     assert total(path) >= before
     assert_share(folded(path), "main;plain;leaf")
 
@@ -207,11 +213,13 @@ for _ in range(10):
     thread.join()
     os.wait()
 both = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
-json.dump({
+own = json.dumps({
     "task-clock": sum(used.ru_utime + used.ru_stime for used in both) * 1e9,
     "context-switches": sum(used.ru_nvcsw + used.ru_nivcsw for used in both),
     "page-faults": sum(used.ru_minflt + used.ru_majflt for used in both),
-}, open("own.json", "w"))
+})
+os.write(os.open("own.json", os.O_WRONLY | os.O_CREAT), own.encode())
+os._exit(0)  # Shutting Python down would add events.
 """
 
 
@@ -220,7 +228,7 @@ def test_a_recording_counts_the_events_of_tasks_that_have_ended(tmp_path, approx
     counted = by_label(recording, "event", "-t", "__counter")
     for event, own in json.loads((tmp_path / "own.json").read_text()).items():
         approx = approx_cpu if event == "task-clock" else pytest.approx
-        assert counted[event] == approx(own, rel=0.1), event
+        assert counted[event] == approx(own, rel=0.05), event
 
 
 def test_a_recording_leaves_out_events_from_before_it(tmp_path):
@@ -232,7 +240,7 @@ def test_a_recording_leaves_out_events_from_before_it(tmp_path):
         process.stdout.readline()
         pilotlight("record", "-p", process.pid, "-d", "200ms", "-o", tmp_path / "r.pilot")
     counted = by_label(tmp_path / "r.pilot", "event", "-t", "__counter")
-    assert counted.get("task-clock", 0) < 0.1e9
+    assert counted.get("task-clock", 0) < 0.02e9
 
 
 def test_page_faults_are_estimated(tmp_path):
@@ -240,7 +248,8 @@ def test_page_faults_are_estimated(tmp_path):
     script += "for at in range(0, len(m), mmap.PAGESIZE): m[at] = 1"
     recording = record(tmp_path, "/usr/bin/python3", "-c", script, flags=("-t", "faults"))
     counted = by_label(recording, "event", "-t", "__counter")["page-faults"]
-    assert pilotlight_json("top", recording)["total"] == pytest.approx(counted, rel=0.2)
+    # Its 790 samples have an error of 3.5%.
+    assert total(recording) == pytest.approx(counted, rel=0.15)
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,24 @@
 """Awkward stacks come out whole, with the exact chain of calls."""
 
+import math
 import os
 import platform
-import re
 import shutil
 import subprocess
 
 import pytest
 
-from support.capture import assert_share, by_label, describe, folded, record, running, share
+from support.capture import (
+    amount,
+    assert_share,
+    by_label,
+    describe,
+    folded,
+    record,
+    record_timed,
+    running,
+    share,
+)
 from support.cli import BUILD, pilotlight
 from support.machine import require, skip_for_lack_of
 from support.sanitizers import SLOWDOWN
@@ -53,10 +63,14 @@ def stacks():
 
 @pytest.mark.parametrize("unwind", ["kernel", "user"])
 @pytest.mark.parametrize("kind", CHAINS)
-def test_kinds_of_stack(tmp_path, stacks, kind, unwind):
+def test_kinds_of_stack(tmp_path, stacks, kind, unwind, approx_cpu):
     seconds, rate = PACES.get(kind, (0.5, 499))
     recording = record(tmp_path, stacks, kind, seconds, flags=("-F", rate, "--unwind", unwind))
-    assert_share(folded(recording), CHAINS[kind])
+    seen = folded(recording)
+    assert_share(seen, CHAINS[kind])
+    # Nor may samples vanish. This is four standard errors, were they independent.
+    within = 4 / math.sqrt(seconds * rate)
+    assert amount(seen, CHAINS[kind]) == approx_cpu(seconds * 1e9, rel=within)
 
 
 @pytest.mark.parametrize("kind", KERNEL_ONLY_CHAINS)
@@ -65,8 +79,9 @@ def test_stacks_that_cannot_be_copied(tmp_path, stacks, kind):
 
 
 def test_a_copy_that_stops_short_says_so(tmp_path, stacks):
-    recording = record(tmp_path, stacks, "untouched_frame", 0.3, flags=("--unwind", "user"))
-    assert_share(folded(recording), r"^\[cut: stack too large\];untouched_frame;leaf", 0.8)
+    flags = ("-F", 499, "--unwind", "user")
+    recording = record(tmp_path, stacks, "untouched_frame", 0.3, flags=flags)
+    assert_share(folded(recording), r"^\[cut: stack too large\];untouched_frame;leaf")
 
 
 def test_deep_stacks_are_whole_up_to_the_limit(tmp_path, stacks):
@@ -114,10 +129,11 @@ def test_a_binary_that_is_gone_from_disk(tmp_path, stacks, replaced):
     assert_share(folded(recording), MAIN + "unlinked;" + LEAF)
 
 
-def test_a_binary_overwritten_in_place_is_read_anew(tmp_path, stacks):
+def test_a_binary_overwritten_in_place_is_read_anew(tmp_path, stacks, approx_cpu):
     script = f"cp {stacks} p; ./p plain 0.3; sleep 1; cp {build_workload('shares.c')} p; ./p 0.25"
     seen = folded(record(tmp_path, "sh", "-c", script, cwd=tmp_path), "--where", '{exe="p"}')
-    assert share(seen, MAIN + "plain;leaf") > 0.4 and share(seen, MAIN + "sixty") > 0.2
+    assert amount(seen, MAIN + "plain;leaf") == approx_cpu(0.3e9, rel=0.1)
+    assert amount(seen, MAIN + "sixty") == approx_cpu(0.15e9, rel=0.1)
 
 
 def test_a_process_whose_first_thread_has_gone_can_be_joined(tmp_path, stacks):
@@ -208,12 +224,10 @@ def stripped_go():
         ("c", r"main.inC;.*runtime.cgocall;.*runtime.asmcgocall;[^;]+"),
     ],
 )
-def test_stripped_go(tmp_path, stripped_go, kind, chain):
-    recording = record(tmp_path, stripped_go, kind, 2 * SLOWDOWN)
+def test_stripped_go(tmp_path, stripped_go, kind, chain, approx_cpu):
+    recording, own = record_timed(tmp_path, stripped_go, kind, 1.5 * SLOWDOWN)
     stacks = folded(recording)
-    assert share(stacks, GO_SCHEDULER) < 0.5, describe(stacks)
-    for stack in list(stacks):
-        if re.search(GO_SCHEDULER, stack):
-            del stacks[stack]
-    assert_share(stacks, r"^runtime.goexit;runtime.main;main.main;" + chain)
+    chain = r"^runtime.goexit;runtime.main;main.main;" + chain
+    assert amount(stacks, chain) == approx_cpu(own["work"], rel=0.08), describe(stacks)
+    assert_share(stacks, f"{chain}|{GO_SCHEDULER}")
     assert list(by_label(recording, "exe")) == ["gostacks"]

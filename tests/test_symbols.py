@@ -47,11 +47,11 @@ def add(tmp_path):
 @pytest.mark.parametrize("kind", ["whole", "debug"])
 def test_a_recording_is_named_afterwards(build, recording, add, kind):
     before = folded(recording)
-    assert_share(before, r";shares\+0x", 0.9)
+    assert_share(before, r";shares\+0x")
     assert share(before, NAMED) == 0
     assert "named" in add(getattr(build, kind), into=recording).stderr
     after = folded(recording)
-    assert_share(after, NAMED, 0.9)
+    assert_share(after, NAMED)
     assert sum(after.values()) == sum(before.values())
 
 
@@ -69,7 +69,7 @@ def test_history_is_named_while_its_store_is_served(build, add, tmp_path):
     pilotlight("import", tmp_path / "cpu.pprof", "--into", store)
     with Server("serve", "--data", store) as server:
         add(build.debug, into=store)
-        assert_share(folded(server.url), NAMED, 0.9)
+        assert_share(folded(server.url), NAMED)
     assert (store / "symbols" / f"{BUILD_ID}.debug").read_bytes() == build.debug.read_bytes()
 
 
@@ -103,7 +103,7 @@ def test_files_that_do_not_help_are_refused(build, recording, add, tmp_path):
 
 def test_one_bad_file_does_not_stop_the_rest(build, recording, add, tmp_path):
     add(tmp_path / "absent", build.debug, into=recording, status=1)
-    assert_share(folded(recording), NAMED, 0.9)
+    assert_share(folded(recording), NAMED)
 
 
 def test_debuginfod_is_asked_only_when_the_user_says_so(build, tmp_path):
@@ -124,5 +124,5 @@ def test_debuginfod_is_asked_only_when_the_user_says_so(build, tmp_path):
         assert share(folded(record(tmp_path, build.stripped, 0.25, env=plain)), NAMED) == 0
         assert asked == []
         chosen = plain | {"DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}"}
-        assert_share(folded(record(tmp_path, build.stripped, 0.25, env=chosen)), NAMED, 0.9)
+        assert_share(folded(record(tmp_path, build.stripped, 0.25, env=chosen)), NAMED)
         server.shutdown()

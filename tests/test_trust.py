@@ -24,7 +24,7 @@ def test_a_good_profile_passes_and_is_annotated(tmp_path, approx_cpu):
     check = pilotlight_json("check", recording)
     found = set(warnings(recording))
     if check["sampled_share"] > 1.1:
-        assert total(recording) == approx_cpu(total(recording, "-t", "__kernel_cpu"), rel=0.1)
+        assert total(recording) == approx_cpu(total(recording, "-t", "__kernel_cpu"), rel=0.05)
         found.discard("cpu_mismatch")
     assert found == ({"off_cpu"} if check["running_share"] < 0.5 else set())
 

@@ -1,18 +1,20 @@
 """`up`: real services, the three processes, crashes, and what it refuses."""
 
 import json
+import math
 import os
 import re
 import signal
 import socket
 import subprocess
+import time
 import urllib.request
 from pathlib import Path
 
 import pytest
 
-from support.capture import NOBODY, by_label, folded, running, share, total
-from support.cli import Server, pilotlight, pilotlight_json, refusal, wait_for
+from support.capture import NOBODY, by_label, cpu_seconds, folded, running, share, total
+from support.cli import PILOTLIGHT, Server, pilotlight, pilotlight_json, refusal, wait_for
 from support.machine import require, samples_with_bpf
 from support.workloads import build_workload
 
@@ -60,7 +62,7 @@ def test_debians_redis_and_sqlite_come_out_whole(tmp_path):
     for program, function in zip(programs, ("aeMain", "sqlite3_step")):
         stacks = folded(tmp_path / "data", "--where", program)
         assert share(stacks, r"^\[cut") <= 0.005
-        assert share(stacks, f";__libc_start_main;.*;{function};") > 0.8
+        assert share(stacks, f";__libc_start_main;.*;{function};") > 0.95
     assert "redis-server" in by_label(tmp_path / "data", "service_name")
 
 
@@ -109,15 +111,26 @@ def test_it_ends_if_its_server_dies(tmp_path):
         assert "ended unexpectedly" in up.log()
 
 
-def test_over_its_budget_it_samples_less_and_keeps_the_total(tmp_path):
-    with running(build_workload("stacks.c"), "plain", 600) as program:
-        flags = ("-p", program.pid, "-F", 4999, "--overhead-budget", "0.0005%", "-d", "5s")
-        log = pilotlight("record", *flags, "-o", tmp_path / "r").stderr
-    assert "sampling less" in log and samples(tmp_path / "r") < 0.5 * 5 * 4999
-    # Most of the time rests on about a hundred samples, so chance is allowed for as `check` does.
-    check = pilotlight_json("check", tmp_path / "r", status=None)
+def test_over_its_budget_it_samples_less_and_keeps_the_total(tmp_path, approx_cpu):
+    path, log = tmp_path / "r", tmp_path / "log"
+    burner = ("taskset", "-c", 0, build_workload("stacks.c"), "plain", 600)
+    with running(*burner) as program:
+        wait_for(lambda: cpu_seconds(program.pid) > 0.05)
+        flags = ("-p", program.pid, "-F", 4999, "--overhead-budget", "0.0005%", "-o", path)
+        with log.open("w") as errors, running(PILOTLIGHT, "record", *flags, stderr=errors) as run:
+            wait_for(lambda: "sampling less" in log.read_text(), what="the rate to fall")
+            start, before = time.time(), cpu_seconds(program.pid)
+            time.sleep(3.5)
+            end, used = time.time(), cpu_seconds(program.pid) - before
+            run.terminate()
+            assert run.wait(60) == 0
+    window = ("--from", f"{start:.3f}", "--to", f"{end:.3f}")
+    assert samples(path, *window) < 0.2 * used * 4999
+    # Ticks end up 50 ms apart, and each may find another program on the CPU.
+    error = math.sqrt(max(end - start - used, 0.05) * 0.05) / used
+    assert total(path, *window) == approx_cpu(used * 1e9, rel=min(0.04 + 4 * error, 0.35))
+    check = pilotlight_json("check", path, status=None)
     assert "cpu_mismatch" not in [warning["kind"] for warning in check["warnings"]]
-    assert check["sampled_share"] == pytest.approx(1, abs=0.35)
 
 
 def test_refusals_say_what_to_do(tmp_path, open_folder):

@@ -9,7 +9,16 @@ import time
 
 import pytest
 
-from support.capture import assert_share, by_label, folded, record, running, share, total
+from support.capture import (
+    assert_share,
+    by_label,
+    folded,
+    own_timings,
+    record,
+    running,
+    share,
+    total,
+)
 from support.cli import BUILD, pilotlight, pilotlight_json, wait_for
 from support.machine import require, skip_for_lack_of
 from support.workloads import SOURCES, build_workload
@@ -27,31 +36,31 @@ def timed(folder, *command, types="all", hertz=99):
     """A recording, the program's own timings, and the summary."""
     path = folder / "waits.pilot"
     done = pilotlight("record", "-t", types, "-F", hertz, "-o", path, "--", *command)
-    lines = [line.split() for line in done.stdout.splitlines()]
-    return path, {name: float(value) for name, value in lines}, done.stderr
+    return path, own_timings(done.stdout), done.stderr
 
 
 def test_sleeps_add_up_to_the_programs_own_clock(tmp_path, waits):
     recording, own, summary = timed(tmp_path, waits, "sleeps", 3)
     assert total(recording, "-t", "wall", "--focus", "LongSleep") == pytest.approx(
-        own["LongSleep"], rel=0.05
+        own["LongSleep"], rel=0.02
     )
+    # These are thinned to some 400 samples, and partly CPU time: an error of 2%.
     assert total(recording, "-t", "wall", "--focus", "ShortSleep") == pytest.approx(
-        own["ShortSleep"], rel=0.1
+        own["ShortSleep"], rel=0.08
     )
     assert total(recording, "-t", "wall") == pytest.approx(3 * own["elapsed"], rel=0.03)
     assert total(recording, "-t", "offcpu", "--focus", "NeverWakes") == pytest.approx(
-        own["elapsed"], rel=0.05
+        own["elapsed"], rel=0.03
     )
     sleeping = folded(recording, "-t", "offcpu", "--where", '{wait="sleep"}')
     assert_share(sleeping, r"^[^\[].*(Long|Short)Sleep;.*sleep.*;__schedule_\[k\]", 0.99)
     assert all(word in summary for word in ("running", "runnable", "blocked", "sleep"))
 
 
-def test_a_wait_is_booked_to_the_time_in_which_it_passed(tmp_path, waits):
+def test_a_wait_is_attributed_to_the_time_in_which_it_passed(tmp_path, waits):
     recording, *_ = timed(tmp_path, waits, "sleeps", 3, types="offcpu")
     middle = total(recording, "--focus", "NeverWakes", "--from", "+1200ms", "--to", "+2200ms")
-    assert middle == pytest.approx(1e9, rel=0.25)
+    assert middle == pytest.approx(1e9, rel=0.05)
 
 
 def test_a_thread_blocked_since_before_the_capture_has_its_stack(tmp_path, waits):
@@ -59,7 +68,7 @@ def test_a_thread_blocked_since_before_the_capture_has_its_stack(tmp_path, waits
         time.sleep(0.5)
         pilotlight("record", "-t", "offcpu", "-p", program.pid, "-d", "2s", "-o", tmp_path / "r")
     blocked = folded(tmp_path / "r", "--focus", "NeverWakes")
-    assert sum(blocked.values()) == pytest.approx(2e9, rel=0.1)
+    assert 1.95e9 < sum(blocked.values()) < 2.2e9  # A busy machine may end the capture late.
     assert_share(blocked, r"^[^\[].*NeverWakes;.*pause.*_\[k\]", 0.99)
 
 
@@ -78,13 +87,14 @@ def test_over_its_budget_it_watches_part_of_the_time_and_keeps_the_totals(tmp_pa
     assert statistics.median(seconds) == pytest.approx(2, rel=0.25), seconds
 
 
-def test_time_in_the_run_queue_is_kept_apart(tmp_path):
+def test_time_in_the_run_queue_is_kept_apart(tmp_path, approx_cpu):
     require("waits")
-    burner = f"{build_workload('stacks.c')} plain 0.5"
+    burner = f"{build_workload('stacks.c')} timed 0.5"
     command = ("taskset", "-c", 0, "sh", "-c", f"{burner} & {burner} & {burner}; wait")
-    recording = record(tmp_path, *command, flags=("-t", "wall"))
-    assert total(recording, "-t", "runqueue", "--focus", "^leaf$") > 2e9
-    assert total(recording, "-t", "offcpu", "--focus", "^leaf$") < 0.1e9
+    recording, own, _ = timed(tmp_path, *command, types="wall")
+    queued = total(recording, "-t", "runqueue", "--focus", "^leaf$")
+    assert queued > 2e9 and own["wall"] - queued == approx_cpu(own["cpu"], rel=0.1)
+    assert total(recording, "-t", "offcpu", "--focus", "^leaf$") < 0.05e9
 
 
 @pytest.mark.parametrize(
@@ -98,12 +108,12 @@ def test_time_in_the_run_queue_is_kept_apart(tmp_path):
 def test_a_contended_lock_has_its_waiter_and_holder(
     tmp_path, waits, kind, hold_micros, lock, waiter
 ):
-    recording, own, _ = timed(tmp_path, waits, kind, 3, hold_micros)
+    recording, own, _ = timed(tmp_path, waits, kind, 2, hold_micros)
     named = ("--where", f'{{lock="{lock}"}}')
     waited = total(recording, "-t", "lock", *named, "--focus", waiter)
     blamed = total(recording, "-t", "lock_blame", *named, "--focus", "Hold")
-    assert waited == pytest.approx(own["Wait"], rel=0.08)
-    assert blamed == pytest.approx(own["Wait"], rel=0.08)
+    assert waited == pytest.approx(own["Wait"], rel=0.04)
+    assert blamed == pytest.approx(own["Wait"], rel=0.04)
     kinds = by_label(recording, "wait", "-t", "offcpu", "--focus", waiter)
     assert kinds["lock"] > 0.99 * sum(kinds.values())
 
@@ -132,6 +142,7 @@ def test_rusts_locks_are_told_from_its_condition_variable(tmp_path):
     for kind in ("lock", "lock_blame"):
         stacks = folded(recording, "-t", kind, "--where", r'{lock=~"locks::.*|0x.*"}')
         assert share(stacks, "update_accounts") > 0.3 and share(stacks, "update_table") > 0.3
+        assert_share(stacks, "update_accounts|update_table")
         assert share(stacks, "locks::idle") == 0
 
 
@@ -146,7 +157,10 @@ def test_the_kernels_own_locks_are_seen(tmp_path, waits):
     recording, *_ = timed(tmp_path, waits, "kernel_lock", 1.5)
     mmap_lock = ("--where", '{lock="mmap_lock"}')
     assert_share(folded(recording, "-t", "lock", *mmap_lock), "MapAndUnmap", 0.9)
-    assert share(folded(recording, "-t", "lock_blame", *mmap_lock), "MapAndUnmap") > 0.3
+    # A waiter that spins is woken by nobody, and how many do depends on the machine.
+    blamed = folded(recording, "-t", "lock_blame", *mmap_lock)
+    assert_share(blamed, "MapAndUnmap", 0.3)
+    assert_share(blamed, r"MapAndUnmap|^\[unknown holder\]")
     assert total(recording, "-t", "lock_blame") == pytest.approx(
         total(recording, "-t", "lock"), rel=0.02
     )
@@ -166,9 +180,9 @@ def test_disk_traffic_goes_to_the_code_that_caused_it(tmp_path, waits):
     def moved(function):
         return by_label(recording, "op", "-t", "disk", "--focus", function)
 
-    assert moved("BufferedWrite")["write"] == pytest.approx(32 * MIB, rel=0.07)
-    assert moved("DirectRead") == {"read": pytest.approx(16 * MIB, rel=0.07)}
-    assert moved("DirectWrite")["write"] == pytest.approx(24 * MIB, rel=0.07)
+    assert moved("BufferedWrite")["write"] == pytest.approx(32 * MIB, rel=0.05)
+    assert moved("DirectRead") == {"read": pytest.approx(16 * MIB, rel=0.03)}
+    assert moved("DirectWrite")["write"] == pytest.approx(24 * MIB, rel=0.03)
     assert moved("CachedRead").get("read", 0) == 0
     kinds = by_label(recording, "wait", "-t", "offcpu", "--focus", "DirectRead")
     assert kinds["disk"] > 0.9 * sum(kinds.values())
@@ -180,5 +194,6 @@ def test_thousands_of_idle_threads_add_up_from_few_samples(tmp_path, waits):
         pilotlight("record", "-t", "wall", "-p", program.pid, "-d", "4s", "-o", tmp_path / "r")
     idle = json.loads(pilotlight("top", tmp_path / "r", "-t", "wall", "--json").stdout)
     elapsed = total(tmp_path / "r", "-t", "__machine_time") / os.cpu_count()
+    # About 1,200 samples have an error of 3%, and starting and stopping take up to 2% more.
     assert idle["total"] == pytest.approx(5001 * elapsed, rel=0.15)
     assert idle["samples"] < 2500 * elapsed / 1e9 * max(os.cpu_count() / 4, 1)

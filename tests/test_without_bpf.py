@@ -13,6 +13,7 @@ from support.capture import (
     assert_share,
     by_label,
     folded,
+    own_timings,
     record,
     running,
     share,
@@ -42,13 +43,17 @@ def test_an_ordinary_user_records_their_own_program(open_folder, as_nobody, appr
     stacks = folded(open_folder / "profile.pilot")
     assert share(stacks, ";main;sixty") == pytest.approx(0.6, abs=0.04)
     assert_share(stacks, "^_start;", 0.995)
-    assert sum(stacks.values()) == approx_cpu(3e9, rel=0.15)
+    # Half of the ticks are kept at random, which gives an error of 2%.
+    assert sum(stacks.values()) == approx_cpu(3e9, rel=0.1)
 
 
 def test_an_ordinary_user_sees_short_processes(open_folder, as_nobody, approx_cpu):
-    spawn = ("./stacks", "spawn_many", 0, 300, "./stacks", "plain", 0.004)
-    assert run(*as_nobody, "./pilotlight", "record", "--", *spawn).returncode == 0
-    assert total(open_folder / "profile.pilot", "--focus", "^leaf$") == approx_cpu(1.2e9, rel=0.3)
+    spawn = ("./stacks", "spawn_many", 0, 300, "./stacks", "timed", 0.004)
+    done = run(*as_nobody, "./pilotlight", "record", "-F", 249, "--", *spawn)
+    assert done.returncode == 0
+    in_leaf = total(open_folder / "profile.pilot", "--focus", "^leaf$")
+    # 300 random samples have an error of 5%.
+    assert in_leaf == approx_cpu(own_timings(done.stdout)["cpu"], rel=0.23)
 
 
 def test_an_ordinary_user_runs_up_on_their_processes(open_folder, as_nobody):
@@ -85,17 +90,17 @@ def test_doctor_gives_a_remedy_for_each_gap(as_nobody):
 def test_root_can_do_without_bpf(tmp_path, approx_cpu):
     with running(build_workload("shares.c"), 60):
         command = (build_workload("stacks.c"), "forked", 1)
-        recording = record(tmp_path, *command, flags=("--no-bpf", "-F", 199))
+        recording = record(tmp_path, *command, flags=("--no-bpf", "-F", 499))
     assert_share(folded(recording), "^_start;.*;main;forked;leaf")
-    assert total(recording) == approx_cpu(1e9, rel=0.25)
+    assert total(recording) == approx_cpu(1e9, rel=0.1)
 
 
 def test_an_old_kernel_gets_perf_events_and_a_note(tmp_path):
     require("bpf")
-    command = ("record", "-o", tmp_path / "r", "--", build_workload("stacks.c"), "plain", 0.3)
-    done = run("setarch", "--uname-2.6", PILOTLIGHT, *command)
+    command = ("-o", tmp_path / "r", "--", build_workload("stacks.c"), "plain", 0.3)
+    done = run("setarch", "--uname-2.6", PILOTLIGHT, "record", "-F", 499, *command)
     assert re.match(r".*plain perf events.*Linux 2\.6\.\d+ is too old.*\n", done.stderr)
-    assert_share(folded(tmp_path / "r"), "^_start;.*;main;plain;leaf", 0.9)
+    assert_share(folded(tmp_path / "r"), "^_start;.*;main;plain;leaf")
 
 
 def test_stat_counts_and_says_what_the_machine_lacks(approx_cpu):
@@ -103,7 +108,7 @@ def test_stat_counts_and_says_what_the_machine_lacks(approx_cpu):
     command = ("--", build_workload("stacks.c"), "forked", 0.5)
     report = json.loads(pilotlight("stat", "--json", *command).stdout)
     counters = {counter["name"]: counter for counter in report["counters"]}
-    assert counters["task-clock"]["value"] == approx_cpu(0.5e9, rel=0.2)
+    assert counters["task-clock"]["value"] == approx_cpu(0.5e9, rel=0.05)
     assert counters["page-faults"]["value"] > 20 and counters["context-switches"]["value"] > 0
     if has("hardware_counters"):
         assert report["ipc"] > 0

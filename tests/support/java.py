@@ -9,7 +9,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from support.capture import assert_share, by_label, describe, folded, record, share, total
+import pytest
+
+from support.capture import assert_share, by_label, describe, folded, record, record_timed, share
 from support.cli import BUILD
 from support.workloads import SOURCES, build_workload
 
@@ -95,8 +97,8 @@ def check_jni(folder, jdk):
 
 
 def check_locks(folder, jdk, *flags):
-    types = ("-t", "offcpu,lock,lock_blame")
-    recording = record(folder, *java(jdk, *flags, "Locks", 3), flags=types)
+    types = ("-t", "offcpu,lock,lock_blame", "-F", 999)  # At this rate each long wait is kept.
+    recording, own = record_timed(folder, *java(jdk, *flags, "Locks", 3), flags=types)
     for thread, lock, holder in (
         ("monitor", "monitor in Locks.holdMonitor", r";Locks\.holdMonitor;"),
         ("reentrant", "ReentrantLock in Locks.hold", r";Locks\.hold;.*ReentrantLock\.unlock;"),
@@ -105,10 +107,12 @@ def check_locks(folder, jdk, *flags):
         threads = ("--where", f'{{thread="{thread}"}}')
         locks = by_label(recording, "lock", "-t", "lock", *threads)
         assert locks.get(lock, 0) > 0.9 * sum(locks.values()), locks
-        assert locks[lock] > 0.3 * total(recording, "-t", "offcpu", *threads)
+        assert sum(locks.values()) == pytest.approx(own[thread], rel=0.05)
         blamed = stacks_of(recording, "-t", "lock_blame", "--where", f'{{lock="{lock}"}}')
-        # One of a monitor's waiters polls, and so may be woken by nobody.
-        assert_share(blamed, holder, 0.2 if thread == "monitor" else 0.9)
+        assert sum(blamed.values()) == pytest.approx(locks[lock], rel=0.03)
+        assert_share(blamed, holder + r"|^\[unknown holder\]")
+        # One of a monitor's waiters polls, and is woken by nobody: a fifth on a crowded machine.
+        assert_share(blamed, holder, 0.6 if thread == "monitor" else 0.95)
     for thread in ("idle-object", "idle-condition", "idle-latch", "idle-pool"):
         waits = by_label(recording, "wait", "-t", "offcpu", "--where", f'{{thread="{thread}"}}')
         assert waits["idle"] > 0.9 * sum(waits.values()), (thread, waits)
@@ -127,4 +131,4 @@ def check_unloading(folder, jdk, *flags):
             assert names <= {thread}, f"on {thread}: {stack}"
             named += value * len(names)
             everything += value
-    assert named > 0.5 * everything
+    assert named > 0.8 * everything

@@ -4,6 +4,7 @@ import os
 import subprocess
 
 from support.capture import by_label, record
+from support.cli import pilotlight_json
 from support.sanitizers import SLOWDOWN
 from support.workloads import SOURCES
 
@@ -17,12 +18,21 @@ def build_golabels(output, *flags, go="go", cgo=False):
 
 
 def assert_labelled(recording, function, label, value, *flags):
-    """Of the samples in a function, most have the value and none has another."""
+    """No sample in a function has another value, and only the earliest may have none."""
     values = by_label(recording, label, "--focus", function, *flags)
     named = {name: amount for name, amount in values.items() if name != "[none]"}
     assert list(named) == ([value] if value else []), values
-    # The first samples are taken before the profiler has read the program.
-    assert not value or named[value] > 0.5 * sum(values.values()), values
+    if value and named[value] < 0.98 * sum(values.values()):
+        # They were taken before the profiler had read the program, which may be slow.
+        assert named[value] > 0.5 * sum(values.values()), values
+        flags = ("--focus", function, *flags)
+        history = pilotlight_json(
+            "history", recording, "--by", f"label:{label}", "--step", "50ms", *flags
+        )
+        (points,) = (each["points"] for each in history["series"] if each["name"] == value)
+        times = [point["time"] for point in points if point["value"]]
+        later = by_label(recording, label, "--from", times[1], *flags)
+        assert later[value] >= 0.98 * sum(later.values()), later
 
 
 def check_goroutines(folder, program):

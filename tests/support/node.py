@@ -113,7 +113,7 @@ class Checks:
 
     def test_a_worker_thread_is_read(self, node, tmp_path):
         stacks = folded(record(tmp_path, node, SHAPES, "worker"), "--focus", "^inWorker$")
-        assert sum(stacks.values()) > 0.5e9
+        assert sum(stacks.values()) > 0.75e9
         assert_share(stacks, ";node::worker::Worker::Run.*" + calls("repeat", "inWorker", "spin"))
 
     def test_reused_addresses_never_get_a_stale_name(self, node, tmp_path):

@@ -123,10 +123,23 @@ STEP void before_exec(void) {
   perror("execv");
 }
 
+// Prints the CPU time and the wall time that it took by its own clocks, as "name nanoseconds".
+STEP void timed(void) {
+  const double start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+  const double wall_start = seconds_on(CLOCK_MONOTONIC);
+  leaf();
+  const double wall = seconds_on(CLOCK_MONOTONIC) - wall_start;
+  const double cpu = seconds_on(CLOCK_THREAD_CPUTIME_ID) - start;
+  printf("cpu %.0f\nwall %.0f\n", cpu * 1e9, wall * 1e9);
+}
+
 // Starts that many programs, one after another.
 static void spawn_many(void) {
   for (int count = atoi(arguments[0]); count > 0; --count) {
-    if (fork() == 0) _exit(execv(arguments[1], arguments + 1));
+    if (fork() == 0) {
+      burn(count % 10 * 1e-4);  // Or each would be in the same step with a timer of its own.
+      _exit(execv(arguments[1], arguments + 1));
+    }
     wait(NULL);
   }
 }
@@ -195,7 +208,7 @@ static const struct {
     KIND(ends_in_call), KIND(deep),        KIND(outlived_main),
     KIND(forked),       KIND(vforked),     KIND(before_exec),
     KIND(spawn_many),   KIND(in_vdso),     KIND(in_plt),
-    KIND(in_kernel),    KIND(unlinked),
+    KIND(in_kernel),    KIND(unlinked),    KIND(timed),
 #ifdef __GLIBC__
     KIND(coroutine),
 #endif

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.cli import BUILD, Server
+from support.machine import skip_for_lack_of
 
 HERE = Path(__file__).parent
 CLIENTS = BUILD / "interop"
@@ -23,7 +24,7 @@ def run(*command, **options):
 def require_version(command, least):
     printed = subprocess.check_output(command, text=True, cwd=BUILD)
     if tuple(map(int, re.search(r"(\d+)\.(\d+)", printed).groups())) < least:
-        pytest.skip(f"these clients need {command[0]} {least[0]}.{least[1]} or later on PATH")
+        skip_for_lack_of(f"{command[0]} {least[0]}.{least[1]} or later")
 
 
 @pytest.fixture

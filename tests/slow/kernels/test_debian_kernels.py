@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from support.capture import assert_share, describe
+from support.capture import amount, assert_share, describe
 from support.guest import Guest
 from support.machine import skip_for_lack_of
 
@@ -136,8 +136,7 @@ def run(request):
 
 
 def assert_amount(stacks, pattern, expected, within):
-    amount = sum(value for stack, value in stacks.items() if re.search(pattern, stack))
-    assert amount == pytest.approx(expected, rel=within), describe(stacks)
+    assert amount(stacks, pattern) == pytest.approx(expected, rel=within), describe(stacks)
 
 
 @pytest.mark.parametrize("name", ["bpf", "user", "sleeps"])

@@ -1,4 +1,5 @@
 // Burns CPU in Go code, on the system stack, or in C. usage: gostacks KIND SECONDS
+// It prints the CPU time of that work, as "work nanoseconds".
 package main
 
 /*
@@ -9,6 +10,7 @@ __attribute__((noinline)) static void c_leaf(void) {
 import "C"
 
 import (
+	"fmt"
 	"os"
 	"runtime"
 	"strconv"
@@ -40,17 +42,22 @@ func onSystemStack() {
 //go:noinline
 func inC() { C.c_leaf() }
 
-func cpuSeconds() float64 {
+func cpuNanos(who int) int64 {
 	var usage syscall.Rusage
-	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
-	return float64(usage.Utime.Nano()+usage.Stime.Nano()) * 1e-9
+	syscall.Getrusage(who, &usage)
+	return usage.Utime.Nano() + usage.Stime.Nano()
 }
+
+// So that one thread's clock times the work, without the runtime's other threads.
+func init() { runtime.LockOSThread() }
 
 func main() {
 	work := map[string]func(){"go": inGo, "system": onSystemStack, "c": inC}[os.Args[1]]
 	seconds, _ := strconv.ParseFloat(os.Args[2], 64)
 	// Each call is long, so that reading the clock and returning from C take next to nothing.
-	for cpuSeconds() < seconds {
+	start := cpuNanos(syscall.RUSAGE_THREAD)
+	for cpuNanos(syscall.RUSAGE_SELF) < int64(seconds*1e9) {
 		work()
 	}
+	fmt.Println("work", cpuNanos(syscall.RUSAGE_THREAD)-start)
 }
