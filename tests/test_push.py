@@ -9,7 +9,7 @@ import pytest
 
 from support.capture import by_label, folded, total
 from support.cli import Server, pilotlight, pilotlight_json
-from support.wire import CPU, TICK, cpu_pprof, form, ingest, message, pprof, query, request
+from support.wire import CPU, TICK, cpu_pprof, form, ingest, message, pprof, push, query, request
 
 NOW = int(time.time())
 CONTENTION = ["contentions/count", "delay/nanoseconds"]
@@ -27,18 +27,6 @@ def type_ids(url):
 
 def flame_total(url, type_id):
     return int(query(url, "SelectMergeStacktraces", profileTypeID=type_id)["flamegraph"]["total"])
-
-
-def push(url, *series, status=200):
-    """Each series is its labels, a profile, and the profile's id."""
-    fields = []
-    for labels, profile, sample_id in series:
-        pairs = [(1, message((1, name), (2, value))) for name, value in labels.items()]
-        fields.append((1, message(*pairs, (2, message((1, profile), (2, sample_id))))))
-    headers = {"Content-Type": "application/proto", "Content-Encoding": "gzip"}
-    answer = request(f"{url}/push.v1.PusherService/Push", gzip.compress(message(*fields)), headers)
-    assert answer.status == status, answer.body
-    return answer
 
 
 def test_folded_text_becomes_cpu_time_with_true_counts(url):

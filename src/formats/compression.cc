@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view kGzipMagic = "\x1f\x8b";
 constexpr std::string_view kZstdMagic = "\x28\xb5\x2f\xfd";
-constexpr std::size_t kLeastRoom = 64 << 10;
+constexpr std::size_t kMinCapacity = 64 << 10;
 
 std::unexpected<Error> TooLarge(std::size_t limit) {
   return Fail(ErrorCode::kTooLarge, "it expands past the limit of {} on expanded size",
@@ -39,7 +39,7 @@ Result<std::string> ExpandGzip(std::string_view bytes, std::size_t limit) {
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   std::string expanded;
-  Resize(expanded, std::min(std::max(GuessExpandedSize(bytes), kLeastRoom), limit));
+  Resize(expanded, std::min(std::max(GuessExpandedSize(bytes), kMinCapacity), limit));
   std::size_t size = 0;
   // Tape and block devices pad with zeros, which gzip itself ignores too.
   while (bytes.find_first_not_of('\0') != std::string_view::npos) {

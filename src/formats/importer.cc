@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "formats/snapshots.h"
 #include "profile/labels.h"
 #include "profile/profile_builder.h"
 
@@ -15,8 +16,9 @@ constexpr Duration kYear = 365 * 24h;
 
 // No format says which of its types are snapshots, so they are known by name.
 Aggregation AggregationOf(std::string_view name) {
-  constexpr auto kGauges = std::to_array<std::string_view>(
-      {"goroutine", "goroutines", "threadcreate", "objects", "space", "live"});
+  constexpr auto kGauges =
+      std::to_array<std::string_view>({"goroutine", "goroutines", "goroutineleak", "threadcreate",
+                                       "objects", "space", "live", "live_bytes", "old_objects"});
   if (const auto known = KnownType(name)) return known->aggregation;
   const bool gauge = name.starts_with("inuse_") || std::ranges::count(kGauges, name) != 0;
   return gauge ? Aggregation::kGauge : Aggregation::kSum;
@@ -149,14 +151,44 @@ LabelSetId Importer::AddLabels(std::span<const LabelText> labels, LabelSetId bas
   return CheckLabels(dictionary[id].size()) ? id : base;
 }
 
-LabelSetId Importer::AddThread(std::string_view name, std::string_view pid, std::string_view tid) {
-  return AddLabels(std::to_array<LabelText>(
-      {{labels::kThread, name}, {labels::kPid, pid}, {labels::kTid, tid}}));
+LabelSetId Importer::AddOwnLabels(std::span<const LabelText> labels, LabelSetId base) {
+  const Dictionary& dictionary = batch_.dictionary;
+  std::vector<LabelText> given;
+  for (const LabelText& label : labels) {
+    if (label.value.empty()) continue;
+    given.push_back(label);
+    const std::string theirs(dictionary.LabelValue(base, label.name));
+    if (theirs.empty() || theirs == label.value) continue;
+    std::string name(label.name);
+    while (!dictionary.LabelValue(base, name).empty()) name.insert(0, "exported_");
+    base = AddLabels(std::array{LabelText{name, theirs}}, base);
+  }
+  return AddLabels(given, base);
+}
+
+LabelSetId Importer::AddThread(std::string_view name, std::string_view pid, std::string_view tid,
+                               LabelSetId base) {
+  return AddOwnLabels(
+      std::to_array<LabelText>({{labels::kThread, name}, {labels::kPid, pid}, {labels::kTid, tid}}),
+      base);
+}
+
+Result<> Importer::BeginPart(LabelSetId sender) {
+  if (std::exchange(has_parts_, true)) {
+    parts_.back().end = batch_.samples.size();
+    parts_.push_back({.begin = batch_.samples.size()});
+  }
+  parts_.back().sender = sender;
+  return Charge(4 * sizeof(ImportedPart));  // With the copies that a server makes.
 }
 
 Result<> Importer::Add(const Sample& sample) {
   if (failure_) return status();
   if (sample.value.sum == 0 && sample.value.count == 0) return {};
+  if (sample.value.sum < 0 && options_.is_push) {
+    ++negative_values_;
+    return {};
+  }
   batch_.samples.push_back(sample);
   return Charge(sizeof sample);
 }
@@ -179,17 +211,17 @@ Result<> Importer::Add(Sample sample, Decimal value, bool is_one_observation) {
 // Collapsers and our own export also write periods, nanoseconds and bytes where counts belong.
 // Taking those for counts would promise a precision that is not there.
 void Importer::TakeAsCounts(std::uint32_t type) {
-  constexpr Int128 kImplausibleLeast = 1'000'000;
+  constexpr Int128 kImplausibleMin = 1'000'000;
   constexpr Int128 kImplausibleTotal = 1'000'000'000;
   if (failure_ || batch_.types[type].scale != 0) return;
-  Int128 least = kImplausibleLeast;
+  Int128 smallest = kImplausibleMin;
   Int128 total = 0;
   for (const Sample& sample : batch_.samples) {
     if (sample.type != type) continue;
-    least = std::min(least, sample.value.sum);
+    smallest = std::min(smallest, sample.value.sum);
     total += sample.value.sum;
   }
-  if (least < 0 || least == kImplausibleLeast || total >= kImplausibleTotal) return;
+  if (smallest < 0 || smallest == kImplausibleMin || total >= kImplausibleTotal) return;
   for (Sample& sample : batch_.samples) {
     if (sample.type == type) sample.value = Value::Ticks(sample.value.sum, sample.value.sum);
   }
@@ -241,18 +273,45 @@ void Importer::PutDefaultFirst() {
   }
 }
 
-void Importer::PlaceInTime() {
-  TimeRange& range = batch_.range;
-  for (const Sample& sample : batch_.samples) {
-    range = range.Hull({sample.time, sample.time + sample.span});
+// Gives each part its range. `snapshots` gets the gauges' samples whose part has no duration.
+void Importer::MeasureParts(std::vector<Sample*>& snapshots) {
+  parts_.back().end = batch_.samples.size();
+  for (ImportedPart& part : parts_) {
+    const TimeRange stated = part.range;
+    std::vector<Sample*> instants;
+    for (Sample& sample : std::span(batch_.samples).subspan(part.begin, part.end - part.begin)) {
+      part.range = part.range.Hull({sample.time, sample.time + sample.span});
+      const bool gauge = batch_.types[sample.type].aggregation == Aggregation::kGauge;
+      if (gauge && sample.span == 0ns) instants.push_back(&sample);
+    }
+    const Duration interval = stated.empty() ? SnapshotInterval(instants) : 0ns;
+    part.range.to += interval;
+    part.has_duration =
+        !stated.empty() || interval > 0ns || (instants.empty() && !part.range.empty());
+    if (part.has_duration) {
+      HoldSnapshots(std::move(instants), stated.empty() ? part.range : stated);
+    } else {
+      snapshots.insert(snapshots.end(), instants.begin(), instants.end());
+    }
+    batch_.range = batch_.range.Hull(part.range);
   }
+}
+
+void Importer::PlaceInTime() {
+  std::vector<Sample*> snapshots;
+  MeasureParts(snapshots);
+  TimeRange& range = batch_.range;
   if (range.to < range.from) range = {Time(), Time()};
   if (range.empty()) {
     for (Sample& sample : batch_.samples) sample.span = options_.span;
     range.to += options_.span;
+  } else if (!options_.is_push) {  // A server knows more: each sender's earlier snapshots.
+    range.to += SnapshotInterval(snapshots);
+    HoldSnapshots(std::move(snapshots), range);
   }
   for (const Sample& sample : batch_.samples) range.to = std::max(range.to, sample.time + 1ns);
   range.to = std::max(range.to, range.from + 1ms);
+  if (parts_.size() == 1) parts_.front().range = range;
 
   using enum ReadOptions::TimeIs;
   if (report_.has_own_time && options_.time_is != kStart) return;
@@ -260,27 +319,34 @@ void Importer::PlaceInTime() {
       options_.time - (options_.time_is == kEndIfUnknown ? range.to : range.from);
   for (Sample& sample : batch_.samples) sample.time += shift;
   range = {range.from + shift, range.to + shift};
+  for (ImportedPart& part : parts_) {
+    if (part.range.from > part.range.to) continue;
+    part.range = {part.range.from + shift, part.range.to + shift};
+  }
 }
 
 void Importer::ApplyLabels() {
-  if (options_.labels.empty() && options_.default_labels.empty()) return;
   const Dictionary& dictionary = batch_.dictionary;
   const std::vector<LabelText> over = AsLabels(options_.labels);
+  const std::vector<LabelText> ours = AsLabels(options_.own_labels);
   const LabelSetId under = AddLabels(AsLabels(options_.default_labels));
+  if (over.empty() && ours.empty() && under == LabelSetId::kEmpty) return;
   std::vector<std::optional<LabelSetId>> applied(dictionary.label_set_count());
   std::vector<LabelText> texts;
-  for (Sample& sample : batch_.samples) {
-    std::optional<LabelSetId>& known = applied[Index(sample.labels)];
+  const auto apply = [&](LabelSetId& set) {
+    std::optional<LabelSetId>& known = applied[Index(set)];
     if (!known) {
       texts.clear();
-      for (const Label own : dictionary[sample.labels]) {
+      for (const Label own : dictionary[set]) {
         texts.push_back({dictionary[own.name], dictionary[own.value]});
       }
       texts.insert(texts.end(), over.begin(), over.end());
-      known = AddLabels(texts, under);
+      known = AddOwnLabels(ours, AddLabels(texts, under));
     }
-    sample.labels = *known;
-  }
+    set = *known;
+  };
+  for (Sample& sample : batch_.samples) apply(sample.labels);
+  for (ImportedPart& part : parts_) apply(part.sender);
 }
 
 Result<Imported> Importer::Finish(InputFormat format) && {
@@ -291,10 +357,16 @@ Result<Imported> Importer::Finish(InputFormat format) && {
     return Fail(ErrorCode::kBadData, "none of it can be read as {}; {}", FormatName(format),
                 report_.skipped.first);
   }
+  if (negative_values_ != 0) {
+    report_.notes.push_back(
+        fmt::format("left out {} negative values, as a collector sends after its target restarts",
+                    FormatCount(negative_values_)));
+  }
   PutDefaultFirst();
   PlaceInTime();
   report_.format = format;
-  return Imported{std::move(batch_), std::move(report_), std::move(period_type_)};
+  return Imported{std::move(batch_), std::move(report_), std::move(period_type_),
+                  std::move(parts_)};
 }
 
 std::optional<Time> TimeOfDay(Int128 unix_nanos) {

@@ -46,8 +46,11 @@ class Importer {
   // Root first. The stand-ins that we export, "[cut: REASON]" and "[no stack]", are read back.
   StackId AddStack(std::span<const FrameId> frames, Cut cut = Cut::kWhole);
   LabelSetId AddLabels(std::span<const LabelText> labels, LabelSetId base = {});
+  // Where `base` has another value under one of these names, that is kept as `exported_NAME`.
+  LabelSetId AddOwnLabels(std::span<const LabelText> labels, LabelSetId base);
   // The labels of a thread. What is empty is left out.
-  LabelSetId AddThread(std::string_view name, std::string_view pid, std::string_view tid);
+  LabelSetId AddThread(std::string_view name, std::string_view pid, std::string_view tid,
+                       LabelSetId base = {});
 
   // `sample.time` is the time of day after HasTimeOfDay, and else counts from any origin.
   Result<> Add(const Sample& sample);
@@ -59,7 +62,9 @@ class Importer {
   void SetPeriodType(std::string_view name, std::string_view unit);
   void HasTimeOfDay() { report_.has_own_time = true; }
   // The origin was watching throughout `range`, on the samples' clock.
-  void Watched(TimeRange range) { batch_.range = batch_.range.Hull(range); }
+  void Watched(TimeRange range) { parts_.back().range = parts_.back().range.Hull(range); }
+  // For a file of several profiles: what follows is the next one's.
+  Result<> BeginPart(LabelSetId sender);
 
   // Counts a reader's own tables against the limit on memory. Call it before they are allocated.
   Result<> Charge(std::size_t bytes);
@@ -74,6 +79,7 @@ class Importer {
   void PassLimit(std::string_view what, std::string_view limit);
   void CheckMemory();
   void PutDefaultFirst();
+  void MeasureParts(std::vector<Sample*>& snapshots);
   void PlaceInTime();
   void ApplyLabels();
 
@@ -81,6 +87,9 @@ class Importer {
   Batch batch_;
   ReadReport report_;
   ProfileType period_type_;
+  std::vector<ImportedPart> parts_{1};
+  bool has_parts_ = false;
+  std::uint64_t negative_values_ = 0;
   std::optional<Error> failure_;
   const char* unit_ = nullptr;
   std::uint64_t number_ = 0;

@@ -71,10 +71,15 @@ struct ReadOptions {
 
   std::map<std::string, std::string> labels;          // Replace a sample's own.
   std::map<std::string, std::string> default_labels;  // Yield to a sample's own.
+  // Ours. Another value under such a name is kept as `exported_NAME`, as Prometheus does.
+  std::map<std::string, std::string> own_labels;
 
   // Where the data counts ticks of a CPU clock, gives them as our `cpu`, in nanoseconds, and not as
   // `samples`; `cpu` and `wall` in other units become nanoseconds. For pprof, OTLP and JFR.
   bool ticks_as_cpu = false;
+  // The sender keeps no copy, so all that is left out is reported. Negative values are among that:
+  // they come from a collector that subtracts totals across a restart.
+  bool is_push = false;
   // The length of a tick in a JFR recording that does not state it.
   Duration jfr_tick = 10ms;
   // The `labels` part of a JFR upload from Pyroscope's Java agent, gzipped or not.
@@ -101,11 +106,21 @@ struct ReadReport {
   std::vector<std::string> Warnings() const;
 };
 
+// One of the profiles in a file. Only OTLP holds several.
+struct ImportedPart {
+  std::size_t begin = 0;  // Its samples, in the batch.
+  std::size_t end = 0;
+  TimeRange range = TimeRange::None();
+  bool has_duration = false;
+  LabelSetId sender{};  // The labels of the whole profile.
+};
+
 struct Imported {
   // Types keep the file's names, its default first. All text is valid UTF-8. The id is not set.
   Batch batch;
   ReadReport report;
   ProfileType period_type;  // What the sampler's period is measured in, if a pprof file says.
+  std::vector<ImportedPart> parts;
 };
 
 // Reads a whole file, which may be compressed with gzip or zstd. A bad record is skipped or

@@ -62,7 +62,7 @@ struct Target {
   }
 
   // A target that goes away fails for every kind, and is told of once.
-  void Announce(const Kind& kind, const Result<>& scraped) {
+  void LogChange(const Kind& kind, const Result<>& scraped) {
     const std::scoped_lock lock(mutex);
     if (scraped) {
       if (failing.erase(kind.name) > 0 && failing.empty())
@@ -88,6 +88,8 @@ Result<> ScrapeOnce(Target& target, const Kind& kind, Deltas& deltas, const std:
                       .time_is = ReadOptions::TimeIs::kStart,
                       .span = target.options.interval,
                       .labels = target.options.labels,
+                      .own_labels = {{std::string(labels::kSource), "push"},
+                                     {"instance", target.client.url().endpoint.ToString()}},
                       .ticks_as_cpu = true};
   ASSIGN_OR_RETURN(Imported imported, ImportProfile(response.body, options));
   Batch& batch = imported.batch;
@@ -107,7 +109,7 @@ void ScrapeUntilStopped(const std::stop_token& stop, const std::shared_ptr<Targe
     const auto next = std::chrono::steady_clock::now() + target->options.interval;
     const Result<> scraped = ScrapeOnce(*target, kind, deltas, stop);
     if (stop.stop_requested()) return;
-    target->Announce(kind, scraped);
+    target->LogChange(kind, scraped);
     never.wait_until(lock, stop, next, [] { return false; });
   }
 }
@@ -140,8 +142,6 @@ Result<std::unique_ptr<Scraper>> Scraper::Start(const ScrapeTarget& target,
                                                     .max_response_bytes = 64 << 20}));
   const auto shared = std::make_shared<Target>(std::move(client), options, sink);
   auto& labels = shared->options.labels;
-  labels[std::string(labels::kSource)] = "push";
-  labels["instance"] = target.url.endpoint.ToString();
   shared->service = target.service.empty() ? labels[std::string(labels::kService)] : target.service;
 
   auto scraper = std::make_unique<Scraper>();

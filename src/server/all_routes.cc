@@ -9,7 +9,7 @@ namespace pilotlight {
 
 Router AllRoutes(const Backend& backend) {
   Router router;
-  const auto intake = std::make_shared<Intake>(backend.sink);
+  const auto intake = std::make_shared<Intake>(backend.sink, backend.source);
   AddWireRoutes(router, backend.source, intake);
   AddApiRoutes(router, backend.source, {backend.title, backend.source_root});
   AddPageRoutes(router);

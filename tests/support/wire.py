@@ -1,5 +1,6 @@
 """Talks to a server as its clients do: HTTP, protobuf, pprof and Pyroscope's calls."""
 
+import gzip
 import json
 import subprocess
 import urllib.error
@@ -34,6 +35,18 @@ def request(url, body=None, headers=None, tls=None, **query):
 
 def ingest(url, name, body, status=200, **options):
     answer = request(f"{url}/ingest", body, name=name, **options)
+    assert answer.status == status, answer.body
+    return answer
+
+
+def push(url, *series, status=200):
+    """Each series is its labels, a profile, and the profile's id."""
+    fields = []
+    for labels, profile, sample_id in series:
+        pairs = [(1, message((1, name), (2, value))) for name, value in labels.items()]
+        fields.append((1, message(*pairs, (2, message((1, profile), (2, sample_id))))))
+    headers = {"Content-Type": "application/proto", "Content-Encoding": "gzip"}
+    answer = request(f"{url}/push.v1.PusherService/Push", gzip.compress(message(*fields)), headers)
     assert answer.status == status, answer.body
     return answer
 

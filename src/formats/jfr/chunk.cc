@@ -198,11 +198,11 @@ Object Chunk::Follow(const Object& object, std::string_view name) {
   return DecodeObject(*field->type, bytes);
 }
 
-std::vector<Object> Chunk::Items(const Object& object, std::string_view name, std::size_t most) {
+std::vector<Object> Chunk::Items(const Object& object, std::string_view name, std::size_t limit) {
   const Class::Field* field = object.FindField(name);
   if (field == nullptr || !field->is_array || field->pooled) return {};
   const Object::Slot& slot = object.slots[field - object.type->fields.data()];
-  std::vector<Object> items(std::min<std::uint64_t>(slot.integer, most));
+  std::vector<Object> items(std::min<std::uint64_t>(slot.integer, limit));
   ByteReader bytes(slot.bytes);
   for (Object& item : items) item = DecodeObject(*field->type, bytes);
   return items;

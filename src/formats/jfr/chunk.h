@@ -51,7 +51,7 @@ class Chunk {
   Object Decode(const Event& event);
   // These give a missing object, no items or no text for a field that is absent or of another kind.
   Object Follow(const Object& object, std::string_view name);
-  std::vector<Object> Items(const Object& object, std::string_view name, std::size_t most);
+  std::vector<Object> Items(const Object& object, std::string_view name, std::size_t limit);
   // A string, or the one string of a constant such as a symbol.
   std::string Text(const Object& object, std::string_view name);
 

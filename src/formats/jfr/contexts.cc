@@ -37,12 +37,12 @@ std::string_view Contexts::String(std::uint64_t id) const {
   return found == strings_.end() ? "" : found->second;
 }
 
-std::vector<LabelText> Contexts::Labels(std::uint64_t context_id, std::size_t most) const {
+std::vector<LabelText> Contexts::Labels(std::uint64_t context_id, std::size_t limit) const {
   std::vector<LabelText> labels;
   const auto found = contexts_.find(context_id);
   if (found == contexts_.end()) return labels;
   for (FieldReader field(found->second);
-       field.Next() && field.number() == kLabels && labels.size() < most;) {
+       field.Next() && field.number() == kLabels && labels.size() < limit;) {
     const std::string_view name = String(IntegerField(field.Bytes(), kKey));
     labels.push_back(
         {name == "profile_id" ? "span_id" : name, String(IntegerField(field.Bytes(), kValue))});

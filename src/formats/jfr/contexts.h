@@ -19,7 +19,7 @@ class Contexts {
   // Empty if there is none with this id.
   std::string_view String(std::uint64_t id) const;
   // At most `most` of them.
-  std::vector<LabelText> Labels(std::uint64_t context_id, std::size_t most) const;
+  std::vector<LabelText> Labels(std::uint64_t context_id, std::size_t limit) const;
 
  private:
   std::string expanded_;

@@ -32,8 +32,8 @@ constexpr std::string_view kSpace = " \t\r\n";
 
 // A tool's banner or a comment may come before the value.
 std::string_view FromFirstBrace(std::string_view text) {
-  constexpr int kMostLinesBefore = 10;
-  for (int line = 0; line <= kMostLinesBefore; ++line) {
+  constexpr int kMaxLinesBefore = 10;
+  for (int line = 0; line <= kMaxLinesBefore; ++line) {
     text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
     const std::size_t next = text.find_first_not_of(kSpace, 1);
     if (next != std::string_view::npos &&

@@ -129,8 +129,8 @@ class SpeedscopeReader {
   }
 
   void Close(FrameId frame, std::vector<FrameId>& open) {
-    constexpr std::ptrdiff_t kMostLeftOpen = 256;
-    const auto end = open.rbegin() + std::min(std::ssize(open), kMostLeftOpen);
+    constexpr std::ptrdiff_t kMaxLeftOpen = 256;
+    const auto end = open.rbegin() + std::min(std::ssize(open), kMaxLeftOpen);
     const auto found = std::find(open.rbegin(), end, frame);
     if (found == end) return importer_.Skip("it closes a frame that is not open");
     if (found != open.rbegin()) importer_.Repair("it closes a frame before the frames inside it");

@@ -12,7 +12,7 @@ constexpr SampleLayout kLate;
 
 }  // namespace
 
-void LayoutJudge::Examine(std::string_view sample) {
+void LayoutDetector::Examine(std::string_view sample) {
   std::vector<std::uint64_t> second;  // Early values, or late attributes.
   std::vector<std::uint64_t> times;
   bool may_have_late_values = false;
@@ -42,7 +42,7 @@ void LayoutJudge::Examine(std::string_view sample) {
   }
 }
 
-Result<SampleLayout> LayoutJudge::Verdict() const {
+Result<SampleLayout> LayoutDetector::Detected() const {
   if (!matters_) return kLate;
   const Evidence evidence = by_wire_type_.early || by_wire_type_.late ? by_wire_type_ : by_content_;
   if (evidence.early != evidence.late) return evidence.early ? kEarly : kLate;

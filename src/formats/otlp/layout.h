@@ -18,13 +18,13 @@ struct SampleLayout {
 };
 
 // Tells the layout of 1.8 and 1.9 from the later one, by what could not be so in the other.
-class LayoutJudge {
+class LayoutDetector {
  public:
-  LayoutJudge(std::size_t attribute_count, std::size_t link_count)
+  LayoutDetector(std::size_t attribute_count, std::size_t link_count)
       : attribute_count_(attribute_count), link_count_(link_count) {}
 
   void Examine(std::string_view sample);
-  Result<SampleLayout> Verdict() const;
+  Result<SampleLayout> Detected() const;
 
  private:
   struct Evidence {

@@ -6,6 +6,7 @@
 #include "formats/otlp/otlp.h"
 #include "formats/otlp/tables.h"
 #include "formats/protobuf/fields.h"
+#include "formats/protobuf/sample_detail.h"
 #include "formats/text/lines.h"
 
 namespace pilotlight {
@@ -26,7 +27,7 @@ Result<> ForEachProfile(std::string_view bytes, OnResource on_resource, OnProfil
 // Command lines and environments hold secrets. A CPU's number would multiply every stack.
 bool IsLeftOut(std::string_view key) {
   return key.starts_with("process.command") || key.starts_with("process.environment_variable") ||
-         key == "cpu.logical_number" || key == kCountKey;
+         key == "cpu.logical_number" || key == kCountKey || SampleDetail::IsLabel(key);
 }
 
 // In 1.8 the last fields of a Profile are numbered one higher.
@@ -63,6 +64,11 @@ class RequestReader {
     ASSIGN_OR_RETURN(const auto attributes, Attributes(ProfileAttributes(record)));
     blank_.labels = AddLabels(attributes, resource_labels_);
     contexts_.clear();
+    RETURN_IF_ERROR(importer_.BeginPart(WithService(blank_.labels)));
+    if (BytesField(record, profile::kSamples).empty() &&
+        !BytesField(record, profile::kPayload).empty()) {
+      importer_.Skip("it has only an original payload, and no samples");
+    }
 
     const auto start = TimeOfDay(IntegerField(record, profile::kTime));
     blank_.time = start.value_or(importer_.options().time);
@@ -80,6 +86,7 @@ class RequestReader {
   struct Context {
     LabelSetId labels{};
     std::optional<std::uint64_t> count;
+    SampleDetail detail;
   };
 
   std::pair<std::string_view, std::string_view> ReadValueType(std::string_view record) {
@@ -121,24 +128,30 @@ class RequestReader {
     for (const auto& [key, value] : attributes) {
       if (IsLeftOut(key) || value.empty()) continue;
       const auto* usual = std::ranges::find(kConventions, key, &Convention::key);
-      texts.push_back({usual == kConventions.end() ? key : usual->label, value});
+      const bool renamed = usual != kConventions.end() &&
+                           std::ranges::count(attributes, usual->label, &Attribute::key) == 0;
+      texts.push_back({renamed ? usual->label : key, value});
     }
     return importer_.AddLabels(texts, base);
   }
 
   // As in our own captures, a process that names no service goes by its executable.
+  LabelSetId WithService(LabelSetId set) {
+    const Dictionary& dictionary = importer_.dictionary();
+    if (!dictionary.LabelValue(set, labels::kService).empty()) return set;
+    const LabelText service{labels::kService, dictionary.LabelValue(set, labels::kExe)};
+    return importer_.AddLabels({&service, 1}, set);
+  }
+
   Result<Context> ReadContext(const std::vector<std::uint64_t>& indices, std::uint64_t link) {
     ASSIGN_OR_RETURN(auto attributes, Attributes(indices));
     for (Attribute& id : tables_.Link(link)) attributes.push_back(std::move(id));
-    Context context{AddLabels(attributes, blank_.labels)};
-    const Dictionary& dictionary = importer_.dictionary();
-    if (dictionary.LabelValue(context.labels, labels::kService).empty()) {
-      const LabelText service{labels::kService,
-                              dictionary.LabelValue(context.labels, labels::kExe)};
-      context.labels = importer_.AddLabels({&service, 1}, context.labels);
-    }
+    Context context{WithService(AddLabels(attributes, blank_.labels))};
     const auto count = std::ranges::find(attributes, kCountKey, &Attribute::key);
     if (count != attributes.end()) context.count = ParseNumber<std::uint64_t>(count->value);
+    for (const auto& [key, value] : attributes) {
+      context.detail.Read(key, ParseNumber<std::int64_t>(value).value_or(0));
+    }
     return context;
   }
 
@@ -183,9 +196,13 @@ class RequestReader {
     for (std::size_t i = 0; i < values.size(); ++i) {
       const auto time = times.empty() ? std::nullopt : TimeOfDay(times[i]);
       if (time) importer_.HasTimeOfDay();
-      RETURN_IF_ERROR(importer_.Add({time.value_or(blank_.time), time ? Duration() : blank_.span,
-                                     blank_.type, stack, context->second.labels,
-                                     ValueOf(values[i], !times.empty(), context->second)}));
+      const Sample read{time.value_or(blank_.time),
+                        time ? Duration() : blank_.span,
+                        blank_.type,
+                        stack,
+                        context->second.labels,
+                        ValueOf(values[i], !times.empty(), context->second)};
+      RETURN_IF_ERROR(importer_.Add(context->second.detail.Apply(read)));
     }
     return {};
   }
@@ -210,21 +227,21 @@ Result<> ReadRequest(std::string_view bytes, std::optional<SampleLayout> layout,
   Tables tables(importer);
   RETURN_IF_ERROR(ForEachMessage(bytes, request::kDictionary,
                                  [&](std::string_view record) { return tables.Add(record); }));
-  LayoutJudge judge(tables.size(table::kAttributes), tables.size(table::kLinks));
+  LayoutDetector detector(tables.size(table::kAttributes), tables.size(table::kLinks));
   const auto examine = [&](std::string_view record) -> Result<> {
     if (tables.size(table::kStacks) == 0) {
       return Fail(ErrorCode::kBadData,
                   "it has no table of stacks, so it is truncated, older than OTLP 1.8, or not a "
                   "profile (traces, metrics or logs); check the file, or upgrade the exporter");
     }
-    judge.Examine(record);
+    detector.Examine(record);
     return {};
   };
   RETURN_IF_ERROR(ForEachProfile(
       bytes, [](std::string_view) { return Result<>(); },
       [&](std::string_view record) { return ForEachMessage(record, profile::kSamples, examine); }));
   if (!layout) {
-    ASSIGN_OR_RETURN(layout, judge.Verdict());
+    ASSIGN_OR_RETURN(layout, detector.Detected());
   }
 
   RequestReader reader(tables, *layout, importer);

@@ -41,9 +41,9 @@ std::string_view Tables::Entry(int table, std::uint64_t index) {
   return {};
 }
 
-template <class Meaning>
-Meaning Tables::Resolve(int table, std::uint64_t index, std::vector<std::optional<Meaning>>& known,
-                        Meaning (Tables::*read)(std::string_view)) {
+template <class Parsed>
+Parsed Tables::Resolve(int table, std::uint64_t index, std::vector<std::optional<Parsed>>& known,
+                       Parsed (Tables::*read)(std::string_view)) {
   if (index >= size(table)) return (this->*read)(Entry(table, index));
   known.resize(size(table));
   if (!known[index]) known[index] = (this->*read)(Entry(table, index));
@@ -120,14 +120,14 @@ Attribute Tables::ReadResourceAttribute(std::string_view record) {
 
 // Text is cut just past the limit on labels, which then refuses it without a large copy.
 std::string Tables::ReadValue(std::string_view record) {
-  const std::size_t most = importer_.options().limits.label_bytes + 1;
+  const std::size_t limit = importer_.options().limits.label_bytes + 1;
   FieldReader field(record);
   if (!field.Next()) return {};
   switch (field.number()) {
     case any_value::kText:
-      return std::string(field.Bytes().substr(0, most));
+      return std::string(field.Bytes().substr(0, limit));
     case any_value::kTextIndex:
-      return std::string(String(field.Integer()).substr(0, most));
+      return std::string(String(field.Integer()).substr(0, limit));
     case any_value::kBool:
       return field.Integer() != 0 ? "true" : "false";
     case any_value::kInteger:
@@ -135,7 +135,7 @@ std::string Tables::ReadValue(std::string_view record) {
     case any_value::kDouble:
       return fmt::format("{}", std::bit_cast<double>(field.Integer()));
     case any_value::kBytes:
-      return ToHex(field.Bytes().substr(0, most));
+      return ToHex(field.Bytes().substr(0, limit));
     default:
       return {};
   }

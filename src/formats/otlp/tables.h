@@ -45,9 +45,9 @@ class Tables {
   Line ReadFunction(std::string_view record);
 
   // What `read` makes of an entry, remembered in `known`.
-  template <class Meaning>
-  Meaning Resolve(int table, std::uint64_t index, std::vector<std::optional<Meaning>>& known,
-                  Meaning (Tables::*read)(std::string_view));
+  template <class Parsed>
+  Parsed Resolve(int table, std::uint64_t index, std::vector<std::optional<Parsed>>& known,
+                 Parsed (Tables::*read)(std::string_view));
   StackId ReadStack(std::string_view record);
 
   Importer& importer_;

@@ -6,6 +6,7 @@
 #include "formats/otlp/otlp.h"
 #include "formats/otlp/schema.h"
 #include "formats/protobuf/locations.h"
+#include "formats/protobuf/sample_detail.h"
 #include "formats/protobuf/whole_values.h"
 #include "formats/text/lines.h"
 
@@ -69,7 +70,8 @@ std::string_view KeyOf(std::string_view name, const Dictionary& dictionary, Labe
 
 void WriteAnyValue(pbf_writer& out, std::string_view key, std::string_view text) {
   pbf_writer value(out, attribute::kValue);
-  const bool is_numeric = key == "process.pid" || key == "thread.id" || key == kCountKey;
+  const bool is_numeric =
+      key == "process.pid" || key == "thread.id" || key == kCountKey || SampleDetail::IsLabel(key);
   const auto number = is_numeric ? ParseNumber<std::int64_t>(text) : std::nullopt;
   if (number && std::to_string(*number) == text)
     return value.add_int64(any_value::kInteger, *number);
@@ -148,6 +150,9 @@ class RequestWriter {
     if (values_.with_counts &&
         (values_.period <= 1 || Int128{values_.period} * row.value.count != sum)) {
       attributes.push_back(AddAttribute(kCountKey, std::to_string(row.value.count)));
+    }
+    for (const auto& [name, number] : SampleDetail::LabelsOf(input_, row)) {
+      attributes.push_back(AddAttribute(name, std::to_string(number)));
     }
 
     pbf_writer record(out, profile::kSamples);

@@ -18,14 +18,14 @@ bool IsPaddedAddress(std::string_view word, const LineReader& lines, char separa
 }  // namespace
 
 std::optional<PerfLayout> FindPerfLayout(std::string_view text) {
-  constexpr std::uint64_t kLinesToJudge = 2000;
+  constexpr std::uint64_t kLinesToSniff = 2000;
   int frames = 0;
   int samples = 0;
   int others = 0;
   int bare_stacks = 0;
   bool has_headings = false;  // Then what look like samples are frames, indented by spaces.
   bool after_blank = true;
-  for (LineReader lines(text); lines.number() < kLinesToJudge && lines.Next();
+  for (LineReader lines(text); lines.number() < kLinesToSniff && lines.Next();
        after_blank = lines.line().empty()) {
     if (lines.line().empty() || lines.is_comment()) continue;
     if (lines.line().starts_with('@')) return std::nullopt;  // bpftrace can print frames so too.

@@ -173,10 +173,10 @@ class ScriptReader {
 }  // namespace
 
 bool IsPerfScript(std::string_view text) {
-  constexpr int kLinesToJudge = 200;
+  constexpr int kLinesToSniff = 200;
   bool after_heading = false;
   LineReader lines(text);
-  for (int seen = 0; seen < kLinesToJudge && lines.NextContent(); ++seen) {
+  for (int seen = 0; seen < kLinesToSniff && lines.NextContent(); ++seen) {
     const auto heading = ParseHeading(lines);
     if (heading && heading->time && !heading->tid.empty() && !heading->event.empty()) return true;
     const auto frame = PerfFrameLine::Parse(heading ? heading->rest : lines.line());

@@ -6,6 +6,7 @@
 #include "formats/pprof/pprof.h"
 #include "formats/pprof/schema.h"
 #include "formats/protobuf/fields.h"
+#include "formats/protobuf/sample_detail.h"
 #include "formats/text/lines.h"
 #include "formats/text_cache.h"
 
@@ -26,6 +27,11 @@ struct Column {
 
   // Node.js says "sample".
   bool holds_counts() const { return (name == "samples" || name == "sample") && unit == "count"; }
+};
+
+struct SampleLabels {
+  LabelSetId set{};
+  SampleDetail detail;
 };
 
 class PprofReader {
@@ -133,7 +139,8 @@ class PprofReader {
   }
 
   // A key may come several times; its values are joined by commas.
-  LabelSetId ReadLabels(std::string_view fields) {
+  SampleLabels ReadLabels(std::string_view fields) {
+    SampleDetail detail;
     std::map<std::string_view, std::string> values;
     const ReadLimits& limits = importer_.options().limits;
     for (FieldReader field(fields); field.Next() && values.size() <= limits.labels;) {
@@ -141,6 +148,10 @@ class PprofReader {
       const std::string_view record = field.Bytes();
       const std::string_view key = tables_.String(IntegerField(record, label::kKey));
       const auto number = static_cast<std::int64_t>(IntegerField(record, label::kNumber));
+      if (SampleDetail::IsLabel(key)) {
+        detail.Read(key, number);
+        continue;
+      }
       std::string value(tables_.String(IntegerField(record, label::kText)));
       if (value.empty() && number != 0) value = std::to_string(number);
       // Pyroscope's tracing libraries once called the span's id `profile_id`.
@@ -151,7 +162,7 @@ class PprofReader {
     std::vector<LabelText> texts;
     texts.reserve(values.size());
     for (const auto& [key, value] : values) texts.push_back({key, value});
-    return importer_.AddLabels(texts);
+    return {importer_.AddLabels(texts), detail};
   }
 
   Value ValueOf(const Column& column, std::int64_t value) const {
@@ -184,12 +195,14 @@ class PprofReader {
                            [this](std::uint64_t id) { return tables_.Frame(id); });
     Sample read = blank_;
     read.stack = importer_.AddStack(frames_);
-    if (labels) read.labels = label_sets_.Get(*labels, [&] { return ReadLabels(*labels); });
+    const SampleLabels own =
+        labels ? label_sets_.Get(*labels, [&] { return ReadLabels(*labels); }) : SampleLabels();
+    read.labels = own.set;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       if (!columns_[i].type) continue;
       read.type = *columns_[i].type;
       read.value = ValueOf(columns_[i], static_cast<std::int64_t>(values_[i]));
-      RETURN_IF_ERROR(importer_.Add(read));
+      RETURN_IF_ERROR(importer_.Add(own.detail.Apply(read)));
     }
     return {};
   }
@@ -201,7 +214,7 @@ class PprofReader {
   std::optional<std::size_t> left_out_;
   Column period_;
   Sample blank_;
-  TextCache<LabelSetId> label_sets_;
+  TextCache<SampleLabels> label_sets_;
   std::vector<std::uint64_t> location_ids_;
   std::vector<std::uint64_t> values_;
   std::vector<FrameId> frames_;
@@ -211,10 +224,10 @@ class PprofReader {
 
 // Protobuf has no magic number. Its first fields must be pprof's, each with the right wire type.
 bool IsPprof(std::string_view bytes) {
-  constexpr int kFieldsToJudge = 16;
+  constexpr int kFieldsToSniff = 16;
   int seen = 0;
   FieldReader field(bytes);
-  for (; seen < kFieldsToJudge && field.Next(); ++seen) {
+  for (; seen < kFieldsToSniff && field.Next(); ++seen) {
     const std::uint64_t number = field.number();
     const bool is_record = number <= profile::kString || number == profile::kPeriodType;
     if (number <= profile::kPeriod && field.holds_bytes() != is_record) return false;

@@ -8,6 +8,7 @@
 #include "formats/pprof/pprof.h"
 #include "formats/pprof/schema.h"
 #include "formats/protobuf/locations.h"
+#include "formats/protobuf/sample_detail.h"
 #include "formats/protobuf/whole_values.h"
 
 namespace pilotlight {
@@ -57,6 +58,11 @@ void WriteSamples(pbf_writer& out, const Profile& input, const WholeValues& valu
       pbf_writer pair(record, sample::kLabel);
       pair.add_uint32(label::kKey, tables.AddString(each.name));
       pair.add_uint32(label::kText, tables.AddString(each.value));
+    }
+    for (const auto& [name, number] : SampleDetail::LabelsOf(input, row)) {
+      pbf_writer pair(record, sample::kLabel);
+      pair.add_uint32(label::kKey, tables.AddString(name));
+      pair.add_int64(label::kNumber, number);
     }
   }
 }

@@ -173,9 +173,9 @@ class BccReader {
 }  // namespace
 
 bool HasBccHeading(std::string_view text) {
-  constexpr int kLinesToJudge = 5;
+  constexpr int kLinesToSniff = 5;
   LineReader lines(text);
-  for (int seen = 0; seen < kLinesToJudge && lines.NextContent(); ++seen) {
+  for (int seen = 0; seen < kLinesToSniff && lines.NextContent(); ++seen) {
     if (!lines.indent().empty() && ParseParty(lines.line())) return true;
   }
   return IsMemleak(text);
@@ -183,11 +183,11 @@ bool HasBccHeading(std::string_view text) {
 
 bool IsBcc(std::string_view text) {
   if (HasBccHeading(text)) return true;
-  constexpr int kLinesToJudge = 100'000;
+  constexpr int kLinesToSniff = 100'000;
   int frames = 0;
   int others = 0;
   LineReader lines(text);
-  while (frames < kLinesToJudge && others < 50 && NextLine(lines)) {
+  while (frames < kLinesToSniff && others < 50 && NextLine(lines)) {
     std::string_view line = lines.line();
     if (line.starts_with('-') && ParseThread(line)) return true;
     if (!lines.indent().empty() && IsDigits(line)) return frames > 0;

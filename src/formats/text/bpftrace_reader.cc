@@ -183,9 +183,9 @@ class BpftraceReader {
 }  // namespace
 
 bool IsBpftrace(std::string_view text) {
-  constexpr int kLinesToJudge = 10'000;  // Other maps may be printed first.
+  constexpr int kLinesToSniff = 10'000;  // Other maps may be printed first.
   LineReader lines(text);
-  for (int seen = 0; seen < kLinesToJudge && lines.NextContent(); ++seen) {
+  for (int seen = 0; seen < kLinesToSniff && lines.NextContent(); ++seen) {
     std::string_view line = lines.line();
     if (IsJsonMap(line)) return true;
     if (TakeOpening(line) && (line.empty() || line.ends_with(','))) return true;

@@ -104,12 +104,12 @@ bool HasTwoColumns(std::string_view text) {
 }
 
 bool IsFolded(std::string_view text) {
-  constexpr int kLinesToJudge = 1000;
+  constexpr int kLinesToSniff = 1000;
   if (LooksLikeJson(text) || LooksBinary(text)) return false;
   int seen = 0;
   int valued = 0;
   int nested = 0;
-  for (LineReader lines(text); seen < kLinesToJudge && NextRecord(lines); ++seen) {
+  for (LineReader lines(text); seen < kLinesToSniff && NextRecord(lines); ++seen) {
     std::string_view line = lines.line();
     if (!TakeValue(line) || line.find_first_not_of("0123456789.,- \t") == std::string_view::npos) {
       continue;

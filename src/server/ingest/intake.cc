@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/bytes.h"
+#include "base/log.h"
+#include "base/text.h"
 #include "profile/batch_codec.h"
+#include "profile/labels.h"
 #include "server/content.h"
 
 namespace pilotlight {
@@ -15,6 +19,17 @@ constexpr ReadLimits kOrdinaryLimits = [] {
   limits.memory_bytes = 16 << 20;
   return limits;
 }();
+
+bool IsSendersFault(const Error& error) {
+  return error.code == ErrorCode::kUsage || error.code == ErrorCode::kBadData;
+}
+
+// True at most once a minute.
+bool MayLog(std::atomic<Time>& last) {
+  if (std::chrono::abs(Now() - last.load()) < 1min) return false;
+  last = Now();
+  return true;
+}
 
 // A store keeps the first meaning that it sees for a name. So without this, one push of `cpu` in
 // another unit would have it refuse all captured samples from then on.
@@ -28,31 +43,73 @@ Result<> CheckTypes(const Batch& batch) {
   return {};
 }
 
+void SetIdAndRange(Batch& batch, std::span<const Push::Part> parts) {
+  ByteWriter contents;
+  batch.range = TimeRange::None();
+  for (const Push::Part& part : parts) {
+    contents.Fixed(part.content);
+    batch.range = batch.range.Hull(part.range);
+  }
+  const bool is_unique = std::ranges::any_of(parts, &Push::Part::is_unique);
+  batch.id = is_unique ? Hash128::Of(contents.bytes()) : Hash128{};
+}
+
+// Gives `batch`, which keeps its dictionary, the samples of some parts of `all`, and their types.
+void SelectParts(Batch& batch, const Batch& all, std::span<const Push::Part> parts) {
+  batch.types.clear();
+  batch.samples.clear();
+  for (const Push::Part& part : parts) {
+    for (Sample sample : std::span(all.samples).subspan(part.begin, part.end - part.begin)) {
+      sample.type = batch.AddType(all.types[sample.type]);
+      batch.samples.push_back(sample);
+    }
+  }
+  SetIdAndRange(batch, parts);
+}
+
 }  // namespace
 
 // More places than cores, since writers that wait for the disk together share one commit.
-Intake::Intake(Sink* sink)
-    : sink_(sink), ordinary_(std::clamp(2 * std::thread::hardware_concurrency(), 16U, 64U)) {}
+Intake::Intake(Sink* sink, Source& source)
+    : sink_(sink),
+      source_(source),
+      ordinary_(std::clamp(2 * std::thread::hardware_concurrency(), 16U, 64U)),
+      intervals_(source) {}
 
-Result<> Intake::Take(const net::Request& request, const Reader& read) {
+Result<> Intake::Take(const net::Request& request, const Reader<Batch>& read) {
   return Admit(request, [&](std::string_view body, const ReadLimits& limits) -> Result<> {
     ASSIGN_OR_RETURN(Batch batch, read(body, limits));
-    if (batch.types.empty()) return {};
-    RETURN_IF_ERROR(CheckTypes(batch));
     const std::string_view key = request.headers.Get("idempotency-key");
     if (batch.id == Hash128{} && !key.empty()) batch.id = Hash128::Of(key);
-    return sink_->Write(batch);
+    return Write(batch);
   });
+}
+
+Result<PushOutcome> Intake::TakePush(const net::Request& request, const Reader<Push>& read) {
+  Push push;
+  RETURN_IF_ERROR(Admit(request, [&](std::string_view body, const ReadLimits& limits) -> Result<> {
+    ASSIGN_OR_RETURN(push, read(body, limits));
+    if (const std::string_view key = request.headers.Get("idempotency-key"); !key.empty()) {
+      for (Push::Part& part : push.parts) {
+        part.content = Hash128::Of(fmt::format("{} {}", part.number, key));
+        part.is_unique = true;
+      }
+    }
+    AdoptStoredAggregations(push.batch);
+    intervals_.Apply(push);
+    return WriteParts(push, request.cancel);
+  }));
+  return Report(push);
 }
 
 Result<> Intake::TakeNames(const net::Request& request) {
   return Admit(request, [this](std::string_view body, const ReadLimits&) -> Result<> {
     ASSIGN_OR_RETURN(const Names names, DecodeNames(body));
-    return sink_->AddNames(names);
+    return Blame(sink_->AddNames(names));
   });
 }
 
-Result<> Intake::Admit(const net::Request& request, const Step& step) {
+Result<> Intake::Admit(const net::Request& request, const Reader<void>& step) {
   if (sink_ == nullptr) {
     return Fail(ErrorCode::kDenied, "this server only shows profiles; send to 'pilotlight serve'");
   }
@@ -66,6 +123,85 @@ Result<> Intake::Admit(const net::Request& request, const Step& step) {
     if (taken || taken.error().code != ErrorCode::kTooLarge) return taken;
   }
   return attempt(large_, ReadLimits::ForServer());
+}
+
+Result<> Intake::Write(const Batch& batch) {
+  if (batch.types.empty()) return {};
+  RETURN_IF_ERROR(CheckTypes(batch));
+  return Blame(sink_->Write(batch));
+}
+
+Result<> Intake::Blame(Result<> stored) {
+  if (stored || IsSendersFault(stored.error())) return stored;
+  if (MayLog(failure_logged_)) LogWarning("cannot store what is sent: {}", stored.error().message);
+  return Fail(ErrorCode::kUnavailable, "{}", stored.error().message);
+}
+
+// Only some senders say that a type is a gauge, and a store cannot change what it has as a sum.
+void Intake::AdoptStoredAggregations(Batch& batch) {
+  std::unique_lock lock(mutex_);
+  const auto is_new = [this](const ProfileType& type) {
+    return !KnownType(type.name) && !stored_aggregations_.contains(type.name);
+  };
+  if (std::ranges::any_of(batch.types, is_new)) {
+    lock.unlock();
+    const Catalog catalog = source_.Describe({}, /*with_labels=*/false).value_or(Catalog());
+    lock.lock();
+    for (const ProfileType& type : catalog.types) {
+      stored_aggregations_[type.name] = type.aggregation;
+    }
+  }
+  for (ProfileType& type : batch.types) {
+    const auto stored = stored_aggregations_.find(type.name);
+    if (stored == stored_aggregations_.end() || stored->second == type.aggregation) continue;
+    if (stored->second == Aggregation::kSum) type.name += "_gauge";
+    type.aggregation = Aggregation::kGauge;
+  }
+}
+
+// Usually all parts go in one write. If the store refuses that, it gets each half, and so on.
+Result<> Intake::WriteParts(Push& push, const std::stop_token& cancel) {
+  // Those with one wrong clock are then neighbours.
+  std::ranges::stable_sort(push.parts, {}, [](const Push::Part& part) { return part.range.from; });
+  SetIdAndRange(push.batch, push.parts);
+  Result<> written = Write(push.batch);
+  if (written) return {};
+
+  const Batch all{.types = push.batch.types, .samples = std::move(push.batch.samples)};
+  std::vector<std::span<const Push::Part>> waiting;
+  for (std::span<const Push::Part> parts = push.parts;;) {
+    if (!written && !IsSendersFault(written.error())) return written;
+    if (!written && parts.size() == 1) {
+      push.Reject(parts.front().number, written.error());
+    } else if (!written) {
+      waiting.push_back(parts.subspan(parts.size() / 2));
+      waiting.push_back(parts.first(parts.size() / 2));
+    }
+    if (waiting.empty()) return {};
+    if (cancel.stop_requested()) return Fail(ErrorCode::kUnavailable, "the push was given up");
+    parts = waiting.back();
+    waiting.pop_back();
+    SelectParts(push.batch, all, parts);
+    written = Write(push.batch);
+  }
+}
+
+// It is logged too, since SDKs do not read the answer.
+Result<PushOutcome> Intake::Report(const Push& push) {
+  std::vector<std::string> lines = push.warnings;
+  if (push.first_rejection) {
+    if (push.rejected == push.profiles) return Fail(*push.first_rejection);
+    lines.insert(lines.begin(),
+                 fmt::format("refused {} of {} profiles and stored the rest: {}", push.rejected,
+                             push.profiles, push.first_rejection->message));
+  }
+  PushOutcome outcome{static_cast<std::int64_t>(push.rejected), JoinText(lines, "; ")};
+  if (!lines.empty() && MayLog(warning_logged_)) {
+    const LabelSetId sender = push.parts.empty() ? LabelSetId{} : push.parts.front().sender;
+    const std::string_view service = push.batch.dictionary.LabelValue(sender, labels::kService);
+    LogWarning("in a profile from {}: {}", service.empty() ? "a client" : service, outcome.warning);
+  }
+  return outcome;
 }
 
 }  // namespace pilotlight

@@ -1,7 +1,7 @@
 #include "server/ingest/otlp_routes.h"
 
 #include "base/text.h"
-#include "server/ingest/pushed.h"
+#include "server/ingest/push.h"
 #include "server/proto/rpc.h"
 
 namespace pilotlight {
@@ -10,18 +10,18 @@ namespace {
 Result<net::Response> Export(Intake& intake, const net::Request& request) {
   RETURN_IF_ERROR(proto::CheckCallType(request));
   const bool json = proto::IsJsonCall(request);
-  std::string warnings;
-  const auto read = [&](std::string_view body, const ReadLimits& limits) -> Result<Batch> {
-    if (body.empty() || (json && Trim(body) == "{}")) return Batch();  // Valid, and empty.
+  const auto read = [&](std::string_view body, const ReadLimits& limits) -> Result<Push> {
+    Push push;
+    if (body.empty() || (json && Trim(body) == "{}")) return push;  // Valid, and empty.
     ReadOptions options = PushOptions(limits, {});
     options.format = json ? InputFormat::kOtlpJson : InputFormat::kOtlp;
     ASSIGN_OR_RETURN(Imported imported, ImportProfile(body, options));
-    warnings = TellWarnings(imported.report, "an OTLP exporter");
-    AddOwnLabels(imported.batch);
-    return std::move(imported.batch);
+    const bool is_dated = imported.report.has_own_time;
+    RETURN_IF_ERROR(push.Add(std::move(imported), Hash128::Of(body), is_dated, limits));
+    return push;
   };
-  RETURN_IF_ERROR(intake.Take(request, read));
-  return proto::OtlpAnswer(request, warnings);
+  ASSIGN_OR_RETURN(const PushOutcome outcome, intake.TakePush(request, read));
+  return proto::OtlpAnswer(request, outcome.warning, outcome.rejected);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
+#include "base/bytes.h"
 #include "formats/compression.h"
-#include "profile/labels.h"
-#include "server/ingest/pushed.h"
+#include "server/ingest/push.h"
 #include "server/proto/pyroscope.pb.h"
 #include "server/proto/rpc.h"
 #include "server/pyroscope/pushed_types.h"
@@ -23,58 +23,71 @@ Result<LabelMap> ReadLabels(const pb::PushRequest::Series& series) {
   return labels;
 }
 
-Result<Batch> ReadSample(std::string_view pprof, const LabelMap& labels, const ReadLimits& limits) {
+// Takes the expanded size off what the push may still expand to.
+Result<Imported> ReadPprof(std::string_view bytes, const LabelMap& labels, ReadLimits& limits) {
+  std::string plain;
+  if (IsCompressed(bytes)) {
+    ASSIGN_OR_RETURN(plain, Expand(bytes, limits.expanded_bytes));
+    limits.expanded_bytes -= plain.size();
+    bytes = plain;
+  }
+  if (bytes.empty()) return Imported();
   ReadOptions options = PushOptions(limits, labels);
   options.format = InputFormat::kPprof;
-  ASSIGN_OR_RETURN(Imported imported, ImportProfile(pprof, options));
-  const auto service = labels.find(std::string(labels::kService));
-  TellWarnings(imported.report, service == labels.end() ? "an unnamed service" : service->second);
+  ASSIGN_OR_RETURN(Imported imported, ImportProfile(bytes, options));
   AdoptPprofTypes(imported, labels.at("__name__"));
-  AddOwnLabels(imported.batch);
-  return std::move(imported.batch);
+  return imported;
 }
 
-// Expands one profile, and takes its size off what the push may still expand to.
-Result<std::string> Unpack(std::string bytes, ReadLimits& limits) {
-  if (!IsCompressed(bytes)) return bytes;
-  ASSIGN_OR_RETURN(std::string plain, Expand(bytes, limits.expanded_bytes));
-  limits.expanded_bytes -= plain.size();
-  return plain;
+Hash128 HashSample(const LabelMap& labels, std::string_view id, std::string_view profile) {
+  ByteWriter all;
+  for (const auto& [name, value] : labels) {
+    all.String(name);
+    all.String(value);
+  }
+  all.String(id);
+  all.Fixed(Hash128::Of(profile));
+  return Hash128::Of(all.bytes());
 }
 
-Result<Batch> ReadPush(const net::Request& request, std::string_view body, ReadLimits limits) {
-  pb::PushRequest push;
-  RETURN_IF_ERROR(proto::ReadCall(request, body, push));
-  Batch whole;
+Result<Push> ReadPush(const net::Request& request, std::string_view body, ReadLimits limits) {
+  pb::PushRequest call;
+  RETURN_IF_ERROR(proto::ReadCall(request, body, call));
+  Push push;
   std::size_t profiles = 0;
-  bool all_have_ids = true;
-  for (pb::PushRequest::Series& series : *push.mutable_series()) {
-    ASSIGN_OR_RETURN(const LabelMap labels, ReadLabels(series));
-    for (pb::PushRequest::Sample& sample : *series.mutable_samples()) {
+  for (const pb::PushRequest::Series& series : call.series()) {
+    const Result<LabelMap> labels = ReadLabels(series);
+    for (const pb::PushRequest::Sample& sample : series.samples()) {
       if (++profiles > kMaxProfiles) {
         return Fail(ErrorCode::kTooLarge, "the push is past the limit of {} profiles",
                     kMaxProfiles);
       }
-      all_have_ids = all_have_ids && !sample.id().empty();
-      ASSIGN_OR_RETURN(const std::string pprof,
-                       Unpack(std::move(*sample.mutable_raw_profile()), limits));
-      if (pprof.empty()) continue;
-      ASSIGN_OR_RETURN(Batch part, ReadSample(pprof, labels, limits));
-      RETURN_IF_ERROR(AppendBatch(whole, std::move(part), limits));
+      const std::string_view id = sample.id();
+      const std::string_view bytes = sample.raw_profile();
+      Result<Imported> imported = labels ? ReadPprof(bytes, *labels, limits) : Fail(labels.error());
+      if (!imported) {
+        if (imported.error().code == ErrorCode::kTooLarge) return Fail(imported.error());
+        push.AddUnreadable(imported.error());
+        continue;
+      }
+      const bool is_unique = !id.empty() || imported->report.has_own_time;
+      RETURN_IF_ERROR(
+          push.Add(*std::move(imported), HashSample(*labels, id, bytes), is_unique, limits));
     }
   }
-  // With its ids in it, the same body again can only be a retry.
-  if (all_have_ids) whole.id = Hash128::Of(body);
-  return whole;
+  return push;
 }
 
 }  // namespace
 
 void AddPushRoute(Router& router, const std::shared_ptr<Intake>& intake) {
   const auto handler = [intake](const net::Request& request) -> Result<net::Response> {
-    RETURN_IF_ERROR(intake->Take(request, [&request](auto body, const ReadLimits& limits) {
+    const auto read = [&request](std::string_view body, const ReadLimits& limits) {
       return ReadPush(request, body, limits);
-    }));
+    };
+    ASSIGN_OR_RETURN(const PushOutcome outcome, intake->TakePush(request, read));
+    // The protocol has no partial success. Clients log this error, and do not send again.
+    if (outcome.rejected != 0) return Fail(ErrorCode::kBadData, "{}", outcome.warning);
     return proto::AnswerCall(request, pb::Empty());
   };
   router.Post("/push.v1.PusherService/Push", Access::kWrite, handler).word_error =

@@ -5,7 +5,6 @@
 
 #include "formats/decimal.h"
 #include "profile/profile_builder.h"
-#include "server/ingest/pushed.h"
 #include "server/pyroscope/type_id.h"
 
 namespace pilotlight::pyroscope {
@@ -56,14 +55,26 @@ bool Has(const Batch& batch, std::string_view type) {
   return std::ranges::count(batch.types, type, &ProfileType::name) != 0;
 }
 
-std::string_view DisplayName(std::string_view type, const DisplayNames& given) {
-  static const DisplayNames defaults{{"samples", "cpu"},
-                                     {"goroutine", "goroutines"},
-                                     {"contentions", "mutex_count"},
-                                     {"delay", "mutex_duration"}};
-  const DisplayNames& names = given.empty() ? defaults : given;
-  const auto found = names.find(type);
-  return found == names.end() ? type : found->second;
+std::string_view DisplayName(std::string_view type, const TypeConfigs& given) {
+  static const TypeConfigs defaults{{"samples", {"cpu"}},
+                                    {"goroutine", {"goroutines"}},
+                                    {"contentions", {"mutex_count"}},
+                                    {"delay", {"mutex_duration"}}};
+  const TypeConfigs& configs = given.empty() ? defaults : given;
+  const auto found = configs.find(type);
+  if (found == configs.end() || found->second.display_name.empty()) return type;
+  return found->second.display_name;
+}
+
+// For a file of one profile.
+void DropType(Imported& imported, std::uint32_t type) {
+  Batch& batch = imported.batch;
+  batch.types.erase(batch.types.begin() + type);
+  std::erase_if(batch.samples, [type](const Sample& sample) { return sample.type == type; });
+  for (Sample& sample : batch.samples) {
+    if (sample.type > type) --sample.type;
+  }
+  imported.parts.front().end = batch.samples.size();
 }
 
 void KeepId(Batch& batch, std::uint32_t position, const TypeId& id) {
@@ -89,10 +100,10 @@ void Adopt(Batch& batch, std::uint32_t position, const TypeId& id) {
 
 }  // namespace
 
-std::string GuessName(const Batch& batch, const DisplayNames& display_names) {
+std::string GuessName(const Batch& batch, const TypeConfigs& configs) {
   if (Has(batch, "wall")) return "wall";
   for (const ProfileType& type : batch.types) {
-    const std::string_view shown = DisplayName(type.name, display_names);
+    const std::string_view shown = DisplayName(type.name, configs);
     if (shown.contains("cpu")) return "process_cpu";
     if (shown.contains("alloc_") || shown.contains("inuse_")) return "memory";
     if (shown == "space" || shown == "objects") return "memory";
@@ -100,7 +111,7 @@ std::string GuessName(const Batch& batch, const DisplayNames& display_names) {
     if (shown.contains("block_")) return "block";
     if (shown.contains("goroutines")) return "goroutines";
   }
-  return std::string(DisplayName(batch.types.front().name, display_names));
+  return std::string(DisplayName(batch.types.front().name, configs));
 }
 
 void AdoptPprofTypes(Imported& imported, std::string_view name) {
@@ -110,7 +121,7 @@ void AdoptPprofTypes(Imported& imported, std::string_view name) {
   // The wall time's values hold their counts already.
   const auto counts = std::ranges::find(batch.types, "samples", &ProfileType::name);
   if (Has(batch, "wall") && counts != batch.types.end())
-    DropType(batch, counts - batch.types.begin());
+    DropType(imported, counts - batch.types.begin());
 
   const ProfileType& period = imported.period_type;
   for (std::uint32_t position = 0; position < batch.types.size(); ++position) {
@@ -126,7 +137,9 @@ void AdoptPprofTypes(Imported& imported, std::string_view name) {
 
 void AdoptJfrTypes(Batch& batch) {
   for (std::uint32_t position = 0; position < batch.types.size(); ++position) {
-    if (const auto id = TypeId::ForJava(batch.types[position].name)) KeepId(batch, position, *id);
+    const std::string& name = batch.types[position].name;
+    if (const auto id = TypeId::ForJava(name)) KeepId(batch, position, *id);
+    if (name == "live") KeepId(batch, position, {"memory", name, "count", "objects", "count"});
   }
 }
 

@@ -9,11 +9,15 @@
 // Gives what Pyroscope's clients push our types, and keeps the ids that Grafana knows them by.
 namespace pilotlight::pyroscope {
 
-// By sample type, from the form's sample_type_config.
-using DisplayNames = std::map<std::string, std::string, std::less<>>;
+// What the form's sample_type_config says of each sample type.
+struct TypeConfig {
+  std::string display_name;
+  bool is_average = false;
+};
+using TypeConfigs = std::map<std::string, TypeConfig, std::less<>>;
 
 // The `__name__` of a pprof profile that comes without one.
-std::string GuessName(const Batch& batch, const DisplayNames& display_names);
+std::string GuessName(const Batch& batch, const TypeConfigs& configs);
 
 // For a pprof profile with this `__name__`.
 void AdoptPprofTypes(Imported& imported, std::string_view name);

@@ -12,9 +12,9 @@
 namespace pilotlight::jfr {
 
 // Reads where one chunk's events happened: their stacks and their labels.
-class EventPlaces {
+class EventReader {
  public:
-  EventPlaces(Chunk& chunk, const Contexts& contexts, Importer& importer)
+  EventReader(Chunk& chunk, const Contexts& contexts, Importer& importer)
       : chunk_(chunk), contexts_(contexts), importer_(importer) {}
 
   StackId StackOf(const Object& event);

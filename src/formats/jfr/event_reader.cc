@@ -1,16 +1,16 @@
-#include "formats/jfr/event_places.h"
+#include "formats/jfr/event_reader.h"
 
 #include <algorithm>
 
 namespace pilotlight::jfr {
 
-std::string EventPlaces::ClassName(const Object& owner, std::string_view field) {
+std::string EventReader::ClassName(const Object& owner, std::string_view field) {
   std::string name = chunk_.Text(chunk_.Follow(owner, field), "name");
   std::ranges::replace(name, '/', '.');
   return name;
 }
 
-FrameId EventPlaces::FrameOf(const Object& frame) {
+FrameId EventReader::FrameOf(const Object& frame) {
   const std::array key{frame.Integer("method"), frame.Integer("lineNumber"), frame.Integer("type")};
   const auto [known, added] = frames_.try_emplace(key);
   if (!added) return known->second;
@@ -35,7 +35,7 @@ FrameId EventPlaces::FrameOf(const Object& frame) {
   return known->second = importer_.AddFrame({.kind = kind, .lines = {&line, 1}});
 }
 
-StackId EventPlaces::StackOf(const Object& event) {
+StackId EventReader::StackOf(const Object& event) {
   const std::uint64_t key = event.Integer("stackTrace");
   const auto [known, added] = stacks_.try_emplace(key);
   if (!added) return known->second;
@@ -52,7 +52,7 @@ StackId EventPlaces::StackOf(const Object& event) {
   return known->second = importer_.AddStack(frames, cut);
 }
 
-LabelSetId EventPlaces::LabelsOf(const Object& event) {
+LabelSetId EventReader::LabelsOf(const Object& event) {
   const auto either = [&](std::string_view one, std::string_view other) {
     return event.FindField(one) != nullptr ? one : other;
   };
@@ -75,12 +75,12 @@ LabelSetId EventPlaces::LabelsOf(const Object& event) {
   const std::string trace_id = fmt::format("{:016x}{:016x}", trace_high, trace_low);
 
   std::vector<LabelText> labels = contexts_.Labels(context, importer_.options().limits.labels + 1);
-  if (!lock.empty()) labels.push_back({"lock", lock});
   if (span != 0) labels.push_back({"span_id", span_id});
   if (span_name != 0) labels.push_back({"span_name", contexts_.String(span_name)});
   if ((trace_high | trace_low) != 0) labels.push_back({"trace_id", trace_id});
-  return known->second = importer_.AddLabels(
-             labels, importer_.AddThread(name, "", tid == 0 ? "" : std::to_string(tid)));
+  const LabelSetId set =
+      importer_.AddOwnLabels(std::array{LabelText{"lock", lock}}, importer_.AddLabels(labels));
+  return known->second = importer_.AddThread(name, "", tid == 0 ? "" : std::to_string(tid), set);
 }
 
 }  // namespace pilotlight::jfr
