@@ -1,5 +1,6 @@
 """ClickHouse's HTTP interface, as far as the store uses it, in front of chdb: PORT DIRECTORY."""
 
+import contextlib
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -37,7 +38,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Length", str(len(answer)))
         self.end_headers()
-        self.wfile.write(answer)
+        with contextlib.suppress(ConnectionError):  # The query was cancelled.
+            self.wfile.write(answer)
 
     def log_message(self, *_):
         pass

@@ -29,6 +29,7 @@ CONFIG = """<yandex>
     <networks><ip>127.0.0.1</ip></networks>
   </default></users>
   <remote_servers><two_shards>{shards}</two_shards></remote_servers>
+  {more}
 </yandex>"""
 SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
 
@@ -68,7 +69,7 @@ class Node:
             return False
 
 
-def debian_shards(directory):
+def debian_shards(directory, more_config=""):
     ports = free_ports(4)
     shards = "".join(SHARD.format(port) for port in ports[2:])
     nodes = []
@@ -76,7 +77,7 @@ def debian_shards(directory):
         home = directory / str(http)
         home.mkdir()
         (home / "config.xml").write_text(
-            CONFIG.format(home=home, http=http, tcp=tcp, shards=shards)
+            CONFIG.format(home=home, http=http, tcp=tcp, shards=shards, more=more_config)
         )
         command = ["/usr/sbin/clickhouse-server", f"--config-file={home}/config.xml"]
         nodes.append(Node(command, http, cwd=home, stderr=subprocess.DEVNULL))

@@ -1,184 +1,127 @@
 #include "store/clickhouse/clickhouse_store.h"
 
-#include <algorithm>
-
-#include "profile/intern_table.h"
-#include "profile/profile_builder.h"
-#include "store/answer.h"
+#include "base/log.h"
 #include "store/background.h"
-#include "store/clickhouse/content.h"
+#include "store/clickhouse/reader.h"
+#include "store/clickhouse/retention_policy.h"
 #include "store/clickhouse/rollups.h"
-#include "store/clickhouse/statements.h"
 #include "store/clickhouse/writer.h"
 
 namespace pilotlight {
 namespace store::clickhouse {
 namespace {
 
-// Reads the columns from `scale` on. A sample's stack is a position in `hashes` until Resolve.
-class SampleReader {
- public:
-  SampleReader(const ProfileType& type, Dictionary& dictionary)
-      : scale_(type.scale), dictionary_(dictionary) {}
-
-  void Read(ByteReader& in, Sample& sample) {
-    const int scale = in.Fixed<std::uint8_t>();
-    rescaled_ = rescaled_ || scale > scale_;
-    std::vector<LabelText> labels;
-    ReadArray(in, [&] { labels.push_back({in.String()}); });
-    if (in.Varint() != labels.size()) in.Invalidate();
-    for (LabelText& label : labels) label.value = in.String();
-    sample.labels = dictionary_.AddLabels(labels);
-    const auto hash = in.Fixed<Hash128>();
-    sample.stack = StackId{hashes_.Intern(
-        hash.low, [&](Hash128 known) { return known == hash; }, [&] { return hash; })};
-    Uint128 sum = 0;
-    for (const int shift : {0, 32, 64, 96}) sum += Uint128{in.Fixed<std::uint64_t>()} << shift;
-    const Value value{static_cast<Int128>(sum), in.Fixed<std::uint64_t>(), in.Fixed<double>()};
-    sample.value = value.Times(PowerOfTen(scale_ - scale));
-  }
-
-  Result<> Resolve(const Schema& schema, std::uint32_t first_day, const std::stop_token& cancel,
-                   std::span<Sample> samples) {
-    if (rescaled_)
-      return Fail(ErrorCode::kUnavailable, "a type changed during the query; try again");
-    std::vector<Hash128> hashes(hashes_.size());
-    for (std::uint32_t at = 0; at < hashes.size(); ++at) hashes[at] = hashes_[at];
-    ASSIGN_OR_RETURN(const auto ids, FetchStacks(schema, hashes, first_day, cancel, dictionary_));
-    for (Sample& sample : samples) sample.stack = ids[Index(sample.stack)];
-    return {};
-  }
-
- private:
-  int scale_;
-  Dictionary& dictionary_;
-  InternTable<Hash128> hashes_;
-  bool rescaled_ = false;
-};
-
-void ReadTimeAndSpan(ByteReader& in, Sample& sample) {
-  sample.time = TimeFromNanos(in.Fixed<std::int64_t>());
-  sample.span = Duration(in.Fixed<std::int64_t>());
-}
+constexpr Duration kProbePeriod = 3s;
+constexpr Duration kProbeTimeout = 30s;
+// A failed write counts against health until one succeeds, but not for ever: a load balancer sends
+// none to a server that it takes for ill.
+constexpr Duration kWriteFailureMemory = 30s;
 
 class ClickHouseStore final : public Store {
  public:
-  explicit ClickHouseStore(Schema schema) : schema_(std::move(schema)), writer_(schema_) {
-    if (schema_.options().background) {
-      thread_ = Repeat(1h, [this](const std::stop_token& stop) { return KeepUp(stop); });
-    }
+  explicit ClickHouseStore(Schema schema)
+      : schema_(std::move(schema)), retention_(schema_), writer_(schema_, retention_) {}
+
+  Result<> Start() {
+    RETURN_IF_ERROR(retention_.Open());
+    if (!schema_.options().background) return {};
+    probed_at_ = Uptime();
+    compactor_ = Repeat(1h, [this](const std::stop_token& stop) { return Compact(stop); });
+    prober_ = Repeat(kProbePeriod, [this](const std::stop_token& stop) {
+      NoteProbe(Probe(stop));
+      return Result<>();
+    });
+    return {};
   }
 
   Result<> Write(const Batch& batch) override {
-    const Result<> written = writer_.Write(batch);
-    return tally_.Count(batch, written ? Result<bool>(true) : Fail(written.error()));
+    const Result<bool> written = writer_.Write(batch);
+    NoteWrite(written ? Result<>() : Fail(written.error()));
+    return counter_.Count(batch, written);
   }
-  Result<> AddNames(const Names& names) override { return writer_.AddNames(names); }
+  Result<> AddNames(const Names& names) override {
+    Result<> written = writer_.AddNames(names);
+    NoteWrite(written);
+    return written;
+  }
 
+  Result<std::shared_ptr<Source>> TakeSnapshot() override {
+    return OpenSnapshot(schema_, retention_.Horizon());
+  }
   Result<Catalog> Describe(const Query& query, bool with_labels) override {
-    Catalog catalog;
-    ASSIGN_OR_RETURN(catalog.types, schema_.ReadTypes(query.cancel));
-    const Query everything{.cancel = query.cancel};
-    ASSIGN_OR_RETURN(catalog.range, Watched(Statements(schema_, everything), "", query.cancel));
-    std::vector<ProfileType> types = catalog.types;
-    if (!query.type.empty())
-      std::erase_if(types, [&](auto& type) { return type.name != query.type; });
-    if (!with_labels || types.empty()) return catalog;
-    RETURN_IF_ERROR(
-        node().Select(Statements(schema_, query).Labels(types), query.cancel, [&](ByteReader& in) {
-          std::set<std::string>& values = catalog.labels[std::string(in.String())];
-          values.emplace(in.String());
-        }));
-    return catalog;
+    return reader()->Describe(query, with_labels);
   }
-
   Result<Profile> Totals(const Query& query, const Split& split) override {
-    return Build(query, split, /*with_stacks=*/false);
+    return reader()->Totals(query, split);
   }
   Result<Profile> Merge(const Query& query, const Split& split) override {
-    return Build(query, split, /*with_stacks=*/true);
+    return reader()->Merge(query, split);
   }
-
   Result<Batch> Samples(const Query& query, std::size_t limit) override {
-    ASSIGN_OR_RETURN(const ProfileType type, FindType(query));
-    const Statements statements(schema_, query);
-    Batch answer{.types = {type}};
-    SampleReader reader(type, answer.dictionary);
-    RETURN_IF_ERROR(
-        node().Select(statements.Samples(type, limit), query.cancel, [&](ByteReader& in) {
-          ReadTimeAndSpan(in, answer.samples.emplace_back());
-          reader.Read(in, answer.samples.back());
-        }));
-    if (answer.samples.size() > limit) return TooManySamples(limit);
-    RETURN_IF_ERROR(reader.Resolve(schema_, statements.first_day(), query.cancel, answer.samples));
-    std::ranges::stable_sort(answer.samples, {}, &Sample::time);
-    ASSIGN_OR_RETURN(answer.range, Watched(statements, type.name, query.cancel));
-    return answer;
+    return reader()->Samples(query, limit);
   }
 
-  StoreStats Stats() override { return tally_.Read(); }
-  Result<> Compact() override { return KeepUp({}); }
+  StoreStats Stats() override { return counter_.Read(); }
+  Result<> Compact() override { return Compact({}); }
+
+  Result<> Health() override {
+    const std::scoped_lock lock(mutex_);
+    RETURN_IF_ERROR(last_probe_);
+    if (probed_at_ && Uptime() - *probed_at_ > kProbeTimeout) {
+      return Fail(ErrorCode::kUnavailable, "ClickHouse at {} has not answered for {}",
+                  schema_.connection().name(), FormatDuration(Uptime() - *probed_at_));
+    }
+    return Uptime() - written_at_ < kWriteFailureMemory ? last_write_ : Result<>();
+  }
 
  private:
-  const Connection& node() const { return schema_.connection(); }
+  std::shared_ptr<Source> reader() { return OpenReader(schema_, retention_.Horizon()); }
 
-  Result<> KeepUp(const std::stop_token& cancel) const {
-    RETURN_IF_ERROR(schema_.DropExpiredDays(cancel));
-    return RollUpDays(schema_, cancel);
+  // Neither waits for the other to succeed.
+  Result<> Compact(const std::stop_token& cancel) {
+    const Result<> expired = retention_.DropExpiredDays(cancel);
+    RETURN_IF_ERROR(RollUpDays(schema_, retention_.Horizon(), cancel));
+    return expired;
   }
 
-  Result<ProfileType> FindType(const Query& query) const {
-    ASSIGN_OR_RETURN(const auto types, schema_.ReadTypes(query.cancel));
-    return ChooseType(types, query.type);
+  // Reads what other servers may have changed, and so learns whether every shard answers.
+  Result<> Probe(const std::stop_token& cancel) {
+    RETURN_IF_ERROR(writer_.RefreshTypes(cancel));
+    return retention_.Refresh(cancel);
   }
 
-  Result<TimeRange> Watched(const Statements& statements, std::string_view type,
-                            const std::stop_token& cancel) const {
-    TimeRange hull = TimeRange::None();
-    RETURN_IF_ERROR(node().Select(statements.Watched(type), cancel, [&](ByteReader& in) {
-      hull = statements.range().Intersect(
-          {TimeFromNanos(in.Fixed<std::int64_t>()), TimeFromNanos(in.Fixed<std::int64_t>())});
-    }));
-    return hull.empty() ? TimeRange::None() : hull;
+  void NoteProbe(Result<> probe) {
+    if (!probe && probe.error().code == ErrorCode::kCancelled) return;
+    if (schema_.connection().TakeMissedTable()) {
+      LogWarning("ClickHouse has lost a table; creating it again, empty");
+      probe = schema_.CreateTables();
+    }
+    const std::scoped_lock lock(mutex_);
+    if (last_probe_ && !probe) LogWarning("{}", probe.error().message);
+    if (!last_probe_ && probe) LogInfo("ClickHouse answers again");
+    last_probe_ = std::move(probe);
+    probed_at_ = Uptime();
   }
 
-  Result<Profile> Build(const Query& query, const Split& split, bool with_stacks) const {
-    ASSIGN_OR_RETURN(const ProfileType type, FindType(query));
-    const Statements statements(schema_, query);
-    std::map<std::uint32_t, std::uint64_t> runs;
-    if (statements.SuitsRollups(type, split)) {
-      std::vector<std::string> labels = split.labels;
-      for (const Matcher& matcher : query.selector.matchers) labels.emplace_back(matcher.name());
-      ASSIGN_OR_RETURN(runs, CurrentRuns(schema_, statements.first_day(), labels, query.cancel));
-    }
-    Answer answer(type, split.step);
-    SampleReader reader(type, answer.profile().dictionary);
-    std::vector<Sample> sums;  // Their time is their block.
-    for (const std::string& sql : statements.Sums(type, split, with_stacks, runs)) {
-      RETURN_IF_ERROR(node().Select(sql, query.cancel, [&](ByteReader& in) {
-        Sample sum;
-        ReadTimeAndSpan(in, sum);
-        const bool is_coverage = in.Fixed<std::uint8_t>() != 0;
-        reader.Read(in, sum);
-        is_coverage ? answer.Cover(split.BlockOf(sum.time), {sum.time, sum.time + sum.span})
-                    : sums.push_back(sum);
-      }));
-    }
-    RETURN_IF_ERROR(reader.Resolve(schema_, statements.first_day(), query.cancel, sums));
-    for (const Sample& sum : sums) {
-      Value value =
-          type.aggregation == Aggregation::kGauge ? Weighed(sum.value, sum.span) : sum.value;
-      value.count = sum.value.count;
-      answer.Book(sum.stack, sum.labels, sum.time, value);
-    }
-    ASSIGN_OR_RETURN(answer.profile().range, Watched(statements, type.name, query.cancel));
-    return std::move(answer).Finish();
+  void NoteWrite(const Result<>& written) {
+    const ErrorCode code = written ? ErrorCode::kFailed : written.error().code;
+    if (code == ErrorCode::kUsage || code == ErrorCode::kBadData) return;
+    const std::scoped_lock lock(mutex_);
+    last_write_ = written;
+    written_at_ = Uptime();
   }
 
   const Schema schema_;
+  RetentionPolicy retention_;
   Writer writer_;
-  WriteTally tally_;
-  std::jthread thread_;
+  WriteTally counter_;
+  std::mutex mutex_;
+  Result<> last_probe_;
+  std::optional<Duration> probed_at_;  // By Uptime, as the next.
+  Result<> last_write_;
+  Duration written_at_{};
+  std::jthread compactor_;
+  std::jthread prober_;
 };
 
 }  // namespace
@@ -186,7 +129,9 @@ class ClickHouseStore final : public Store {
 
 Result<std::unique_ptr<Store>> OpenClickHouse(ClickHouseOptions options) {
   ASSIGN_OR_RETURN(auto schema, store::clickhouse::Schema::Open(std::move(options)));
-  return std::make_unique<store::clickhouse::ClickHouseStore>(std::move(schema));
+  auto opened = std::make_unique<store::clickhouse::ClickHouseStore>(std::move(schema));
+  RETURN_IF_ERROR(opened->Start());
+  return opened;
 }
 
 }  // namespace pilotlight

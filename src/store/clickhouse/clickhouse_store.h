@@ -4,8 +4,10 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "store/retention.h"
 #include "store/store.h"
 
 namespace pilotlight {
@@ -18,11 +20,12 @@ struct ClickHouseOptions {
   std::string database = "pilotlight";
   std::string password;  // For a URL that has none.
   std::string ca_file;
-  Duration retention = std::chrono::days(90);
+  std::optional<Duration> retention;  // Replaces the stored one, for all servers.
 
   // For tests.
   std::function<Time()> clock = Now;
-  bool background = true;  // Whether a thread rolls up and expires, or only Store::Compact.
+  std::function<Duration()> uptime = store::Uptime;
+  bool background = true;  // Whether threads probe, roll up and expire.
 };
 
 // Creates the tables if need be. A node that is away makes any call kUnavailable. A write that

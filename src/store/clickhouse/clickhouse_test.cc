@@ -18,6 +18,7 @@ ClickHouseOptions NewDatabase(const char* urls, const Time& now) {
           .database = fmt::format("test_{:x}", RandomId().low),
           .retention = 96h,
           .clock = [&now] { return now; },
+          .uptime = [&now] { return now - kMidnight; },
           .background = false};
 }
 
@@ -41,7 +42,7 @@ TEST(ClickHouse, RollupsLeaveOutALabelWithManyValuesAndQueriesStillFindIt) {
   Must(schema.connection().Select(
       fmt::format("SELECT count() FROM {} WHERE tier > 0", schema.Table("rollups")), {},
       [](ByteReader& in) { EXPECT_EQ(in.Fixed<std::uint64_t>(), 2 * 2); }));
-  EXPECT_EQ(Must(CurrentRuns(schema, 0, std::array{std::string("shard")}, {})).size(), 1);
+  EXPECT_EQ(Must(CurrentRuns(schema, 0, std::array{std::string("shard")}, "", {})).size(), 1);
   const auto sums = [&](std::string_view where) {
     return SumsByStack(Must(server->Merge({.selector = Where(where)}, {})));
   };
@@ -72,13 +73,13 @@ TEST(ClickHouse, ServersShareOneHistoryThroughRollupsLateDataAndExpiry) {
     }
   };
   const auto check = [&](std::size_t rolled_up_days) {
-    EXPECT_EQ(Must(CurrentRuns(schema, 0, {}, {})).size(), rolled_up_days);
+    EXPECT_EQ(Must(CurrentRuns(schema, 0, {}, "", {})).size(), rolled_up_days);
     for (int count = 0; count < 12; ++count) {
       auto [query, split] = generator.MakeQuery({kMidnight, kMidnight + 50h}, true);
       query.type = count % 2 == 0 ? "cpu" : "foreign";
       if (count % 3 == 0) split = {};
       const Profile answer = Must(servers[count % 2]->Merge(query, split));
-      query.range.from = std::max(query.range.from, schema.horizon());
+      query.range.from = std::max(query.range.from, FloorTime(now - 96h, 1min));
       ASSERT_TRUE(Same(answer, Must(model.Merge(query, split)))) << Describe(query, split);
     }
   };
@@ -86,7 +87,7 @@ TEST(ClickHouse, ServersShareOneHistoryThroughRollupsLateDataAndExpiry) {
   Must(servers[0]->Compact());
   check(2);
   write(2, kMidnight + 30h, 1h);
-  EXPECT_FALSE(Must(CurrentRuns(schema, 0, {}, {})).contains(DayOf(kMidnight + 30h)));
+  EXPECT_FALSE(Must(CurrentRuns(schema, 0, {}, "", {})).contains(DayOf(kMidnight + 30h)));
   check(1);
 
   now = kMidnight + 96h + 27h + 30min;
@@ -98,6 +99,90 @@ TEST(ClickHouse, ServersShareOneHistoryThroughRollupsLateDataAndExpiry) {
         "SELECT min(day) FROM " + schema.Table(table), {},
         [](ByteReader& in) { EXPECT_EQ(in.Fixed<std::uint32_t>(), DayOf(kMidnight) + 1); }));
   }
+}
+
+class ClickHouseServer : public testing::Test {
+ protected:
+  void SetUp() override {
+    const char* urls = std::getenv("PILOTLIGHT_TEST_CLICKHOUSE");
+    if (urls == nullptr) GTEST_SKIP() << "needs ClickHouse; run ./dev test-clickhouse";
+    options = NewDatabase(urls, now);
+    options.clock = [this] { return now + clock_error; };
+    server = Must(OpenClickHouse(options));
+  }
+
+  FoldedSums Sums() const { return SumsByStack(Must(server->Merge({}, {}))); }
+
+  Time now = kMidnight + 12h;
+  Duration clock_error{};
+  ClickHouseOptions options;
+  std::unique_ptr<Store> server;
+};
+
+TEST_F(ClickHouseServer, AWrongClockExpiresNothing) {
+  Must(server->Write(OneSample(now, "before", 1)));
+  clock_error = 1000 * 24h;
+  Must(server->Compact());
+  server = Must(OpenClickHouse(options));
+  Must(server->Compact());
+  Must(server->Write(OneSample(now, "during", 1)));
+  clock_error = 0h;
+  server = Must(OpenClickHouse(options));
+  EXPECT_EQ(Sums(), (FoldedSums{{"before", 1}, {"during", 1}}));
+}
+
+TEST_F(ClickHouseServer, LateNamesStayWhileTheirBinaryRuns) {
+  const auto run = [&](std::string_view file_id) {
+    Batch batch = OneSample(now, "", 1);
+    const BinaryId binary = batch.dictionary.AddBinary(file_id, "/bin/x");
+    batch.samples[0].stack = batch.dictionary.AddStack(
+        {std::array{batch.dictionary.AddFrame({FrameKind::kNative, binary, 0x10})}});
+    Must(server->Write(batch));
+  };
+  for (const char* file_id : {"ab12", "cd34"}) {
+    run(file_id);
+    Must(server->AddNames({file_id, {{0x10, {{file_id}}}}}));
+  }
+  now += 10 * 24h;
+  run("ab12");
+  Must(server->Compact());
+  run("cd34");
+  EXPECT_EQ(Sums(), (FoldedSums{{"ab12", 1}, {"x+0x10", 1}}));
+}
+
+TEST_F(ClickHouseServer, ASnapshotSeesNoLaterWriteOfAnyServer) {
+  const auto other = Must(OpenClickHouse(options));
+  MemoryStore model;
+  Generator generator(3);
+  const auto write = [&](Sink& sink) {
+    Batch batch = generator.MakeBatch(now - generator.Within(30h));
+    Must(sink.Write(batch));
+    return batch;
+  };
+  for (int count = 0; count < 4; ++count) Must(model.Write(write(*other)));
+  const auto snapshot = Must(server->TakeSnapshot());
+  for (int count = 0; count < 4; ++count) write(count % 2 == 0 ? *other : *server);
+  Must(other->Compact());
+  for (int count = 0; count < 6; ++count) {
+    const auto [query, split] = generator.MakeQuery({now - 30h, now}, count % 2 == 0);
+    ASSERT_TRUE(SameAnswers(*snapshot, model, query, split));
+  }
+  EXPECT_TRUE(SameAnswers(*snapshot, model, {}, {}));
+  EXPECT_FALSE(SameAnswers(*server, model, {}, {}));
+}
+
+TEST_F(ClickHouseServer, AnAnswerIsChargedToItsQuery) {
+  Batch batch = OneSample(now, "main", 1);
+  for (int at = 0; at < 20'000; ++at) {
+    batch.samples.push_back(batch.samples[0]);
+    batch.samples.back().time -= at * 1s;
+  }
+  Must(server->Write(batch));
+  MemoryBudget budget(1 << 20, 1);
+  MemoryAccount account(budget, {});
+  EXPECT_EQ(Must(server->Merge({.memory = &account}, {})).rows.size(), 1);
+  EXPECT_EQ(server->Merge({.memory = &account}, {.step = 1s}).error().code, ErrorCode::kTooLarge);
+  EXPECT_EQ(server->Samples({.memory = &account}, SIZE_MAX).error().code, ErrorCode::kTooLarge);
 }
 
 }  // namespace

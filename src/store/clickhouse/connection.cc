@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "store/admission.h"
-#include "store/answer.h"
+#include "store/aggregator.h"
 
 namespace pilotlight::store::clickhouse {
 namespace {
@@ -63,6 +63,7 @@ Error ToError(const std::string& node, const net::Response& response) {
     return error.Advise("name a user who may create and write tables: http://USER:PASSWORD@HOST");
   }
   if (is({60, 81}) != 0) error.code = ErrorCode::kNotFound;
+  if (code == 359) error.code = ErrorCode::kTooLarge;  // To drop.
   return error;
 }
 
@@ -80,23 +81,38 @@ Result<Connection> Connection::Open(std::string_view url, const ClickHouseOption
                    net::Client::Create(std::move(parsed), {.ca_file = options.ca_file,
                                                            .timeout = 10min,
                                                            .max_response_bytes = 512 << 20}));
-  return Connection(std::move(client));
+  Connection node(std::move(client));
+  RETURN_IF_ERROR(
+      node.Select("SELECT name FROM system.settings WHERE name IN ('async_insert', "
+                  "'max_partition_size_to_drop')",
+                  {}, [&](ByteReader& in) { node.known_settings_.emplace(in.String()); }));
+  return node;
 }
 
-Result<std::string> Connection::Send(net::Request request) const {
+Result<std::string> Connection::Send(net::Request request, MemoryReservation* memory) const {
   if (request.cancel.stop_requested()) return Cancelled();
   const std::string id = fmt::format("pilotlight-{:x}", RandomId().low);
   request.method = "POST";
   request.query.Add("query_id", id);
   for (const auto& [setting, value] : kSettings) request.query.Add(setting, value);
-  Result<net::Response> response = client_.Send(request);
+  if (Knows("async_insert")) request.query.Add("async_insert", "0");
+  Result<> charged;
+  Result<net::Response> response = client_.Send(request, [&](std::size_t bytes) {
+    return charged = memory != nullptr ? memory->GrowTo(bytes) : Result<>();
+  });
   if (request.cancel.stop_requested()) {
     std::ignore = Run(fmt::format("KILL QUERY WHERE query_id = {} ASYNC", Quote(id)));
     return Cancelled();
   }
+  RETURN_IF_ERROR(charged);
   if (!response) return Fail(response.error().While("ClickHouse"));
-  if (response->status != 200) return Fail(ToError(name(), *response));
-  return std::move(response->body);
+  if (response->status == 200) return std::move(response->body);
+  Error error = ToError(name(), *response);
+  if (error.code == ErrorCode::kNotFound) {
+    *missed_table_ = true;
+    error.code = ErrorCode::kUnavailable;
+  }
+  return Fail(std::move(error));
 }
 
 Result<> Connection::Run(std::string_view sql, const std::stop_token& cancel) const {
@@ -104,10 +120,12 @@ Result<> Connection::Run(std::string_view sql, const std::stop_token& cancel) co
   return {};
 }
 
-Result<> Connection::Select(std::string_view sql, const std::stop_token& cancel,
+Result<> Connection::Select(std::string_view sql, const ReadContext& context,
                             const std::function<void(ByteReader&)>& read_row) const {
-  ASSIGN_OR_RETURN(const std::string rows,
-                   Send({.body = fmt::format("{} FORMAT RowBinary", sql), .cancel = cancel}));
+  MemoryReservation memory(context.memory);
+  ASSIGN_OR_RETURN(
+      const std::string rows,
+      Send({.body = fmt::format("{} FORMAT RowBinary", sql), .cancel = context.cancel}, &memory));
   ByteReader in(rows);
   while (!in.rest().empty()) read_row(in);
   if (in.ok()) return {};

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "profile/labels.h"
+#include "store/rollup_rule.h"
 #include "store/tier_plan.h"
 
 namespace pilotlight::store::clickhouse {
@@ -10,21 +11,16 @@ namespace {
 
 using ByDay = std::map<std::uint32_t, std::uint64_t>;
 
-constexpr int kMostLabelValues = 1000;  // In a day, of one service on one host.
-// Added to the checksum of a run that lists labels. Releases that do not know of that list then
-// pass the run over, where they would have taken those labels for absent.
-constexpr std::uint64_t kListsLabels = 1;
-
 // Changes with every batch. Also when ClickHouse merges away a duplicate, which only costs a run.
-Result<ByDay> Checksums(const Schema& schema, std::uint32_t first_day,
+Result<ByDay> Checksums(const Schema& schema, std::uint32_t first_day, std::string_view visible,
                         const std::stop_token& cancel) {
   ByDay checksums;
   RETURN_IF_ERROR(schema.connection().Select(
       fmt::format("SELECT day, sum(cityHash64(batch_low, batch_high)) FROM {}"
-                  " WHERE kind = {} AND day >= {} AND day < {} GROUP BY day",
+                  " WHERE kind = {} AND day >= {} AND day < {}{} GROUP BY day",
                   schema.Table("samples"), Index(kWatched), first_day,
-                  DayOf(schema.options().clock())),
-      cancel, [&](ByteReader& in) {
+                  DayOf(schema.options().clock()), visible),
+      {cancel}, [&](ByteReader& in) {
         const auto day = in.Fixed<std::uint32_t>();
         checksums[day] = in.Fixed<std::uint64_t>();
       }));
@@ -35,16 +31,15 @@ Result<ByDay> MatchingRuns(const Schema& schema, const ByDay& checksums,
                            const std::stop_token& cancel) {
   ByDay runs;
   if (checksums.empty()) return runs;
-  RETURN_IF_ERROR(schema.connection().Select(
-      "SELECT day, run, checksum FROM " + schema.Table("rollup_runs"), cancel, [&](ByteReader& in) {
-        const auto day = checksums.find(in.Fixed<std::uint32_t>());
-        const auto run = in.Fixed<std::uint64_t>();
-        const auto checksum = in.Fixed<std::uint64_t>();
-        if (day == checksums.end()) return;
-        if (checksum == day->second || checksum == day->second + kListsLabels) {
-          runs[day->first] = run;
-        }
-      }));
+  RETURN_IF_ERROR(
+      schema.connection().Select("SELECT day, run, checksum FROM " + schema.Table("rollup_runs"),
+                                 {cancel}, [&](ByteReader& in) {
+                                   const auto day = checksums.find(in.Fixed<std::uint32_t>());
+                                   const auto run = in.Fixed<std::uint64_t>();
+                                   const auto checksum = in.Fixed<std::uint64_t>();
+                                   if (day != checksums.end() && checksum == day->second)
+                                     runs[day->first] = run;
+                                 }));
   return runs;
 }
 
@@ -53,14 +48,16 @@ Result<std::vector<std::string>> LabelsWithManyValues(const Schema& schema, std:
                                                       const std::stop_token& cancel) {
   std::vector<std::string> names;
   RETURN_IF_ERROR(schema.connection().Select(
-      fmt::format("SELECT DISTINCT name FROM (SELECT name, service,"
-                  " label_values[indexOf(label_names, {})] AS host, uniq(value) AS count FROM {}"
-                  " ARRAY JOIN label_names AS name, label_values AS value"
-                  " WHERE kind = {} AND day = {} AND NOT has({}, name)"
-                  " GROUP BY name, service, host) WHERE count > {}",
-                  Quote(labels::kHost), schema.Table("samples"), Index(kSample), day,
-                  QuoteArray(kShortLivedLabels), kMostLabelValues),
-      cancel, [&](ByteReader& in) { names.emplace_back(in.String()); }));
+      fmt::format(
+          "SELECT DISTINCT name FROM (SELECT name, service,"
+          " label_values[indexOf(label_names, {})] AS host, intDiv(time, {}) AS window_number,"
+          " uniq(value) AS count FROM {}"
+          " ARRAY JOIN label_names AS name, label_values AS value"
+          " WHERE kind = {} AND day = {} AND NOT has({}, name)"
+          " GROUP BY name, service, host, window_number) WHERE count > {}",
+          Quote(labels::kHost), Number(kLabelWindow.count()), schema.Table("samples"),
+          Index(kSample), day, QuoteArray(kShortLivedLabels), kMaxLabelValues),
+      {cancel}, [&](ByteReader& in) { names.emplace_back(in.String()); }));
   return names;
 }
 
@@ -81,7 +78,6 @@ Result<> RollUpDay(const Schema& schema, std::uint32_t day, std::uint64_t checks
   const std::uint64_t run = RandomId().low;
   ASSIGN_OR_RETURN(std::vector<std::string> left_out, LabelsWithManyValues(schema, day, cancel));
   if (!left_out.empty()) {
-    checksum += kListsLabels;
     RETURN_IF_ERROR(node.Run(
         fmt::format("INSERT INTO {} (day, run, label_names) SELECT toUInt32({}), toUInt64({}), {}",
                     schema.Table("rollups"), day, run, QuoteArray(left_out)),
@@ -118,9 +114,10 @@ std::string KeptLabels(std::string_view condition) {
 }
 
 Result<ByDay> CurrentRuns(const Schema& schema, std::uint32_t first_day,
-                          std::span<const std::string> labels, const std::stop_token& cancel) {
+                          std::span<const std::string> labels, std::string_view visible,
+                          const std::stop_token& cancel) {
   if (first_day >= DayOf(schema.options().clock())) return {};
-  ASSIGN_OR_RETURN(const ByDay checksums, Checksums(schema, first_day, cancel));
+  ASSIGN_OR_RETURN(const ByDay checksums, Checksums(schema, first_day, visible, cancel));
   ASSIGN_OR_RETURN(ByDay runs, MatchingRuns(schema, checksums, cancel));
   if (runs.empty() || labels.empty()) return runs;
   RETURN_IF_ERROR(schema.connection().Select(
@@ -128,12 +125,12 @@ Result<ByDay> CurrentRuns(const Schema& schema, std::uint32_t first_day,
                   " AND arrayExists(name -> has({}, name), label_names)",
                   schema.Table("rollups"), NumberList(std::views::values(runs)),
                   QuoteArray(labels)),
-      cancel, [&](ByteReader& in) { runs.erase(in.Fixed<std::uint32_t>()); }));
+      {cancel}, [&](ByteReader& in) { runs.erase(in.Fixed<std::uint32_t>()); }));
   return runs;
 }
 
-Result<> RollUpDays(const Schema& schema, const std::stop_token& cancel) {
-  ASSIGN_OR_RETURN(const ByDay checksums, Checksums(schema, DayOf(schema.horizon()), cancel));
+Result<> RollUpDays(const Schema& schema, Time horizon, const std::stop_token& cancel) {
+  ASSIGN_OR_RETURN(const ByDay checksums, Checksums(schema, DayOf(horizon), "", cancel));
   ASSIGN_OR_RETURN(const ByDay runs, MatchingRuns(schema, checksums, cancel));
   ASSIGN_OR_RETURN(const auto types, schema.ReadTypes(cancel));
   for (const auto& [day, checksum] : checksums) {

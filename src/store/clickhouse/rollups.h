@@ -5,8 +5,8 @@
 // that the day had before it began. It counts only while the day still has that checksum: late data
 // sends queries back to the samples until the next run.
 //
-// A run leaves out the short-lived labels, and any with very many values, which it lists in a row
-// of tier 0. Queries for those read the samples.
+// A run leaves out labels as store/rollup_rule.h says, and lists those with too many values in a
+// row of tier 0. Queries for those read the samples.
 
 #include <map>
 #include <stop_token>
@@ -16,14 +16,15 @@
 namespace pilotlight::store::clickhouse {
 
 // The run that counts, for each day from `first_day` on that has one with all of `labels`, none of
-// which is short-lived.
+// which is short-lived. `visible` is a View's.
 Result<std::map<std::uint32_t, std::uint64_t>> CurrentRuns(const Schema& schema,
                                                            std::uint32_t first_day,
                                                            std::span<const std::string> labels,
+                                                           std::string_view visible,
                                                            const std::stop_token& cancel);
 
 // Runs for each day that is over and has none that counts.
-Result<> RollUpDays(const Schema& schema, const std::stop_token& cancel);
+Result<> RollUpDays(const Schema& schema, Time horizon, const std::stop_token& cancel);
 
 // The columns that a row of `samples` or `rollups` adds to a sum, and the sums of those.
 inline constexpr std::string_view kValueColumns = "sum0, sum1, sum2, sum3, observations, variance";

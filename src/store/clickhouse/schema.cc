@@ -2,14 +2,15 @@
 
 #include <array>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "profile/memory_store.h"
-#include "store/admission.h"
 
 namespace pilotlight::store::clickhouse {
 namespace {
 
 constexpr std::uint32_t kFormatVersion = 1;
+constexpr std::uint32_t kDayOfSettings = UINT32_MAX;  // It never expires.
 
 struct Definition {
   std::string_view name;
@@ -73,10 +74,37 @@ Result<Schema> Schema::Open(ClickHouseOptions options) {
         "all nodes must be up, and unless the cluster has a Keeper, give --clickhouse the URL of "
         "each, separated by commas"));
   }
+  RETURN_IF_ERROR(schema.Prepare());
+  std::ignore = schema.connection().TakeMissedTable();
+  return schema;
+}
+
+Result<> Schema::CreateTables() const {
+  for (const Connection& node : nodes_) RETURN_IF_ERROR(Create(node, on_cluster_));
+  return Prepare();
+}
+
+// By default ClickHouse acknowledges an insert, and replaces merged parts, before they are on disk.
+Result<> Schema::Prepare() const {
+  for (const Connection& node : nodes_) {
+    for (const Definition& table : kTables) {
+      const Result<> altered =
+          node.Run(fmt::format("ALTER TABLE {}{} MODIFY SETTING fsync_after_insert = 1,"
+                               " fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1",
+                               LocalTable(table.name), on_cluster_));
+      if (altered) continue;
+      const bool is_recent = node.Knows("async_insert");
+      if (is_recent && altered.error().code == ErrorCode::kUnavailable) return altered;
+      LogWarning(
+          "cannot make ClickHouse at {} sync its inserts, so a power cut may lose the last "
+          "ones; {}",
+          node.name(), is_recent ? "grant ALTER SETTINGS" : "upgrade it");
+      break;
+    }
+  }
   ByteWriter version;
   version.Fixed(kFormatVersion);
-  RETURN_IF_ERROR(schema.connection().Insert(schema.Table("format"), version.Take()));
-  return schema;
+  return connection().Insert(Table("format"), version.Take());
 }
 
 std::string Schema::LocalTable(std::string_view name) const {
@@ -86,8 +114,6 @@ std::string Schema::LocalTable(std::string_view name) const {
 std::string Schema::Table(std::string_view name) const {
   return LocalTable(name) + (options_.cluster.empty() ? "" : "_all");
 }
-
-Time Schema::horizon() const { return Horizon(options_.clock(), options_.retention); }
 
 Result<> Schema::Create(const Connection& node, const std::string& on_cluster) const {
   RETURN_IF_ERROR(node.Run(
@@ -129,7 +155,7 @@ Result<> Schema::CheckCluster() const {
   if (replicas == 1 || replicated >= kTables.size()) return {};
   return Fail(ErrorCode::kUsage,
               "cluster '{}' has replicas; first create the tables as ReplicatedReplacingMergeTree, "
-              "as docs/storage.md shows",
+              "as docs/clickhouse.md shows",
               options_.cluster);
 }
 
@@ -148,7 +174,7 @@ Result<std::vector<ProfileType>> Schema::ReadTypes(const std::stop_token& cancel
   std::vector<ProfileType> types;
   RETURN_IF_ERROR(connection().Select(
       fmt::format("SELECT name, unit, aggregation, scale FROM {} ORDER BY added", Table("types")),
-      cancel, [&](ByteReader& in) {
+      {cancel}, [&](ByteReader& in) {
         // Of two servers that brought one name at once, in two units, the later kept no samples.
         std::ignore =
             MergeType(types, {std::string(in.String()), std::string(in.String()),
@@ -157,22 +183,47 @@ Result<std::vector<ProfileType>> Schema::ReadTypes(const std::stop_token& cancel
   return types;
 }
 
-Result<> Schema::DropExpiredDays(const std::stop_token& cancel) const {
-  for (const Definition& table : kTables) {
-    if (!table.by_day) continue;
-    // Names are filed under the day on which they came, and samples can be a day ahead.
-    const std::uint32_t first_kept = DayOf(horizon() - (table.name == "names" ? 24h : 0h));
-    std::vector<std::uint32_t> days;
-    RETURN_IF_ERROR(connection().Select(
-        fmt::format("SELECT DISTINCT day FROM {} WHERE day < {}", Table(table.name), first_kept),
-        cancel, [&](ByteReader& in) { days.push_back(in.Fixed<std::uint32_t>()); }));
-    for (const std::uint32_t day : days) {
-      for (const Connection& node : nodes_) {
-        RETURN_IF_ERROR(node.Run(fmt::format("ALTER TABLE {}{} DROP PARTITION {}",
-                                             LocalTable(table.name), on_cluster_, day),
-                                 cancel));
-      }
+Result<Schema::Settings> Schema::ReadSettings(const std::stop_token& cancel) const {
+  Settings settings;
+  RETURN_IF_ERROR(connection().Select(
+      fmt::format("SELECT type, label_values[1], span FROM {} WHERE day = {} AND kind = {}"
+                  " ORDER BY span",
+                  Table("samples"), kDayOfSettings, Index(kSetting)),
+      {cancel}, [&](ByteReader& in) {
+        Setting& setting = settings[std::string(in.String())];
+        setting = {std::string(in.String()), in.Fixed<std::int64_t>()};
+      }));
+  return settings;
+}
+
+// The rows of one setting differ in no column of the table's order, so merges leave the last.
+Result<> Schema::WriteSetting(const std::string& name, std::string_view value) const {
+  ASSIGN_OR_RETURN(Settings settings, ReadSettings({}));
+  ByteWriter row;
+  row.Fixed(kDayOfSettings);
+  row.Fixed(kSetting);
+  row.String(name);
+  row.Fixed(settings[name].revision + 1);
+  row.Varint(1);
+  row.String(value);
+  return connection().Insert(Table("samples") + " (day, kind, type, span, label_values)",
+                             row.Take());
+}
+
+Result<> Schema::DropDay(std::string_view table, std::uint32_t day,
+                         const std::stop_token& cancel) const {
+  const std::string alter = fmt::format("ALTER TABLE {}{}", LocalTable(table), on_cluster_);
+  for (const Connection& node : nodes_) {
+    const bool can_lift = node.Knows("max_partition_size_to_drop");
+    Result<> dropped =
+        node.Run(fmt::format("{} DROP PARTITION {}{}", alter, day,
+                             can_lift ? " SETTINGS max_partition_size_to_drop = 0" : ""),
+                 cancel);
+    // Older releases lift that limit for no statement, but delete any number of rows.
+    if (!dropped && dropped.error().code == ErrorCode::kTooLarge) {
+      dropped = node.Run(fmt::format("{} DELETE WHERE day = {}", alter, day), cancel);
     }
+    RETURN_IF_ERROR(dropped);
   }
   return {};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,33 +13,55 @@ namespace pilotlight::store::clickhouse {
 // A batch's rows are filed together, under the day on which it ends. Days expire whole.
 inline std::uint32_t DayOf(Time time) { return std::max(time, Time()).time_since_epoch() / 24h; }
 
-// The values of the column `kind` in the table `samples`.
+// The values of the column `kind` in the table `samples`. A batch's receipts are rows of it so that
+// they are inserted with the batch, or lost with it. Settings are, so that a cluster whose tables
+// were made by hand needs no other.
 enum RowKind : std::uint8_t {
   kWatched = 0,  // One for each batch and type: when it was being collected.
   kSample = 1,
+  kReceipt = 2,  // One for each batch, at time zero, to find it by its id.
+  kArrival = 3,  // One for each batch, at the time of its insert.
+  kSetting = 4,
 };
 
-// The tables on one node or a cluster; docs/storage.md describes them. Safe from any thread.
+// The condition for receipts or arrivals, such that the table's index goes on to `time`.
+inline std::string RowsOfKind(RowKind kind) {
+  return fmt::format("kind = {} AND type = '' AND service = ''", Index(kind));
+}
+
+// The tables on one node or a cluster; docs/clickhouse.md describes them. Safe from any thread.
 class Schema {
  public:
+  struct Setting {
+    std::string value;
+    std::int64_t revision = 0;  // Counted, since the clocks of servers may be wrong.
+  };
+  using Settings = std::map<std::string, Setting>;
+
   static Result<Schema> Open(ClickHouseOptions options);
 
   const Connection& connection() const { return nodes_.front(); }
   const ClickHouseOptions& options() const { return options_; }
   // The table's name for queries and inserts, which on a cluster reach every shard.
   std::string Table(std::string_view name) const;
-  // What is older has expired.
-  Time horizon() const;
+  // That of each shard's own part of it.
+  std::string LocalTable(std::string_view name) const;
+
+  // Creates those that are missing, and makes all of them sync what they acknowledge.
+  Result<> CreateTables() const;
 
   // The types in the order of their arrival, each with its largest scale.
   Result<std::vector<ProfileType>> ReadTypes(const std::stop_token& cancel = {}) const;
-  Result<> DropExpiredDays(const std::stop_token& cancel) const;
+  Result<Settings> ReadSettings(const std::stop_token& cancel) const;
+  Result<> WriteSetting(const std::string& name, std::string_view value) const;
+  // However large it is.
+  Result<> DropDay(std::string_view table, std::uint32_t day, const std::stop_token& cancel) const;
 
  private:
   explicit Schema(ClickHouseOptions options) : options_(std::move(options)) {}
 
-  std::string LocalTable(std::string_view name) const;
   Result<> Create(const Connection& node, const std::string& on_cluster) const;
+  Result<> Prepare() const;
   Result<> CheckCluster() const;
   Result<> CheckFormat() const;
 

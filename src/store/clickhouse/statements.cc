@@ -57,10 +57,11 @@ std::string Keeps(const Split& split) {
 
 }  // namespace
 
-Statements::Statements(const Schema& schema, const Query& query)
+Statements::Statements(const Schema& schema, const View& view, const Query& query)
     : schema_(schema),
+      view_(view),
       query_(query),
-      range_(query.range.Intersect({std::max(schema.horizon(), Time()), kStorableTime.to})) {
+      range_(query.range.Intersect({std::max(view.horizon, Time()), kStorableTime.to})) {
   if (range_.empty()) range_ = {Time(), Time()};
   for (const Matcher& matcher : query.selector.matchers) selector_ += " AND " + Condition(matcher);
 }
@@ -68,9 +69,10 @@ Statements::Statements(const Schema& schema, const Query& query)
 std::string Statements::Watched(std::string_view type) const {
   return fmt::format(
       "SELECT min(time), max(time + span) FROM {} WHERE kind = {} AND day >= {}{}"
-      " AND time < {} AND time + span > {}",
+      " AND time < {} AND time + span > {}{}",
       schema_.Table("samples"), Index(kWatched), first_day(),
-      type.empty() ? "" : " AND type = " + Quote(type), Number(range_.to), Number(range_.from));
+      type.empty() ? "" : " AND type = " + Quote(type), Number(range_.to), Number(range_.from),
+      view_.visible);
 }
 
 std::string Statements::Selected(const ProfileType& type) const {
@@ -85,17 +87,18 @@ std::string Statements::Selected(const ProfileType& type) const {
 
 // FINAL is what makes a batch that was inserted twice count once.
 std::string Statements::FromSamples(const ProfileType& type) const {
-  return fmt::format("{} FINAL WHERE {}", schema_.Table("samples"), Selected(type));
+  return fmt::format("{} FINAL WHERE {}{}", schema_.Table("samples"), Selected(type),
+                     view_.visible);
 }
 
 std::string Statements::Labels(std::span<const ProfileType> types) const {
   std::vector<std::string> choices;
   for (const ProfileType& type : types) choices.push_back(Selected(type));
   return fmt::format(
-      "SELECT DISTINCT name, value FROM (SELECT DISTINCT label_names, label_values FROM {} WHERE "
-      "{})"
+      "SELECT DISTINCT name, value FROM (SELECT DISTINCT label_names, label_values FROM {}"
+      " WHERE ({}){})"
       " ARRAY JOIN label_names AS name, label_values AS value",
-      schema_.Table("samples"), JoinText(choices, " OR "));
+      schema_.Table("samples"), JoinText(choices, " OR "), view_.visible);
 }
 
 std::string Statements::Samples(const ProfileType& type, std::size_t limit) const {
@@ -178,10 +181,10 @@ std::string Statements::GaugeSums(const ProfileType& type, const Split& split,
       "{3},"
       " stack_low * ({4} AND NOT role) AS low, stack_high * ({4} AND NOT role) AS high,"
       " sum(sum0), sum(sum1), sum(sum2), sum(sum3), sum(observations * (turn = 0)), sum(variance)"
-      " FROM {5} FINAL ARRAY JOIN range(toUInt64(if({7}, 2 * {6}, 0))) AS turn WHERE {7}"
+      " FROM {5} FINAL ARRAY JOIN range(toUInt64(if({7}, 2 * {6}, 0))) AS turn WHERE {7}{8}"
       " GROUP BY block, held, role, scale, kept_names, kept_values, low, high",
       block, start, stop, KeptLabels(Keeps(split)), with_stacks ? 1 : 0, schema_.Table("samples"),
-      pieces, Selected(type));
+      pieces, Selected(type), view_.visible);
 }
 
 }  // namespace pilotlight::store::clickhouse

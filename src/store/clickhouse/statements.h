@@ -11,9 +11,15 @@
 
 namespace pilotlight::store::clickhouse {
 
+// The part of the tables that a reader sees.
+struct View {
+  Time horizon;         // What is older has expired.
+  std::string visible;  // " AND ...", a condition on the rows of `samples`; or empty.
+};
+
 class Statements {
  public:
-  Statements(const Schema& schema, const Query& query);
+  Statements(const Schema& schema, const View& view, const Query& query);
 
   // The query's range, without what has expired.
   TimeRange range() const { return range_; }
@@ -42,6 +48,7 @@ class Statements {
   std::string GaugeSums(const ProfileType& type, const Split& split, bool with_stacks) const;
 
   const Schema& schema_;
+  const View& view_;
   const Query& query_;
   TimeRange range_;
   std::string selector_;  // " AND ..." for each matcher.

@@ -7,7 +7,7 @@
 #include "profile/labels.h"
 #include "profile/memory_store.h"
 #include "store/admission.h"
-#include "store/clickhouse/content.h"
+#include "store/clickhouse/dictionary.h"
 #include "store/group_commit.h"
 
 namespace pilotlight::store::clickhouse {
@@ -15,11 +15,12 @@ namespace {
 
 // ClickHouse takes few, large inserts best, but they should not outgrow our memory.
 constexpr std::size_t kInsertBytes = 32 << 20;
-constexpr std::size_t kMostKnownEntries = 2'000'000;
 
 struct Request {
   const Batch& batch;
   TimeRange extent;
+  std::uint32_t day = DayOf(FilingTime(extent));
+  bool is_duplicate = false;
 };
 
 // The label columns of a row.
@@ -42,16 +43,15 @@ void WriteValue(const Value& value, ByteWriter& out) {
 }
 
 // Appends the batch's rows of the table `samples`.
-void WriteRows(const Request& request, ContentHasher& hasher, ByteWriter& out) {
+void WriteRows(const Request& request, Time arrival, ContentHasher& hasher, ByteWriter& out) {
   const Batch& batch = request.batch;
   const Hash128 id = IdOrRandom(batch);
-  const std::uint32_t day = DayOf(FilingTime(request.extent));
   std::vector<std::string> label_columns(batch.dictionary.label_set_count());
   std::uint32_t position = 0;
   const auto write = [&](RowKind kind, const Sample& sample) {
-    out.Fixed(day);
+    out.Fixed(request.day);
     out.Fixed(kind);
-    out.String(batch.types[sample.type].name);
+    out.String(kind <= kSample ? std::string_view(batch.types[sample.type].name) : "");
     out.String(batch.dictionary.LabelValue(sample.labels, labels::kService));
     out.Fixed(ToNanos(sample.time));
     out.Fixed(sample.span.count());
@@ -70,6 +70,8 @@ void WriteRows(const Request& request, ContentHasher& hasher, ByteWriter& out) {
   for (const Sample& sample : batch.samples) {
     write(kSample, AsStored(sample, batch.types[sample.type].aggregation));
   }
+  write(kReceipt, {});
+  write(kArrival, {arrival});
 }
 
 }  // namespace
@@ -103,49 +105,85 @@ struct Writer::State {
     return {};
   }
 
-  Result<> Commit(std::span<Request* const> requests) {
-    if (known.size() > kMostKnownEntries) known.clear();
-    ByteWriter entries;
-    ByteWriter samples;
+  // Equal rows would merge anyway. But a retry that takes its time from its arrival has others.
+  Result<> MarkDuplicates(std::span<Request* const> requests) const {
+    std::vector<std::uint64_t> ids;
+    std::set<std::uint32_t> days;
     for (const Request* request : requests) {
-      const std::uint32_t day = DayOf(FilingTime(request->extent));
+      if (request->batch.id == Hash128{}) continue;
+      ids.push_back(request->batch.id.low);
+      days.insert({request->day - 1, request->day, request->day + 1});
+    }
+    if (ids.empty()) return {};
+    boost::unordered_flat_set<Hash128> seen;
+    RETURN_IF_ERROR(schema.connection().Select(
+        fmt::format("SELECT batch_low, batch_high FROM {} WHERE {} AND time = 0"
+                    " AND batch_low IN {} AND day IN {}",
+                    schema.Table("samples"), RowsOfKind(kReceipt), NumberList(ids),
+                    NumberList(days)),
+        {}, [&](ByteReader& in) { seen.insert(in.Fixed<Hash128>()); }));
+    for (Request* request : requests) {
+      const Hash128 id = request->batch.id;
+      request->is_duplicate = id != Hash128{} && !seen.insert(id).second;
+    }
+    return {};
+  }
+
+  Result<> Commit(std::span<Request* const> requests) {
+    RETURN_IF_ERROR(MarkDuplicates(requests));
+    std::set<std::uint32_t> days;
+    for (const Request* request : requests) days.insert(request->day);
+    RETURN_IF_ERROR(dictionary.Begin(days));
+    ByteWriter samples;
+    Time arrival;  // The same for all of one insert.
+    for (const Request* request : requests) {
+      if (samples.bytes().empty()) arrival = Now();
       ContentHasher hasher(request->batch.dictionary, [&](Hash128 hash, std::string_view bytes) {
-        if (!known.insert({hash.low, hash.high + day}).second) return;
-        entries.Fixed(day);
-        entries.Fixed(hash);
-        entries.String(bytes);
+        dictionary.Add(request->day, hash, bytes);
       });
-      WriteRows(*request, hasher, samples);
+      if (request->is_duplicate) {
+        // Sending it again restores its stacks, if they were lost.
+        for (const Sample& sample : request->batch.samples) hasher(sample.stack);
+      } else {
+        WriteRows(*request, arrival, hasher, samples);
+      }
       if (samples.bytes().size() < kInsertBytes && request != requests.back()) continue;
-      const Connection& node = schema.connection();
-      Result<> stored = node.Insert(schema.Table("dictionary"), std::exchange(entries, {}).Take());
-      if (!stored) known.clear();
-      RETURN_IF_ERROR(stored);
-      RETURN_IF_ERROR(node.Insert(schema.Table("samples"), std::exchange(samples, {}).Take()));
+      RETURN_IF_ERROR(dictionary.Flush());
+      RETURN_IF_ERROR(
+          schema.connection().Insert(schema.Table("samples"), std::exchange(samples, {}).Take()));
     }
     return {};
   }
 
   const Schema& schema;
+  RetentionPolicy& retention;
   std::mutex types_mutex;
   std::vector<ProfileType> types;  // As last read.
   Time last_added;
   GroupCommit<Request> commits;
-  // The dictionary's entries that we know it has, with their day. Only a cache.
-  boost::unordered_flat_set<Hash128> known;
+  DictionaryWriter dictionary{schema};
 };
 
-Writer::Writer(const Schema& schema) : state_(std::make_unique<State>(schema)) {}
+Writer::Writer(const Schema& schema, RetentionPolicy& retention)
+    : state_(std::make_unique<State>(schema, retention)) {}
 Writer::~Writer() = default;
 
-Result<> Writer::Write(const Batch& batch) {
-  const ClickHouseOptions& options = state_->schema.options();
+Result<bool> Writer::Write(const Batch& batch) {
   ASSIGN_OR_RETURN(const TimeRange extent, CheckBatch(batch));
-  RETURN_IF_ERROR(CheckAge(batch, extent, options.clock(), options.retention));
+  RETURN_IF_ERROR(state_->retention.CheckAge(batch, extent));
   RETURN_IF_ERROR(state_->Declare(batch.types));
-  if (extent.empty()) return {};
+  if (extent.empty() || batch.types.empty()) return true;
   Request request{batch, extent};
-  return state_->commits.Submit(request, [&](auto requests) { return state_->Commit(requests); });
+  RETURN_IF_ERROR(
+      state_->commits.Submit(request, [&](auto requests) { return state_->Commit(requests); }));
+  return !request.is_duplicate;
+}
+
+Result<> Writer::RefreshTypes(const std::stop_token& cancel) {
+  ASSIGN_OR_RETURN(auto types, state_->schema.ReadTypes(cancel));
+  const std::scoped_lock lock(state_->types_mutex);
+  state_->types = std::move(types);
+  return {};
 }
 
 Result<> Writer::AddNames(const Names& names) {

@@ -4,7 +4,7 @@
 
 #include "profile/batch.h"
 #include "profile/names.h"
-#include "store/clickhouse/schema.h"
+#include "store/clickhouse/retention_policy.h"
 
 namespace pilotlight::store::clickhouse {
 
@@ -12,11 +12,14 @@ namespace pilotlight::store::clickhouse {
 // writes whole or not at all, and after the stacks that they refer to. Safe from any thread.
 class Writer {
  public:
-  explicit Writer(const Schema& schema);
+  Writer(const Schema& schema, RetentionPolicy& retention);
   ~Writer();
 
-  Result<> Write(const Batch& batch);
+  // False if the store had a batch of this id already.
+  Result<bool> Write(const Batch& batch);
   Result<> AddNames(const Names& names);
+  // So that a type whose row was lost is declared again.
+  Result<> RefreshTypes(const std::stop_token& cancel);
 
  private:
   struct State;

@@ -3,30 +3,8 @@
 import os
 import subprocess
 
-import pytest
-
 from support.cli import BUILD, ROOT, Server, pilotlight, pilotlight_json, refusal
-from support.clickhouse import CLUSTER, chdb_node, debian_shards
-
-
-def running(nodes):
-    try:
-        for node in nodes:
-            node.start()
-        yield nodes
-    finally:
-        for node in nodes:
-            node.stop()
-
-
-@pytest.fixture
-def shards(tmp_path):
-    yield from running(debian_shards(tmp_path))
-
-
-@pytest.fixture
-def current(tmp_path):
-    yield from running([chdb_node(tmp_path)])
+from support.clickhouse import CLUSTER
 
 
 def urls(nodes):
@@ -48,7 +26,7 @@ def test_conformance_on_two_shards(shards):
 
 
 def test_conformance_on_a_current_release(current):
-    check_conformance(current)
+    check_conformance([current])
 
 
 def test_a_shard_that_is_down_is_an_error_and_never_a_partial_answer(shards, tmp_path):
