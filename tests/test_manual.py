@@ -62,6 +62,12 @@ def test_the_reference_is_current():
     assert (ROOT / "docs/reference.md").read_text() == current, remedy
 
 
+def test_the_pages_types_are_current():
+    remedy = "run: build/pilotlight generate typescript > web/src/api/reports.ts"
+    current = pilotlight("generate", "typescript").stdout
+    assert (ROOT / "web/src/api/reports.ts").read_text() == current, remedy
+
+
 def test_the_manuals_examples_use_real_options():
     pattern = rf"\bpilotlight ({'|'.join(commands())})\b([^\n`#|]*)"
     assert re.search(pattern, PAGES[0].read_text())

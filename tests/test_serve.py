@@ -99,7 +99,7 @@ def test_other_users_may_push_but_not_read(data, flags, sudo_user, reading):
     with Server("serve", *data, *flags, env={**os.environ, "SUDO_UID": sudo_user}) as server:
         assert status_for_nobody(f"{server.url}/ingest?name=api", "main 1") == 200
         assert status_for_nobody(f"{server.url}/healthz") == 200
-        for path in ("/api/v1/top", "/api/v1/source/merge", "/metrics"):
+        for path in ("/api/v1/top", "/api/v1/frames", "/metrics"):
             assert status_for_nobody(server.url + path) == reading
 
 

@@ -7,6 +7,7 @@ import typescript from "typescript-eslint";
 const markup = /^(innerHTML|outerHTML|insertAdjacentHTML|dangerouslySetInnerHTML)$/;
 
 export default typescript.config(
+  { ignores: ["src/api/reports.ts"] }, // Generated.
   js.configs.recommended,
   {
     files: ["src/**/*.{ts,tsx}"],

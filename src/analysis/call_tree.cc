@@ -5,6 +5,7 @@
 #include <queue>
 #include <set>
 
+#include "analysis/statistics/intervals.h"
 #include "base/hash.h"
 
 namespace pilotlight {
@@ -274,6 +275,10 @@ CallTree BuildTree(const StackTable& table, const TreeOptions& options) {
 
 CallTree BuildTree(const Profile& profile, const TreeOptions& options) {
   return BuildTree(StackTable::Of(profile), options);
+}
+
+Estimate ShareOf(const CallTree& tree, const CallTree::Node& node) {
+  return EstimateShare(node.total, tree.total);
 }
 
 }  // namespace pilotlight

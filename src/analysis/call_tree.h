@@ -72,7 +72,4 @@ CallTree BuildTree(const Profile& profile, const TreeOptions& options = {});
 // The node's share of the whole profile. Its interval holds sampling error alone.
 Estimate ShareOf(const CallTree& tree, const CallTree::Node& node);
 
-// One array for each member of a node; docs/api.md lists them.
-void WriteJson(JsonWriter& json, const CallTree& tree);
-
 }  // namespace pilotlight

@@ -4,10 +4,6 @@
 
 #include <random>
 
-#include "analysis/growth.h"
-#include "analysis/heat_map.h"
-#include "analysis/thread_lanes.h"
-#include "profile/memory_store.h"
 #include "profile/testing/folded.h"
 
 namespace pilotlight {
@@ -126,55 +122,5 @@ TEST(CallTree, ShowsAChangeOnlyWhereItIsBeyondNoise) {
 }
 
 // What the page shows over time.
-class ViewsOverTime : public testing::Test {
- protected:
-  static constexpr Time kStart = Time(1000s);
-
-  void Add(std::string_view type, Duration at, std::string_view stack, std::int64_t sum,
-           std::string_view tid = "1") {
-    Batch batch{.types = {*KnownType(type)}};
-    batch.samples.push_back({kStart + at, type == "heap" ? 1s : 0s, 0,
-                             AddFoldedStack(batch.dictionary, stack),
-                             batch.dictionary.AddLabels({{"tid", tid}}), Value::Sampled(sum)});
-    ASSERT_TRUE(store.Write(batch));
-  }
-
-  MemoryStore store;
-};
-
-TEST_F(ViewsOverTime, HeatMapPlacesSamplesWithinTheirSecond) {
-  Add("cpu", 30ms, "a", 7);
-  Add("cpu", 1999ms, "a", 9);
-  const HeatMap map = *QueryHeatMap(store, {});
-  std::vector<Int128> expected(100);
-  expected[1] = 7;
-  expected[99] = 9;
-  EXPECT_EQ(map.start, kStart);
-  EXPECT_EQ(map.cells, expected);
-  EXPECT_EQ(QueryHeatMap(store, {{.range = {kStart, kStart + 2h}}}).error().code,
-            ErrorCode::kUsage);
-}
-
-TEST_F(ViewsOverTime, LanesPutTheBusiestThreadFirst) {
-  Add("cpu", 0s, "a", 5, "1");
-  Add("cpu", 1s, "a", 8, "2");
-  Add("offcpu", 0s, "a", 99, "2");
-  const ThreadLanes lanes = *QueryThreadLanes(store, {}, 1s, 1);
-  EXPECT_EQ(lanes.thread_count, 2);
-  ASSERT_EQ(lanes.lanes.size(), 1);
-  EXPECT_EQ(lanes.lanes[0].states, (std::array<std::vector<double>, 3>{{{0, 8}, {0, 0}, {99, 0}}}));
-}
-
-TEST_F(ViewsOverTime, GrowthRanksByGainAndNotBySize) {
-  for (int second = 0; second < 30; ++second) {
-    Add("heap", second * 1s, "main;cache;malloc", 1'000'000);
-    Add("heap", second * 1s, "main;leak;malloc", 10 * second);
-  }
-  const Growth growth = *QueryGrowth(store, {}, 0);
-  ASSERT_EQ(growth.sites.size(), 1);
-  EXPECT_EQ(growth.sites[0].function, "leak");
-  EXPECT_EQ(growth.sites[0].values.back(), 290);
-}
-
 }  // namespace
 }  // namespace pilotlight

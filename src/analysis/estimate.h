@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <limits>
+#include <optional>
 
-#include "base/json_writer.h"
+#include "profile/value.h"
 
 namespace pilotlight {
 
@@ -21,14 +23,8 @@ struct Estimate {
   Estimate Times(double factor) const { return {value * factor, low * factor, high * factor}; }
 };
 
-void WriteJson(JsonWriter& json, const Estimate& estimate);
-
-// The JSON text of any analysis's result, the same on the command line and over HTTP.
-template <class Answer>
-std::string ToJson(const Answer& answer) {
-  JsonWriter json;
-  WriteJson(json, answer);
-  return json.Take();
+inline std::optional<std::uint64_t> SamplesOf(const Value& value) {
+  return value.has_counts() ? std::optional(value.count) : std::nullopt;
 }
 
 }  // namespace pilotlight

@@ -3,15 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/json_fields.h"
 #include "analysis/routines.h"
-#include "analysis/tally.h"
-#include "analysis/units.h"
 
 namespace pilotlight {
 namespace {
-
-constexpr std::size_t kSteps = 40;
 
 // Stacks that differ only in their addresses are one site.
 std::vector<Growth::Site> SitesOf(const Profile& profile, const std::vector<Time>& times) {
@@ -42,15 +37,7 @@ double Gain(const Growth::Site& site) { return site.values.back() - site.values.
 
 }  // namespace
 
-Result<Growth> QueryGrowth(Source& source, const Selection& selection, std::size_t limit) {
-  ASSIGN_OR_RETURN(const Profile totals, source.Totals(selection.query, {}));
-  if (totals.type.aggregation != Aggregation::kGauge) {
-    return Fail(ErrorCode::kUsage, "{} is not a snapshot, so it cannot grow; choose heap",
-                totals.type.name);
-  }
-  const Split split{.step = RoundStep(totals.range.length(), kSteps)};
-  ASSIGN_OR_RETURN(const Profile profile, ReadFunctions(source, selection, split));
-
+Growth ComputeGrowth(const Profile& profile, std::size_t limit) {
   Growth growth{.type = profile.type, .notes = profile.notes};
   for (const Profile::Row& row : profile.rows) growth.times.push_back(row.block);
   std::ranges::sort(growth.times);
@@ -60,18 +47,6 @@ Result<Growth> QueryGrowth(Source& source, const Selection& selection, std::size
   std::ranges::stable_sort(growth.sites, std::greater(), Gain);
   if (limit != 0 && growth.sites.size() > limit) growth.sites.resize(limit);
   return growth;
-}
-
-void WriteJson(JsonWriter& json, const Growth& growth) {
-  WriteTypeFields(json.BeginObject(), growth.type);
-  json.Key("times").WriteArray(growth.times).Key("notes").WriteArray(growth.notes);
-  json.Key("stacks").BeginArray();
-  for (const Growth::Site& site : growth.sites) {
-    json.BeginObject().Field("function", site.function).Key("stack").WriteArray(site.stack);
-    json.Field("first", site.values.front()).Field("last", site.values.back());
-    json.Key("values").WriteArray(site.values).EndObject();
-  }
-  json.EndArray().EndObject();
 }
 
 }  // namespace pilotlight

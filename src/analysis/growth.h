@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/estimate.h"
-#include "analysis/selection.h"
+#include "profile/profile.h"
 
 namespace pilotlight {
 
@@ -24,9 +23,7 @@ struct Growth {
   std::vector<std::string> notes;
 };
 
-// A type that is no gauge is a kUsage error. A zero limit keeps all.
-Result<Growth> QueryGrowth(Source& source, const Selection& selection, std::size_t limit);
-
-void WriteJson(JsonWriter& json, const Growth& growth);
+// The profile is a gauge's, with time blocks. A zero limit keeps all.
+Growth ComputeGrowth(const Profile& profile, std::size_t limit);
 
 }  // namespace pilotlight

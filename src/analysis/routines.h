@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "analysis/stack_reader.h"
+#include "profile/stack_reader.h"
 
 // Tells code that everything calls from the code that a user could change.
 namespace pilotlight {

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "analysis/stack_reader.h"
 #include "base/text.h"
-#include "profile/profile_builder.h"
+#include "profile/stack_reader.h"
 
 namespace pilotlight {
 namespace {
@@ -26,23 +25,30 @@ Value AddSide(StackTable& table, Numbers& numbers, const Profile& profile, bool 
   StackReader reader(profile.dictionary);
   const std::vector<char> libraries = FindLibraries(profile.dictionary);
   const Int128 rescale = PowerOfTen(table.type.scale - profile.type.scale);
+  const std::vector<Value> totals = profile.TotalsByStack();
+  std::vector<StackId> stacks;
+  std::vector<bool> listed(totals.size());
   std::size_t frames = table.entries.size();
-  for (const Profile::Row& row : profile.rows)
+  for (const Profile::Row& row : profile.rows) {
+    if (listed[Index(row.stack)]) continue;
+    listed[Index(row.stack)] = true;
+    stacks.push_back(row.stack);
     frames += profile.dictionary[row.stack].frames.size();
+  }
   table.entries.reserve(frames);
-  table.rows.reserve(table.rows.size() + profile.rows.size());
+  table.rows.reserve(table.rows.size() + stacks.size());
 
   Value total;
   std::vector<std::uint32_t> functions;  // By the reader's numbers.
-  for (const Profile::Row& row : profile.rows) {
-    const std::span<const Call> calls = reader.Read(row.stack);
+  for (const StackId stack : stacks) {
+    const std::span<const Call> calls = reader.Read(stack);
     while (functions.size() < reader.function_count()) {
       const std::string name(reader.Name(functions.size()));
       const auto [known, added] = numbers.try_emplace(name, table.names.size());
       if (added) table.names.push_back(name);
       functions.push_back(known->second);
     }
-    table.rows.push_back({row.value.Times(rescale), table.entries.size(),
+    table.rows.push_back({totals[Index(stack)].Times(rescale), table.entries.size(),
                           static_cast<std::uint32_t>(calls.size()), is_base});
     total += table.rows.back().value;
     for (const Call& call : calls) {

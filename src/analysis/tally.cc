@@ -1,37 +1,21 @@
 #include "analysis/tally.h"
 
 #include <algorithm>
-#include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <numeric>
 #include <set>
 
 #include "analysis/routines.h"
-#include "analysis/stack_reader.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "profile/labels.h"
+#include "profile/stack_reader.h"
 
 namespace pilotlight {
 namespace {
 
-constexpr std::size_t kMostBlocks = 48;
-constexpr std::size_t kFewestTimeBlocks = 4;
-
-std::set<Time> TimeBlocks(const Profile& profile) {
-  std::set<Time> blocks;
-  for (const Profile::Row& row : profile.rows) blocks.insert(row.block);
-  return blocks;
-}
-
-// Fewer blocks are worth it where they let a store answer from a coarser rollup.
-Duration BlockStep(Duration length) {
-  const Duration step = RoundStep(length, kMostBlocks);
-  for (const Duration rollup : std::to_array<Duration>({24h, 1h, 1min})) {
-    if (length >= 10 * rollup) return std::max(step, rollup);
-  }
-  return step;
-}
+constexpr std::size_t kMaxBlocks = 48;
+constexpr std::size_t kMinTimeBlocks = 4;
 
 // As much of a call as decides its entry.
 struct Place {
@@ -49,20 +33,23 @@ struct Place {
 
 class Tallier {
  public:
-  Tallier(const Profile& profile, const Grouping& by)
-      : profile_(profile), dictionary_(profile.dictionary), by_(by) {}
+  Tallier(const Profile& profile, std::span<const Profile::Row> rows, const Grouping& by)
+      : rows_(rows),
+        dictionary_(profile.dictionary),
+        by_(by),
+        tally_{.type = profile.type, .range = profile.range} {}
 
   Tally Run() && {
     NumberBlocks();
     // Rows that differ only in their block follow each other, so each stack is read once.
-    std::vector<std::uint32_t> order(profile_.rows.size());
+    std::vector<std::uint32_t> order(rows_.size());
     std::iota(order.begin(), order.end(), 0);
     const auto key = [this](std::uint32_t at) {
-      return std::pair(profile_.rows[at].stack, profile_.rows[at].labels);
+      return std::pair(rows_[at].stack, rows_[at].labels);
     };
     std::ranges::sort(order, {}, key);
     for (std::size_t at = 0; at < order.size(); ++at) {
-      const Profile::Row& row = profile_.rows[order[at]];
+      const Profile::Row& row = rows_[order[at]];
       if (at == 0 || key(order[at]) != key(order[at - 1])) FindEntries(row);
       const std::uint32_t block = block_of_row_[order[at]];
       const auto sum = static_cast<double>(row.value.sum);
@@ -80,20 +67,21 @@ class Tallier {
 
  private:
   void NumberBlocks() {
-    const std::set<Time> times = TimeBlocks(profile_);
-    tally_.blocks_are_times = times.size() >= kFewestTimeBlocks;
+    std::set<Time> times;
+    for (const Profile::Row& row : rows_) times.insert(row.block);
+    tally_.blocks_are_times = times.size() >= kMinTimeBlocks;
     const std::vector<Time> ordered(times.begin(), times.end());
     Numbers<std::string_view> hosts;
-    for (const Profile::Row& row : profile_.rows) {
+    for (const Profile::Row& row : rows_) {
       if (tally_.blocks_are_times) {
         block_of_row_.push_back(std::ranges::lower_bound(ordered, row.block) - ordered.begin());
       } else {
         const std::string_view host = dictionary_.LabelValue(row.labels, labels::kHost);
         // A large fleet is dealt into groups, which bounds the memory per entry.
-        block_of_row_.push_back(hosts.try_emplace(host, hosts.size() % kMostBlocks).first->second);
+        block_of_row_.push_back(hosts.try_emplace(host, hosts.size() % kMaxBlocks).first->second);
       }
     }
-    block_count_ = tally_.blocks_are_times ? times.size() : std::min(hosts.size(), kMostBlocks);
+    block_count_ = tally_.blocks_are_times ? times.size() : std::min(hosts.size(), kMaxBlocks);
   }
 
   void FindEntries(const Profile::Row& row) {
@@ -170,12 +158,12 @@ class Tallier {
   template <class Key>
   using Numbers = boost::unordered_flat_map<Key, std::uint32_t, std::hash<Key>>;
 
-  const Profile& profile_;
+  std::span<const Profile::Row> rows_;
   const Dictionary& dictionary_;
   const Grouping& by_;
   StackReader reader_{dictionary_};
   CallerFinder callers_{dictionary_};
-  Tally tally_{.type = profile_.type, .range = profile_.range};
+  Tally tally_;
   std::vector<std::uint32_t> block_of_row_;
   std::size_t block_count_ = 0;
   boost::unordered_flat_map<Place, std::uint32_t> entry_of_place_;
@@ -200,44 +188,11 @@ Noise Tally::ShareScatter(const Amount& part, std::size_t fewest_blocks) const {
 }
 
 Tally TallyProfile(const Profile& profile, const Grouping& by) {
-  return Tallier(profile, by).Run();
+  return TallyRows(profile, profile.rows, by);
 }
 
-Result<Profile> ReadInBlocks(Source& source, const Query& query, const Grouping& by) {
-  Split split{.by_function = by.kind != Grouping::Kind::kLine};
-  if (by.kind == Grouping::Kind::kLabel) split.labels.push_back(by.label);
-  ASSIGN_OR_RETURN(const Catalog catalog, source.Describe(query, /*with_labels=*/false));
-  ASSIGN_OR_RETURN(const ProfileType type, ChooseType(catalog.types, query.type));
-  if (type.aggregation == Aggregation::kGauge) return source.Merge(query, split);
-
-  // Totals are cheap, and tell when the selected samples fall: a process may have run for seconds
-  // in a store of months.
-  Duration step = BlockStep(catalog.range.Intersect(query.range).length());
-  std::size_t block_count = 0;
-  while (true) {
-    ASSIGN_OR_RETURN(const Profile totals, source.Totals(query, {.step = step}));
-    const std::set<Time> blocks = TimeBlocks(totals);
-    block_count = blocks.size();
-    if (blocks.empty() || blocks.size() >= kMostBlocks / 4) break;
-    const Duration finer = BlockStep(step * std::ssize(blocks));
-    if (finer >= step || !totals.notes.empty()) break;
-    step = finer;
-  }
-  if (block_count >= kFewestTimeBlocks) {
-    split.step = step;
-  } else if (by.label != labels::kHost) {
-    split.labels.emplace_back(labels::kHost);
-  }
-  return source.Merge(query, split);
-}
-
-Duration RoundStep(Duration length, std::size_t most) {
-  constexpr auto kSteps =
-      std::to_array<Duration>({10ms, 20ms, 50ms, 100ms, 200ms, 500ms, 1s, 2s, 5s, 10s, 20s, 30s,
-                               1min, 2min, 5min, 10min, 20min, 30min, 1h, 2h, 3h, 6h,  12h});
-  const Duration least = length / static_cast<std::int64_t>(std::max<std::size_t>(most, 1));
-  const auto* step = std::ranges::lower_bound(kSteps, least);
-  return step != kSteps.end() ? *step : std::chrono::ceil<std::chrono::days>(least);
+Tally TallyRows(const Profile& profile, std::span<const Profile::Row> rows, const Grouping& by) {
+  return Tallier(profile, rows, by).Run();
 }
 
 }  // namespace pilotlight

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
 #include "analysis/grouping.h"
-#include "analysis/selection.h"
 #include "analysis/statistics/noise.h"
+#include "profile/profile.h"
 
 namespace pilotlight {
 
@@ -41,12 +42,7 @@ struct Tally {
 
 // A gauge must have no time blocks.
 Tally TallyProfile(const Profile& profile, const Grouping& by);
-
-// The selected samples before the filter, in the blocks and with the label that a tally needs.
-Result<Profile> ReadInBlocks(Source& source, const Query& query, const Grouping& by);
-
-// The shortest round step that cuts `length` into at most `most` blocks. Long steps are whole
-// minutes, hours or days, which a store answers from its rollups.
-Duration RoundStep(Duration length, std::size_t most);
+// Of other rows in the profile's dictionary.
+Tally TallyRows(const Profile& profile, std::span<const Profile::Row> rows, const Grouping& by);
 
 }  // namespace pilotlight

@@ -3,17 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/tally.h"
-#include "analysis/units.h"
 #include "profile/labels.h"
 
 namespace pilotlight {
 namespace {
-
-constexpr std::array<std::string_view, 3> kTypes{"cpu", "runqueue", "offcpu"};
-constexpr std::array<std::string_view, 3> kStates{"running", "runnable", "blocked"};
-constexpr std::int64_t kUsualSteps = 200;
-constexpr std::int64_t kMostSteps = 2000;
 
 // Sparse, since a host can have far more threads than are shown.
 struct Thread {
@@ -30,7 +23,8 @@ struct Thread {
 
 using Threads = std::map<std::array<std::string, 3>, Thread>;  // By host, service and id.
 
-void Book(const Profile& profile, std::size_t state, const ThreadLanes& lanes, Threads& threads) {
+void AddState(const Profile& profile, std::size_t state, const ThreadLanes& lanes,
+              Threads& threads) {
   std::vector<Thread*> thread_of(profile.dictionary.label_set_count());
   for (const Profile::Row& row : profile.rows) {
     Thread*& thread = thread_of[Index(row.labels)];
@@ -72,55 +66,15 @@ std::vector<ThreadLanes::Lane> Busiest(Threads& threads, std::size_t limit, std:
 
 }  // namespace
 
-Result<ThreadLanes> QueryThreadLanes(Source& source, const Query& query, Duration step,
-                                     std::size_t limit) {
-  ASSIGN_OR_RETURN(const Catalog catalog, source.Describe({}, /*with_labels=*/false));
-  const TimeRange range = query.range.Intersect(catalog.range);
-  ThreadLanes lanes{.step = step > 0ns ? step : RoundStep(range.length(), kUsualSteps)};
-  if (range.length() / lanes.step > kMostSteps) {
-    return Fail(ErrorCode::kUsage, "a step of {} gives too many points; choose {} or more",
-                FormatDuration(step), FormatDuration(RoundStep(range.length(), kMostSteps)));
-  }
-
+void AddLanes(ThreadLanes& lanes, const std::array<Profile, 3>& states, Time end,
+              std::size_t limit) {
   Threads threads;
-  Split split{.step = lanes.step};
-  for (const auto name : {labels::kHost, labels::kService, labels::kTid, labels::kThread}) {
-    split.labels.emplace_back(name);
+  for (std::size_t state = 0; state < states.size(); ++state) {
+    AddState(states[state], state, lanes, threads);
   }
-  for (std::size_t state = 0; state < kTypes.size() && !range.empty(); ++state) {
-    const auto type = std::ranges::find(catalog.types, kTypes[state], &ProfileType::name);
-    if (type == catalog.types.end() || type->unit != "nanoseconds") continue;
-    lanes.start = split.BlockOf(range.from);
-    lanes.has_waits |= state > 0;
-    ASSIGN_OR_RETURN(const Profile profile,
-                     source.Totals({type->name, query.selector, range, query.cancel}, split));
-    if (lanes.notes.empty()) lanes.notes = profile.notes;
-    Book(profile, state, lanes, threads);
-  }
-
   lanes.thread_count = threads.size();
-  if (threads.empty()) {
-    lanes.notes.emplace_back(
-        "no cpu or offcpu sample in this selection says which thread it is of");
-  } else {
-    lanes.lanes = Busiest(threads, limit, (range.to - 1ns - lanes.start) / lanes.step + 1);
-  }
-  return lanes;
-}
-
-void WriteJson(JsonWriter& json, const ThreadLanes& lanes) {
-  json.BeginObject().Field("from", lanes.start).Field("step_seconds", ToSeconds(lanes.step));
-  json.Field("waits", lanes.has_waits).Field("thread_count", lanes.thread_count);
-  json.Key("notes").WriteArray(lanes.notes).Key("threads").BeginArray();
-  for (const ThreadLanes::Lane& lane : lanes.lanes) {
-    json.BeginObject().Field("tid", lane.tid).Field("thread", lane.thread);
-    json.Field("service", lane.service).Field("host", lane.host);
-    for (std::size_t state = 0; state < kStates.size(); ++state) {
-      json.Key(kStates[state]).WriteArray(lane.states[state]);
-    }
-    json.EndObject();
-  }
-  json.EndArray().EndObject();
+  if (threads.empty()) return;
+  lanes.lanes = Busiest(threads, limit, (end - 1ns - lanes.start) / lanes.step + 1);
 }
 
 }  // namespace pilotlight

@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/estimate.h"
-#include "analysis/selection.h"
+#include "profile/profile.h"
 
 namespace pilotlight {
 
@@ -29,11 +28,9 @@ struct ThreadLanes {
   std::vector<std::string> notes;
 };
 
-// The query's type is not looked at. A zero step picks a round one; one that gives over 2,000 steps
-// is a kUsage error.
-Result<ThreadLanes> QueryThreadLanes(Source& source, const Query& query, Duration step,
-                                     std::size_t limit);
-
-void WriteJson(JsonWriter& json, const ThreadLanes& lanes);
+// Adds the lanes of the `limit` busiest threads, or with zero of all, up to `end`. `states` has the
+// totals of each state, by step from the lanes' start, and by host, service, tid and thread.
+void AddLanes(ThreadLanes& lanes, const std::array<Profile, 3>& states, Time end,
+              std::size_t limit);
 
 }  // namespace pilotlight

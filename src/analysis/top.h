@@ -8,7 +8,7 @@
 #include "analysis/estimate.h"
 #include "analysis/grouping.h"
 #include "analysis/quality.h"
-#include "analysis/selection.h"
+#include "profile/selector.h"
 
 namespace pilotlight {
 
@@ -16,21 +16,16 @@ struct TopOptions {
   Grouping by;
   std::size_t limit = 0;               // Of rows; zero for all.
   bool by_total = false;               // Sort and rank by total, not by self.
+  std::optional<Pattern> match;        // Picks rows by name, and leaves their shares alone.
   std::optional<double> cpu_price;     // Of a core-hour.
   std::optional<double> memory_price;  // Of a GiB-hour.
 };
 
-// A plain number, in any currency.
-Result<double> ParsePrice(std::string_view text);
-
-// What a total comes to in resources that are paid for.
-struct Usage {
-  std::string_view unit;  // "cores" or "gib"
-  double amount = 0;      // On average over the time range.
-  std::optional<double> monthly_cost;
-};
-
 struct Top {
+  struct Ranks {  // From 1: those that the data leaves open for a row.
+    std::size_t best = 0;
+    std::size_t worst = 0;
+  };
   struct Row {
     std::string name;
     std::string function;  // When rows are lines, the function that the line is in.
@@ -39,9 +34,7 @@ struct Top {
     Int128 total = 0;  // A recursive function counts once per stack.
     Estimate self_share;
     Estimate total_share;
-    // The ranks, from 1, that the data leaves open for this row. Zero without counts.
-    std::size_t best_rank = 0;
-    std::size_t worst_rank = 0;
+    std::optional<Ranks> ranks;  // Unknown without counts.
   };
 
   ProfileType type;
@@ -50,7 +43,10 @@ struct Top {
   Int128 total = 0;
   std::optional<Int128> unfiltered_total;  // Before --focus and --ignore, if there are any.
   Quality quality;
-  std::optional<Usage> usage;      // For CPU time and for memory that is held.
+  // The total in resources that are paid for, on average over the range.
+  std::optional<double> cores;  // For CPU time.
+  std::optional<double> gib;    // For memory that is held.
+  std::optional<double> monthly_cost;
   std::vector<Row> rows;           // Largest first.
   std::size_t row_count = 0;       // Before the limit.
   std::vector<std::string> notes;  // For the reader, such as why there are no rows.
@@ -59,9 +55,5 @@ struct Top {
 // Intervals widen with the scatter between the profile's time blocks, or without those between its
 // hosts. A gauge must have no time blocks.
 Top ComputeTop(const Profile& profile, const TopOptions& options = {});
-
-Result<Top> QueryTop(Source& source, const Selection& selection, const TopOptions& options = {});
-
-void WriteJson(JsonWriter& json, const Top& top);
 
 }  // namespace pilotlight

@@ -4,13 +4,9 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "profile/profile_builder.h"
+#include "base/time.h"
 
 namespace pilotlight {
-
-double InUnit(Int128 sum, const ProfileType& type) {
-  return static_cast<double>(sum) / static_cast<double>(PowerOfTen(type.scale));
-}
 
 std::string FormatNumber(double number) {
   if (!std::isfinite(number)) return "-";

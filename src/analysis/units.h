@@ -10,9 +10,6 @@
 // Numbers for people. What is unknown reads "-".
 namespace pilotlight {
 
-// A Value's sum in its type's unit.
-double InUnit(Int128 sum, const ProfileType& type);
-
 std::string FormatNumber(double number);                         // "0.0123", "4.56", "12,345"
 std::string FormatAmount(double amount, std::string_view unit);  // "1.5s", "64.0 MiB", "12,345"
 std::string FormatSum(Int128 sum, const ProfileType& type);

@@ -1,11 +1,30 @@
 #include "base/memory_budget.h"
 
+#include <malloc.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/file.h"
 #include "base/text.h"
 
 namespace pilotlight {
 
+std::size_t DefaultQueryMemory() {
+  std::size_t bytes = sysconf(_SC_PHYS_PAGES) / 8 * sysconf(_SC_PAGESIZE);
+  const std::string cgroups = ReadFile("/proc/self/cgroup").value_or("");
+  if (const std::size_t at = cgroups.rfind("0::"); at != std::string::npos) {
+    const auto limit = ReadFile(
+        fmt::format("/sys/fs/cgroup{}/memory.max", Trim(std::string_view(cgroups).substr(at + 3))));
+    bytes =
+        std::min(bytes, ParseNumber<std::size_t>(Trim(limit.value_or(""))).value_or(SIZE_MAX) / 2);
+  }
+  return std::min(bytes, std::size_t{640} << 20);
+}
+
 MemoryAccount::~MemoryAccount() {
   if (!large_) return;
+  malloc_trim(0);  // The next may run on a thread with another arena, which cannot reuse ours.
   const std::scoped_lock lock(budget_.mutex_);
   budget_.queue_.remove(this);
   budget_.queue_moved_.notify_all();

@@ -13,12 +13,12 @@ namespace pilotlight {
 class MemoryAccount;
 
 // The memory that all requests of a process share. Each of `max_requests` may hold an equal part of
-// one half. One at a time may grow into the other half, and the next that needs to waits for it to
-// end. So small requests never wait for a large one, and no two wait for each other.
+// a quarter. One at a time may grow into the rest, and the next that needs to waits for it to end.
+// So small requests never wait for a large one, and no two wait for each other.
 class MemoryBudget {
  public:
   MemoryBudget(std::size_t bytes, std::size_t max_requests)
-      : small_bytes_(bytes / 2 / max_requests), large_bytes_(bytes / 2 + small_bytes_) {}
+      : small_bytes_(bytes / 4 / max_requests), large_bytes_(bytes - bytes / 4 + small_bytes_) {}
 
  private:
   friend class MemoryAccount;
@@ -29,6 +29,10 @@ class MemoryBudget {
   std::condition_variable_any queue_moved_;
   std::list<const MemoryAccount*> queue_;  // Of large requests. The first may run.
 };
+
+// For a process's queries: an eighth of the machine's memory or half of its cgroup's, up to 640
+// MiB.
+std::size_t DefaultQueryMemory();
 
 // What one request holds. Use from one thread at a time.
 class MemoryAccount {
@@ -42,6 +46,8 @@ class MemoryAccount {
   // May wait. kTooLarge if the request alone would pass the budget.
   Result<> Charge(std::size_t bytes);
   void Release(std::size_t bytes) { held_ -= bytes; }
+  // Others may be waiting for it to end, so it must not wait for them.
+  bool is_large() const { return large_; }
 
  private:
   MemoryBudget& budget_;

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "remote/exchange.h"
 
 namespace pilotlight {
 namespace {
@@ -59,6 +60,11 @@ Result<net::ClientOptions> FindClientOptions() {
   options.ca_file =
       client_flags.ca_file.empty() ? Environment("PILOTLIGHT_CA_FILE") : client_flags.ca_file;
   return options;
+}
+
+Result<net::Client> ConnectToServer(const std::string& url) {
+  ASSIGN_OR_RETURN(net::ClientOptions options, FindClientOptions());
+  return ClientFor(url, std::move(options));
 }
 
 Result<std::unique_ptr<RemoteStore>> OpenServer(const std::string& url) {

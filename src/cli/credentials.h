@@ -19,6 +19,7 @@ Result<std::string> FindToken(const std::string& path);
 void DeclareClientFlags(Flags& flags);
 // What those flags leave open comes from PILOTLIGHT_TOKEN and PILOTLIGHT_CA_FILE.
 Result<net::ClientOptions> FindClientOptions();
+Result<net::Client> ConnectToServer(const std::string& url);
 Result<std::unique_ptr<RemoteStore>> OpenServer(const std::string& url);
 
 }  // namespace pilotlight

@@ -6,11 +6,11 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/terminal/progress.h"
 #include "cli/usage/help.h"
 #include "cli/usage/settings.h"
 #include "cli/usage/suggestion.h"
 #include "cli/usage/version.h"
+#include "terminal/progress.h"
 
 namespace pilotlight {
 namespace {
@@ -144,6 +144,11 @@ Result<int> RunCommandLine(Words words) {
 }
 
 }  // namespace
+
+std::vector<std::unique_ptr<Command>>& AllCommands() {
+  static std::vector<std::unique_ptr<Command>> commands;
+  return commands;
+}
 
 int Dispatch(int argc, char** argv) {
   const Result<int> status = RunCommandLine({argv + std::min(argc, 1), argv + argc});

@@ -7,8 +7,6 @@
 #include "daemon/process.h"
 #include "daemon/supervisor.h"
 #include "daemon/watchdog.h"
-#include "profile/overlap_source.h"
-#include "profile/wall_source.h"
 
 namespace pilotlight {
 namespace {
@@ -28,14 +26,12 @@ class StoreServer final : public SinkService {
   void Start() override {
     const auto health = [this] { return store_->Health(); };
     watchdog_ = ExitIfDamaged(health);
-    source_ = WithWallTime(WithoutDoubleCounting(store_));
-    frontend_.Start({.source = *source_, .sink = &*sink_, .metrics = metrics_, .health = health});
+    frontend_.Start({.source = *store_, .sink = &*sink_, .metrics = metrics_, .health = health});
   }
 
   void Stop() override {
     frontend_.Stop();
     watchdog_ = {};
-    source_.reset();
     store_.reset();
   }
 
@@ -45,7 +41,6 @@ class StoreServer final : public SinkService {
   Metrics metrics_;
   std::shared_ptr<Store> store_;
   std::optional<MeteredSink> sink_;
-  std::unique_ptr<Source> source_;
   std::jthread watchdog_;
   Frontend frontend_;
 };

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "analysis/check/check.h"
 #include "base/text.h"
 #include "formats/json/firefox.h"
 #include "formats/json/speedscope.h"
@@ -59,29 +58,6 @@ const OutputFormat* OutputFormats::OfPath(std::string_view path) const {
     }
   }
   return best;
-}
-
-Result<Exported> Export(Source& source, const Selection& selection, const OutputFormat& format,
-                        WriteOptions options) {
-  Split split{.all_labels = format.detail != kStacks};
-  if (format.detail == kLabelsAndTime) {
-    // Each sample keeps its own time up to an hour or so; longer ranges get coarser.
-    constexpr std::int64_t kMostBlocks = 4'000'000;
-    ASSIGN_OR_RETURN(const Profile totals, source.Totals(selection.query, {}));
-    if (totals.type.aggregation == Aggregation::kSum) {
-      split.step = 1ms * (1 + totals.range.length() / (1ms * kMostBlocks));
-    }
-  }
-  ASSIGN_OR_RETURN(const Profile profile, ReadProfile(source, selection, split));
-  Check check;
-  if (format.shows_check) {
-    ASSIGN_OR_RETURN(check, QueryCheck(source, selection));
-    options.check = &check;
-  }
-  ASSIGN_OR_RETURN(Exported exported, format.write(profile, options));
-  exported.notes.insert(exported.notes.begin(), profile.notes.begin(), profile.notes.end());
-  if (profile.rows.empty()) exported.notes.push_back(ExplainEmpty(source, selection));
-  return exported;
 }
 
 }  // namespace pilotlight

@@ -7,17 +7,13 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/selection.h"
 #include "base/result.h"
 #include "profile/profile.h"
 
 namespace pilotlight {
 
-struct Check;
-
 struct WriteOptions {
-  std::string title;             // What was profiled, for the formats that show it.
-  const Check* check = nullptr;  // Export sets it for a format that shows it.
+  std::string title;  // What was profiled, for the formats that show it.
 };
 
 struct Exported {
@@ -34,7 +30,6 @@ struct OutputFormat {
   std::string_view media_type;
   Detail detail = Detail::kStacks;
   Result<Exported> (*write)(const Profile& profile, const WriteOptions& options) = nullptr;
-  bool shows_check = false;
 };
 
 // The formats that can be chosen.
@@ -50,10 +45,5 @@ class OutputFormats {
  private:
   std::vector<OutputFormat> formats_;
 };
-
-// Reads the selection in as much detail as the format holds, and writes it. The notes include the
-// source's, and the reason if nothing was selected.
-Result<Exported> Export(Source& source, const Selection& selection, const OutputFormat& format,
-                        WriteOptions options = {});
 
 }  // namespace pilotlight

@@ -12,8 +12,6 @@ struct Kind {
 };
 constexpr Kind kBatch{"PLTb", "batch"};
 constexpr Kind kNames{"PLTn", "list of names"};
-constexpr Kind kProfile{"PLTp", "profile"};
-constexpr Kind kCatalog{"PLTc", "catalog"};
 constexpr std::uint64_t kVersion = 1;
 constexpr int kLargestScale = 30;
 
@@ -72,12 +70,12 @@ void Repeat(ByteReader& in, Read read) {
 }
 
 std::vector<ProfileType> ReadTypes(ByteReader& in) {
-  constexpr std::size_t kMostTypes = 1 << 16;
+  constexpr std::size_t kMaxTypes = 1 << 16;
   std::vector<ProfileType> types;
   Repeat(in, [&] {
     types.push_back({std::string(in.String()), std::string(in.String()), Aggregation(in.Below(2)),
                      static_cast<int>(in.Below(kLargestScale + 1))});
-    if (types.size() > kMostTypes) in.Invalidate();
+    if (types.size() > kMaxTypes) in.Invalidate();
   });
   return types;
 }
@@ -97,15 +95,11 @@ Value ReadValue(std::uint64_t form, Int128 sum, ByteReader& rest) {
   return form == kTicks ? Value::Ticks(sum, count) : Value{sum, count, rest.Fixed<double>()};
 }
 
-// Serves a batch's samples and a profile's rows alike.
-template <class Rows, class ToSample>
-void WriteSamples(const Dictionary& dictionary, const Rows& rows, ToSample to_sample,
-                  ByteWriter& out) {
-  EncodeDictionary(dictionary, {}, out);
+void WriteSamples(const Batch& batch, ByteWriter& out) {
+  EncodeDictionary(batch.dictionary, {}, out);
   std::array<ByteWriter, kColumnEnd> columns;
   Sample last;
-  for (const auto& row : rows) {
-    const Sample& sample = to_sample(row);
+  for (const Sample& sample : batch.samples) {
     WriteDelta(ToNanos(sample.time), ToNanos(last.time), columns[kTime]);
     WriteDelta(sample.span.count(), last.span.count(), columns[kSpan]);
     columns[kType].Varint(sample.type);
@@ -121,23 +115,21 @@ void WriteSamples(const Dictionary& dictionary, const Rows& rows, ToSample to_sa
   WriteColumns(columns, out);
 }
 
-template <class Rows, class FromSample>
-Result<> ReadSamples(ByteReader& in, std::size_t type_count, std::size_t memory_limit,
-                     Dictionary& dictionary, Rows& rows, FromSample from_sample) {
+Result<> ReadSamples(ByteReader& in, std::size_t memory_limit, Batch& batch) {
   DecodedDictionary decoded;
   RETURN_IF_ERROR(decoded.Append(in, memory_limit));
-  DecodedDictionary::Copier copy(decoded, dictionary);
+  DecodedDictionary::Copier copy(decoded, batch.dictionary);
   auto columns = ReadColumns<kColumnEnd>(in);
   const std::size_t count = columns[kForm].rest().size();
   if (count > memory_limit / sizeof(Sample)) {
     return Fail(ErrorCode::kTooLarge, "{} samples are too many for one message", count);
   }
-  rows.reserve(count);
+  batch.samples.reserve(count);
   Sample sample;
   for (std::size_t at = 0; at < count; ++at) {
     sample.time = TimeFromNanos(ReadDelta(ToNanos(sample.time), columns[kTime]));
     sample.span = Duration(ReadDelta(sample.span.count(), columns[kSpan]));
-    sample.type = columns[kType].Below(type_count);
+    sample.type = columns[kType].Below(batch.types.size());
     sample.stack = copy.Stack(columns[kStack].Below(decoded.stack_count()));
     sample.labels = copy.Labels(columns[kLabels].Below(decoded.label_set_count()));
     sample.value =
@@ -147,7 +139,7 @@ Result<> ReadSamples(ByteReader& in, std::size_t type_count, std::size_t memory_
         __builtin_add_overflow(ToNanos(sample.time), sample.span.count(), &end)) {
       in.Invalidate();
     }
-    rows.push_back(from_sample(sample));
+    batch.samples.push_back(sample);
   }
   if (!AllRead(columns)) in.Invalidate();
   return {};
@@ -162,48 +154,17 @@ std::string EncodeBatch(const Batch& batch, Hash128 id) {
   out.Fixed(id);
   WriteRange(batch.range, out);
   WriteTypes(batch.types, out);
-  WriteSamples(batch.dictionary, batch.samples, std::identity(), out);
+  WriteSamples(batch, out);
   return out.Take();
 }
 
 Result<Batch> DecodeBatch(std::string_view bytes, std::size_t memory_limit) {
   ASSIGN_OR_RETURN(ByteReader in, Open(kBatch, bytes));
   Batch batch{.id = in.Fixed<Hash128>(), .range = ReadRange(in), .types = ReadTypes(in)};
-  const auto read = ReadSamples(in, batch.types.size(), memory_limit, batch.dictionary,
-                                batch.samples, std::identity());
+  const auto read = ReadSamples(in, memory_limit, batch);
   if (!read) return Fail(read.error().While("cannot read the batch"));
   RETURN_IF_ERROR(Close(kBatch, in));
   return batch;
-}
-
-std::string EncodeProfile(const Profile& profile) {
-  ByteWriter out = Begin(kProfile);
-  WriteTypes({&profile.type, 1}, out);
-  WriteRange(profile.range, out);
-  out.Varint(static_cast<std::uint64_t>(profile.step.count()));
-  out.Varint(profile.notes.size());
-  for (const std::string& note : profile.notes) out.String(note);
-  const auto to_sample = [](const Profile::Row& row) {
-    return Sample{.time = row.block, .stack = row.stack, .labels = row.labels, .value = row.value};
-  };
-  WriteSamples(profile.dictionary, profile.rows, to_sample, out);
-  return out.Take();
-}
-
-Result<Profile> DecodeProfile(std::string_view bytes, std::size_t memory_limit) {
-  ASSIGN_OR_RETURN(ByteReader in, Open(kProfile, bytes));
-  std::vector<ProfileType> types = ReadTypes(in);
-  if (types.size() != 1) in.Invalidate();
-  types.resize(1);
-  Profile profile{.type = types[0], .range = ReadRange(in), .step = Duration(in.Below(INT64_MAX))};
-  Repeat(in, [&] { profile.notes.emplace_back(in.String()); });
-  const auto to_row = [](const Sample& sample) {
-    return Profile::Row{sample.stack, sample.labels, sample.time, sample.value};
-  };
-  const auto read = ReadSamples(in, 1, memory_limit, profile.dictionary, profile.rows, to_row);
-  if (!read) return Fail(read.error().While("cannot read the profile"));
-  RETURN_IF_ERROR(Close(kProfile, in));
-  return profile;
 }
 
 std::string EncodeNames(const Names& names) {
@@ -241,29 +202,5 @@ Result<Names> DecodeNames(std::string_view bytes) {
 }
 
 bool IsEncodedNames(std::string_view bytes) { return bytes.starts_with(kNames.magic); }
-
-std::string EncodeCatalog(const Catalog& catalog) {
-  ByteWriter out = Begin(kCatalog);
-  WriteTypes(catalog.types, out);
-  WriteRange(catalog.range, out);
-  out.Varint(catalog.labels.size());
-  for (const auto& [name, values] : catalog.labels) {
-    out.String(name);
-    out.Varint(values.size());
-    for (const std::string& value : values) out.String(value);
-  }
-  return out.Take();
-}
-
-Result<Catalog> DecodeCatalog(std::string_view bytes) {
-  ASSIGN_OR_RETURN(ByteReader in, Open(kCatalog, bytes));
-  Catalog catalog{.types = ReadTypes(in), .range = ReadRange(in)};
-  Repeat(in, [&] {
-    std::set<std::string>& values = catalog.labels[std::string(in.String())];
-    Repeat(in, [&] { values.emplace(in.String()); });
-  });
-  RETURN_IF_ERROR(Close(kCatalog, in));
-  return catalog;
-}
 
 }  // namespace pilotlight

@@ -26,13 +26,6 @@ Result<Batch> DecodeBatch(std::string_view bytes, std::size_t memory_limit = kDe
 std::string EncodeNames(const Names& names);
 Result<Names> DecodeNames(std::string_view bytes);
 
-std::string EncodeProfile(const Profile& profile);
-Result<Profile> DecodeProfile(std::string_view bytes,
-                              std::size_t memory_limit = kDecodeMemoryLimit);
-
-std::string EncodeCatalog(const Catalog& catalog);
-Result<Catalog> DecodeCatalog(std::string_view bytes);
-
 // For a channel that carries both batches and names.
 bool IsEncodedNames(std::string_view bytes);
 

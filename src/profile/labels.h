@@ -16,5 +16,7 @@ inline constexpr std::string_view kPid = "pid";
 inline constexpr std::string_view kTid = "tid";
 inline constexpr std::string_view kThread = "thread";
 inline constexpr std::string_view kSource = "source";  // "capture", "push" or "import"
+// Of `wall`: "running", "runnable" or "blocked".
+inline constexpr std::string_view kState = "state";
 
 }  // namespace pilotlight::labels

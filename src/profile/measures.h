@@ -8,7 +8,8 @@ namespace pilotlight::measures {
 
 // These describe a whole capture, and carry only `host`, `source` and the user's own labels.
 
-// Samples that were taken but never reached the store. Label `type` names the profile type.
+// Samples that were taken but never reached the store. Label `type` names the profile type, and
+// `reason` the cause, such as "disk_full"; analysis/check/check.cc lists them.
 inline constexpr std::string_view kLostSamples = "__lost_samples";
 // CPU time of the profiler: its processes and its BPF programs.
 inline constexpr std::string_view kOverhead = "__overhead";

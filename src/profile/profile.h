@@ -35,6 +35,15 @@ struct Profile {
     for (const Row& row : rows) total += row.value;
     return total;
   }
+  std::size_t MemoryBytes() const {
+    return rows.capacity() * sizeof(Row) + dictionary.MemoryBytes();
+  }
+  // Indexed by stack. A gauge must have no time blocks.
+  std::vector<Value> TotalsByStack() const {
+    std::vector<Value> totals(dictionary.stack_count());
+    for (const Row& row : rows) totals[Index(row.stack)] += row.value;
+    return totals;
+  }
 };
 
 }  // namespace pilotlight

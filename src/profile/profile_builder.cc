@@ -139,6 +139,4 @@ bool InRange(const Sample& sample, const ProfileType& type, TimeRange range) {
                                                  : range.Contains(sample.time);
 }
 
-Int128 PowerOfTen(int digits) { return digits <= 0 ? 1 : 10 * PowerOfTen(digits - 1); }
-
 }  // namespace pilotlight

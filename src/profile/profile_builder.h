@@ -33,7 +33,4 @@ TimeRange GaugeRange(const Sample& sample);
 // Whether a query over `range` sees the sample.
 bool InRange(const Sample& sample, const ProfileType& type, TimeRange range);
 
-// 10^digits, for bringing a sum to a larger ProfileType::scale.
-Int128 PowerOfTen(int digits);
-
 }  // namespace pilotlight

@@ -36,13 +36,7 @@ void ReadMessages(std::string_view bytes) {
   if (const auto batch = DecodeBatch(bytes, kMemoryLimit)) {
     Require(DecodeBatch(EncodeBatch(*batch)).has_value());
   }
-  if (const auto profile = DecodeProfile(bytes, kMemoryLimit)) {
-    Require(DecodeProfile(EncodeProfile(*profile)).has_value());
-  }
   if (const auto names = DecodeNames(bytes)) Require(DecodeNames(EncodeNames(*names)) == *names);
-  if (const auto catalog = DecodeCatalog(bytes)) {
-    Require(DecodeCatalog(EncodeCatalog(*catalog)).has_value());
-  }
 }
 
 std::vector<std::string> MessageSeeds() {
@@ -54,8 +48,7 @@ std::vector<std::string> MessageSeeds() {
                            .stack = batch.dictionary.AddStack({frames}),
                            .labels = batch.dictionary.AddLabels({{"host", "a"}}),
                            .value = Value::Exact(5)});
-  return {EncodeBatch(batch), EncodeNames({"ab", {{16, {{"f", "f.c", 2, 1}}}}}), EncodeProfile({}),
-          EncodeCatalog({})};
+  return {EncodeBatch(batch), EncodeNames({"ab", {{16, {{"f", "f.c", 2, 1}}}}})};
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ struct Query {
   std::string type;  // Empty for the source's default; see ChooseType.
   Selector selector;
   TimeRange range;
-  std::stop_token cancel;  // Once stopped, the source soon answers kCancelled.
+  std::stop_token cancel;           // Once stopped, the source soon answers kCancelled.
   MemoryAccount* memory = nullptr;  // Charged for what the answer holds while it is built.
 };
 

@@ -132,6 +132,8 @@ Result<Pattern> Pattern::Compile(std::string_view text) {
   return pattern;
 }
 
+const std::string& Pattern::text() const { return compiled_->pattern(); }
+
 bool Pattern::MatchesAll(std::string_view text) const { return RE2::FullMatch(text, *compiled_); }
 
 bool Pattern::MatchesPart(std::string_view text) const {
@@ -140,6 +142,10 @@ bool Pattern::MatchesPart(std::string_view text) const {
 
 Matcher Matcher::Equal(std::string_view name, std::string_view value) {
   return *Make(name, Op::kEqual, value);
+}
+
+Matcher Matcher::NotEqual(std::string_view name, std::string_view value) {
+  return *Make(name, Op::kNotEqual, value);
 }
 
 Result<Matcher> Matcher::Make(std::string_view name, Op op, std::string_view value) {

@@ -23,6 +23,7 @@ class Pattern {
 
   bool MatchesAll(std::string_view text) const;
   bool MatchesPart(std::string_view text) const;
+  const std::string& text() const;
 
  private:
   std::shared_ptr<const re2::RE2> compiled_;
@@ -35,6 +36,7 @@ class Matcher {
   enum class Op { kEqual, kNotEqual, kMatch, kNotMatch };
 
   static Matcher Equal(std::string_view name, std::string_view value);
+  static Matcher NotEqual(std::string_view name, std::string_view value);
   static Result<Matcher> Make(std::string_view name, Op op, std::string_view value);
 
   bool Matches(std::string_view actual) const;

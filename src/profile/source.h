@@ -14,18 +14,20 @@
 
 namespace pilotlight {
 
+using LabelValueSets = std::map<std::string, std::set<std::string>>;
+
 struct Catalog {
   // All that were ever collected, measures included, whatever the query. The default comes first.
   std::vector<ProfileType> types;
   // From the first to the last moment that has data, whatever the query. Empty if none has.
   TimeRange range = TimeRange::None();
   // The values of each label among the samples that the query selects.
-  std::map<std::string, std::set<std::string>> labels;
+  LabelValueSets labels;
 };
 
-// Where answers come from: a file, a recording, a store, a server. Safe to call from several
-// threads. A type that was not collected is ChooseType's error; no matching sample is an empty
-// answer.
+// Stored samples: a file, a recording or a store. Only query/querier.h reads one. Safe to call from
+// several threads. A type that was not collected is ChooseType's error; no matching sample is an
+// empty answer.
 class Source {
  public:
   virtual ~Source() = default;

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/int128.h"
 #include "base/result.h"
 
 namespace pilotlight {
@@ -27,6 +28,14 @@ struct ProfileType {
   bool is_measure() const { return name.starts_with("__"); }
   bool operator==(const ProfileType&) const = default;
 };
+
+// 10^digits, for bringing a sum to a larger scale.
+constexpr Int128 PowerOfTen(int digits) { return digits <= 0 ? 1 : 10 * PowerOfTen(digits - 1); }
+
+// A Value's sum in its type's unit.
+inline double InUnit(Int128 sum, const ProfileType& type) {
+  return static_cast<double>(sum) / static_cast<double>(PowerOfTen(type.scale));
+}
 
 // One of the types that Pilotlight captures, or a measure, by name.
 std::optional<ProfileType> KnownType(std::string_view name);

@@ -1,1 +1,1 @@
-pilotlight_library(remote USES profile formats net)
+pilotlight_library(remote USES profile formats reports net)

@@ -6,14 +6,13 @@
 
 #include "net/client.h"
 #include "profile/sink_socket.h"
-#include "profile/source.h"
 #include "remote/payload.h"
 
 namespace pilotlight {
 
 // Another Pilotlight server. A failed Write may have been stored all the same, if only the answer
 // was lost; a batch with an id can safely be sent again.
-class RemoteStore final : public EncodingSink, public Source {
+class RemoteStore final : public EncodingSink {
  public:
   // Connects to nothing yet.
   static Result<std::unique_ptr<RemoteStore>> Open(std::string_view url,
@@ -23,11 +22,6 @@ class RemoteStore final : public EncodingSink, public Source {
   // kUsage and kBadData come only from the server itself, and kTooLarge from a proxy too.
   Result<> Post(const Payload& payload, std::stop_token cancel = {});
   const net::Url& url() const { return client_.url(); }
-
-  Result<Catalog> Describe(const Query& query, bool with_labels) override;
-  Result<Profile> Totals(const Query& query, const Split& split) override;
-  Result<Profile> Merge(const Query& query, const Split& split) override;
-  Result<Batch> Samples(const Query& query, std::size_t limit) override;
 
  private:
   Result<> Send(std::string_view message) override { return Post(Payload::Of(message)); }

@@ -10,20 +10,32 @@ namespace pilotlight {
 Router AllRoutes(const Backend& backend) {
   Router router;
   const auto intake = std::make_shared<Intake>(backend.sink, backend.source);
-  AddWireRoutes(router, backend.source, intake);
-  AddApiRoutes(router, backend.source, {backend.title, backend.source_root});
+  AddWireRoutes(router, intake);
+  const auto queries = std::make_shared<Queries>(backend.source);
+  AddApiRoutes(router, queries, {backend.title, backend.source_root});
   AddPageRoutes(router);
   AddOtlpRoutes(router, intake);
   pyroscope::AddIngestRoutes(router, intake);
   pyroscope::AddPushRoute(router, intake);
-  pyroscope::AddQuerierRoutes(router, backend.source);
-  pyroscope::AddRenderRoutes(router, backend.source);
+  pyroscope::AddQuerierRoutes(router, queries);
+  pyroscope::AddRenderRoutes(router, queries);
 
-  router.Get("/healthz", Access::kOpen,
-             [](const net::Request&) { return net::Response::Of("text/plain", "ok\n"); });
-  router.Get("/metrics", Access::kRead, [&metrics = backend.metrics](const net::Request&) {
-    return net::Response::Of("text/plain; version=0.0.4; charset=utf-8", metrics.Format());
+  router.Get("/healthz", Access::kOpen, [health = backend.health](const net::Request& request) {
+    const Result<> healthy = health ? health() : Result<>();
+    if (healthy) return net::Response::Of("text/plain", "ok\n");
+    // Anyone may ask, and the cause can name paths and hosts.
+    return net::Response::Of("text/plain",
+                             request.peer.local ? healthy.error().message + "\n"
+                                                : "the store is failing; the log says why\n",
+                             503);
   });
+  router
+      .Get("/metrics", Access::kRead,
+           [&metrics = backend.metrics](const net::Request&) {
+             return net::Response::Of("text/plain; version=0.0.4; charset=utf-8", metrics.Format());
+           })
+      .is_query = false;
+  if (backend.upstream != nullptr) ForwardQueries(router, *backend.upstream, backend.source_root);
   return router;
 }
 

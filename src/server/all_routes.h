@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "net/client.h"
 #include "profile/sink.h"
 #include "profile/source.h"
 #include "server/metrics.h"
@@ -17,7 +18,8 @@ struct Backend {
   Metrics& metrics;
   std::string title;  // Of what is viewed; empty for a live server.
   std::string source_root;
-  std::function<Result<>()> health;  // The store's, if there is one.
+  std::function<Result<>()> health;       // The store's, if there is one.
+  const net::Client* upstream = nullptr;  // For `view URL`: it answers in place of `source`.
 };
 
 Router AllRoutes(const Backend& backend);

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <thread>
 
 #include "base/log.h"
 #include "formats/compression.h"
 #include "formats/read.h"
 #include "net/grpc.h"
 #include "server/content.h"
+#include "server/queries.h"
 
 namespace pilotlight {
 namespace {
@@ -31,8 +31,8 @@ net::Response WithDefaultHeaders(net::Response response) {
 
 // Over loopback, compressing takes longer than sending.
 void CompressIfWorthwhile(const net::Request& request, net::Response& response) {
-  constexpr std::size_t kLeastBytes = 4096;
-  if (request.peer.local || response.body.size() < kLeastBytes || net::IsGrpc(request) ||
+  constexpr std::size_t kMinBytes = 4096;
+  if (request.peer.local || response.body.size() < kMinBytes || net::IsGrpc(request) ||
       !request.headers.Get("accept-encoding").contains("gzip") ||
       response.headers.Has("content-encoding") || IsCompressed(response.body)) {
     return;
@@ -48,7 +48,7 @@ Application::Application(Router router, AccessPolicy policy, Metrics& metrics)
     : router_(std::move(router)),
       policy_(std::move(policy)),
       metrics_(metrics),
-      readers_(std::clamp(std::thread::hardware_concurrency(), 4U, 16U)) {}
+      readers_(Queries::MaxConcurrent()) {}
 
 std::optional<net::Response> Application::Screen(const net::Request& head) {
   const Route* route = router_.Find(head.method, head.path);
@@ -70,10 +70,13 @@ std::optional<net::Response> Application::Screen(const net::Request& head) {
 net::Response Application::Handle(net::Request request) {
   const auto start = std::chrono::steady_clock::now();
   Result<net::Response> response;
+  const Route& route = *router_.Find(request.method, request.path);
   try {
-    response = Run(*router_.Find(request.method, request.path), request);
+    response = Run(route, request);
   } catch (const std::exception& problem) {
-    response = Fail("internal error: {}", problem.what());
+    // OTLP's and gRPC's clients send again after 503, but not after 500.
+    response = Fail(route.access == Access::kWrite ? ErrorCode::kUnavailable : ErrorCode::kFailed,
+                    "internal error: {}", problem.what());
   }
   if (!response) return Refuse(request, response.error());
   CompressIfWorthwhile(request, *response);
@@ -83,17 +86,26 @@ net::Response Application::Handle(net::Request request) {
 
 Result<net::Response> Application::Run(const Route& route, net::Request& request) {
   if (net::IsGrpc(request)) RETURN_IF_ERROR(net::UnframeGrpc(request));
-  if (route.access != Access::kRead) return route.handler(request);
+  if (!route.is_query) return route.handler(request);
 
-  ASSIGN_OR_RETURN(const Gate::Pass pass, readers_.Enter(request.cancel));
+  ASSIGN_OR_RETURN(const Gate::Pass permit, readers_.Enter(request.cancel));
   ASSIGN_OR_RETURN(auto expanded, ExpandContent(request, ReadLimits::ForServer().expanded_bytes));
   if (expanded) request.body = *std::move(expanded);
   return route.handler(request);
 }
 
 net::Response Application::Refuse(const net::Request& head, const Error& error) {
-  if (error.code == ErrorCode::kFailed) LogWarning("{}: {}", head.path, error.message);
-  return Refuse(head, net::Status::Of(error.code), error.message);
+  const net::Status status = net::Status::Of(error.code);
+  if (status.http >= 500) LogFault(fmt::format("{}: {}", head.path, error.message));
+  return Refuse(head, status, error.message);
+}
+
+// A fault that lasts, such as a full disk, fails every request: once a minute says enough.
+void Application::LogFault(const std::string& message) {
+  const std::scoped_lock lock(log_mutex_);
+  const auto now = std::chrono::steady_clock::now();
+  std::erase_if(logged_, [now](const auto& entry) { return now - entry.second > 1min; });
+  if (logged_.try_emplace(message, now).second) LogWarning("{}", message);
 }
 
 net::Response Application::Refuse(const net::Request& head, net::Status status,

@@ -21,12 +21,15 @@ class Application final : public net::Service {
  private:
   Result<net::Response> Run(const Route& route, net::Request& request);
   net::Response Refuse(const net::Request& head, net::Status status, std::string_view message);
+  void LogFault(const std::string& message);
   void Count(const net::Request& request, int status, Duration taken = {});
 
   const Router router_;
   const AccessPolicy policy_;
   Metrics& metrics_;
   Gate readers_;
+  std::mutex log_mutex_;
+  std::map<std::string, std::chrono::steady_clock::time_point> logged_;
 };
 
 }  // namespace pilotlight

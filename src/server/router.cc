@@ -10,6 +10,14 @@ Route& Router::Post(std::string_view path, Access access, Route::Handler handler
   return paths_[std::string(path)]["POST"] = {access, std::move(handler)};
 }
 
+void Router::ReplaceQueries(const Route::Handler& handler) {
+  for (auto& [path, routes] : paths_) {
+    for (auto& [method, route] : routes) {
+      if (route.is_query) route.handler = handler;
+    }
+  }
+}
+
 const Route* Router::Find(std::string_view method, std::string_view path) const {
   const auto routes = paths_.find(path);
   if (routes == paths_.end()) return nullptr;

@@ -21,6 +21,8 @@ struct Route {
 
   Access access = Access::kRead;
   Handler handler;
+  // Reading routes wait for their turn among the queries, unless they clear this.
+  bool is_query = access == Access::kRead;
   // For a protocol whose errors do not look like net::ErrorResponse's.
   net::Response (*word_error)(const net::Request&, net::Status, std::string_view message) = nullptr;
 };
@@ -30,6 +32,9 @@ class Router {
  public:
   Route& Get(std::string_view path, Access access, Route::Handler handler);
   Route& Post(std::string_view path, Access access, Route::Handler handler);
+
+  // Gives every query route this handler in place of its own.
+  void ReplaceQueries(const Route::Handler& handler);
 
   const Route* Find(std::string_view method, std::string_view path) const;
   // "GET, POST", or empty if the path has no route.

@@ -1,6 +1,4 @@
 #include "base/testing/fuzz.h"
-#include "net/url.h"
-#include "remote/wire.h"
 #include "server/pyroscope/parameters.h"
 #include "server/pyroscope/type_id.h"
 
@@ -13,21 +11,11 @@ void ReadParameters(std::string_view text) {
   if (const auto id = pyroscope::TypeId::Parse(text)) std::ignore = id->StoredName();
 }
 
-void ReadQuestion(std::string_view text) {
-  net::Request request;
-  net::ParseTarget(text, request.path, request.query);
-  const auto question = wire::Question::FromRequest(request);
-  if (!question) return;
-  request.query = question->ToParameters();
-  Require(wire::Question::FromRequest(request).has_value());
-}
-
 }  // namespace
 
 std::vector<Target> FuzzTargets() {
   return {
       {"parameters", ReadParameters, {"app.cpu{a=b,c=d}", "now-1h30m", "20260301", "a:b:c:d:e"}},
-      {"question", ReadQuestion, {net::FormatTarget("/", wire::Question().ToParameters())}},
   };
 }
 

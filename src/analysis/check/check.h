@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "analysis/quality.h"
-#include "analysis/selection.h"
 
 namespace pilotlight {
 
@@ -21,6 +20,7 @@ struct CaptureFacts {
   std::vector<std::string> types;  // All that were collected.
   std::vector<RuntimeSamples> runtimes;
   std::optional<std::uint64_t> lost_samples;
+  std::string main_loss;  // The reason for most of them; see measures::kLostSamples.
   std::optional<double> overhead;
   std::optional<double> machine_time;
   std::optional<double> thinned_time;
@@ -35,7 +35,7 @@ struct CaptureFacts {
 // How far a profile can be trusted.
 struct Check {
   struct Warning {
-    std::string_view kind;  // Fixed for scripts; docs/reading.md lists them.
+    std::string kind;  // Fixed for scripts; docs/reading.md lists them.
     std::string message;
     std::string remedy;
   };
@@ -56,9 +56,5 @@ struct Check {
 };
 
 Check CheckProfile(const Profile& profile, const CaptureFacts& facts = {});
-
-Result<Check> QueryCheck(Source& source, const Selection& selection);
-
-void WriteJson(JsonWriter& json, const Check& check);
 
 }  // namespace pilotlight

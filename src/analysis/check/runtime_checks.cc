@@ -11,9 +11,9 @@ namespace pilotlight {
 namespace {
 
 // A stray script on a busy host is no reason to doubt its profile.
-constexpr double kLeastShare = 0.01;
+constexpr double kMinShare = 0.01;
 constexpr double kUnreadLimit = 0.05;
-constexpr double kFewestUnread = 50;  // A process's first samples come before we know its runtime.
+constexpr double kMinUnread = 50;  // A process's first samples come before we know its runtime.
 
 struct BlindSpot {
   std::string_view runtime;  // How its name starts.
@@ -54,7 +54,7 @@ void ReportBlindSpots(const std::string& runtime, const CaptureFacts& facts, Che
     const std::string message = fmt::format("{} {}", runtime, spot.message);
     const auto concerns = [&spot](std::string_view type) { return Concerns(spot.kind, type); };
     if (concerns(check.type.name)) {
-      check.warnings.push_back({spot.kind, message, std::string(spot.remedy)});
+      check.warnings.push_back({std::string(spot.kind), message, std::string(spot.remedy)});
     } else if (std::ranges::any_of(facts.types, concerns)) {
       check.notes.push_back(fmt::format("{}; {}", message, spot.remedy));
     }
@@ -63,27 +63,12 @@ void ReportBlindSpots(const std::string& runtime, const CaptureFacts& facts, Che
 
 }  // namespace
 
-Result<std::vector<CaptureFacts::RuntimeSamples>> ReadRuntimeSamples(Source& source,
-                                                                     const Query& query) {
-  const Split split{.labels = {"runtime", "outcome"}};
-  ASSIGN_OR_RETURN(const auto totals,
-                   SplitMeasure(source, query, measures::kRuntimeSamples, split));
-  std::vector<CaptureFacts::RuntimeSamples> found;
-  if (!totals) return found;
-  for (const Profile::Row& row : totals->rows) {
-    found.push_back({std::string(totals->dictionary.LabelValue(row.labels, "runtime")),
-                     std::string(totals->dictionary.LabelValue(row.labels, "outcome")),
-                     static_cast<double>(row.value.sum)});
-  }
-  return found;
-}
-
 void CheckRuntimes(const CaptureFacts& facts, Check& check) {
   std::map<std::string, std::map<std::string, double>> runtimes;
   for (const auto& [runtime, outcome, samples] : facts.runtimes) {
     runtimes[runtime][outcome] += samples;
   }
-  const double least = kLeastShare * static_cast<double>(check.quality.samples.value_or(0));
+  const double least = kMinShare * static_cast<double>(check.quality.samples.value_or(0));
   for (const auto& [runtime, outcomes] : runtimes) {
     double total = 0;
     for (const auto& [outcome, samples] : outcomes) total += samples;
@@ -94,7 +79,7 @@ void CheckRuntimes(const CaptureFacts& facts, Check& check) {
         check.warnings.push_back(
             {"unknown_runtime", fmt::format("{} shows only native frames: {}", runtime, outcome),
              "use a version that docs/runtimes.md lists, or have it write a perf map"});
-      } else if (samples >= std::max(kUnreadLimit * total, kFewestUnread)) {
+      } else if (samples >= std::max(kUnreadLimit * total, kMinUnread)) {
         check.warnings.push_back(
             {"unread_runtime",
              fmt::format("{} of the samples of {} lack some of its own frames, since its memory "

@@ -18,7 +18,7 @@ constexpr double kUnnamedLimit = 0.05;
 // Distributions strip the C library, and its exported functions name most of what matters.
 constexpr double kUnnamedSystemLimit = 0.3;
 constexpr double kRoutineLimit = 0.2;
-constexpr std::size_t kMostBinariesNamed = 3;
+constexpr std::size_t kMaxBinariesNamed = 3;
 
 template <class Key>
 struct Shares {
@@ -75,11 +75,12 @@ class StackChecker {
  public:
   StackChecker(const Profile& profile, const CaptureFacts& facts)
       : dictionary_(profile.dictionary), trusts_cuts_(facts.captured) {
+    const std::vector<Value> totals = profile.TotalsByStack();
+    const auto size = [](const Value& value) { return std::abs(static_cast<double>(value.sum)); };
     double total = 0;
-    for (const Profile::Row& row : profile.rows)
-      total += std::abs(static_cast<double>(row.value.sum));
-    for (const Profile::Row& row : profile.rows) {
-      if (row.value.sum != 0) Add(row.stack, std::abs(static_cast<double>(row.value.sum)) / total);
+    for (const Value& value : totals) total += size(value);
+    for (std::uint32_t stack = 0; stack < totals.size(); ++stack) {
+      if (totals[stack].sum != 0) Add(StackId{stack}, size(totals[stack]) / total);
     }
   }
 
@@ -144,7 +145,7 @@ class StackChecker {
     std::size_t reported = 0;
     for (const auto& [path, build_id, share] : check.unnamed) {
       if (share < (IsSystemLibrary(path) ? kUnnamedSystemLimit : kUnnamedLimit)) continue;
-      if (++reported > kMostBinariesNamed) break;
+      if (++reported > kMaxBinariesNamed) break;
       std::string where = path.empty() ? "outside any known file" : "in " + path;
       if (!build_id.empty()) where += fmt::format(" (build id {})", build_id);
       check.warnings.push_back(

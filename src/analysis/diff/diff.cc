@@ -6,15 +6,14 @@
 #include "analysis/diff/contrast.h"
 #include "analysis/diff/drift.h"
 #include "analysis/diff/typical.h"
-#include "analysis/json_fields.h"
-#include "analysis/notes.h"
 #include "analysis/units.h"
+#include "profile/notes.h"
 
 namespace pilotlight {
 namespace {
 
 // A function with fewer samples than this on both sides together can hardly get a verdict.
-constexpr double kFewestTestable = 8;
+constexpr double kMinTestable = 8;
 
 Diff::Side Summarise(std::span<const DiffRun> runs) {
   Diff::Side side{.runs = runs.size()};
@@ -73,8 +72,7 @@ class Comparer {
     const Pair& total = pairing_.total;
     diff_.overall = Contrast(total, 1, TotalNoise()).Change();
     const auto testable = std::ranges::count_if(pairing_.functions, [](const Pair& function) {
-      return !function.counted() ||
-             function.base.count() + function.next.count() >= kFewestTestable;
+      return !function.counted() || function.base.count() + function.next.count() >= kMinTestable;
     });
     for (const Pair& function : pairing_.functions) {
       // Half the rate of false alarms is spread evenly, and half by size: a large function matters
@@ -100,7 +98,7 @@ class Comparer {
     diff_.notes.push_back(
         fmt::format("{}, so the scale is 'none', not '{}': amounts are compared "
                     "as measured",
-                    reason, ScaleName(diff_.scale)));
+                    reason, kScaleNames.at(Index(diff_.scale))));
     diff_.scale = Scale::kNone;
   }
 

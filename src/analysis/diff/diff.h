@@ -1,12 +1,12 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "analysis/estimate.h"
-#include "analysis/selection.h"
 #include "analysis/tally.h"
 
 // What changed between two sides beyond noise. docs/statistics.md explains the method.
@@ -19,11 +19,10 @@ enum class Scale {
   kSecond,   // The time recorded.
   kNone,
 };
-Result<Scale> ParseScale(std::string_view text);
-std::string_view ScaleName(Scale scale);
+inline constexpr std::array<std::string_view, 4> kScaleNames{"typical", "share", "second", "none"};
 
 enum class Verdict { kUnclear, kMore, kLess };
-std::string_view VerdictName(Verdict verdict);
+inline constexpr std::array<std::string_view, 3> kVerdictNames{"unclear", "more", "less"};
 
 struct DiffOptions {
   Scale scale = Scale::kTypical;
@@ -90,23 +89,7 @@ struct Diff {
 Diff ComputeDiff(std::span<const DiffRun> base, std::span<const DiffRun> next,
                  const DiffOptions& options = {});
 
-// A selection without samples is a kNotFound error that says why, so no gate passes by accident.
-Result<DiffRun> ReadDiffRun(Source& source, const Selection& selection, const Grouping& by = {});
-
-struct DiffInput {
-  Source* source = nullptr;
-  Selection selection;
-  std::string name;  // For messages.
-};
-
-Result<Diff> QueryDiff(std::span<const DiffInput> base, std::span<const DiffInput> next,
-                       const DiffOptions& options = {});
-Result<Diff> QueryDiff(Source& source, const Selection& base, const Selection& next,
-                       const DiffOptions& options = {});
-
 // The rows that are `more` by over this share of the base's total, the worst first.
 std::vector<const Diff::Row*> RowsGrownBy(const Diff& diff, double share);
-
-void WriteJson(JsonWriter& json, const Diff& diff);
 
 }  // namespace pilotlight

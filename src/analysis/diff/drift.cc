@@ -45,11 +45,11 @@ double Interruption(const DiffRun& run) {
 // many states of the machine, though never all.
 double Dilution(std::span<const DiffRun> runs) {
   constexpr double kSecondsPerState = 30;
-  constexpr double kMostStates = 25;
+  constexpr double kMaxStates = 25;
   double sum = 0;
   for (const DiffRun& run : runs) {
     const double states = ToSeconds(run.tally.range.length()) / kSecondsPerState;
-    sum += run.complete ? Interruption(run) : 1 / std::clamp(states, 1.0, kMostStates);
+    sum += run.complete ? Interruption(run) : 1 / std::clamp(states, 1.0, kMaxStates);
   }
   return sum / Square(runs.size());
 }

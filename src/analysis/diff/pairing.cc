@@ -8,8 +8,6 @@
 #include <set>
 
 #include "analysis/statistics/intervals.h"
-#include "analysis/units.h"
-#include "profile/profile_builder.h"
 
 namespace pilotlight {
 namespace {

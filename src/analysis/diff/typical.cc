@@ -156,8 +156,8 @@ void TypicalRatio::FindMajority(double centre) {
                               std::sqrt(1 / Precision(voter) + others.variance)
                         : 0;
   };
-  constexpr int kMostRounds = 50;
-  for (int round = 0; round < kMostRounds && 2 * (agreeing - 1) > voters_.size();
+  constexpr int kMaxRounds = 50;
+  for (int round = 0; round < kMaxRounds && 2 * (agreeing - 1) > voters_.size();
        ++round, --agreeing) {
     Voter& worst = *std::ranges::max_element(voters_, {}, dissent);
     if (dissent(worst) < kOutlier) break;

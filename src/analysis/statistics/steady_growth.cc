@@ -8,7 +8,7 @@
 namespace pilotlight {
 namespace {
 
-constexpr std::size_t kFewestLevels = 7;
+constexpr std::size_t kMinLevels = 7;
 constexpr double kStandardErrors = 4;  // High, since every stack of every process is tried.
 constexpr int kParts = 3;
 constexpr double kSlowestPart = 0.4;  // Of the mean rate.
@@ -61,7 +61,7 @@ std::optional<SteadyGrowth> GrowthFrom(std::span<const Level> all, std::size_t s
 }  // namespace
 
 std::optional<SteadyGrowth> FindSteadyGrowth(std::span<const Level> levels, double least_amount) {
-  if (levels.size() < kFewestLevels) return std::nullopt;
+  if (levels.size() < kMinLevels) return std::nullopt;
   // The first quarter is left to warming up. A leak may also have begun later.
   if (auto growth = GrowthFrom(levels, levels.size() / 4, least_amount)) return growth;
   return GrowthFrom(levels, levels.size() * 3 / 5, least_amount);

@@ -6,10 +6,11 @@
 
 #include "analysis/units.h"
 #include "base/text.h"
-#include "cli/terminal/shell_word.h"
-#include "cli/terminal/top_table.h"
-#include "cli/terminal/warnings.h"
-#include "profile/wall_source.h"
+#include "profile/labels.h"
+#include "reports/check/report.h"
+#include "reports/top/report.h"
+#include "reports/top/text.h"
+#include "terminal/shell_word.h"
 
 namespace pilotlight {
 namespace {
@@ -17,10 +18,10 @@ namespace {
 constexpr std::size_t kRows = 10;
 
 // "61.0% blocked, 39.0% running", or nothing without samples.
-Result<std::string> Breakdown(Source& source, std::string_view type, std::string_view label) {
+Result<std::string> Breakdown(Querier& querier, std::string_view type, std::string_view label) {
   const TopOptions options{.by = {Grouping::Kind::kLabel, std::string(label)}};
   ASSIGN_OR_RETURN(const Profile totals,
-                   source.Totals({.type = std::string(type)}, {.labels = {options.by.label}}));
+                   querier.Totals({.type = std::string(type)}, {.labels = {options.by.label}}));
   std::vector<std::string> parts;
   for (const Top::Row& row : ComputeTop(totals, options).rows) {
     parts.push_back(fmt::format("{} {} ({})", FormatShare(row.self_share.value), row.name,
@@ -29,9 +30,9 @@ Result<std::string> Breakdown(Source& source, std::string_view type, std::string
   return JoinText(parts, ", ");
 }
 
-Result<> PrintWallTime(Terminal& terminal, Source& source) {
-  ASSIGN_OR_RETURN(const std::string states, Breakdown(source, "wall", kStateLabel));
-  ASSIGN_OR_RETURN(const std::string waits, Breakdown(source, "offcpu", "wait"));
+Result<> PrintWallTime(Terminal& terminal, Querier& querier) {
+  ASSIGN_OR_RETURN(const std::string states, Breakdown(querier, "wall", labels::kState));
+  ASSIGN_OR_RETURN(const std::string waits, Breakdown(querier, "offcpu", "wait"));
   if (!states.empty()) terminal.Write("wall time: ", Tone::kStrong).Line(states, Tone::kPlain, 11);
   if (!waits.empty()) terminal.Write("  blocked: ", Tone::kStrong).Line(waits, Tone::kPlain, 11);
   return {};
@@ -45,12 +46,12 @@ bool ReadsBestByCaller(const ProfileType& type) {
 }  // namespace
 
 Result<> PrintSummary(Source& source, std::string_view path) {
-  ASSIGN_OR_RETURN(const Catalog catalog, source.Describe({}, /*with_labels=*/false));
-  ASSIGN_OR_RETURN(const ProfileType type, ChooseType(catalog.types, ""));
+  ASSIGN_OR_RETURN(Querier querier, Querier::Open(source));
+  ASSIGN_OR_RETURN(const ProfileType type, querier.TypeOf({}));
   TopOptions options{.limit = kRows};
   if (ReadsBestByCaller(type)) options.by.kind = Grouping::Kind::kCaller;
-  ASSIGN_OR_RETURN(Top top, QueryTop(source, {}, options));
-  ASSIGN_OR_RETURN(Check check, QueryCheck(source, {}));
+  ASSIGN_OR_RETURN(Top top, QueryTop(querier, {}, options));
+  ASSIGN_OR_RETURN(Check check, QueryCheck(querier, {}));
   std::erase_if(top.rows, [](const Top::Row& row) { return row.self == 0; });
   if (ReadsBestByCaller(type)) {
     std::erase_if(check.warnings, [](const auto& each) { return each.kind == "common_routine"; });
@@ -59,10 +60,10 @@ Result<> PrintSummary(Source& source, std::string_view path) {
   Terminal terminal(STDERR_FILENO);
   PrintTop(terminal.Line(), top);
   std::vector<std::string> others;
-  for (const ProfileType& each : catalog.types) {
+  for (const ProfileType& each : querier.types()) {
     if (!each.is_measure() && each.name != type.name) others.push_back(each.name);
   }
-  if (std::ranges::count(others, "wall") != 0) RETURN_IF_ERROR(PrintWallTime(terminal, source));
+  if (std::ranges::count(others, "wall") != 0) RETURN_IF_ERROR(PrintWallTime(terminal, querier));
   for (const std::string& note : top.notes) terminal.Write("note: ").Line(note, Tone::kPlain, 6);
   PrintWarnings(terminal, check);
 

@@ -8,8 +8,7 @@
 namespace pilotlight {
 
 // Prints one screen about a finished recording to standard error: its top functions, how far they
-// can be trusted, where wall time went, and what to run next. `path` is how the user names it, and
-// `source` must have wall time.
+// can be trusted, where wall time went, and what to run next. `path` is how the user names it.
 Result<> PrintSummary(Source& source, std::string_view path);
 
 }  // namespace pilotlight

@@ -1,155 +1,44 @@
-#include <algorithm>
+#include <unistd.h>
 
-#include "analysis/annotate/source_text.h"
-#include "analysis/units.h"
-#include "base/text.h"
 #include "cli/reading/added_symbols.h"
 #include "cli/reading/disassembly.h"
-#include "cli/reading/reading_flags.h"
-#include "cli/terminal/answer.h"
-#include "cli/terminal/table.h"
+#include "cli/reading/report_command.h"
+#include "reports/annotate/report.h"
+#include "reports/annotate/source_text.h"
 
 namespace pilotlight {
 namespace {
 
-constexpr std::size_t kCopiesShown = 3;
-constexpr std::size_t kInlinedShown = 3;
-constexpr std::ptrdiff_t kInstructionsAround = 3;
-constexpr double kHot = 0.1;
-constexpr double kWorthShowing = 0.005;
-
-Table::Cell ShareCell(const Annotation& annotation, const Value& part) {
-  if (part.sum == 0) return {};
-  const double share = ShareOf(annotation, part).value;
-  return {FormatShare(share), share >= kHot ? Tone::kBad : Tone::kPlain};
-}
-
-Table::Cell RangeCell(const Annotation& annotation, const Value& part) {
-  const Estimate share = ShareOf(annotation, part);
-  return {part.sum != 0 && share.has_interval() ? FormatShareRange(share) : "", Tone::kFaint};
-}
-
-Table::Cell CodeCell(std::string_view text, const Annotation::Cost& cost) {
-  std::string spaced;
-  for (const char c : text)
-    spaced.append(c == '\t' ? 4 - spaced.size() % 4 : 1, c == '\t' ? ' ' : c);
-  return {spaced, cost.total.sum == 0 ? Tone::kFaint : Tone::kPlain};
-}
-
-void PrintFile(Terminal& terminal, const Annotation& annotation,
-               std::span<const Annotation::SourceLine> lines) {
-  terminal.Line().Line(lines.front().file, Tone::kAccent);
-  Table table({{"SELF"},
-               {"95% RANGE", Table::Kind::kNumber, 1},
-               {"TOTAL"},
-               {"LINE"},
-               {"SOURCE", Table::Kind::kCode}});
-  std::uint32_t previous = lines.front().line;
-  for (const Annotation::SourceLine& line : lines) {
-    if (std::exchange(previous, line.line) + 1 < line.line && line.text)
-      table.Add({{}, {}, {}, {"…", Tone::kFaint}, {}});
-    table.Add({ShareCell(annotation, line.cost.self),
-               RangeCell(annotation, line.cost.self),
-               ShareCell(annotation, line.cost.total),
-               {std::to_string(line.line), Tone::kFaint},
-               CodeCell(line.text.value_or(""), line.cost)});
-    for (const auto& inlined :
-         std::span(line.inlined).first(std::min(line.inlined.size(), kInlinedShown))) {
-      const double share = ShareOf(annotation, inlined.self).value;
-      if (share < kWorthShowing) break;
-      table.Add({{},
-                 {},
-                 {},
-                 {},
-                 {fmt::format("↳ {} inlined from {}:{} {}", FormatShare(share),
-                              BaseName(inlined.file), inlined.line, Shorten(inlined.function, 60)),
-                  Tone::kAccent}});
-    }
-  }
-  table.Print(terminal);
-}
-
-void PrintCode(Terminal& terminal, const Annotation& annotation, const Annotation::Code& code) {
-  terminal.Line().Line(fmt::format("{} in {}", code.symbol, code.path), Tone::kAccent);
-  Table table({{"SELF"}, {"TOTAL"}, {"LINE"}, {"ADDRESS"}, {"INSTRUCTION", Table::Kind::kCode}});
-  const auto& all = code.instructions;
-  const auto matters = [&](const Annotation::Instruction& each) {
-    return ShareOf(annotation, each.cost.total).value >= kWorthShowing;
-  };
-  bool shown = false;
-  for (auto at = all.begin(); at != all.end(); ++at) {
-    const std::ptrdiff_t around = at->text ? kInstructionsAround : 0;
-    const bool near = std::any_of(at - std::min(around, at - all.begin()),
-                                  at + std::min(around + 1, all.end() - at), matters);
-    if (std::exchange(shown, near) && !near) table.Add({{}, {}, {}, {"…", Tone::kFaint}, {}});
-    if (!near) continue;
-    table.Add({ShareCell(annotation, at->cost.self),
-               ShareCell(annotation, at->cost.total),
-               {at->line == 0 ? "" : std::to_string(at->line), Tone::kFaint},
-               {fmt::format("{:#x}", at->address), Tone::kFaint},
-               CodeCell(at->text.value_or(""), at->cost)});
-  }
-  table.Print(terminal);
-}
-
-void PrintAnnotation(Terminal& terminal, const Annotation& annotation) {
-  const Value& total = annotation.cost.total;
-  terminal.Line(annotation.function, Tone::kStrong);
-  terminal.Line(fmt::format(
-      "{}: {} in its own and inlined code, {} with its calls ({} of the profile{}); the shares "
-      "below are of that",
-      annotation.type.name, FormatSum(annotation.cost.self.sum, annotation.type),
-      FormatSum(total.sum, annotation.type),
-      FormatShare(static_cast<double>(total.sum) / static_cast<double>(annotation.all.sum)),
-      total.has_counts() ? fmt::format(", {} samples", FormatCount(total.count)) : ""));
-  for (auto first = annotation.lines.begin(); first != annotation.lines.end();) {
-    const auto end = std::find_if(first, annotation.lines.end(),
-                                  [first](const auto& line) { return line.file != first->file; });
-    PrintFile(terminal, annotation, {first, end});
-    first = end;
-  }
-  for (const auto& code :
-       std::span(annotation.code).first(std::min(annotation.code.size(), kCopiesShown))) {
-    PrintCode(terminal, annotation, code);
-  }
-}
-
-class AnnotateCommand final : public Command {
+// Source code and binaries are read on the user's machine, wherever the samples are.
+class AnnotateCommand final : public CommandOf<AnnotateReport> {
  public:
-  About about() const override {
-    return {Group::kRead, "annotate", "Show a function's cost per source line and instruction",
-            "pilotlight annotate profile.pilot ParseHeaders --source-root ~/src/proxy"};
-  }
+  AnnotateCommand()
+      : CommandOf("pilotlight annotate profile.pilot ParseHeaders --source-root ~/src/proxy") {}
 
   void Declare(Flags& flags) override {
-    reading_.DeclareSource(flags);
-    flags.Add("FUNCTION", "", "Its name, or a part that only one function has", function_);
-    reading_.DeclareSelection(flags);
+    ReportCommand::Declare(flags);
     flags.Add("--source-root", "DIR", "Where the source is, if not where it was compiled",
               source_root_);
-    reading_.DeclareJson(flags);
   }
 
   Result<int> Run() override {
     // A single argument is the function, in the default source.
-    if (const std::string fallback = ReadingFlags().source; function_.empty()) {
-      if (reading_.source == fallback || access(fallback.c_str(), F_OK) != 0) {
+    if (std::string& function = parameters_["function"]; function.empty()) {
+      function = std::exchange(source_, kDefaultSource);
+      if (function == source_ || access(source_.c_str(), F_OK) != 0) {
         return Fail(ErrorCode::kUsage, "name the function: pilotlight annotate SOURCE FUNCTION");
       }
-      function_ = std::exchange(reading_.source, fallback);
     }
-    ASSIGN_OR_RETURN(const Reading reading, reading_.Open());
-    ASSIGN_OR_RETURN(Annotation annotation,
-                     QueryAnnotation(*reading.source, reading.selection, function_));
+    RETURN_IF_ERROR(RunOn(source_));
+    servers_json_.reset();
+    Annotation& annotation = report().result();
     RETURN_IF_ERROR(source_root_.empty() ? AddLocalSourceText(annotation)
                                          : AddSourceText(annotation, source_root_));
-    AddDisassembly(annotation, AddedSymbolDirectories(reading_.source));
-    return PrintAnswer(annotation, reading_.json, PrintAnnotation);
+    AddDisassembly(annotation, AddedSymbolDirectories(source_));
+    return Print();
   }
 
  private:
-  ReadingFlags reading_;
-  std::string function_;
   std::string source_root_;
 };
 

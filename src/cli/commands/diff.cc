@@ -1,141 +1,96 @@
-#include "analysis/diff/diff.h"
-
-#include <climits>
-
 #include "analysis/units.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/reading/reading_flags.h"
-#include "cli/terminal/answer.h"
-#include "cli/terminal/diff_report.h"
+#include "cli/reading/report_command.h"
+#include "cli/reading/run_report.h"
+#include "reports/diff/report.h"
+#include "reports/diff/text.h"
 
 namespace pilotlight {
 namespace {
 
-// Folded text with two columns is a comparison in itself.
-bool HasBeforeAndAfter(Source& source) {
-  const Result<Catalog> catalog = source.Describe({}, /*with_labels=*/false);
-  return catalog && ChooseType(catalog->types, "before") && ChooseType(catalog->types, "after");
-}
-
-class DiffCommand final : public Command {
+// Adds what only a command has to the report: sides in several sources, Markdown, and gates.
+class DiffCommand final : public CommandOf<DiffReport> {
  public:
-  About about() const override {
-    return {Group::kRead, "diff", "Show what changed beyond noise, and gate on it",
-            "pilotlight diff main-*.pilot --vs branch-*.pilot --fail-above 1%"};
-  }
+  DiffCommand() : CommandOf("pilotlight diff main-*.pilot --vs branch-*.pilot --fail-above 1%") {}
 
   void Declare(Flags& flags) override {
     flags.Add("SOURCE", "", "BASE NEW; or several bases, with --vs; or one source for both sides",
               sources_);
     flags.Add("--vs", "NEW...", "The new side's recordings", versus_).greedy = true;
-    reading_.DeclareSelection(flags);
-    flags.Add("--base-where", "SELECTOR", "In place of --where, for the base", base_.where);
-    flags.Add("--base-from", "TIME", "With --base-to, the base's time range", base_.from);
-    flags.Add("--base-to", "TIME", "The end of the base's time range", base_.to);
-    flags
-        .AddParsed("--scale", "WHAT",
-                   "What is held equal: typical (default), share, second or none", options_.scale,
-                   ParseScale)
-        .words = "typical share second none";
-    flags
-        .AddParsed("--by", "KEY", "function (default), line, file, library, caller or label:NAME",
-                   options_.by, Grouping::Parse)
-        .words = "function line file library caller";
-    flags.AddParsed("--fail-above", "SHARE",
-                    "Exit 3 if a row is 'more' by over this share of the base's total", fail_above_,
-                    ParseShare);
+    DeclareOptions(flags);
     flags.AddParsed("--fail-overall", "SHARE",
                     "Exit 3 if the total grew by over this, beyond noise", fail_overall_,
                     ParseShare);
-    flags.AddNumber("-n,--rows", "ROWS", "At most this many rows; 0 for all, the unclear too (20)",
-                    rows_, 0, INT_MAX);
+    flags.AddCount("-n,--rows", "ROWS", "At most this many rows; 0 for all, the unclear too (20)",
+                   rows_);
     flags.AddSwitch("--markdown", "Print Markdown, for a pull request", markdown_);
-    reading_.DeclareJson(flags);
+    DeclareJson(flags);
   }
 
   Result<int> Run() override {
-    if (markdown_ && reading_.json) return Fail(ErrorCode::kUsage, "choose --markdown or --json");
-    options_.wanted_share = fail_above_.value_or(options_.wanted_share);
-    RETURN_IF_ERROR(OpenSides());
-    ASSIGN_OR_RETURN(const Diff diff, QueryDiff(base_inputs_, next_inputs_, options_));
-    RETURN_IF_ERROR(
-        PrintAnswer(diff, reading_.json, [this](Terminal& terminal, const Diff& answer) {
-          (markdown_ ? PrintDiffMarkdown : PrintDiff)(terminal, answer, rows_);
-        }));
-    return ApplyGates(diff);
+    if (markdown_ && json_) return Fail(ErrorCode::kUsage, "choose --markdown or --json");
+    RETURN_IF_ERROR(Compare());
+    const Diff& diff = report().result();
+    RETURN_IF_ERROR(Print([&](Terminal& terminal) {
+      (markdown_ ? PrintDiffMarkdown : PrintDiff)(terminal, diff, rows_);
+    }));
+    return ApplyGates(diff, report().fail_above());
   }
 
  private:
-  SelectionText BaseText() const {
-    SelectionText text = reading_.text;
-    if (!base_.where.empty()) text.where = base_.where;
-    if (!base_.from.empty() || !base_.to.empty()) {
-      text.from = base_.from;
-      text.to = base_.to;
-    }
-    return text;
-  }
-
-  Result<> OpenSides() {
+  Result<> Compare() {
     if (versus_.empty() && sources_.size() == 2) {
       versus_.push_back(sources_.back());
       sources_.pop_back();
     }
-    if (versus_.empty() && sources_.size() <= 1) return OpenOneForBoth();
+    if (versus_.empty() && sources_.size() == 1) return RunOn(sources_.front());
+    if (versus_.empty() && sources_.empty()) {
+      if (ParametersOfBase() == parameters_) return NothingToCompare();
+      return RunOn(source_);
+    }
     if (versus_.empty() || sources_.empty()) {
       return Fail(ErrorCode::kUsage, "say which side each is on: diff BASE... --vs NEW...");
     }
-    for (const std::string& location : versus_) {
-      ASSIGN_OR_RETURN(Source * source, Open(location));
-      RETURN_IF_ERROR(Add(next_inputs_, *source, reading_.text, "--", location));
+    ASSIGN_OR_RETURN(const auto base, ReadRuns(sources_, ParametersOfBase()));
+    ASSIGN_OR_RETURN(const auto next, ReadRuns(versus_, parameters_));
+    return report().Compare(base, next);
+  }
+
+  // The new side's, with the base's own selector and time range in place of theirs.
+  Parameters ParametersOfBase() const {
+    Parameters base = parameters_;
+    if (base.contains("base_where")) base["where"] = base["base_where"];
+    if (base.contains("base_from") || base.contains("base_to")) {
+      base["from"] = base["base_from"];
+      base["to"] = base["base_to"];
     }
-    for (const std::string& location : sources_) {
-      ASSIGN_OR_RETURN(Source * source, Open(location));
-      RETURN_IF_ERROR(Add(base_inputs_, *source, BaseText(), "--base-", location));
+    return base;
+  }
+
+  static Result<std::vector<DiffRun>> ReadRuns(const std::vector<std::string>& locations,
+                                               const Parameters& parameters) {
+    std::vector<DiffRun> runs;
+    for (const std::string& location : locations) {
+      TallyReport tally;
+      RETURN_IF_ERROR(tally.Set(parameters));
+      if (const auto ran = RunReport(tally, parameters, location); !ran) {
+        return Fail(ran.error().code == ErrorCode::kNotFound && ran.error().system_error == 0
+                        ? ran.error().While(location.substr(location.rfind('@') + 1))
+                        : ran.error());
+      }
+      runs.push_back(std::move(tally.result()));
     }
-    return {};
+    return runs;
   }
 
-  Result<> OpenOneForBoth() {
-    const auto usage = [] {
-      return Fail(ErrorCode::kUsage,
-                  "nothing to compare with; give BASE NEW, or pick the base in one source with "
-                  "--base-where, --base-from or --base-to");
-    };
-    const bool picks_base = !(base_.where.empty() && base_.from.empty() && base_.to.empty());
-    if (sources_.empty() && !picks_base) return usage();
-    ASSIGN_OR_RETURN(Source * source, Open(sources_.empty() ? reading_.source : sources_.front()));
-    SelectionText base = BaseText();
-    SelectionText next = reading_.text;
-    if (!picks_base) {
-      if (!HasBeforeAndAfter(*source)) return usage();
-      base.type = "before";
-      next.type = "after";
-    }
-    RETURN_IF_ERROR(Add(next_inputs_, *source, next, "--", "the new side"));
-    return Add(base_inputs_, *source, base, "--base-", "the base");
-  }
-
-  Result<Source*> Open(const std::string& location) {
-    ASSIGN_OR_RETURN(Reading reading, OpenReading(location, {}));
-    return open_.emplace_back(std::move(reading.source)).get();
-  }
-
-  Result<> Add(std::vector<DiffInput>& side, Source& source, const SelectionText& text,
-               std::string_view flag_prefix, std::string name) const {
-    ASSIGN_OR_RETURN(Selection selection, ResolveSelection(source, text, flag_prefix, now_));
-    side.push_back({&source, std::move(selection), std::move(name)});
-    return {};
-  }
-
-  Result<int> ApplyGates(const Diff& diff) const {
-    if ((fail_above_ || fail_overall_) && !diff.overall.has_interval()) {
+  Result<int> ApplyGates(const Diff& diff, std::optional<double> fail_above) const {
+    if ((fail_above || fail_overall_) && !diff.overall.has_interval()) {
       return Fail("a gate cannot work without sample counts; give several profiles a side");
     }
     int status = kExitOk;
-    if (const auto grown = RowsGrownBy(diff, fail_above_.value_or(INFINITY)); !grown.empty()) {
-      LogError("--fail-above {}: {} grew by {} of the total{}", FormatShare(*fail_above_),
+    if (const auto grown = RowsGrownBy(diff, fail_above.value_or(INFINITY)); !grown.empty()) {
+      LogError("--fail-above {}: {} grew by {} of the total{}", FormatShare(*fail_above),
                grown.front()->name, FormatShare(grown.front()->impact),
                grown.size() > 1 ? fmt::format(", and {} more did", grown.size() - 1) : "");
       status = kExitGate;
@@ -150,18 +105,9 @@ class DiffCommand final : public Command {
 
   std::vector<std::string> sources_;
   std::vector<std::string> versus_;
-  ReadingFlags reading_;
-  SelectionText base_;
-  DiffOptions options_;
-  std::optional<double> fail_above_;
   std::optional<double> fail_overall_;
-  int rows_ = 20;
+  std::size_t rows_ = 20;
   bool markdown_ = false;
-
-  Time now_ = Now();  // One for both sides, so that "--base-to 1h --from 1h" meet exactly.
-  std::vector<std::shared_ptr<Source>> open_;
-  std::vector<DiffInput> base_inputs_;
-  std::vector<DiffInput> next_inputs_;
 };
 
 const Registration<DiffCommand> kRegistration;

@@ -1,24 +1,17 @@
 #include <sys/stat.h>
 
-#include <algorithm>
-
 #include "base/file.h"
 #include "base/log.h"
 #include "base/safe_path.h"
 #include "base/text.h"
-#include "cli/reading/reading_flags.h"
-#include "cli/terminal/progress.h"
-#include "formats/write.h"
-#include "server/api/html_report.h"
+#include "cli/reading/report_command.h"
+#include "reports/export/report.h"
+#include "terminal/progress.h"
 
 namespace pilotlight {
 namespace {
 
 constexpr std::string_view kStandardOutput = "-";
-
-std::string FormatNames(std::string_view separator = ", ") {
-  return JoinText(AllOutputFormats().Names(), separator);
-}
 
 bool IsSameFile(const std::string& one, const std::string& other) {
   struct stat first{};
@@ -27,31 +20,26 @@ bool IsSameFile(const std::string& one, const std::string& other) {
          first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
-class ExportCommand final : public Command {
+class ExportCommand final : public CommandOf<ExportReport> {
  public:
-  About about() const override {
-    return {Group::kRead, "export", "Write a profile for another tool, or as a flame graph",
-            "pilotlight export profile.pilot -o cpu.pb.gz"};
-  }
+  ExportCommand() : CommandOf("pilotlight export profile.pilot -o cpu.pb.gz") {}
 
   void Declare(Flags& flags) override {
-    reading_.DeclareSource(flags);
+    DeclareSource(flags);
     flags.Add("-o,--output", "FILE", "Where to write; - is standard output", output_).required =
         true;
-    flags
-        .Add("--format", "FORMAT", FormatNames() + "; by the file's extension if not given",
-             format_name_)
-        .words = FormatNames(" ");
-    reading_.DeclareSelection(flags);
+    DeclareOptions(flags);
   }
 
   Result<int> Run() override {
     ASSIGN_OR_RETURN(const OutputFormat* format, ChooseFormat());
     RETURN_IF_ERROR(CheckOutput(*format));
-    ASSIGN_OR_RETURN(const Reading reading, reading_.Open());
-    ASSIGN_OR_RETURN(const Exported exported,
-                     Export(*reading.source, reading.selection, *format,
-                            {.title = Title(reading.selection.query.selector)}));
+    parameters_["format"] = format->name;
+    // A URL may hold a password, and an export is made to be passed on.
+    const std::string_view name = BaseName(source_);
+    parameters_["title"] = name.substr(name.rfind('@') + 1);
+    RETURN_IF_ERROR(RunOn(source_));
+    const Exported& exported = report().result();
     EndProgress();
     const Result<> written = output_ == kStandardOutput ? WriteAll(STDOUT_FILENO, exported.bytes)
                                                         : SaveSafely(output_, exported.bytes);
@@ -62,17 +50,17 @@ class ExportCommand final : public Command {
   }
 
  private:
-  Result<const OutputFormat*> ChooseFormat() const {
-    const OutputFormats& formats = AllOutputFormats();
-    if (!format_name_.empty()) return formats.Named(format_name_);
+  Result<const OutputFormat*> ChooseFormat() {
+    const OutputFormats& formats = ExportFormats();
+    if (report().format() != nullptr) return report().format();
     if (output_ == kStandardOutput) return formats.Named("folded");
     if (const OutputFormat* by_ending = formats.OfPath(output_)) return by_ending;
     return Fail(ErrorCode::kUsage, "the name {} does not tell the format; give --format: {}",
-                output_, FormatNames());
+                output_, JoinText(formats.Names(), ", "));
   }
 
   Result<> CheckOutput(const OutputFormat& format) const {
-    if (IsSameFile(output_, reading_.source)) {
+    if (IsSameFile(output_, source_)) {
       return Fail(ErrorCode::kUsage, "{} is the source itself; choose another name with -o",
                   output_);
     }
@@ -83,16 +71,7 @@ class ExportCommand final : public Command {
     return {};
   }
 
-  // A URL may hold a password, and an export is made to be passed on.
-  std::string Title(const Selector& selector) const {
-    const std::string_view name = BaseName(reading_.source);
-    const std::string source(name.substr(name.rfind('@') + 1));
-    return selector.matchers.empty() ? source : source + " " + selector.ToString();
-  }
-
-  ReadingFlags reading_;
   std::string output_;
-  std::string format_name_;
 };
 
 const Registration<ExportCommand> kRegistration;

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/usage/completions.h"
 #include "cli/usage/manual.h"
+#include "reports/schema.h"
 
 namespace pilotlight {
 namespace {
@@ -14,12 +15,17 @@ struct Generator {
   std::string (*generate)(std::span<const Description>);
 };
 
-constexpr std::array<Generator, 5> kGenerators{{{"bash", BashCompletions},
-                                                {"zsh", ZshCompletions},
-                                                {"fish", FishCompletions},
-                                                {"man", ManPage},
-                                                {"markdown", MarkdownReference}}};
-constexpr std::string_view kNames = "bash zsh fish man markdown";
+constexpr std::array<Generator, 6> kGenerators{
+    {{"bash", BashCompletions},
+     {"zsh", ZshCompletions},
+     {"fish", FishCompletions},
+     {"man", ManPage},
+     {"markdown",
+      [](std::span<const Description> commands) {
+        return MarkdownReference(commands) + MarkdownSchema();
+      }},
+     {"typescript", [](std::span<const Description>) { return TypeScriptSchema(); }}}};
+constexpr std::string_view kNames = "bash zsh fish man markdown typescript";
 
 Result<const Generator*> FindGenerator(std::string_view name) {
   const auto* found = std::ranges::find(kGenerators, name, &Generator::name);
@@ -35,8 +41,9 @@ class GenerateCommand final : public Command {
   }
 
   void Declare(Flags& flags) override {
-    Flags::Flag& what =
-        flags.AddParsed("WHAT", "", "bash, zsh, fish, man or markdown", generator_, FindGenerator);
+    Flags::Flag& what = flags.AddParsed(
+        "WHAT", "", "bash, zsh, fish, man, markdown, or typescript for the API's types", generator_,
+        FindGenerator);
     what.required = true;
     what.words = kNames;
   }

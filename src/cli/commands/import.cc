@@ -4,9 +4,10 @@
 #include "cli/credentials.h"
 #include "cli/label_flag.h"
 #include "cli/reading/open_source.h"
-#include "cli/terminal/progress.h"
 #include "profile/batch_codec.h"
+#include "query/querier.h"
 #include "store/sqlite/recording.h"
+#include "terminal/progress.h"
 
 namespace pilotlight {
 namespace {
@@ -84,23 +85,23 @@ class ImportCommand final : public Command {
 
   // A batch for each type. The samples stay captured ones, so that `check` can vouch for them.
   Result<Contents> ReadRecording(const std::string& path) const {
-    constexpr std::size_t kMostSamples = 20'000'000;
+    constexpr std::size_t kMaxSamples = 20'000'000;
     ASSIGN_OR_RETURN(const auto source, OpenRecording(path));
-    ASSIGN_OR_RETURN(const Catalog catalog, source->Describe({}, /*with_labels=*/false));
-    if (catalog.types.empty()) return Fail(ErrorCode::kBadData, "{} is an empty recording", path);
-    const Duration shift = start_ ? *start_ - catalog.range.from : Duration::zero();
+    Contents contents{"a recording"};
+    ASSIGN_OR_RETURN(contents.batches, ReadStoredBatches(*source, kMaxSamples));
+    if (contents.batches.empty())
+      return Fail(ErrorCode::kBadData, "{} is an empty recording", path);
+    const Duration shift =
+        start_ ? *start_ - contents.batches.front().range.from : Duration::zero();
     std::vector<LabelText> labels;
     labels.reserve(labels_.size());
     for (const auto& [name, value] : labels_) labels.push_back({name, value});
-    Contents contents{"a recording"};
-    for (const ProfileType& type : catalog.types) {
-      ASSIGN_OR_RETURN(Batch batch, source->Samples({.type = type.name}, kMostSamples));
-      batch.range = {catalog.range.from + shift, catalog.range.to + shift};
+    for (Batch& batch : contents.batches) {
+      batch.range = {batch.range.from + shift, batch.range.to + shift};
       for (Sample& sample : batch.samples) {
         sample.time += shift;
         sample.labels = batch.dictionary.AddLabels(labels, sample.labels);
       }
-      contents.batches.push_back(std::move(batch));
     }
     return contents;
   }

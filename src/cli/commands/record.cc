@@ -7,7 +7,6 @@
 #include "cli/command.h"
 #include "cli/terminal/progress.h"
 #include "daemon/process.h"
-#include "profile/wall_source.h"
 #include "store/sqlite/recording.h"
 
 namespace pilotlight {
@@ -66,7 +65,7 @@ class RecordCommand final : public Command {
 
   Result<> Summarise() const {
     ASSIGN_OR_RETURN(auto recording, OpenRecording(output_));
-    return PrintSummary(*WithWallTime(std::move(recording)), output_);
+    return PrintSummary(*recording, output_);
   }
 
   TargetFlags target_;

@@ -7,9 +7,10 @@
 #include "cli/credentials.h"
 #include "cli/reading/added_symbols.h"
 #include "cli/reading/open_source.h"
-#include "cli/terminal/progress.h"
+#include "cli/reading/run_report.h"
+#include "reports/frames/report.h"
 #include "symbols/added_files.h"
-#include "symbols/late_names.h"
+#include "terminal/progress.h"
 
 namespace pilotlight {
 namespace {
@@ -20,6 +21,24 @@ WorkerOptions PatientWorker() {
           .cpu_limit = 10min,
           .memory_limit = std::uint64_t{16} << 30,
           .niceness = 0};
+}
+
+// The names that `file` has for the frames, but for those that would say less than the stored ones.
+Result<Names> NameStoredFrames(SymbolWorker& worker, const BinaryFile& file,
+                               const StoredFrames& frames) {
+  std::vector<ElfAddress> addresses;
+  addresses.reserve(frames.addresses.size());
+  for (const StoredFrames::Address& stored : frames.addresses)
+    addresses.push_back({stored.address});
+  Names names{.file_id = frames.build_id};
+  ASSIGN_OR_RETURN(names.addresses, worker.Symbolize(file, addresses));
+  std::erase_if(names.addresses, [&](const NamedAddress& named) {
+    const auto stored = std::ranges::lower_bound(frames.addresses, named.address, {},
+                                                 &StoredFrames::Address::address);
+    return named.lines.empty() ||
+           (named.lines.front().file.empty() && stored->has_lines && !stored->lacks_name);
+  });
+  return names;
 }
 
 class SymbolsAddCommand final : public Command {
@@ -37,11 +56,9 @@ class SymbolsAddCommand final : public Command {
   }
 
   Result<int> Run() override {
-    ShowProgress("finding the frames to name");
-    {
-      ASSIGN_OR_RETURN(const auto source, OpenSource(into_));
-      ASSIGN_OR_RETURN(binaries_, ListStoredFrames(*source));
-    }
+    FramesReport frames;
+    RETURN_IF_ERROR(RunReport(frames, {}, into_));
+    binaries_ = std::move(frames.result());
     ASSIGN_OR_RETURN(sink_, OpenSink(into_));
     ASSIGN_OR_RETURN(worker_, SymbolWorker::Start(PatientWorker()));
     int status = kExitOk;
@@ -71,7 +88,7 @@ class SymbolsAddCommand final : public Command {
           path);
     }
 
-    const auto stored = binaries_.find(image->file_id);
+    const auto stored = std::ranges::find(binaries_, image->file_id, &StoredFrames::build_id);
     if (stored == binaries_.end()) {
       if (!IsStore() || image->detail == Image::Detail::kExports)
         return Fail(NoFramesError(path, *image));
@@ -80,8 +97,7 @@ class SymbolsAddCommand final : public Command {
               image->file_id);
       return {};
     }
-    ASSIGN_OR_RETURN(const Names names,
-                     NameStoredFrames(*worker_, file, image->file_id, stored->second));
+    ASSIGN_OR_RETURN(const Names names, NameStoredFrames(*worker_, file, *stored));
     if (!names.addresses.empty()) RETURN_IF_ERROR(sink_->AddNames(names));
     if (const Result<> kept = Keep(file, *image); !kept) {
       LogWarning("{}; `annotate` will not find {}", kept.error().message, path);
@@ -91,7 +107,7 @@ class SymbolsAddCommand final : public Command {
                   kWhatToGive);
     }
     LogInfo("{}: named {} of {} addresses in {}", path, FormatCount(names.addresses.size()),
-            FormatCount(stored->second.addresses.size()), stored->second.path);
+            FormatCount(stored->addresses.size()), stored->path);
     return {};
   }
 
@@ -108,9 +124,10 @@ class SymbolsAddCommand final : public Command {
 
   Error NoFramesError(const std::string& path, const Image& image) const {
     std::string remedy = "give a file from the very build that ran";
-    for (const auto& [id, frames] : binaries_) {
+    for (const StoredFrames& frames : binaries_) {
       if (!frames.path.empty() && BaseName(path).starts_with(BaseName(frames.path))) {
-        remedy = fmt::format("its {} is build {}: give a file from that one", frames.path, id);
+        remedy = fmt::format("its {} is build {}: give a file from that one", frames.path,
+                             frames.build_id);
       }
     }
     return {ErrorCode::kNotFound, fmt::format("{} has no frames of {}, build {}; {}", into_, path,
@@ -121,7 +138,7 @@ class SymbolsAddCommand final : public Command {
 
   std::vector<std::string> files_;
   std::string into_ = "profile.pilot";
-  std::map<std::string, StoredFrames> binaries_;
+  std::vector<StoredFrames> binaries_;
   std::shared_ptr<Sink> sink_;
   std::unique_ptr<SymbolWorker> worker_;
 };

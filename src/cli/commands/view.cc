@@ -1,16 +1,16 @@
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/credentials.h"
 #include "cli/reading/open_source.h"
 #include "cli/serving/server_flags.h"
-#include "cli/terminal/progress.h"
-#include "net/url.h"
+#include "profile/memory_store.h"
+#include "terminal/progress.h"
 
 namespace pilotlight {
 namespace {
 
-// Holds no password, and no more of a path than its end.
+// Holds no more of a path than its end.
 std::string TitleOf(std::string_view location) {
-  if (const auto url = net::Url::Parse(location)) return url->ToString();
   if (location == "-") return "standard input";
   while (location.size() > 1 && location.ends_with('/')) location.remove_suffix(1);
   return std::string(BaseName(location));
@@ -33,14 +33,20 @@ class ViewCommand final : public Command {
     Metrics metrics;
     Frontend frontend;
     RETURN_IF_ERROR(frontend.Bind(options));
-    // Before signals are held back, so that Ctrl-C still ends a long read.
-    ShowProgress("reading the samples");
-    ASSIGN_OR_RETURN(const std::shared_ptr<Source> source, OpenSource(source_));
-    EndProgress();
-    RETURN_IF_ERROR(frontend.RunUntilStopped(
-        {.source = *source, .metrics = metrics, .title = TitleOf(source_), .health = [] {
-           return Result<>();
-         }}));
+    std::shared_ptr<Source> source = std::make_shared<MemoryStore>();
+    std::optional<net::Client> upstream;
+    if (net::Url::Resembles(source_)) {
+      ASSIGN_OR_RETURN(upstream, ConnectToServer(source_));
+    } else {
+      // Before signals are held back, so that Ctrl-C still ends a long read.
+      ShowProgress("reading the samples");
+      ASSIGN_OR_RETURN(source, OpenSource(source_));
+      EndProgress();
+    }
+    RETURN_IF_ERROR(frontend.RunUntilStopped({.source = *source,
+                                              .metrics = metrics,
+                                              .title = TitleOf(source_),
+                                              .upstream = upstream ? &*upstream : nullptr}));
     return kExitOk;
   }
 

@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "cli/directories.h"
+#include "daemon/directories.h"
 
 namespace pilotlight {
 

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "analysis/notes.h"
 #include "base/text.h"
+#include "profile/notes.h"
 #include "symbols/added_files.h"
 
 namespace pilotlight {
@@ -14,8 +14,8 @@ namespace {
 
 using Instructions = std::vector<Annotation::Instruction>;
 
-constexpr std::size_t kMostCopies = 8;
-constexpr std::uint64_t kMostBytes = 1 << 20;
+constexpr std::size_t kMaxCopies = 8;
+constexpr std::uint64_t kMaxBytes = 1 << 20;
 constexpr std::uint64_t kBytesAfterLast = 48;
 
 // Capstone is loaded only here: linked, its tables would cost every resident process megabytes.
@@ -67,7 +67,7 @@ Result<std::string> ReadCode(const FoundBinary& binary, std::uint64_t start, std
   for (const Image::Segment& segment : binary.image.segments) {
     const std::uint64_t into = start - segment.address.value;
     if (into >= segment.size) continue;
-    std::string bytes(std::min({end - start, segment.size - into, kMostBytes}), '\0');
+    std::string bytes(std::min({end - start, segment.size - into, kMaxBytes}), '\0');
     const ssize_t size =
         pread(binary.fd.get(), bytes.data(), bytes.size(), segment.offset.value + into);
     if (size < 0) return FailErrno(errno, "cannot read {}", binary.path);
@@ -114,7 +114,7 @@ Result<> Disassemble(SymbolWorker& worker, Annotation::Code& code,
   ASSIGN_OR_RETURN(const auto decoder, Decoder::Open(binary.image.machine));
   const std::uint64_t first = code.instructions.front().address;
   const std::uint64_t last = code.instructions.back().address;
-  const bool start_known = code.start != 0 && code.start <= first && last - code.start < kMostBytes;
+  const bool start_known = code.start != 0 && code.start <= first && last - code.start < kMaxBytes;
   if (!start_known && code.instructions.front().cost.self.sum == 0) {
     return Fail("the profile does not say where {} starts", code.symbol);
   }
@@ -129,12 +129,11 @@ Result<> Disassemble(SymbolWorker& worker, Annotation::Code& code,
 void AddDisassembly(Annotation& annotation, std::span<const std::string> added_dirs) {
   if (annotation.code.empty()) return;
   const auto worker = SymbolWorker::Start({.cache_dir = DefaultCacheDir(), .niceness = 0});
-  for (std::size_t at = 0; at < std::min(annotation.code.size(), kMostCopies); ++at) {
+  for (std::size_t at = 0; at < std::min(annotation.code.size(), kMaxCopies); ++at) {
     const Result<> done =
         worker ? Disassemble(**worker, annotation.code[at], added_dirs) : Fail(worker.error());
     if (done) continue;
-    const std::string note = done.error().While("no disassembly").message;
-    AddNotes(annotation.notes, {&note, 1});
+    AddNote(annotation.notes, done.error().While("no disassembly").message);
   }
 }
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "analysis/annotate/annotation.h"
+#include "analysis/annotation.h"
 
 namespace pilotlight {
 

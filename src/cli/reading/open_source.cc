@@ -12,8 +12,6 @@
 #include "cli/reading/added_symbols.h"
 #include "profile/labels.h"
 #include "profile/memory_store.h"
-#include "profile/overlap_source.h"
-#include "profile/wall_source.h"
 #include "store/sqlite/recording.h"
 #include "store/sqlite/store.h"
 #include "symbols/worker.h"
@@ -75,7 +73,9 @@ Error AdviseOnSource(std::string_view location, const Error& error) {
   return error.Advise("check the path, or make a recording with `pilotlight record`");
 }
 
-Result<std::shared_ptr<Source>> OpenPlainSource(const std::string& location) {
+}  // namespace
+
+Result<std::shared_ptr<Source>> OpenSource(const std::string& location) {
   if (location == kStandardInput) return OpenForeignFile(location, Now());
   struct stat status{};
   if (stat(location.c_str(), &status) != 0 ||
@@ -85,14 +85,6 @@ Result<std::shared_ptr<Source>> OpenPlainSource(const std::string& location) {
   if (S_ISDIR(status.st_mode)) return OpenStoreSource(location);
   if (IsRecording(location)) return OpenRecording(location);
   return OpenForeignFile(location, Time(std::chrono::seconds(status.st_mtime)));
-}
-
-}  // namespace
-
-Result<std::shared_ptr<Source>> OpenSource(const std::string& location) {
-  if (net::Url::Resembles(location)) return OpenServer(location);
-  ASSIGN_OR_RETURN(auto source, OpenPlainSource(location));
-  return WithWallTime(WithoutDoubleCounting(std::move(source)));
 }
 
 Result<std::shared_ptr<Sink>> OpenSink(const std::string& location) {
@@ -105,7 +97,7 @@ Result<std::shared_ptr<Sink>> OpenSink(const std::string& location) {
 Result<Imported> ImportFile(const std::string& path, ReadOptions options) {
   const std::string name = path == kStandardInput ? "standard input" : path;
   ASSIGN_OR_RETURN(const Input input, Input::Open(path));
-  options.labels[std::string(labels::kSource)] = "import";
+  options.own_labels[std::string(labels::kSource)] = "import";
   options.default_labels.emplace(labels::kService, ServiceOfPath(path));
   std::unique_ptr<SymbolWorker> worker;
   options.symbol_worker = [&]() -> Result<SymbolWorker*> {

@@ -12,8 +12,8 @@
 
 namespace pilotlight {
 
-// A recording, a store directory, a server's URL, or a file in any importable format, which is
-// known by its content. "-" is standard input.
+// A recording, a store directory, or a file in any importable format, which is known by its
+// content. "-" is standard input. A server is no Source: it runs reports itself (run_report.h).
 Result<std::shared_ptr<Source>> OpenSource(const std::string& location);
 
 // A recording that exists, a store directory, which is created if need be, or a server's URL.

@@ -3,11 +3,11 @@
 #include <map>
 #include <tuple>
 
-#include "analysis/stack_reader.h"
 #include "base/json_writer.h"
 #include "formats/decimal.h"
 #include "formats/json/firefox.h"
 #include "profile/labels.h"
+#include "profile/stack_reader.h"
 
 namespace pilotlight {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/stack_reader.h"
 #include "base/json_writer.h"
 #include "formats/json/speedscope.h"
+#include "profile/stack_reader.h"
 
 namespace pilotlight {
 namespace {

@@ -16,8 +16,8 @@ constexpr int kRowHeight = 17;
 constexpr int kHeaderHeight = 66;
 constexpr int kFooterHeight = 26;
 constexpr double kCharacterWidth = 7.3;
-constexpr double kWideFrame = 4;             // A gap would wash out a narrower one.
-constexpr std::size_t kMostFrames = 50'000;  // More would stall a browser.
+constexpr double kWideFrame = 4;            // A gap would wash out a narrower one.
+constexpr std::size_t kMaxFrames = 50'000;  // More would stall a browser.
 
 constexpr std::string_view kStyle = R"(<style>
 text { font: 12px system-ui, sans-serif; fill: #626b7b; }
@@ -175,7 +175,7 @@ std::string DrawFrames(const CallTree& tree, int bottom) {
 }  // namespace
 
 Result<Exported> WriteFlameGraph(const Profile& profile, const WriteOptions& options) {
-  const CallTree tree = BuildTree(profile, {.max_nodes = kMostFrames});
+  const CallTree tree = BuildTree(profile, {.max_nodes = kMaxFrames});
   const auto rows =
       static_cast<int>(std::ranges::max(tree.nodes, {}, &CallTree::Node::depth).depth) + 1;
   const int bottom = kHeaderHeight + rows * kRowHeight;
@@ -198,7 +198,7 @@ Result<Exported> WriteFlameGraph(const Profile& profile, const WriteOptions& opt
   if (std::ranges::any_of(tree.nodes, [](const auto& node) { return node.trimmed != 0; })) {
     exported.notes.push_back(
         fmt::format("only the {} widest frames are drawn; narrow it with --focus, or export html",
-                    FormatCount(kMostFrames)));
+                    FormatCount(kMaxFrames)));
   }
   if (std::ranges::any_of(profile.rows, [](const auto& row) { return row.value.sum < 0; })) {
     exported.notes.emplace_back("a flame graph cannot show negative values; use `pilotlight top`");

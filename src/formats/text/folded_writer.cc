@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/stack_reader.h"
 #include "base/text.h"
 #include "formats/text/folded.h"
+#include "profile/stack_reader.h"
 
 namespace pilotlight {
 namespace {

@@ -1,7 +1,7 @@
 #include <array>
 
 #include "base/hash.h"
-#include "server/api/assets.h"
+#include "page/assets.h"
 #include "server/api/routes.h"
 
 namespace pilotlight {

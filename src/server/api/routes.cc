@@ -1,40 +1,97 @@
 #include "server/api/routes.h"
 
-#include <array>
-
-#include "server/api/api.h"
+#include "base/text.h"
+#include "remote/report_client.h"
+#include "reports/annotate/report.h"
+#include "reports/annotate/source_text.h"
+#include "reports/export/report.h"
+#include "reports/json.h"
+#include "reports/registry.h"
+#include "server/api/opened_files.h"
 
 namespace pilotlight {
+namespace {
 
-void AddApiRoutes(Router& router, Source& source, ApiOptions options) {
-  using namespace api;
-  using Handler = Answer (*)(const Call&);
-  constexpr auto kQueries = std::to_array<std::pair<std::string_view, Handler>>({
-      {"catalog", CatalogRoute},
-      {"labels", LabelsRoute},
-      {"top", TopRoute},
-      {"history", HistoryRoute},
-      {"annotate", AnnotateRoute},
-      {"check", CheckRoute},
-      {"findings", FindingsRoute},
-      {"heatmap", HeatMapRoute},
-      {"threads", ThreadsRoute},
-      {"growth", GrowthRoute},
-      {"tree", TreeRoute},
-      {"diff", DiffRoute},
-      {"diff_tree", DiffTreeRoute},
-      {"search", SearchRoute},
-      {"export", ExportRoute},
-  });
+net::Response ResponseOf(Report& report) {
+  auto* file = dynamic_cast<ExportReport*>(&report);
+  if (file == nullptr) return net::Response::Json(ToJson(report));
+  net::Response response =
+      net::Response::Of(file->format()->media_type, std::move(file->result().bytes));
+  std::string_view endings = file->format()->endings;
+  // A browser must save it, and not show other people's names as a page of this server.
+  response.headers.Set("content-disposition",
+                       fmt::format("attachment; filename=\"profile{}\"", TakeUntil(endings, ' ')));
+  for (const std::string& note : report.notes()) response.headers.Add(kNoteHeader, Printable(note));
+  return response;
+}
 
-  const auto context = std::make_shared<Context>(source, std::move(options));
-  const auto bind = [&context](Handler handler) {
-    return [context, handler](const net::Request& request) { return handler({*context, request}); };
-  };
-  for (const auto& [name, handler] : kQueries) {
-    router.Get(fmt::format("/api/v1/{}", name), Access::kRead, bind(handler));
+struct Api {
+  std::shared_ptr<Queries> queries;
+  ApiOptions options;
+  OpenedFiles files;
+
+  Result<TitledSource> Find(const std::string& file) {
+    if (!file.empty()) return files.Find(file);
+    // The server's source outlives every request, so this pointer owns nothing.
+    return TitledSource{options.title, {std::shared_ptr<void>(), &queries->source()}};
   }
-  router.Post("/api/v1/files", Access::kRead, bind(FilesRoute));
+
+  Result<net::Response> Run(const ReportEntry& entry, const net::Request& request) {
+    return queries->Run(request, [&](const QueryContext& query) -> Result<net::Response> {
+      const std::unique_ptr<Report> report = entry.make();
+      RETURN_IF_ERROR(report->Set({request.query.begin(), request.query.end()}));
+      ReportContext context(std::bind_front(&Api::Find, this), query, options.source_root);
+      RETURN_IF_ERROR(report->Run(context));
+      return ResponseOf(*report);
+    });
+  }
+};
+
+// Source code is read on this machine, wherever the samples are.
+Result<net::Response> AnnotateHere(const net::Client& server, const net::Request& request,
+                                   const std::string& source_root) {
+  AnnotateReport report;
+  Parameters parameters(request.query.begin(), request.query.end());
+  parameters.merge(report.CommandDefaults(/*json=*/true));
+  RETURN_IF_ERROR(RunOnServer(server, parameters, report, request.cancel));
+  RETURN_IF_ERROR(AddSourceText(report.result(), source_root));
+  return ResponseOf(report);
+}
+
+}  // namespace
+
+void AddApiRoutes(Router& router, const std::shared_ptr<Queries>& queries, ApiOptions options) {
+  const auto api = std::make_shared<Api>(queries, std::move(options));
+  for (const ReportEntry& entry : Registry()) {
+    router.Get(RouteOf(*entry.make()), Access::kRead,
+               [api, &entry](const net::Request& request) { return api->Run(entry, request); });
+  }
+  router.Post("/api/v1/files", Access::kRead,
+              [api](const net::Request& request) { return api->files.Open(request); });
+}
+
+void ForwardQueries(Router& router, const net::Client& server, std::string source_root) {
+  router.ReplaceQueries([&server, root = std::move(source_root)](
+                            const net::Request& request) -> Result<net::Response> {
+    if (!root.empty() && request.path == RouteOf(AnnotateReport()))
+      return AnnotateHere(server, request, root);
+    net::Request onward{request.method == "HEAD" ? "GET" : request.method,
+                        request.path,
+                        request.query,
+                        {},
+                        request.body,
+                        {},
+                        request.cancel};
+    if (const std::string type = net::MediaType(request.headers); !type.empty())
+      onward.headers.Add("content-type", type);
+    ASSIGN_OR_RETURN(net::Response answer, server.Send(onward));
+    net::Response response = net::Response::Of(answer.headers.Get("content-type"),
+                                               std::move(answer.body), answer.status);
+    for (const auto& [name, value] : answer.headers) {
+      if (name == "content-disposition" || name == kNoteHeader) response.headers.Add(name, value);
+    }
+    return response;
+  });
 }
 
 }  // namespace pilotlight

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
-#include "profile/source.h"
+#include "net/client.h"
+#include "server/queries.h"
 #include "server/router.h"
 
 namespace pilotlight {
@@ -12,9 +14,11 @@ struct ApiOptions {
   std::string source_root;  // Source is read only below it; not at all if it is empty.
 };
 
-// The queries under /api/v1/ that docs/api.md lists. `source` must outlive the router. It starts
-// threads, which end with the router.
-void AddApiRoutes(Router& router, Source& source, ApiOptions options);
+// A route under /api/v1/ for each report, and one that opens a file.
+void AddApiRoutes(Router& router, const std::shared_ptr<Queries>& queries, ApiOptions options);
+
+// For `view URL`: that server answers every query in this one's place. It must outlive the router.
+void ForwardQueries(Router& router, const net::Client& server, std::string source_root);
 
 // The web page at /, and its assets. They hold no data, so anyone may load them.
 void AddPageRoutes(Router& router);

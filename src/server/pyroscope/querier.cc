@@ -8,25 +8,27 @@
 namespace pilotlight::pyroscope {
 namespace {
 
-Result<pb::Empty> AnswerEmpty(const QuerierCall&, const pb::Empty&) { return pb::Empty(); }
+Result<pb::Empty> AnswerEmpty(Querier&, const pb::Empty&) { return pb::Empty(); }
 
 template <class Request, class Response>
-void AddMethod(Router& router, Source& source, const std::string& path,
-               Result<Response> (*method)(const QuerierCall&, const Request&)) {
-  const auto handler = [method, &source](const net::Request& request) -> Result<net::Response> {
-    Request message;
-    RETURN_IF_ERROR(proto::ReadCall(request, request.body, message));
-    ASSIGN_OR_RETURN(Response answer, method({source, request.cancel}, message));
-    return proto::AnswerCall(request, std::move(answer));
+void AddMethod(Router& router, const std::shared_ptr<Queries>& queries, const std::string& path,
+               Result<Response> (*method)(Querier&, const Request&)) {
+  const auto handler = [method, queries](const net::Request& request) {
+    return queries->Read(request, [&](Querier& querier) -> Result<net::Response> {
+      Request message;
+      RETURN_IF_ERROR(proto::ReadCall(request, request.body, message));
+      ASSIGN_OR_RETURN(Response answer, method(querier, message));
+      return proto::AnswerCall(request, std::move(answer));
+    });
   };
   router.Post(path, Access::kRead, handler).word_error = proto::ConnectError;
 }
 
 }  // namespace
 
-void AddQuerierRoutes(Router& router, Source& source) {
+void AddQuerierRoutes(Router& router, const std::shared_ptr<Queries>& queries) {
   const auto add = [&](const char* name, auto* method) {
-    AddMethod(router, source, fmt::format("/querier.v1.QuerierService/{}", name), method);
+    AddMethod(router, queries, fmt::format("/querier.v1.QuerierService/{}", name), method);
   };
   add("ProfileTypes", ProfileTypes);
   add("LabelNames", LabelNames);
@@ -41,7 +43,7 @@ void AddQuerierRoutes(Router& router, Source& source) {
   add("SelectHeatmap", SelectHeatmap);
   add("AnalyzeQuery", AnswerEmpty);
   // Profiles Drilldown asks for its settings, and takes none as its defaults.
-  AddMethod(router, source, "/settings.v1.SettingsService/Get", AnswerEmpty);
+  AddMethod(router, queries, "/settings.v1.SettingsService/Get", AnswerEmpty);
 }
 
 LabelSet PickLabels(const TypeId& id, const Dictionary& dictionary, LabelSetId labels,

@@ -1,44 +1,35 @@
 #pragma once
 
 #include <map>
-#include <stop_token>
 #include <string>
 
-#include "profile/source.h"
+#include "query/querier.h"
 #include "server/proto/pyroscope.pb.h"
 #include "server/pyroscope/selection.h"
 
 // The methods of querier.v1.QuerierService.
 namespace pilotlight::pyroscope {
 
-struct QuerierCall {
-  Source& source;
-  std::stop_token cancel;
-};
-
 // In querier_labels.cc.
-Result<pb::ProfileTypesResponse> ProfileTypes(const QuerierCall& call,
+Result<pb::ProfileTypesResponse> ProfileTypes(Querier& querier,
                                               const pb::ProfileTypesRequest& request);
-Result<pb::NamesResponse> LabelNames(const QuerierCall& call, const pb::LabelNamesRequest& request);
-Result<pb::NamesResponse> LabelValues(const QuerierCall& call,
-                                      const pb::LabelValuesRequest& request);
-Result<pb::SeriesResponse> Series(const QuerierCall& call, const pb::SeriesRequest& request);
-Result<pb::StatsResponse> GetProfileStats(const QuerierCall& call, const pb::Empty& request);
+Result<pb::NamesResponse> LabelNames(Querier& querier, const pb::LabelNamesRequest& request);
+Result<pb::NamesResponse> LabelValues(Querier& querier, const pb::LabelValuesRequest& request);
+Result<pb::SeriesResponse> Series(Querier& querier, const pb::SeriesRequest& request);
+Result<pb::StatsResponse> GetProfileStats(Querier& querier, const pb::Empty& request);
 
 // In querier_stacks.cc.
-Result<pb::FlameGraphResponse> SelectMergeStacktraces(const QuerierCall& call,
+Result<pb::FlameGraphResponse> SelectMergeStacktraces(Querier& querier,
                                                       const pb::StacktracesRequest& request);
-Result<pb::FlameGraphResponse> SelectMergeSpanProfile(const QuerierCall& call,
+Result<pb::FlameGraphResponse> SelectMergeSpanProfile(Querier& querier,
                                                       const pb::SpanProfileRequest& request);
-Result<pb::Pprof> SelectMergeProfile(const QuerierCall& call,
-                                     const pb::MergeProfileRequest& request);
-Result<pb::FlameGraphResponse> Diff(const QuerierCall& call, const pb::DiffRequest& request);
+Result<pb::Pprof> SelectMergeProfile(Querier& querier, const pb::MergeProfileRequest& request);
+Result<pb::FlameGraphResponse> Diff(Querier& querier, const pb::DiffRequest& request);
 
 // In querier_time.cc.
-Result<pb::SelectSeriesResponse> SelectSeries(const QuerierCall& call,
+Result<pb::SelectSeriesResponse> SelectSeries(Querier& querier,
                                               const pb::SelectSeriesRequest& request);
-Result<pb::HeatmapResponse> SelectHeatmap(const QuerierCall& call,
-                                          const pb::HeatmapRequest& request);
+Result<pb::HeatmapResponse> SelectHeatmap(Querier& querier, const pb::HeatmapRequest& request);
 
 inline std::vector<std::string> ToVector(
     const google::protobuf::RepeatedPtrField<std::string>& field) {
@@ -47,8 +38,8 @@ inline std::vector<std::string> ToVector(
 
 // The samples that a request selects. Each method's request has some of the same fields.
 template <class Request>
-Result<TypeSelection> SelectionOf(const QuerierCall& call, const Request& request) {
-  Query query{.range = RangeOf(request.start(), request.end()), .cancel = call.cancel};
+Result<TypeSelection> SelectionOf(Querier& querier, const Request& request) {
+  Selection query{.range = RangeOf(request.start(), request.end())};
   if (query.range.empty()) return Fail(ErrorCode::kUsage, "end lies before start");
   ASSIGN_OR_RETURN(query.selector, Selector::Parse(request.label_selector()));
   if constexpr (requires { request.span_selector(); }) {
@@ -62,7 +53,7 @@ Result<TypeSelection> SelectionOf(const QuerierCall& call, const Request& reques
     RETURN_IF_ERROR(AddChoice(query.selector, "trace_id", ToVector(request.trace_id_selector())));
   }
   ASSIGN_OR_RETURN(auto selection,
-                   TypeSelection::Resolve(call.source, request.profile_typeid(), std::move(query)));
+                   TypeSelection::Resolve(querier, request.profile_typeid(), std::move(query)));
   if constexpr (requires { request.stack_trace_selector(); }) {
     if (request.stack_trace_selector().has_go_pgo()) return selection;
     for (const auto& function : request.stack_trace_selector().call_site()) {

@@ -28,9 +28,9 @@ void ShortenForPgo(Profile& profile, const pb::StackTraceSelector::GoPgo& pgo) {
 }
 
 template <class Request>
-Result<Profile> MergeFor(const QuerierCall& call, const Request& request, bool by_function) {
-  ASSIGN_OR_RETURN(const auto selection, SelectionOf(call, request));
-  ASSIGN_OR_RETURN(Profile profile, selection.Merge(call.source, {.by_function = by_function}));
+Result<Profile> MergeFor(Querier& querier, const Request& request, bool by_function) {
+  ASSIGN_OR_RETURN(const auto selection, SelectionOf(querier, request));
+  ASSIGN_OR_RETURN(Profile profile, selection.Merge(querier, {.by_function = by_function}));
   if constexpr (requires { request.stack_trace_selector(); }) {
     const pb::StackTraceSelector& selector = request.stack_trace_selector();
     if (selector.has_go_pgo()) ShortenForPgo(profile, selector.go_pgo());
@@ -64,14 +64,14 @@ pb::FlameGraphResponse ToResponse(const FlameLevels& graph) {
 }
 
 template <class Request>
-Result<pb::FlameGraphResponse> MergeInFormat(const QuerierCall& call, const Request& request) {
+Result<pb::FlameGraphResponse> MergeInFormat(Querier& querier, const Request& request) {
   const pb::ProfileFormat format = request.format();
   if (format == pb::PROFILE_FORMAT_TREE || format == pb::PROFILE_FORMAT_DOT) {
     return Fail(ErrorCode::kUsage, "{} is not offered; ask for a flame graph or pprof",
                 pb::ProfileFormat_Name(format));
   }
   const bool as_pprof = format == pb::PROFILE_FORMAT_PPROF;
-  ASSIGN_OR_RETURN(Profile profile, MergeFor(call, request, /*by_function=*/!as_pprof));
+  ASSIGN_OR_RETURN(Profile profile, MergeFor(querier, request, /*by_function=*/!as_pprof));
   if (!as_pprof) return ToResponse(FlameLevels::Of(profile, request.max_nodes()));
   pb::FlameGraphResponse response;
   ASSIGN_OR_RETURN(*response.mutable_pprof()->mutable_profile(), ToPprof(std::move(profile)));
@@ -80,28 +80,27 @@ Result<pb::FlameGraphResponse> MergeInFormat(const QuerierCall& call, const Requ
 
 }  // namespace
 
-Result<pb::FlameGraphResponse> SelectMergeStacktraces(const QuerierCall& call,
+Result<pb::FlameGraphResponse> SelectMergeStacktraces(Querier& querier,
                                                       const pb::StacktracesRequest& request) {
-  return MergeInFormat(call, request);
+  return MergeInFormat(querier, request);
 }
 
-Result<pb::FlameGraphResponse> SelectMergeSpanProfile(const QuerierCall& call,
+Result<pb::FlameGraphResponse> SelectMergeSpanProfile(Querier& querier,
                                                       const pb::SpanProfileRequest& request) {
-  return MergeInFormat(call, request);
+  return MergeInFormat(querier, request);
 }
 
-Result<pb::Pprof> SelectMergeProfile(const QuerierCall& call,
-                                     const pb::MergeProfileRequest& request) {
-  ASSIGN_OR_RETURN(Profile profile, MergeFor(call, request, /*by_function=*/false));
+Result<pb::Pprof> SelectMergeProfile(Querier& querier, const pb::MergeProfileRequest& request) {
+  ASSIGN_OR_RETURN(Profile profile, MergeFor(querier, request, /*by_function=*/false));
   return ToPprof(std::move(profile));
 }
 
-Result<pb::FlameGraphResponse> Diff(const QuerierCall& call, const pb::DiffRequest& request) {
+Result<pb::FlameGraphResponse> Diff(Querier& querier, const pb::DiffRequest& request) {
   if (request.left().profile_typeid() != request.right().profile_typeid()) {
     return Fail(ErrorCode::kUsage, "both sides of a diff must have the same profile type");
   }
-  ASSIGN_OR_RETURN(const Profile left, MergeFor(call, request.left(), /*by_function=*/true));
-  ASSIGN_OR_RETURN(const Profile right, MergeFor(call, request.right(), /*by_function=*/true));
+  ASSIGN_OR_RETURN(const Profile left, MergeFor(querier, request.left(), /*by_function=*/true));
+  ASSIGN_OR_RETURN(const Profile right, MergeFor(querier, request.right(), /*by_function=*/true));
   const auto max_nodes = std::max(request.left().max_nodes(), request.right().max_nodes());
   return ToResponse(FlameLevels::OfDiff(left, right, max_nodes));
 }

@@ -40,9 +40,8 @@ void KeepLargest(std::vector<Group>& groups, std::int64_t limit) {
 
 // In the order of their labels.
 template <class Request>
-Result<std::vector<Group>> ReadGroups(const QuerierCall& call, const Request& request,
-                                      Parts parts) {
-  ASSIGN_OR_RETURN(auto selection, SelectionOf(call, request));
+Result<std::vector<Group>> ReadGroups(Querier& querier, const Request& request, Parts parts) {
+  ASSIGN_OR_RETURN(auto selection, SelectionOf(querier, request));
   ASSIGN_OR_RETURN(const auto grid,
                    TimeGrid::Over(RangeOf(request.start(), request.end()), request.step()));
   if (selection.query) selection.query->range = grid.range();
@@ -51,7 +50,7 @@ Result<std::vector<Group>> ReadGroups(const QuerierCall& call, const Request& re
   split.labels = group_by;
   if (parts == Parts::kSpans) split.labels.insert(split.labels.end(), {"span_id", "trace_id"});
   if (parts == Parts::kProfiles) split.step = std::min<Duration>(split.step, 1s);
-  ASSIGN_OR_RETURN(const Profile totals, selection.Totals(call.source, split));
+  ASSIGN_OR_RETURN(const Profile totals, selection.Totals(querier, split));
 
   std::map<LabelSet, Group> by_labels;
   std::vector<Group*> group_of(totals.dictionary.label_set_count());
@@ -117,13 +116,13 @@ void WriteSlot(pb::HeatmapResponse::Slot& slot, Time time, const Point& point, I
 
 }  // namespace
 
-Result<pb::SelectSeriesResponse> SelectSeries(const QuerierCall& call,
+Result<pb::SelectSeriesResponse> SelectSeries(Querier& querier,
                                               const pb::SelectSeriesRequest& request) {
   Parts parts = request.exemplar_type() == pb::EXEMPLAR_TYPE_SPAN ? Parts::kSpans : Parts::kNone;
   if (request.aggregation() == pb::SelectSeriesRequest::TIME_SERIES_AGGREGATION_TYPE_AVERAGE) {
     parts = Parts::kProfiles;
   }
-  ASSIGN_OR_RETURN(const std::vector<Group> groups, ReadGroups(call, request, parts));
+  ASSIGN_OR_RETURN(const std::vector<Group> groups, ReadGroups(querier, request, parts));
 
   pb::SelectSeriesResponse response;
   for (const Group& group : groups) {
@@ -136,12 +135,11 @@ Result<pb::SelectSeriesResponse> SelectSeries(const QuerierCall& call,
   return response;
 }
 
-Result<pb::HeatmapResponse> SelectHeatmap(const QuerierCall& call,
-                                          const pb::HeatmapRequest& request) {
+Result<pb::HeatmapResponse> SelectHeatmap(Querier& querier, const pb::HeatmapRequest& request) {
   const bool spans = request.query_type() == pb::HeatmapRequest::HEATMAP_QUERY_TYPE_SPAN;
   const bool exemplars = spans && request.exemplar_type() == pb::EXEMPLAR_TYPE_SPAN;
   ASSIGN_OR_RETURN(const auto groups,
-                   ReadGroups(call, request, spans ? Parts::kSpans : Parts::kProfiles));
+                   ReadGroups(querier, request, spans ? Parts::kSpans : Parts::kProfiles));
   Int128 most = 0;
   for (const Group& group : groups) {
     for (const auto& [time, point] : group.points) {

@@ -22,11 +22,11 @@ struct Rendering {
   TimeRange range;
 };
 
-Result<Rendering> Select(Source& source, const net::Request& request, Side side) {
+Result<Rendering> Select(Querier& querier, const net::Request& request, Side side) {
   const auto time = [&request, now = Now()](std::string_view name, std::string_view absent) {
     return ParseTime(request.query.Get(name).empty() ? absent : request.query.Get(name), now);
   };
-  Query query{.cancel = request.cancel};
+  Selection query;
   ASSIGN_OR_RETURN(query.range.from, time(side.from, "now-1h"));
   ASSIGN_OR_RETURN(query.range.to, time(side.until, "now"));
   query.range.to += 1ms;
@@ -35,7 +35,7 @@ Result<Rendering> Select(Source& source, const net::Request& request, Side side)
   const std::string_view text = request.query.Get(side.query);
   const std::string_view type_id = text.substr(0, text.find('{'));
   ASSIGN_OR_RETURN(query.selector, Selector::Parse(text.substr(type_id.size())));
-  ASSIGN_OR_RETURN(auto selection, TypeSelection::Resolve(source, Trim(type_id), query));
+  ASSIGN_OR_RETURN(auto selection, TypeSelection::Resolve(querier, Trim(type_id), query));
   return Rendering{std::move(selection), query.range};
 }
 
@@ -72,14 +72,14 @@ std::chrono::seconds TimelineStep(Duration length) {
 }
 
 // The total over time, and with a `label` also that of each of its values.
-Result<> WriteTimelines(JsonWriter& json, Source& source, const Rendering& rendering,
+Result<> WriteTimelines(JsonWriter& json, Querier& querier, const Rendering& rendering,
                         std::string_view label) {
   const std::chrono::seconds step = TimelineStep(rendering.range.length());
   const Time start = FloorTime(rendering.range.from, step);
   const std::int64_t size = (rendering.range.to - 1ns - start) / step + 1;
   Split split{.step = step};
   if (!label.empty()) split.labels.emplace_back(label);
-  ASSIGN_OR_RETURN(const Profile totals, rendering.selection.Totals(source, split));
+  ASSIGN_OR_RETURN(const Profile totals, rendering.selection.Totals(querier, split));
   std::map<std::string_view, std::map<std::int64_t, Int128>> groups{{"", {}}};
   for (const Profile::Row& row : totals.rows) {
     const auto point = std::clamp<std::int64_t>((row.block - start) / step, 0, size - 1);
@@ -108,30 +108,31 @@ Result<> WriteTimelines(JsonWriter& json, Source& source, const Rendering& rende
   return {};
 }
 
-Result<net::Response> Render(Source& source, const net::Request& request) {
+Result<net::Response> Render(Querier& querier, const net::Request& request) {
   if (request.query.Get("format") == "dot") {
     return Fail(ErrorCode::kUsage, "the format dot is not offered; ask for json");
   }
-  ASSIGN_OR_RETURN(const Rendering rendering, Select(source, request, {"query", "from", "until"}));
+  ASSIGN_OR_RETURN(const Rendering rendering, Select(querier, request, {"query", "from", "until"}));
   ASSIGN_OR_RETURN(const std::int64_t max_nodes, MaxNodes(request.query));
-  ASSIGN_OR_RETURN(const Profile profile, rendering.selection.Merge(source, {.by_function = true}));
+  ASSIGN_OR_RETURN(const Profile profile,
+                   rendering.selection.Merge(querier, {.by_function = true}));
   JsonWriter json;
   WriteGraph(json.BeginObject(), FlameLevels::Of(profile, max_nodes), rendering.selection.id);
-  RETURN_IF_ERROR(WriteTimelines(json, source, rendering, request.query.Get("groupBy")));
+  RETURN_IF_ERROR(WriteTimelines(json, querier, rendering, request.query.Get("groupBy")));
   return net::Response::Json(json.EndObject().Take());
 }
 
-Result<net::Response> RenderDiff(Source& source, const net::Request& request) {
+Result<net::Response> RenderDiff(Querier& querier, const net::Request& request) {
   ASSIGN_OR_RETURN(const auto left,
-                   Select(source, request, {"leftQuery", "leftFrom", "leftUntil"}));
+                   Select(querier, request, {"leftQuery", "leftFrom", "leftUntil"}));
   ASSIGN_OR_RETURN(const auto right,
-                   Select(source, request, {"rightQuery", "rightFrom", "rightUntil"}));
+                   Select(querier, request, {"rightQuery", "rightFrom", "rightUntil"}));
   if (!left.selection.id.Resembles(right.selection.id)) {
     return Fail(ErrorCode::kUsage, "both sides of a diff must have the same profile type");
   }
   ASSIGN_OR_RETURN(const std::int64_t max_nodes, MaxNodes(request.query));
-  ASSIGN_OR_RETURN(const Profile before, left.selection.Merge(source, {.by_function = true}));
-  ASSIGN_OR_RETURN(const Profile after, right.selection.Merge(source, {.by_function = true}));
+  ASSIGN_OR_RETURN(const Profile before, left.selection.Merge(querier, {.by_function = true}));
+  ASSIGN_OR_RETURN(const Profile after, right.selection.Merge(querier, {.by_function = true}));
   const FlameLevels graph = FlameLevels::OfDiff(before, after, max_nodes);
   JsonWriter json;
   WriteGraph(json.BeginObject(), graph, left.selection.id);
@@ -141,11 +142,14 @@ Result<net::Response> RenderDiff(Source& source, const net::Request& request) {
 
 }  // namespace
 
-void AddRenderRoutes(Router& router, Source& source) {
-  router.Get("/pyroscope/render", Access::kRead,
-             [&source](const net::Request& request) { return Render(source, request); });
-  router.Get("/pyroscope/render-diff", Access::kRead,
-             [&source](const net::Request& request) { return RenderDiff(source, request); });
+void AddRenderRoutes(Router& router, const std::shared_ptr<Queries>& queries) {
+  const auto add = [&](std::string_view path, auto* render) {
+    router.Get(path, Access::kRead, [queries, render](const net::Request& request) {
+      return queries->Read(request, [&](Querier& querier) { return render(querier, request); });
+    });
+  };
+  add("/pyroscope/render", Render);
+  add("/pyroscope/render-diff", RenderDiff);
 }
 
 }  // namespace pilotlight::pyroscope

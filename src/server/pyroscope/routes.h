@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "profile/source.h"
 #include "server/ingest/intake.h"
+#include "server/queries.h"
 #include "server/router.h"
 
 // Pyroscope's protocols, for its SDKs and for Grafana.
@@ -11,7 +11,7 @@ namespace pilotlight::pyroscope {
 
 void AddIngestRoutes(Router& router, const std::shared_ptr<Intake>& intake);
 void AddPushRoute(Router& router, const std::shared_ptr<Intake>& intake);
-void AddQuerierRoutes(Router& router, Source& source);
-void AddRenderRoutes(Router& router, Source& source);
+void AddQuerierRoutes(Router& router, const std::shared_ptr<Queries>& queries);
+void AddRenderRoutes(Router& router, const std::shared_ptr<Queries>& queries);
 
 }  // namespace pilotlight::pyroscope

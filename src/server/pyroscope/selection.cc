@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "analysis/stack_reader.h"
 #include "base/text.h"
-#include "profile/profile_builder.h"
+#include "profile/stack_reader.h"
 
 namespace pilotlight::pyroscope {
 namespace {
@@ -33,15 +32,16 @@ bool TakeIdMatchers(Selector& selector, const TypeId& id) {
 }
 
 // Nothing if no type holds the samples of `id`.
-Result<std::optional<Query>> QueryOf(const Catalog& catalog, const TypeId& id, Query query) {
+Result<std::optional<Selection>> QueryOf(const Querier& querier, const TypeId& id,
+                                         Selection query) {
   const auto usual = [&id](const ProfileType& type) {
     return TypeId::UsualFor(type).Resembles(id);
   };
-  auto type = std::ranges::find_if(catalog.types, usual);
-  if (type == catalog.types.end()) {
-    type = std::ranges::find(catalog.types, id.StoredName(), &ProfileType::name);
+  auto type = std::ranges::find_if(querier.types(), usual);
+  if (type == querier.types().end()) {
+    type = std::ranges::find(querier.types(), id.StoredName(), &ProfileType::name);
   }
-  if (type == catalog.types.end() || type->is_measure()) return std::nullopt;
+  if (type == querier.types().end() || type->is_measure()) return std::nullopt;
   const std::string pattern = fmt::format("{}:{}:.*{}", QuotePattern(id.name),
                                           QuotePattern(id.sample_type), usual(*type) ? "|" : "");
   ASSIGN_OR_RETURN(Matcher matcher, Matcher::Make(kTypeIdLabel, Matcher::Op::kMatch, pattern));
@@ -59,13 +59,13 @@ void KeepCallSite(Profile& profile, const std::vector<std::string>& call_site) {
   });
 }
 
-Result<Profile> Read(Source& source, const TypeSelection& selection, const Split& split,
+Result<Profile> Read(Querier& querier, const TypeSelection& selection, const Split& split,
                      bool with_stacks) {
   Profile profile{.type = {.unit = selection.id.sample_unit}};
   if (selection.query) {
-    const Query& query = *selection.query;
+    const Selection& query = *selection.query;
     const bool stacks = with_stacks || !selection.call_site.empty();
-    ASSIGN_OR_RETURN(profile, stacks ? source.Merge(query, split) : source.Totals(query, split));
+    ASSIGN_OR_RETURN(profile, stacks ? querier.Merge(query, split) : querier.Totals(query, split));
   }
   if (!selection.call_site.empty()) KeepCallSite(profile, selection.call_site);
   const Int128 one = PowerOfTen(std::exchange(profile.type.scale, 0));
@@ -80,56 +80,54 @@ Result<Profile> Read(Source& source, const TypeSelection& selection, const Split
 
 }  // namespace
 
-Result<TypeSelection> TypeSelection::Resolve(Source& source, std::string_view type_id,
-                                             Query query) {
+Result<TypeSelection> TypeSelection::Resolve(Querier& querier, std::string_view type_id,
+                                             Selection query) {
   TypeSelection selection;
   ASSIGN_OR_RETURN(selection.id, TypeId::Parse(type_id));
   if (!TakeIdMatchers(query.selector, selection.id)) return selection;
-  ASSIGN_OR_RETURN(const Catalog catalog, source.Describe({.cancel = query.cancel}, false));
-  ASSIGN_OR_RETURN(selection.query, QueryOf(catalog, selection.id, query));
+  ASSIGN_OR_RETURN(selection.query, QueryOf(querier, selection.id, query));
 
   // Java's ids name one type when they came in JFR, and another when they came in pprof.
-  if (std::ranges::count(catalog.types, selection.id.JavaType(), &ProfileType::name) != 0) {
-    Query recorded = query;
+  if (std::ranges::count(querier.types(), selection.id.JavaType(), &ProfileType::name) != 0) {
+    Selection recorded = query;
     recorded.type = selection.id.JavaType();
     recorded.selector.matchers.push_back(Matcher::Equal(kTypeIdLabel, selection.id.ToString()));
-    ASSIGN_OR_RETURN(const Profile totals, source.Totals(recorded, {}));
+    ASSIGN_OR_RETURN(const Profile totals, querier.Totals(recorded, {}));
     if (!totals.rows.empty()) selection.query = std::move(recorded);
   }
 
   // A clock's ticks are stored as its time, with their number, unless their length was unknown.
   const std::string_view clock = selection.id.CountedClock();
   if (clock.empty()) return selection;
-  ASSIGN_OR_RETURN(const Profile stored, selection.Totals(source, {}));
+  ASSIGN_OR_RETURN(const Profile stored, selection.Totals(querier, {}));
   if (!stored.rows.empty()) return selection;
   selection.counts = true;
   ASSIGN_OR_RETURN(selection.query,
-                   QueryOf(catalog, {selection.id.name, std::string(clock), "nanoseconds"}, query));
+                   QueryOf(querier, {selection.id.name, std::string(clock), "nanoseconds"}, query));
   return selection;
 }
 
-Result<Profile> TypeSelection::Merge(Source& source, const Split& split) const {
-  return Read(source, *this, split, /*with_stacks=*/true);
+Result<Profile> TypeSelection::Merge(Querier& querier, const Split& split) const {
+  return Read(querier, *this, split, /*with_stacks=*/true);
 }
 
-Result<Profile> TypeSelection::Totals(Source& source, const Split& split) const {
-  return Read(source, *this, split, /*with_stacks=*/false);
+Result<Profile> TypeSelection::Totals(Querier& querier, const Split& split) const {
+  return Read(querier, *this, split, /*with_stacks=*/false);
 }
 
-Result<std::vector<TypeSelection>> SelectTypes(Source& source, const Query& query) {
-  ASSIGN_OR_RETURN(const Catalog catalog, source.Describe({.cancel = query.cancel}, false));
+Result<std::vector<TypeSelection>> SelectTypes(Querier& querier, const Selection& query) {
   std::vector<TypeSelection> selections;
-  for (const ProfileType& type : catalog.types) {
+  for (const ProfileType& type : querier.types()) {
     if (type.is_measure()) continue;
-    Query typed = query;
+    Selection typed = query;
     typed.type = type.name;
     TakeIdMatchers(typed.selector, {});
     ASSIGN_OR_RETURN(const Profile ids,
-                     source.Totals(typed, {.labels = {std::string(kTypeIdLabel)}}));
+                     querier.Totals(typed, {.labels = {std::string(kTypeIdLabel)}}));
     for (const Profile::Row& row : ids.rows) {
       const std::string_view label = ids.dictionary.LabelValue(row.labels, kTypeIdLabel);
       const TypeId id = TypeId::Parse(label).value_or(TypeId::UsualFor(type));
-      Query own = typed;
+      Selection own = typed;
       own.selector.matchers.push_back(Matcher::Equal(kTypeIdLabel, label));
       selections.push_back({id, own});
       if (row.value.count > 0 && id.AsTickCounts().CountedClock() == type.name) {

@@ -58,7 +58,7 @@ export const server: Backend = async <R extends Route>(
 
 /** Hands a file to the server, and gives the id under which it can be queried. */
 export async function openFile(file: File): Promise<{ file: string; warnings: string[] }> {
-  const response = await send("files", toQuery({ name: file.name }), {
+  const response = await send("files", new URLSearchParams({ name: file.name }), {
     method: "POST",
     headers: { "content-type": "application/octet-stream" },
     body: file,

@@ -15,7 +15,7 @@ import {
 
 export interface Report {
   title: string;
-  tree: Tree & { type: string; from: string | null; to: string | null };
+  tree: Tree;
   top: Top;
   check: Check;
 }
@@ -59,7 +59,8 @@ function answerTop({ tree, top }: Report, query: URLSearchParams): Top {
 function answerSearch({ tree }: Report, query: URLSearchParams): Answers["search"] {
   const stacks = select(tree, query);
   const matched = sumOf(stacks.filter(holding(tree, toRegExp(query.get("pattern") ?? ""))));
-  return { matched, share: bareShare(matched, sumOf(stacks)) };
+  const total = sumOf(stacks);
+  return { ...tree, matched, total, share: bareShare(matched, total) };
 }
 
 const ROUTES: { [R in Route]?: (report: Report, query: URLSearchParams) => Answers[R] } = {

@@ -125,5 +125,6 @@ export function tally(tree: Tree, stacks: readonly Stack[]): TopRow[] {
     total,
     self_share: bareShare(self, whole),
     total_share: bareShare(total, whole),
+    rank: null,
   }));
 }

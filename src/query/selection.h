@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/flags.h"
+#include "profile/selector.h"
+
+namespace pilotlight {
+
+// --focus and --ignore. A pattern may match any part of any function's name on a stack.
+struct StackFilter {
+  std::optional<Pattern> focus;   // Keeps only the stacks that match.
+  std::optional<Pattern> ignore;  // Drops the stacks that match.
+
+  bool empty() const { return !focus && !ignore; }
+  // Indexed by stack.
+  std::vector<bool> Kept(const Dictionary& dictionary) const;
+};
+
+// The samples that a report is about.
+struct Selection {
+  std::string type;  // Empty for the source's default; see ChooseType.
+  Selector selector;
+  TimeRange range;
+  StackFilter filter;
+
+  Selection Unfiltered() const { return {type, selector, range}; }
+  Selection OfType(std::string_view name) const { return {std::string(name), selector, range}; }
+  Selection With(Matcher matcher) const;
+  // Equal for equal selections only.
+  std::string Key() const;
+};
+
+// A selection as users give it, whose times may be relative. Querier::Resolve makes it a Selection.
+struct SelectionOptions {
+  std::string type;
+  std::optional<Selector> where;
+  std::optional<TimeSpec> from;
+  std::optional<TimeSpec> to;
+  StackFilter filter;
+
+  // -t, --where, --from, --to, --focus and --ignore.
+  void Declare(Flags& flags);
+};
+
+}  // namespace pilotlight

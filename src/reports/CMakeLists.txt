@@ -1,0 +1,1 @@
+pilotlight_library(reports USES query analysis formats terminal page)

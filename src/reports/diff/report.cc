@@ -1,0 +1,168 @@
+#include "reports/diff/report.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace pilotlight {
+namespace {
+
+Result<Scale> ParseScale(std::string_view text) {
+  const auto* name = std::ranges::find(kScaleNames, text);
+  if (name != kScaleNames.end()) return static_cast<Scale>(name - kScaleNames.begin());
+  return Fail(ErrorCode::kUsage, "'{}' is not a scale; choose typical, share, second or none",
+              text);
+}
+
+Result<Diff> CompareRuns(std::span<const DiffRun> base, std::span<const DiffRun> next,
+                         const DiffOptions& options) {
+  const ProfileType& type = base.front().tally.type;
+  for (const auto& side : {base, next}) {
+    for (const DiffRun& run : side) {
+      const ProfileType& other = run.tally.type;
+      if (other.unit == type.unit && other.aggregation == type.aggregation) continue;
+      return Fail(ErrorCode::kBadData,
+                  "{} in {} cannot be compared with {} in {}; choose a type that all sides have",
+                  type.name, type.unit, other.name, other.unit);
+    }
+  }
+  return ComputeDiff(base, next, options);
+}
+
+void DescribeSide(FieldVisitor& fields, Diff::Side& side) {
+  std::optional seconds = side.seconds > 1e-3 ? std::optional(side.seconds) : std::nullopt;
+  fields.Field("runs", side.runs);
+  fields.Field("total", side.total);
+  fields.Field("seconds", seconds);
+  fields.Field("samples", side.samples, "The total and the seconds are means over the runs");
+  side.seconds = seconds.value_or(0);
+}
+
+void DescribeRow(FieldVisitor& fields, Diff::Row& row) {
+  fields.Field("name", row.name);
+  fields.Field("base", row.base);
+  fields.Field("new", row.next, "Self values as measured, the mean over the runs");
+  std::optional change = row.base == 0 ? std::nullopt : std::optional(row.change);
+  fields.Field("change", change, "An estimate after scaling; null for a new function");
+  row.change = change.value_or(Estimate());
+  fields.Field("verdict", OneOf{row.verdict, kVerdictNames}, "`more`, `less` or `unclear`");
+  fields.Field("impact", row.impact, "The change as a share of the base's total");
+  fields.Field("detectable", Nullable(row.detectable),
+               "The growth that would be found four times in five");
+}
+
+}  // namespace
+
+void BaseParameters::Declare(Flags& flags) {
+  flags.AddParsed("--base-where", "SELECTOR", "The base's selector, if it differs", given.where,
+                  Selector::Parse);
+  flags.AddParsed("--base-from", "TIME", "The start of the base's time range, if that differs",
+                  given.from, TimeSpec::Parse);
+  flags.AddParsed("--base-to", "TIME", "The end of the base's time range", given.to,
+                  TimeSpec::Parse);
+  flags.Add("--base-file", "ID", "The base's opened file", given.file).url_only = true;
+}
+
+Result<Comparison> Comparison::Open(const ReportContext::Input& next,
+                                    SelectionParameters parameters, const BaseParameters& base,
+                                    ReportContext& context) {
+  const SelectionParameters& given = base.given;
+  if (!given.where && !given.from && !given.to && given.file.empty()) {
+    if (!next.querier.HasType("before") || !next.querier.HasType("after"))
+      return NothingToCompare();
+    Comparison columns{next, next};
+    columns.next.selection.type = "after";
+    columns.base.selection.type = "before";
+    return columns;
+  }
+  if (given.where) parameters.where = given.where;
+  if (given.from || given.to)
+    std::tie(parameters.from, parameters.to) = std::tie(given.from, given.to);
+  if (!given.file.empty()) parameters.file = given.file;
+  const Result<ReportContext::Input> opened = context.Open(parameters);
+  if (!opened) return Fail(opened.error().While("the base"));
+  return Comparison{next, *opened};
+}
+
+Result<Diff> Comparison::Compute(const DiffOptions& options) const {
+  const Result<DiffRun> base_run = QueryDiffRun(base.querier, base.selection, options.by);
+  if (!base_run) return Fail(base_run.error().While("the base"));
+  const Result<DiffRun> next_run = QueryDiffRun(next.querier, next.selection, options.by);
+  if (!next_run) return Fail(next_run.error().While("the new side"));
+  return CompareRuns({&*base_run, 1}, {&*next_run, 1}, options);
+}
+
+std::unexpected<Error> NothingToCompare() {
+  return Fail(
+      ErrorCode::kUsage,
+      "nothing to compare with; give BASE NEW, or pick the base in one source with --base-where, "
+      "--base-from or --base-to (in a URL: base_where, base_from, base_to or base_file)");
+}
+
+void DeclareScale(Flags& flags, Scale& scale) {
+  flags
+      .AddParsed("--scale", "WHAT", "What is held equal: typical (default), share, second or none",
+                 scale, ParseScale)
+      .words = "typical share second none";
+}
+
+void DiffReport::DeclareOptions(Flags& flags) {
+  base_.Declare(flags);
+  DeclareScale(flags, options_.scale);
+  DeclareGrouping(flags, options_.by);
+  flags.Add("--fail-above", "SHARE",
+            "Exit 3 if a row is 'more' by over this share of the base's total; also the change "
+            "that you want to be able to see",
+            [this](const std::string& text) -> Result<> {
+              ASSIGN_OR_RETURN(options_.wanted_share, ParseShare(text));
+              fail_above_ = options_.wanted_share;
+              return {};
+            });
+  flags
+      .AddCount("--n", "COUNT", "At most this many of the rows that are within noise (all)", limit_)
+      .url_only = true;
+}
+
+Result<> DiffReport::Compare(std::span<const DiffRun> base, std::span<const DiffRun> next) {
+  ASSIGN_OR_RETURN(result_, CompareRuns(base, next, options_));
+  return {};
+}
+
+Result<Diff> DiffReport::Compute(const Input& input, ReportContext& context) {
+  ASSIGN_OR_RETURN(const Comparison sides, Comparison::Open(input, selection_, base_, context));
+  ASSIGN_OR_RETURN(Diff diff, sides.Compute(options_));
+  std::size_t unclear = 0;
+  std::erase_if(diff.rows, [&](const Diff::Row& row) {
+    return limit_ != 0 && row.verdict == Verdict::kUnclear && ++unclear > limit_;
+  });
+  return diff;
+}
+
+void DiffReport::Describe(FieldVisitor& fields) {
+  Diff& diff = result_;
+  fields.Type(diff.type);
+  fields.Field("by", diff.by, "What a row is");
+  fields.Field("scale", OneOf{diff.scale, kScaleNames});
+  fields.Field("factor", diff.factor,
+               "The scale that was applied, and what it multiplies the base by");
+  fields.Field("overall", diff.overall,
+               "An estimate of the total's change, before scaling; 0.1 is 10% more");
+  fields.Object("base", "The base", [&] { DescribeSide(fields, diff.base); });
+  fields.Object("new", "The new side", [&] { DescribeSide(fields, diff.next); });
+  fields.ObjectOrNull("hidden", diff.hidden, "The largest growth that could have gone unnoticed",
+                      [&](Diff::Hidden& hidden) {
+                        fields.Field("name", hidden.name);
+                        fields.Field("change", hidden.change);
+                        fields.Field("impact", hidden.impact, "As in a row");
+                        fields.Field("wanted_impact", hidden.wanted_impact);
+                        fields.Field("more_data", hidden.more_data);
+                        fields.Field("needs_more_runs", hidden.needs_more_runs,
+                                     "This impact would show with so many times the data, in more "
+                                     "runs if longer ones would not do");
+                      });
+  fields.Notes(diff.notes);
+  fields.Objects("rows", diff.rows, "Largest first",
+                 [&](Diff::Row& row) { DescribeRow(fields, row); });
+}
+
+}  // namespace pilotlight

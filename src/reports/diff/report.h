@@ -1,0 +1,51 @@
+#pragma once
+
+#include "analysis/diff/diff.h"
+#include "reports/diff/tally.h"
+
+namespace pilotlight {
+
+// What a comparison's base has in place of the new side's parameters.
+struct BaseParameters {
+  SelectionParameters given;
+
+  void Declare(Flags& flags);
+};
+
+// The new side and the base, from one request.
+struct Comparison {
+  ReportContext::Input next;
+  ReportContext::Input base;
+
+  // Without base parameters, a source with the types `before` and `after` is a comparison in
+  // itself.
+  static Result<Comparison> Open(const ReportContext::Input& next, SelectionParameters parameters,
+                                 const BaseParameters& base, ReportContext& context);
+  Result<Diff> Compute(const DiffOptions& options) const;
+};
+
+std::unexpected<Error> NothingToCompare();
+void DeclareScale(Flags& flags, Scale& scale);
+
+class DiffReport final : public ReportOf<Diff> {
+ public:
+  About about() const override {
+    return {"diff", "Show what changed beyond noise, and gate on it"};
+  }
+  void Describe(FieldVisitor& fields) override;
+
+  // In place of Run, for sides that were read from several sources.
+  Result<> Compare(std::span<const DiffRun> base, std::span<const DiffRun> next);
+  std::optional<double> fail_above() const { return fail_above_; }
+
+ private:
+  void DeclareOptions(Flags& flags) override;
+  Result<Diff> Compute(const Input& input, ReportContext& context) override;
+
+  BaseParameters base_;
+  DiffOptions options_;
+  std::optional<double> fail_above_;
+  std::size_t limit_ = 0;
+};
+
+}  // namespace pilotlight

@@ -1,0 +1,66 @@
+#include "reports/export/report.h"
+
+#include "base/text.h"
+#include "query/explain_empty.h"
+#include "query/stacks.h"
+#include "reports/export/html.h"
+
+namespace pilotlight {
+namespace {
+
+// Reads the selection in as much detail as the format holds.
+Result<Exported> WriteProfile(Querier& querier, const Selection& selection,
+                              const OutputFormat& format, const std::string& title) {
+  Split split{.all_labels = format.detail != OutputFormat::Detail::kStacks};
+  ASSIGN_OR_RETURN(const Profile totals, querier.Totals(selection.Unfiltered()));
+  const bool has_times = totals.type.aggregation == Aggregation::kSum;
+  if (has_times && format.detail == OutputFormat::Detail::kLabelsAndTime) {
+    // Each sample keeps its own time up to an hour or so; longer ranges get coarser.
+    constexpr std::int64_t kMaxBlocks = 4'000'000;
+    split.step = 1ms * (1 + totals.range.length() / (1ms * kMaxBlocks));
+  } else if (has_times && format.detail == OutputFormat::Detail::kLabels) {
+    // Bursts widen intervals, so without the blocks these would be narrower when read back.
+    ASSIGN_OR_RETURN(split.step, FindBlockStep(querier, selection.Unfiltered()));
+  }
+  Result<Profile> merged = querier.Merge(selection, split);
+  if (!merged && merged.error().code == ErrorCode::kTooLarge && split.step > 0ns &&
+      format.detail == OutputFormat::Detail::kLabels) {
+    merged = querier.Merge(selection, {.all_labels = true});
+  }
+  ASSIGN_OR_RETURN(const Profile profile, std::move(merged));
+  ASSIGN_OR_RETURN(Exported exported, format.write(profile, {title}));
+  exported.notes.insert(exported.notes.begin(), profile.notes.begin(), profile.notes.end());
+  if (profile.rows.empty()) exported.notes.push_back(ExplainEmpty(querier, selection));
+  return exported;
+}
+
+}  // namespace
+
+const OutputFormats& ExportFormats() {
+  static const OutputFormats formats{{"html", ".html", "text/html"}};
+  return formats;
+}
+
+void ExportReport::DeclareOptions(Flags& flags) {
+  const std::vector<std::string> names = ExportFormats().Names();
+  flags
+      .AddParsed("--format", "FORMAT",
+                 JoinText(names, ", ") + "; a command goes by the file's extension if not given",
+                 format_, [](const std::string& name) { return ExportFormats().Named(name); })
+      .words = JoinText(names, " ");
+  flags.Add("--title", "TEXT", "For the formats that show one", title_).url_only = true;
+}
+
+Result<Exported> ExportReport::Compute(const Input& input, ReportContext&) {
+  if (format_ == nullptr) return Fail(ErrorCode::kUsage, "export needs the parameter 'format'");
+  const auto& [querier, selection, source_title] = input;
+  std::string title = title_.empty() ? std::string(source_title) : title_;
+  if (!selection.selector.matchers.empty()) {
+    title += (title.empty() ? "" : " ") + selection.selector.ToString();
+  }
+  if (title.empty()) title = "All services";
+  if (format_->write == nullptr) return WriteHtmlReport(querier, selection, title);
+  return WriteProfile(querier, selection, *format_, title);
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,72 @@
+#include "reports/findings/findings.h"
+
+#include <algorithm>
+#include <array>
+
+#include "query/explain_empty.h"
+#include "reports/findings/search.h"
+
+namespace pilotlight {
+namespace {
+
+bool IsOneOf(const ProfileType& type, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, type.name) != 0;
+}
+
+bool IsSum(const ProfileType& type) { return type.aggregation == Aggregation::kSum; }
+
+struct Finder {
+  std::string_view sought;
+  Result<> (*find)(const Search&);
+  // `asked`: the user named this type, or it is the source's default.
+  bool (*suits)(const ProfileType& type, bool asked);
+};
+
+constexpr auto kFinders = std::to_array<Finder>({
+    {"leaks", FindLeaks,
+     [](const ProfileType& type, bool) { return !IsSum(type) && type.unit == "bytes"; }},
+    {"regressions", FindRegressions,
+     [](const ProfileType& type, bool asked) {
+       return IsSum(type) && (asked || IsOneOf(type, {"cpu", "alloc", "alloc_space"}));
+     }},
+    {"contention", FindContention,
+     [](const ProfileType& type, bool) {
+       return type.name == "lock" && type.unit == "nanoseconds";
+     }},
+    {"spikes", FindSpikes,
+     [](const ProfileType& type, bool asked) {
+       return IsSum(type) && (asked || IsOneOf(type, {"cpu", "offcpu", "alloc"}));
+     }},
+});
+
+}  // namespace
+
+Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
+  ASSIGN_OR_RETURN(const ProfileType chosen, querier.TypeOf(selection));
+  // Stores keep times to a millisecond, so the first sample may lie just before the start.
+  TimeRange all = querier.range();
+  if (!all.empty()) all.from = FloorTime(all.from, 1ms);
+  Findings results{.range = all.Intersect(selection.range)};
+  for (const Finder& finder : kFinders) {
+    for (const ProfileType& type : querier.types()) {
+      const bool asked = type.name == chosen.name;
+      if (!asked && (type.is_measure() || !selection.type.empty())) continue;
+      if (results.range.empty() || !finder.suits(type, asked)) continue;
+      Search search{querier, type, selection, results};
+      search.selection.type = type.name;
+      search.selection.range = results.range;
+      RETURN_IF_ERROR(finder.find(search));
+      results.searched.push_back(fmt::format("{} in {}", finder.sought, type.name));
+    }
+  }
+  std::ranges::stable_sort(results.findings, {}, [](const Finding& finding) {
+    return std::tuple(finding.kind, std::string_view(finding.unit), -finding.size.value);
+  });
+  if (results.findings.empty()) {
+    ASSIGN_OR_RETURN(const Profile totals, querier.Totals(selection));
+    if (totals.rows.empty()) results.notes.push_back(ExplainEmpty(querier, selection));
+  }
+  return results;
+}
+
+}  // namespace pilotlight

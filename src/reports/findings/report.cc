@@ -1,0 +1,102 @@
+#include "reports/findings/report.h"
+
+#include "base/text.h"
+#include "terminal/shell_word.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr std::size_t kIndent = 12;
+constexpr std::size_t kFramesShown = 6;
+
+// The frames that lead to `function`, which say more than the runtime's at either end.
+std::string PathTo(const std::string& function, std::span<const std::string> stack) {
+  const auto last = std::find(stack.rbegin(), stack.rend(), function);
+  if (last != stack.rend()) stack = stack.first(stack.rend() - last);
+  std::vector<std::string> shown;
+  if (stack.size() > kFramesShown) shown.emplace_back("…");
+  for (const std::string& name : stack.last(std::min(stack.size(), kFramesShown)))
+    shown.push_back(Shorten(name, 48));
+  return JoinText(shown, " > ");
+}
+
+std::string SelectionFlags(std::string_view prefix, const Selector& where, TimeRange range) {
+  return fmt::format("{0}where {1} {0}from {2} {0}to {3}", prefix, ShellWord(where.ToString()),
+                     FormatRfc3339(range.from), FormatRfc3339(range.to));
+}
+
+std::string EvidenceCommand(const Finding& finding, std::string_view source) {
+  const std::string rest = fmt::format("{} -t {} {}", ShellWord(source), ShellWord(finding.type),
+                                       SelectionFlags("--", finding.where, finding.range));
+  if (finding.kind != Finding::Kind::kRegression)
+    return fmt::format("pilotlight top {} --by caller", rest);
+  return fmt::format("pilotlight diff {} {}", rest,
+                     SelectionFlags("--base-", finding.base_where, finding.base_range));
+}
+
+void DescribeFinding(FieldVisitor& fields, Finding& finding) {
+  fields.Field("kind", OneOf{finding.kind, kFindingKindNames});
+  fields.Field("function", finding.function);
+  fields.Field("stack", finding.stack,
+               "[Reading](reading.md#findings) explains the kinds. The stack is root first");
+  fields.Field("from", finding.range.from);
+  fields.Field("to", finding.range.to);
+  fields.Field("size", finding.size);
+  fields.Field("unit", finding.unit);
+  fields.Field("summary", finding.summary,
+               "When it was, an estimate of how large, and all that in a sentence");
+  fields.Field("service", finding.service);
+  fields.Field("type", finding.type);
+  fields.Field("where", finding.where, "What selects the evidence");
+  const bool regression = finding.kind == Finding::Kind::kRegression;
+  fields.FieldIf(regression, "base_where", finding.base_where);
+  fields.FieldIf(regression, "base_from", finding.base_range.from);
+  fields.FieldIf(regression, "base_to", finding.base_range.to, "Of a regression: the build before");
+  const bool contention = finding.kind == Finding::Kind::kContention;
+  fields.FieldIf(contention, "lock", finding.lock);
+  fields.FieldIf(contention, "holder", Nullable(finding.holder));
+  fields.FieldIf(contention, "holder_stack", finding.holder_stack,
+                 "Of contention. The holder needs `lock_blame`");
+}
+
+}  // namespace
+
+Result<Findings> FindingsReport::Compute(const Input& input, ReportContext&) {
+  return QueryFindings(input.querier, input.selection);
+}
+
+void FindingsReport::Describe(FieldVisitor& fields) {
+  fields.Range(result_.range, "What was searched");
+  fields.Field("searched", result_.searched, "What was looked for, such as `leaks in heap`");
+  fields.Notes(result_.notes);
+  fields.Objects("findings", result_.findings, "By kind, then largest first",
+                 [&](Finding& finding) { DescribeFinding(fields, finding); });
+}
+
+void FindingsReport::Print(Terminal& terminal, std::string_view source) const {
+  const Findings& findings = result_;
+  const auto detail = [&terminal](std::string_view name) -> Terminal& {
+    return terminal.Write(fmt::format("{:>{}}  ", name, kIndent - 2), Tone::kFaint);
+  };
+  for (const Finding& finding : findings.findings) {
+    terminal.Write(fmt::format("{:<{}}", kFindingKindNames.at(Index(finding.kind)), kIndent),
+                   Tone::kBad);
+    terminal.Line(finding.summary, Tone::kStrong, kIndent);
+    detail("when").Line(fmt::format("{} for {}", FormatRfc3339(FloorTime(finding.range.from, 1ms)),
+                                    FormatDuration(finding.range.length())));
+    if (!finding.stack.empty())
+      detail("stack").Line(PathTo(finding.function, finding.stack), Tone::kPlain, kIndent);
+    if (!finding.holder.empty())
+      detail("holder").Line(PathTo(finding.holder, finding.holder_stack), Tone::kPlain, kIndent);
+    // On one line, so that it can be pasted.
+    detail("see").Write(EvidenceCommand(finding, source), Tone::kFaint).EndLine().EndLine();
+  }
+  const std::size_t count = findings.findings.size();
+  std::string line =
+      count == 0 ? "no findings" : fmt::format("{} finding{}", count, count == 1 ? "" : "s");
+  if (findings.range.length() > 1ms) line += " in " + FormatDuration(findings.range.length());
+  if (!findings.searched.empty()) line += "; looked for " + JoinText(findings.searched, ", ");
+  terminal.Line(line);
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,99 @@
+#include "reports/findings/search.h"
+
+#include <algorithm>
+
+#include "analysis/routines.h"
+#include "analysis/units.h"
+#include "profile/notes.h"
+
+namespace pilotlight {
+
+Selection Search::Narrow(std::span<const std::string> names, std::span<const std::string> values,
+                         TimeRange range) const {
+  Selection narrow = selection;
+  narrow.range = range.Intersect(selection.range);
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    std::erase_if(narrow.selector.matchers,
+                  [&](const Matcher& matcher) { return matcher.name() == names[at]; });
+    narrow.selector.matchers.push_back(Matcher::Equal(names[at], values[at]));
+  }
+  return narrow;
+}
+
+TimeRange Search::Latest(Duration length, std::string_view sought) const {
+  const TimeRange range = selection.range;
+  if (range.length() <= length) return range;
+  AddNote(
+      results.notes,
+      fmt::format("{} were sought only in the last {}; end the range earlier to look further back",
+                  sought, FormatDuration(length)));
+  return {range.to - length, range.to};
+}
+
+Finding Search::Start(Finding::Kind kind, const Selection& evidence, std::string service) const {
+  return {.kind = kind,
+          .range = evidence.range,
+          .unit = type.unit,
+          .service = std::move(service),
+          .type = type.name,
+          .where = evidence.selector};
+}
+
+LabelValues ValuesOf(const Dictionary& dictionary, LabelSetId labels,
+                     std::span<const std::string> names) {
+  LabelValues values;
+  for (const std::string& name : names) values.emplace_back(dictionary.LabelValue(labels, name));
+  return values;
+}
+
+std::map<LabelValues, Group> GroupRows(const Profile& profile, std::span<const std::string> names) {
+  std::map<LabelValues, Group> groups;
+  std::vector<Group*> group_of(profile.dictionary.label_set_count());
+  for (const Profile::Row& row : profile.rows) {
+    Group*& group = group_of[Index(row.labels)];
+    if (group == nullptr) group = &groups[ValuesOf(profile.dictionary, row.labels, names)];
+    group->value += row.value;
+    group->seen = group->seen.Hull({row.block, row.block + profile.step});
+    group->rows.push_back(&row);
+  }
+  return groups;
+}
+
+Blames BlameFunctions(const Profile& profile, std::span<const Profile::Row* const> rows,
+                      Blamed whom) {
+  std::map<StackId, double> amounts;
+  for (const Profile::Row* row : rows) amounts[row->stack] += InUnit(row->value.sum, profile.type);
+  std::vector<std::pair<double, StackId>> heaviest_first;
+  heaviest_first.reserve(amounts.size());
+  for (const auto& [stack, amount] : amounts) heaviest_first.emplace_back(amount, stack);
+  std::ranges::sort(heaviest_first, std::greater());
+
+  StackReader reader(profile.dictionary);
+  CallerFinder callers(profile.dictionary);
+  Blames blames;
+  for (const auto& [amount, stack] : heaviest_first) {
+    const std::span<const Call> calls = reader.Read(stack);
+    Blame& blame =
+        blames[std::string((whom == Blamed::kCaller ? callers.Strip(calls) : calls).back().name)];
+    blame.amount += amount;
+    if (blame.heaviest_stack.empty()) blame.heaviest_stack = reader.ReadNames(stack);
+  }
+  return blames;
+}
+
+Blames BlameFunctions(const Profile& profile, Blamed whom) {
+  std::vector<const Profile::Row*> rows;
+  rows.reserve(profile.rows.size());
+  for (const Profile::Row& row : profile.rows) rows.push_back(&row);
+  return BlameFunctions(profile, rows, whom);
+}
+
+const Blames::value_type& MostBlamed(const Blames& blames) {
+  return *std::ranges::max_element(blames, {}, [](const auto& each) { return each.second.amount; });
+}
+
+std::string ServicePrefix(std::string_view service) {
+  return service.empty() ? "" : fmt::format("{}: ", service);
+}
+
+}  // namespace pilotlight

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "reports/findings/findings.h"
+
+// What the finders share.
+namespace pilotlight {
+
+// One type of one source under search.
+struct Search {
+  Querier& querier;
+  ProfileType type;
+  Selection selection;  // Names the type, and has a bounded range.
+  Findings& results;
+
+  // The selection, narrowed to `range` and to the samples that have these values of these labels.
+  Selection Narrow(std::span<const std::string> names, std::span<const std::string> values,
+                   TimeRange range) const;
+  // The end of the selection's range, with a note if that is not all of it.
+  TimeRange Latest(Duration length, std::string_view sought) const;
+  // A finding that is linked to its evidence.
+  Finding Start(Finding::Kind kind, const Selection& evidence, std::string service) const;
+};
+
+// Each adds to `search.results`.
+Result<> FindLeaks(const Search& search);
+Result<> FindRegressions(const Search& search);
+Result<> FindContention(const Search& search);
+Result<> FindSpikes(const Search& search);
+
+using LabelValues = std::vector<std::string>;
+LabelValues ValuesOf(const Dictionary& dictionary, LabelSetId labels,
+                     std::span<const std::string> names);
+
+// The samples that share some labels' values.
+struct Group {
+  Value value;
+  TimeRange seen = TimeRange::None();  // From its first time block to the end of its last.
+  std::vector<const Profile::Row*> rows;
+};
+std::map<LabelValues, Group> GroupRows(const Profile& profile, std::span<const std::string> names);
+
+// What a function is to blame for, with the common routines that it called.
+struct Blame {
+  double amount = 0;
+  std::vector<std::string> heaviest_stack;
+};
+using Blames = std::map<std::string, Blame>;
+enum class Blamed { kInnermost, kCaller };
+Blames BlameFunctions(const Profile& profile, std::span<const Profile::Row* const> rows,
+                      Blamed whom);
+Blames BlameFunctions(const Profile& profile, Blamed whom);
+// `blames` must not be empty.
+const Blames::value_type& MostBlamed(const Blames& blames);
+
+// "api: ", or nothing for samples without a service.
+std::string ServicePrefix(std::string_view service);
+
+}  // namespace pilotlight

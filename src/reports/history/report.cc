@@ -1,0 +1,68 @@
+#include "reports/history/report.h"
+
+#include "query/explain_empty.h"
+#include "query/steps.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr std::int64_t kMaxSteps = 100'000;
+
+Result<std::string> ParseLabel(std::string_view text) {
+  const Result<Grouping> by = Grouping::Parse(text);
+  if (by && by->kind == Grouping::Kind::kLabel) return by->label;
+  return Fail(ErrorCode::kUsage, "cannot split by '{}'; write label:NAME, or use --focus FUNCTION",
+              text);
+}
+
+}  // namespace
+
+void HistoryReport::DeclareOptions(Flags& flags) {
+  flags.Add("--step", "DURATION", "The time per point (a round one that suits the range)", step_);
+  flags.AddCount("--points", "COUNT", "Without a step, at most this many points (60)", points_)
+      .url_only = true;
+  flags.AddParsed("--by", "label:NAME", "A series for each value of this label", label_,
+                  ParseLabel);
+  DeclareLimit(
+      flags, "-n,--series",
+      "Merge the series after these; 0 for all (6 on a screen, all with --json, 20 in a URL)",
+      limit_);
+}
+
+Result<History> HistoryReport::Compute(const Input& input, ReportContext&) {
+  const auto& [querier, selection, title] = input;
+  Split split;
+  ASSIGN_OR_RETURN(
+      split.step,
+      ChooseStep(step_, querier.range().Intersect(selection.range).length(), points_, kMaxSteps));
+  if (!label_.empty()) split.labels.push_back(label_);
+  ASSIGN_OR_RETURN(const Profile profile, querier.Totals(selection, split));
+  History history = ComputeHistory(profile, label_, limit_);
+  if (history.series.empty()) history.notes.push_back(ExplainEmpty(querier, selection));
+  return history;
+}
+
+void HistoryReport::Describe(FieldVisitor& fields) {
+  fields.Type(result_.type);
+  fields.Range(result_.range, "The part of the range that has data");
+  fields.Field("step_seconds", result_.step);
+  fields.Field("label", Nullable(result_.label),
+               "The step, and the label that tells the series apart");
+  fields.Notes(result_.notes);
+  fields.Objects("series", result_.series, "Largest first", [&](History::Series& series) {
+    fields.Field("name", series.name,
+                 "The label's value, `[none]`, `[other]`, or without a label `all`");
+    fields.Objects("points", series.points, "One for each step", [&](History::Point& point) {
+      fields.Field("time", point.time);
+      fields.Field("seconds", point.covered,
+                   "The step's start, and how much of it lies within the data");
+      fields.Field("value", point.sum);
+      fields.Field("low", Nullable(point.low));
+      fields.Field("high", Nullable(point.high));
+      fields.Field("samples", point.samples,
+                   "The total, or a gauge's average, with its 95% interval");
+    });
+  });
+}
+
+}  // namespace pilotlight
