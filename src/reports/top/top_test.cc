@@ -17,7 +17,7 @@ double Width(const Estimate& estimate) { return estimate.high - estimate.low; }
 Int128 Ticks(int count) { return count * kTick.count(); }
 
 TEST(Top, SixHundredOfAThousandReads57To63) {
-  const Top top = TopOf(Scenario().Cpu("main;a", 600).Cpu("main;b", 400).source());
+  const Top top = TopOf(Scenario().Cpu("main;a", 600).Cpu("main;b", 400));
   EXPECT_EQ(top.rows.front().name, "a");
   EXPECT_EQ(FormatShareRange(top.rows.front().self_share), "56.9–63.0%");
   EXPECT_EQ(top.quality.samples, 1000);
@@ -31,7 +31,7 @@ TEST(Top, IntervalsCoverTheTruth) {
 }
 
 TEST(Top, CountsARecursiveFunctionOncePerStack) {
-  const Top top = TopOf(Scenario().Cpu("main;f;g;f;f", 3).Cpu("main;f;g", 1).source());
+  const Top top = TopOf(Scenario().Cpu("main;f;g;f;f", 3).Cpu("main;f;g", 1));
   EXPECT_EQ(Named(top.rows, "f").self, Ticks(3));
   EXPECT_EQ(Named(top.rows, "f").total, Ticks(4));
 }
