@@ -39,7 +39,7 @@ class StoreServer final : public SinkService {
   const ServeOptions& options_;
   std::jthread trimmer_;
   Metrics metrics_;
-  std::shared_ptr<Store> store_;
+  std::unique_ptr<Store> store_;
   std::optional<MeteredSink> sink_;
   std::jthread watchdog_;
   Frontend frontend_;

@@ -5,9 +5,9 @@
 #include "cli/capturing/summary.h"
 #include "cli/capturing/target_run.h"
 #include "cli/command.h"
-#include "cli/terminal/progress.h"
 #include "daemon/process.h"
 #include "store/sqlite/recording.h"
+#include "terminal/progress.h"
 
 namespace pilotlight {
 namespace {

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "daemon/directories.h"  // IWYU pragma: export
