@@ -27,15 +27,15 @@ Result<> BodyLease::GrowTo(std::size_t size) {
 
 void TransferDeadline::Advance(std::size_t bytes) {
   const Duration earned =
-      Duration(1s) * std::int64_t(bytes) / std::int64_t(limits_->slowest_bytes_per_second);
-  deadline_ = std::min(deadline_ + earned, Clock::now() + limits_->body_time);
+      Duration(1s) * std::int64_t(bytes) / std::int64_t(limits_->min_bytes_per_second);
+  deadline_ = std::min(deadline_ + earned, Clock::now() + limits_->body_timeout);
 }
 
 void Connection::Serve() {
   peer_ = IdentifyPeer(stream_.socket());
   if (server_.tls) {
     auto session = server_.tls->NewSession(stream_.socket());
-    const Deadline deadline = Clock::now() + server_.limits.head_time;
+    const Deadline deadline = Clock::now() + server_.limits.head_timeout;
     if (!session || !stream_.Handshake(*std::move(session), deadline)) return;
   }
   const Result<bool> http2 = StartsWithHttp2Preface();
@@ -50,7 +50,7 @@ void Connection::Serve() {
 
 Result<bool> Connection::StartsWithHttp2Preface() {
   constexpr std::string_view kPreface = "PRI * HTTP/2";
-  const Deadline deadline = Clock::now() + server_.limits.head_time;
+  const Deadline deadline = Clock::now() + server_.limits.head_timeout;
   while (kPreface.starts_with(stream_.input())) {
     ASSIGN_OR_RETURN(const std::size_t size, stream_.Receive(deadline));
     if (size == 0) return false;

@@ -44,7 +44,7 @@ class BodyLease {
 class TransferDeadline {
  public:
   explicit TransferDeadline(const ServerLimits& limits)
-      : limits_(&limits), deadline_(Clock::now() + limits.body_time) {}
+      : limits_(&limits), deadline_(Clock::now() + limits.body_timeout) {}
 
   void Advance(std::size_t bytes);
   Deadline get() const { return deadline_; }

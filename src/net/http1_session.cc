@@ -89,7 +89,7 @@ class Exchange {
   }
 
   Result<> ReadHead() {
-    const Deadline deadline = Clock::now() + server_.limits.head_time;
+    const Deadline deadline = Clock::now() + server_.limits.head_timeout;
     RETURN_IF_ERROR(Parse());
     while (!parser_.is_header_done()) {
       RETURN_IF_ERROR(Receive(deadline));
@@ -139,7 +139,7 @@ class Exchange {
 };
 
 bool AwaitRequest(Connection& connection) {
-  const Deadline deadline = Clock::now() + connection.server().limits.idle_time;
+  const Deadline deadline = Clock::now() + connection.server().limits.idle_timeout;
   Stream& stream = connection.stream();
   return !stream.input().empty() || stream.Receive(deadline).value_or(0) > 0;
 }

@@ -66,7 +66,7 @@ class Session {
   bool Receive() {
     if (nghttp2_session_want_read(session_) == 0) return false;
     const bool idle = calls_.empty();
-    const Deadline deadline = idle ? Clock::now() + server_.limits.idle_time : deadline_.get();
+    const Deadline deadline = idle ? Clock::now() + server_.limits.idle_timeout : deadline_.get();
     const std::size_t size = connection_.stream().Receive(deadline).value_or(0);
     if (idle) deadline_ = TransferDeadline(server_.limits);
     deadline_.Advance(size);

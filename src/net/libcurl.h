@@ -9,7 +9,7 @@
 namespace pilotlight::net {
 
 // The functions of libcurl, which is loaded on first use. Linked, it and its thirty libraries would
-// cost every process, and so each symbol worker, 3.6 ms and 4.6 MB. packaging/build.py names it
+// cost every process, and so each symbol worker, 4 ms and 4 MB. packaging/build.py names it
 // too.
 struct Libcurl {
   static const Result<Libcurl>& Load() {

@@ -58,7 +58,7 @@ void ServeConnection(std::string_view bytes) {
   Require(WriteAll(client.get(), bytes).has_value() && shutdown(client.get(), SHUT_WR) == 0);
   EchoService service;
   net::ServerContext server{
-      .limits = {.head_bytes = 2048, .body_bytes = 256, .buffered_bytes = 384, .body_time = 1ms},
+      .limits = {.head_bytes = 2048, .body_bytes = 256, .buffered_bytes = 384, .body_timeout = 1ms},
       .service = &service};
   // Not by Serve, which would take a hundred times as long to find out who the peer is.
   net::Connection connection(UniqueFd{ends[1]}, server);

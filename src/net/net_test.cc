@@ -157,7 +157,7 @@ TEST_F(ServerTest, AClientThatIsStillSendingLearnsWhyItWasRefused) {
 }
 
 TEST_F(ServerTest, GivesUpOnSilentClients) {
-  options.limits = {.idle_time = 50ms, .head_time = 50ms, .body_time = 50ms};
+  options.limits = {.idle_timeout = 50ms, .head_timeout = 50ms, .body_timeout = 50ms};
   Start();
   EXPECT_EQ(ReadToEnd(Open("")), "");
   // On a busy machine even the first bytes may be late, so only the end is certain.
@@ -169,7 +169,7 @@ TEST_F(ServerTest, GivesUpOnSilentClients) {
 
 TEST_F(ServerTest, SilentClientsMakeRoomForOthers) {
   options.limits.connections = 4;
-  options.limits.head_time = 10min;
+  options.limits.head_timeout = 10min;
   Start();
   std::vector<Stream> silent;
   while (silent.size() < 20) silent.push_back(Open(""));

@@ -100,7 +100,7 @@ class Server::State {
   void AcceptOne() {
     UniqueFd socket = Accept(listener_.get());
     if (!socket) {
-      if (errno == EMFILE || errno == ENFILE || errno == ENOMEM) RelievePressure();
+      if (errno == EMFILE || errno == ENFILE || errno == ENOMEM) ShedLoad();
       return;
     }
     if (workers_.size() >= context_.limits.connections && !EvictLongestWaiting()) return;
@@ -111,11 +111,11 @@ class Server::State {
       std::jthread thread(&State::Serve, this, connection.get(), key);
       workers_.try_emplace(key, std::move(connection), std::move(thread));
     } catch (const std::system_error&) {  // No more threads are allowed.
-      RelievePressure();
+      ShedLoad();
     }
   }
 
-  void RelievePressure() {
+  void ShedLoad() {
     EvictLongestWaiting();
     std::this_thread::sleep_for(10ms);
   }

@@ -31,11 +31,11 @@ struct ServerLimits {
   std::size_t buffered_bytes = std::size_t{192} << 20;
   // Past it, the connection that has kept the server waiting longest makes room.
   std::size_t connections = 4096;
-  Duration idle_time = 90s;  // Between requests.
-  Duration head_time = 10s;  // For a TLS handshake, and for a request's head once it has begun.
+  Duration idle_timeout = 90s;  // Between requests.
+  Duration head_timeout = 10s;  // For a TLS handshake, and for a request's head once it has begun.
   // How far a body, either way, may fall behind the slowest rate allowed.
-  Duration body_time = 20s;
-  std::size_t slowest_bytes_per_second = std::size_t{64} << 10;
+  Duration body_timeout = 20s;
+  std::size_t min_bytes_per_second = std::size_t{64} << 10;
 };
 
 struct ServerOptions {

@@ -10,7 +10,7 @@ import urllib.parse
 
 
 class Proxy(http.server.ThreadingHTTPServer):
-    """Takes every host to be 127.0.0.1. `seen` has the method, target and headers of each request."""
+    """Takes every host to be 127.0.0.1. `seen` has each request as (method, target, headers)."""
 
     def __init__(self, credentials=None):
         super().__init__(("127.0.0.1", 0), Relay)
