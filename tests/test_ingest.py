@@ -7,7 +7,7 @@ import time
 import pytest
 
 from support.capture import by_label, folded, total
-from support.cli import ROOT, Server
+from support.cli import ROOT, Server, pilotlight, pilotlight_json
 from support.otlp import export, otlp
 from support.wire import TICK, cpu_pprof, form, ingest, message, pprof, push, query
 
@@ -190,3 +190,24 @@ def test_successive_values_of_an_otlp_gauge_are_averaged(url):
 
     export(url, otlp(heap(1), heap(2)))
     assert [between(url, "inuse_space", 0, end) for end in (5, 10)] == [2000, 4000]
+
+
+def assert_same_intervals_after_a_round_trip(url, file):
+    def bounds(source):
+        rows = pilotlight_json("top", source)["rows"]
+        return {row["name"]: (row["self_share"]["low"], row["self_share"]["high"]) for row in rows}
+
+    pilotlight("export", url, "-o", file)
+    before, after = bounds(url), bounds(file)
+    for name, (low, high) in before.items():
+        assert low - 0.01 < after[name][0] <= low + 1e-9
+        assert high + 0.01 > after[name][1] >= high - 1e-9
+
+
+@pytest.mark.parametrize("name", ["out.pb.gz", "out.otlp.pb"])
+def test_an_export_keeps_the_intervals_of_unequal_samples(url, tmp_path, name):
+    waits = {"rare": [1000] * 50 + [200_000], "steady": [5000] * 50}
+    samples = [(function, values, [START] * len(values)) for function, values in waits.items()]
+    profile = {"resource": {}, "type": "delay/nanoseconds", "at": START, "samples": samples}
+    export(url, otlp(profile))
+    assert_same_intervals_after_a_round_trip(url, tmp_path / name)
