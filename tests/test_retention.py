@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from support.cli import ROOT, Server, pilotlight_json, wait_for
+from support.machine import require
 from support.wire import ingest, request
 
 DAY = 86400
@@ -124,10 +125,9 @@ def test_a_manifest_that_is_overwritten_under_the_server_is_rebuilt(tmp_path):
 
 
 def test_a_store_stops_short_of_filling_the_disk_and_says_so(tmp_path):
+    require("namespaces")
     script = 'mount -t tmpfs -o size=10m tmpfs "$0" && exec "$@"'
     on_small_disk = ("unshare", "--mount", "sh", "-c", script, tmp_path)
-    if subprocess.run([*on_small_disk, "true"], capture_output=True).returncode != 0:
-        pytest.skip("mounting a small file system needs root")
     with Server("serve", "--data", tmp_path / "data", prefix=on_small_disk) as server:
         disk = Path(f"/proc/{server.process.pid}/root{tmp_path}")
         push(server, "before")

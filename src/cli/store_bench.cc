@@ -35,6 +35,23 @@ Result<std::unique_ptr<Store>> Open(const std::string& directory) {
   return OpenStore(directory, {.clock = [] { return kNow; }, .background = false});
 }
 
+struct Pprof {
+  std::string gzipped;
+  std::size_t plain_size = 0;
+};
+
+// Also writes it to `path`, unless that is empty.
+Result<Pprof> PprofOf(const Batch& window, const std::string& path) {
+  ProfileBuilder builder(*KnownType("cpu"), {}, {}, /*with_stacks=*/true);
+  builder.Add(window);
+  ASSIGN_OR_RETURN(const std::string plain, EncodePprof(std::move(builder).Finish()));
+  Pprof file{Gzip(plain), plain.size()};
+  if (path.empty()) return file;
+  ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(path, O_WRONLY | O_CREAT));
+  RETURN_IF_ERROR(WriteAll(fd.get(), file.gzipped));
+  return file;
+}
+
 // Writes one series' windows as pprof files, and takes them into a store as a server would.
 Result<> Windows(const std::string& directory, int hours) {
   ASSIGN_OR_RETURN(const auto store, Open(directory + "/store"));
@@ -43,29 +60,75 @@ Result<> Windows(const std::string& directory, int hours) {
   const Time first = FloorTime(kNow, 24h) - (hours + 1) / 2 * 1h;
   for (Time time = first; time < first + hours * 1h; time += kWindow) {
     if (!service || BuildAt(time) != BuildAt(time - kWindow)) service.emplace(1, BuildAt(time));
-    ProfileBuilder builder(*KnownType("cpu"), {}, {}, /*with_stacks=*/true);
-    builder.Add(service->Window({time, time + kWindow}, kDraws, {}));
-    ASSIGN_OR_RETURN(const std::string plain, EncodePprof(std::move(builder).Finish()));
-    const std::string file = Gzip(plain);
-    if (hours == 1) {
-      const std::string path = fmt::format("{}/{}.pb.gz", directory, ToNanos(time));
-      ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(path, O_WRONLY | O_CREAT));
-      RETURN_IF_ERROR(WriteAll(fd.get(), file));
-    }
+    const std::string path =
+        hours == 1 ? fmt::format("{}/{}.window", directory, ToNanos(time)) : "";
+    ASSIGN_OR_RETURN(const Pprof file,
+                     PprofOf(service->Window({time, time + kWindow}, kDraws, {}), path));
     const double start = CpuSeconds();
-    ASSIGN_OR_RETURN(const Imported imported,
-                     ImportProfile(file, {.labels = {{"service_name", "api"}, {"host", "web-1"}},
-                                          .ticks_as_cpu = true}));
+    ASSIGN_OR_RETURN(
+        const Imported imported,
+        ImportProfile(file.gzipped, {.labels = {{"service_name", "api"}, {"host", "web-1"}},
+                                     .ticks_as_cpu = true}));
     RETURN_IF_ERROR(store->Write(imported.batch));
     if (FloorTime(time + kWindow, 1h) > time) RETURN_IF_ERROR(store->Compact());
     figures["cpu_seconds"] += CpuSeconds() - start;
-    figures["plain_bytes"] += static_cast<double>(plain.size());
-    figures["gzip_bytes"] += static_cast<double>(file.size());
+    figures["plain_bytes"] += static_cast<double>(file.plain_size);
+    figures["gzip_bytes"] += static_cast<double>(file.gzipped.size());
     figures["samples"] += kDraws;
   }
   figures["disk_bytes"] = static_cast<double>(store->Stats().disk_bytes);
   for (const auto& [name, value] : figures) fmt::print("{} {}\n", name, value);
   return {};
+}
+
+// The same for an hour of fresh draws from the real profile `real.pb.gz` in the directory.
+Result<> RealWindows(const std::string& directory, int seed) {
+  ASSIGN_OR_RETURN(const auto store, Open(directory + "/store"));
+  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(directory + "/real.pb.gz"));
+  ASSIGN_OR_RETURN(Imported real, ImportProfile(bytes));
+  SimulatedService service(std::move(real.batch), seed);
+  const Time first = FloorTime(kNow, 1h) - 1h;
+  for (Time time = first; time < first + 1h; time += kWindow) {
+    const Batch window = SimulatedService::Trimmed(
+        service.Window({time, time + kWindow}, kDraws, {{"service_name", "api"}}));
+    RETURN_IF_ERROR(store->Write(window));
+    RETURN_IF_ERROR(PprofOf(window, fmt::format("{}/{}.window", directory, ToNanos(time))));
+  }
+  return store->Compact();
+}
+
+// Ten minutes of each service, in which all of its stacks turn up.
+Result<> Services(const std::string& directory, int count) {
+  ASSIGN_OR_RETURN(const auto store, Open(directory));
+  for (int number = 0; number < count; ++number) {
+    const std::string name = fmt::format("service-{}", number);
+    RETURN_IF_ERROR(store->Write(SimulatedService(number, 1).Window(
+        {kNow - 10min, kNow}, 60 * kDraws, {{"service_name", name}})));
+  }
+  return store->Compact();
+}
+
+// A week of small services, each of which gets a new pod every ten minutes.
+Result<> Churn(const std::string& directory, int services) {
+  ASSIGN_OR_RETURN(const auto store, Open(directory));
+  SimulatedService service(1, 1, 50);
+  for (Time time = kNow - 7 * 24h; time < kNow; time += 10min) {
+    Batch all{.range = {time, time + 10min}, .types = {*KnownType("cpu")}};
+    Translator translate(service.dictionary(), all.dictionary);
+    for (int number = 0; number < services; ++number) {
+      const std::string name = fmt::format("service-{}", number);
+      const std::string pod = fmt::format("{}-{:x}", name, MixHash(number, ToNanos(time)));
+      const LabelSetId labels =
+          all.dictionary.AddLabels({{"service_name", name}, {"pod", pod}, {"source", "push"}});
+      for (const Sample& sample : service.Window(all.range, 100, {}).samples) {
+        all.samples.push_back(
+            {time, sample.span, 0, translate(sample.stack), labels, sample.value});
+      }
+    }
+    RETURN_IF_ERROR(store->Write(all));
+    if (FloorTime(time + 10min, 6h) > time) RETURN_IF_ERROR(store->Compact());
+  }
+  return store->Compact();
 }
 
 // Fills in `from` to `to` for each host. Rollups do not show how long the windows were, so longer
@@ -199,7 +262,8 @@ int main(int count, char** arguments) {
   const std::map<std::string_view, decltype(&Windows)> steps{
       {"windows", Windows},    {"earlier-days", EarlierDays}, {"last-hour", LastHour},
       {"this-hour", ThisHour}, {"flame-graph", FlameGraph},   {"captured", Captured},
-      {"agents", Agents}};
+      {"agents", Agents},      {"real-windows", RealWindows}, {"services", Services},
+      {"churn", Churn}};
   if (count != 4 || !steps.contains(arguments[1])) {
     pilotlight::LogError("usage: store_bench STEP PLACE NUMBER");
     return 2;

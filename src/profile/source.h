@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -45,6 +46,15 @@ class Source {
   virtual Result<Profile> Totals(const Query& query, const Split& split) = 0;
 
   virtual Result<Profile> Merge(const Query& query, const Split& split) = 0;
+
+  // As Merge, for a reader that folds rows into something smaller: the answer may come in several
+  // parts, each with its own dictionary, whose rows add up. The last has the range and the notes. A
+  // source may have to start over, so a part that is `first` voids any before it.
+  using PartVisitor = std::function<Result<>(Profile part, bool first)>;
+  virtual Result<> MergeInParts(const Query& query, const Split& split, const PartVisitor& visit) {
+    ASSIGN_OR_RETURN(Profile whole, Merge(query, split));
+    return visit(std::move(whole), /*first=*/true);
+  }
 
   // The single samples in time order, as far as they are still kept. More than `limit` is a
   // kTooLarge error.

@@ -50,11 +50,6 @@ Result<TimeRange> CheckBatch(const Batch& batch) {
   return extent;
 }
 
-Result<> CheckAge(const Batch& batch, TimeRange extent, Time now, Duration retention) {
-  ExpiryClock clock([&] { return now; }, Uptime);
-  return CheckAge(batch, extent, clock, retention);
-}
-
 Result<> CheckAge(const Batch& batch, TimeRange extent, ExpiryClock& clock, Duration retention) {
   if (extent.empty()) return {};
   Time oldest = extent.to - 1ns;
@@ -84,10 +79,6 @@ Hash128 RandomId() {
   Hash128 id;
   arc4random_buf(&id, sizeof id);
   return id;
-}
-
-Time Horizon(Time now, Duration retention) {
-  return FloorTime(now - std::min(retention, now - kStorableTime.from), 1min);
 }
 
 Sample AsStored(Sample sample, Aggregation aggregation) {

@@ -52,13 +52,16 @@ void Aggregator::Add(StackId stack, LabelSetId labels, Time block, const Value& 
 
 void Aggregator::AddCoverage(Time block, TimeRange held) { state_->coverage[block].Add(held); }
 
-Result<> Aggregator::ChargeMemory(std::size_t other_bytes) {
+std::size_t Aggregator::MemoryBytes() const {
+  constexpr std::size_t kSlotBytes = sizeof(RowKey) + 9;
   constexpr std::size_t kBlockBytes = 128;
   const Profile& profile = state_->profile;
-  return state_->memory.GrowTo(other_bytes + profile.dictionary.MemoryBytes() +
-                               profile.rows.capacity() * sizeof(Profile::Row) +
-                               state_->row_of.bucket_count() * (sizeof(RowKey) + 9) +
-                               state_->coverage.size() * kBlockBytes);
+  return profile.dictionary.MemoryBytes() + profile.rows.capacity() * sizeof(Profile::Row) +
+         state_->row_of.bucket_count() * kSlotBytes + state_->coverage.size() * kBlockBytes;
+}
+
+Result<> Aggregator::ChargeMemory(std::size_t other_bytes) {
+  return state_->memory.GrowTo(MemoryBytes() + other_bytes);
 }
 
 Profile Aggregator::Finish() && {

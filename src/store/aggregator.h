@@ -24,6 +24,7 @@ class Aggregator {
   // Notes that a gauge had snapshots during `held`, which lies in `block`.
   void AddCoverage(Time block, TimeRange held);
 
+  std::size_t MemoryBytes() const;
   // Charges what it holds, and the caller's `other_bytes`. Call it every few thousand rows.
   Result<> ChargeMemory(std::size_t other_bytes = 0);
 

@@ -7,13 +7,13 @@
 
 namespace pilotlight::store {
 
-std::jthread Repeat(Duration period, std::function<Result<>(const std::stop_token&)> chore) {
-  return std::jthread([period, chore = std::move(chore)](const std::stop_token& stop) {
+std::jthread Repeat(Duration period, std::function<Result<>(const std::stop_token&)> task) {
+  return std::jthread([period, task = std::move(task)](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any stopped;
     for (Duration pause = period; !stop.stop_requested();) {
-      const Result<> result = chore(stop);
+      const Result<> result = task(stop);
       if (!result && pause == period && !stop.stop_requested()) {
         LogWarning("rollups and expiry are put off: {}", result.error().message);
       }
@@ -23,7 +23,7 @@ std::jthread Repeat(Duration period, std::function<Result<>(const std::stop_toke
   });
 }
 
-Result<> WriteTally::Count(const Batch& batch, const Result<bool>& written) {
+Result<> WriteCounter::Count(const Batch& batch, const Result<bool>& written) {
   const std::scoped_lock lock(mutex_);
   if (!written) {
     ++stats_.refused_batches;
@@ -34,7 +34,7 @@ Result<> WriteTally::Count(const Batch& batch, const Result<bool>& written) {
   return {};
 }
 
-StoreStats WriteTally::Read() {
+StoreStats WriteCounter::Read() {
   const std::scoped_lock lock(mutex_);
   return stats_;
 }

@@ -8,12 +8,12 @@
 
 namespace pilotlight::store {
 
-// Runs `chore` at once and then every `period`, until the thread is stopped. After a failure, which
+// Runs `task` at once and then every `period`, until the thread is stopped. After a failure, which
 // is logged once, it waits longer.
-std::jthread Repeat(Duration period, std::function<Result<>(const std::stop_token&)> chore);
+std::jthread Repeat(Duration period, std::function<Result<>(const std::stop_token&)> task);
 
 // Counts how writes ended. Safe from any thread.
-class WriteTally {
+class WriteCounter {
  public:
   // `written` is false for a batch that the store had already. Passes a failure on.
   Result<> Count(const Batch& batch, const Result<bool>& written);

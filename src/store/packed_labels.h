@@ -4,6 +4,7 @@
 // sorted by name. Equal sets are equal strings.
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,19 @@ inline std::vector<LabelText> UnpackLabels(std::string_view packed) {
   std::vector<LabelText> labels;
   UnpackLabels(packed, labels);
   return labels;
+}
+
+// A set of label names alone.
+inline std::string PackNames(const std::set<std::string>& names) {
+  ByteWriter out;
+  for (const std::string& name : names) out.String(name);
+  return out.Take();
+}
+
+inline std::set<std::string> UnpackNames(std::string_view packed) {
+  std::set<std::string> names;
+  for (ByteReader in(packed); !in.rest().empty();) names.emplace(in.String());
+  return names;
 }
 
 inline const LabelText* FindLabel(std::span<const LabelText> labels, std::string_view name) {

@@ -114,7 +114,7 @@ class ClickHouseStore final : public Store {
   const Schema schema_;
   RetentionPolicy retention_;
   Writer writer_;
-  WriteTally counter_;
+  WriteCounter counter_;
   std::mutex mutex_;
   Result<> last_probe_;
   std::optional<Duration> probed_at_;  // By Uptime, as the next.

@@ -79,7 +79,7 @@ std::string Statements::Selected(const ProfileType& type) const {
   const std::string in_range =
       type.aggregation == Aggregation::kSum || range_.empty()
           ? Within(range_)
-          : fmt::format("{} AND {} > {}", Within({range_.from - kLongestGauge, range_.to}),
+          : fmt::format("{} AND {} > {}", Within({range_.from - kMaxGaugeSpan, range_.to}),
                         kGaugeEnd, Number(range_.from));
   return fmt::format("(kind = {} AND day >= {} AND type = {} AND {}{})", Index(kSample),
                      first_day(), Quote(type.name), in_range, selector_);

@@ -150,7 +150,7 @@ class EmbeddedStore final : public SnapshotPerCall<Store> {
   Expiry expiry_;
   HeadWriter heads_;
   Compactor compactor_;
-  WriteTally counter_;
+  WriteCounter counter_;
   std::mutex health_mutex_;
   std::array<Result<>, kActivityCount> health_;
   // Last, so that they stop first.

@@ -15,6 +15,7 @@
 #include "base/file.h"
 #include "store/sqlite/format/files.h"
 #include "store/sqlite/format/manifest.h"
+#include "store/sqlite/format/series_index.h"
 #include "store/testing/model.h"
 
 namespace pilotlight::store {
@@ -350,6 +351,76 @@ TEST_F(StoreTest, RebuildsADamagedRollupFromItsSamples) {
   EXPECT_EQ(store->Stats().damaged_partitions, 0);
 }
 
+TEST_F(StoreTest, RepairsAHeadWhoseStartWasOverwritten) {
+  Open();
+  Must(store->Write(Bulky(now, 1)));
+  Overwrite(Files(".head").at(0), 0, 4096);
+  EXPECT_EQ(store->Write(Bulky(now, 2)).error().code, ErrorCode::kUnavailable);
+  EXPECT_FALSE(store->Health());
+  Must(store->Write(Bulky(now, 2)));
+  for (int pass = 0; pass < 2; ++pass) Must(store->Compact());
+  const Profile profile = Must(store->Merge({}, {}));
+  EXPECT_EQ(profile.Total().count, 4002);
+  EXPECT_TRUE(profile.notes.empty() && store->Health());
+}
+
+TEST_F(StoreTest, AggregatesAndTheLabelIndexChangeNoAnswer) {
+  Open();
+  Generator generator(13);
+  MemoryStore model;
+  const TimeRange around{kMidnight - 20min, kMidnight + 10min};
+  for (int count = 0; count < 160; ++count) {
+    // Many pods at once before midnight, and one after the other from then on.
+    Batch batch = generator.MakeBatch(count < 120 ? kMidnight - 6min + generator.Within(2min)
+                                                  : kMidnight + (count - 120) * 4min);
+    for (Sample& sample : batch.samples) {
+      sample.labels = batch.dictionary.AddLabels(
+          {{"pod", std::to_string(count)}, {"version", count % 2 == 0 ? "1" : ""}}, sample.labels);
+    }
+    Must(store->Write(batch));
+    Must(model.Write(batch));
+    if (count % 70 == 69) Must(store->Compact());
+  }
+  Advance(days(1));
+  std::set<bool> minute_stacks;
+  for (const std::string& file : Files(".rollup")) {
+    Partition rollup = Must(Partition::Open(file, Database::Mode::kRead));
+    for (const SeriesGroup& group : Must(ReadSeriesGroups(rollup, ""))) {
+      if (group.omitted.contains("pod")) minute_stacks.insert(group.has_minute_stacks);
+    }
+  }
+  EXPECT_EQ(minute_stacks.size(), 2);
+  for (const char* more : {"", "version='1'", "version=''", "pod='7'", "pod=~'1.*'", "pod!='7'"}) {
+    for (int count = 0; count < 5; ++count) {
+      auto [query, split] = generator.MakeQuery(around, count != 0);
+      if (count == 1) query.range = {};
+      for (const Matcher& matcher : Where(more).matchers)
+        query.selector.matchers.push_back(matcher);
+      ASSERT_TRUE(SameAnswers(*store, model, query, split)) << more;
+    }
+  }
+}
+
+TEST_F(StoreTest, HandsOverALargeAnswerInPartsThatAddUp) {
+  Open();
+  for (int number = 0; number < 40; ++number) {
+    Must(store->Write(Bulky(now, number, std::to_string(number))));
+  }
+  MemoryBudget budget(14 << 20, 1);
+  MemoryAccount account(budget, {});
+  EXPECT_FALSE(store->Merge({.memory = &account}, {}));
+  FoldedSums sums;
+  TimeRange range;
+  Must(store->MergeInParts({.memory = &account}, {}, [&](const Profile& part, bool first) {
+    EXPECT_EQ(first, sums.empty());
+    for (const auto& [stack, sum] : SumsByStack(part)) sums[stack] += sum;
+    range = part.range;
+    return Result<>();
+  }));
+  EXPECT_TRUE(sums == Sums());
+  EXPECT_EQ(range, Must(store->Totals({}, {})).range);
+}
+
 TEST_F(StoreTest, LosesNothingWithEitherCopyOfItsManifest) {
   options.retention = days(365);
   Open();
@@ -389,7 +460,7 @@ TEST_F(StoreTest, OpensWithADamagedHeadAndRebuildsADamagedManifest) {
   Open();
   Must(store->Write(OneSample(now, "fresh", 1)));
   store.reset();
-  Overwrite(Files(".head").at(0), 0, 100);
+  Overwrite(Files(".head").at(0), 4096, 8192);
   Open();
   EXPECT_EQ(Sums(), (FoldedSums{{"fresh", 1}, {"rolled", 1}}));
   store.reset();

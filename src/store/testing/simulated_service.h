@@ -43,6 +43,18 @@ class SimulatedService {
     random_.seed(service * 1000 + build);
   }
 
+  // With the stacks of a real profile, each as likely as it is there.
+  SimulatedService(Batch real, int seed) : random_(seed) {
+    weights_.resize(real.dictionary.stack_count() - 1);
+    for (const Sample& sample : real.samples) {
+      if (sample.type != 0 || sample.stack == StackId::kEmpty) continue;
+      weights_[Index(sample.stack) - 1] += static_cast<double>(sample.value.sum);
+    }
+    pick_ = {weights_.begin(), weights_.end()};
+    weights_ = pick_.probabilities();
+    batch_.dictionary = std::move(real.dictionary);
+  }
+
   Dictionary& dictionary() { return batch_.dictionary; }
   StackId DrawStack() { return StackId(pick_(random_) + 1); }
   std::size_t Below(std::size_t limit) { return random_() % limit; }

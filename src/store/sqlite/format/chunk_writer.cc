@@ -24,7 +24,10 @@ Result<> ChunkWriter::Finish() {
 
 void ChunkWriter::Cut() {
   const EncodedChunk chunk = builder_.Take();
-  if (status_) status_ = partition_.AddChunk(ref_, chunk);
+  const Result<std::int64_t> id = status_ ? partition_.AddChunk(ref_, chunk) : 0;
+  if (!id) status_ = Fail(id.error());
+  ref_.id = id.value_or(0);
+  written_.push_back(ref_);
   ref_.range = TimeRange::None();
 }
 

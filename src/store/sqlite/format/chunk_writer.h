@@ -15,6 +15,7 @@ class ChunkWriter {
   void MayCut();
   // Writes the rest, and reports the first failure of all.
   Result<> Finish();
+  const std::vector<ChunkRef>& written() const { return written_; }
 
  private:
   void Cut();
@@ -23,6 +24,7 @@ class ChunkWriter {
   ChunkRef ref_;
   bool gauge_;
   ChunkBuilder builder_;
+  std::vector<ChunkRef> written_;
   Result<> status_;
 };
 

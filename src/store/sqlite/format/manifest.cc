@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "store/packed_labels.h"
 
 namespace pilotlight::store {
 namespace {
@@ -88,8 +89,7 @@ Result<Manifest> ReadManifest(Partition& file, const std::string& directory) {
       return database.Damaged("an entry is malformed");
     }
     Part part{row.Integer(0), Part::Kind(kind), Part::State(state),
-              row.Range(3).Intersect(kStorableTime)};
-    for (ByteReader in(row.Bytes(5)); !in.rest().empty();) part.dropped_labels.emplace(in.String());
+              row.Range(3).Intersect(kStorableTime), UnpackNames(row.Bytes(5))};
     part.path = fmt::format("{}/{}", directory, PartName(part));
     manifest.last_id = std::max(manifest.last_id, part.id);
     manifest.parts.push_back(std::move(part));
@@ -111,11 +111,10 @@ Result<> WriteManifest(Partition& file, const Manifest& manifest) {
     for (const ProfileType& type : manifest.types) RETURN_IF_ERROR(file.AddType(type));
     RETURN_IF_ERROR(database.Run("DELETE FROM parts"));
     for (const Part& part : manifest.parts) {
-      ByteWriter dropped;
-      for (const std::string& name : part.dropped_labels) dropped.String(name);
-      RETURN_IF_ERROR(database.Run("INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?)",
-                                   {part.id, Index(part.kind), Index(part.state), part.range.from,
-                                    part.range.to, Database::Blob{dropped.bytes()}}));
+      RETURN_IF_ERROR(
+          database.Run("INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?)",
+                       {part.id, Index(part.kind), Index(part.state), part.range.from,
+                        part.range.to, Database::Blob{PackNames(part.dropped_labels)}}));
     }
     return WriteSettings(database, manifest);
   });

@@ -36,9 +36,9 @@ Result<Partition> Partition::Create(const std::string& path, Database::Mode mode
   ASSIGN_OR_RETURN(Database database, Database::Open(path, mode));
   RETURN_IF_ERROR(database.Transaction([&] {
     return database.RunScript(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};{}",
-                                          magic, kFormatVersion, kSchema));
+                                          magic, kPlainFormat, kSchema));
   }));
-  return Partition(std::move(database));
+  return Partition(std::move(database), kPlainFormat);
 }
 
 Result<Partition> Partition::Open(const std::string& path, Database::Mode mode,
@@ -47,11 +47,11 @@ Result<Partition> Partition::Open(const std::string& path, Database::Mode mode,
   ASSIGN_OR_RETURN(const std::int64_t found, database.Integer("PRAGMA application_id"));
   ASSIGN_OR_RETURN(const std::int64_t version, database.Integer("PRAGMA user_version"));
   if (found != magic || version < 1) return database.Damaged("its header is not Pilotlight's");
-  if (version > kFormatVersion) {
+  if (version > kIndexedFormat) {
     return Fail("{} has format {}, but this release reads up to format {}; upgrade Pilotlight",
-                path, version, kFormatVersion);
+                path, version, kIndexedFormat);
   }
-  return Partition(std::move(database));
+  return Partition(std::move(database), version);
 }
 
 Result<std::map<std::int64_t, ProfileType>> Partition::ReadTypes() {
@@ -100,27 +100,32 @@ Result<TimeRange> Partition::ObservedRange(std::string_view type, TimeRange rang
   return hull.empty() ? TimeRange::None() : hull;
 }
 
-Result<std::map<std::int64_t, Series>> Partition::ReadSeries() {
+Result<std::map<std::int64_t, Series>> Partition::ReadSeries(std::span<const IdRange> ids) {
   std::map<std::int64_t, Series> series;
-  RETURN_IF_ERROR(database_.Transaction([&]() -> Result<> {
+  const auto read = [&]() -> Result<> {
     ASSIGN_OR_RETURN(auto types, ReadTypes());
-    return database_.Each(
-        "SELECT series.id, dictionary, service, type, labels"
-        " FROM series JOIN dictionaries ON dictionaries.id = dictionary",
-        {}, [&](Row row) {
-          series[row.Integer(0)] = {row.Integer(1), std::string(row.Bytes(2)),
-                                    types[row.Integer(3)], std::string(row.Bytes(4))};
-        });
-  }));
+    for (const IdRange range : ids) {
+      RETURN_IF_ERROR(database_.Each(
+          "SELECT series.id, dictionary, service, type, labels FROM series"
+          " JOIN dictionaries ON dictionaries.id = dictionary WHERE series.id >= ? AND series.id < "
+          "?",
+          {range.first, range.end}, [&](Row row) {
+            series[row.Integer(0)] = {row.Integer(1), std::string(row.Bytes(2)),
+                                      types[row.Integer(3)], std::string(row.Bytes(4))};
+          }));
+    }
+    return {};
+  };
+  RETURN_IF_ERROR(database_.Transaction(read));
   return series;
 }
 
-Result<> Partition::ListChunks(Tier tier, Layer layer, TimeRange range,
+Result<> Partition::ListChunks(Tier tier, Layer layer, TimeRange range, IdRange series,
                                const std::function<void(const ChunkRef&)>& visit) {
   return database_.Each(
       "SELECT id, series, start, stop FROM chunks"
-      " WHERE tier = ? AND layer = ? AND stop > ? AND start < ?",
-      {Index(tier), Index(layer), range.from, range.to}, [&](Row row) {
+      " WHERE tier = ? AND layer = ? AND stop > ? AND start < ? AND series >= ? AND series < ?",
+      {Index(tier), Index(layer), range.from, range.to, series.first, series.end}, [&](Row row) {
         visit({row.Integer(0), row.Integer(1), tier, layer, row.Range(2).Intersect(kStorableTime)});
       });
 }
@@ -254,10 +259,10 @@ Result<std::int64_t> Partition::AddSeries(std::int64_t dictionary, std::int64_t 
                           {dictionary, type, Blob{labels}});
 }
 
-Result<> Partition::AddChunk(const ChunkRef& ref, const EncodedChunk& chunk) {
-  return database_.Run("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-                       {ref.series, Index(ref.tier), Index(ref.layer), ref.range.from, ref.range.to,
-                        Blob{chunk.labels}, Blob{chunk.rows}});
+Result<std::int64_t> Partition::AddChunk(const ChunkRef& ref, const EncodedChunk& chunk) {
+  return database_.Insert("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                          {ref.series, Index(ref.tier), Index(ref.layer), ref.range.from,
+                           ref.range.to, Blob{chunk.labels}, Blob{chunk.rows}});
 }
 
 Result<> Partition::AddNames(const Names& names, Time now) {

@@ -15,7 +15,9 @@
 
 namespace pilotlight::store {
 
-inline constexpr std::int64_t kFormatVersion = 1;
+// Each file has the lowest format that holds it. The second adds the series index.
+inline constexpr std::int64_t kPlainFormat = 1;
+inline constexpr std::int64_t kIndexedFormat = 2;
 // SQLite's application id, "PLT" and a letter: a partition or recording, and a store's manifest.
 inline constexpr std::int64_t kPartitionMagic = 0x504c5470;
 inline constexpr std::int64_t kManifestMagic = 0x504c546d;
@@ -34,6 +36,14 @@ struct Series {
   ProfileType type;
   std::string labels;  // Packed.
 };
+
+// Half-open. The default holds all ids.
+struct IdRange {
+  std::int64_t first = 0, end = INT64_MAX;
+
+  bool empty() const { return end <= first; }
+};
+inline constexpr std::array<IdRange, 1> kAllIds{};
 
 struct ChunkRef {
   std::int64_t id = 0;
@@ -60,6 +70,7 @@ class Partition {
                                 std::int64_t magic = kPartitionMagic);
 
   Database& database() { return database_; }
+  bool is_indexed() const { return format_ >= kIndexedFormat; }
 
   // By id. A name comes once for each of its scales.
   Result<std::map<std::int64_t, ProfileType>> ReadTypes();
@@ -68,8 +79,8 @@ class Partition {
   Result<std::vector<Observed>> ReadObserved(TimeRange range);
   // From the first to the last moment of `range` at which `type`, or if empty any, was observed.
   Result<TimeRange> ObservedRange(std::string_view type, TimeRange range);
-  Result<std::map<std::int64_t, Series>> ReadSeries();
-  Result<> ListChunks(Tier tier, Layer layer, TimeRange range,
+  Result<std::map<std::int64_t, Series>> ReadSeries(std::span<const IdRange> ids = kAllIds);
+  Result<> ListChunks(Tier tier, Layer layer, TimeRange range, IdRange series,
                       const std::function<void(const ChunkRef&)>& visit);
   // Decodes the labels of each chunk, and if asked its rows. `visit` runs with no lock held.
   Result<> ReadChunks(std::span<const ChunkRef> refs, bool with_rows,
@@ -91,7 +102,7 @@ class Partition {
   Result<> AddSegment(std::int64_t id, std::string_view segment);
   Result<std::int64_t> AddSeries(std::int64_t dictionary, std::int64_t type,
                                  std::string_view labels);
-  Result<> AddChunk(const ChunkRef& ref, const EncodedChunk& chunk);
+  Result<std::int64_t> AddChunk(const ChunkRef& ref, const EncodedChunk& chunk);
   Result<> AddNames(const Names& names, Time now);
   Result<> AddDroppedLabel(std::string_view name);
   Result<> AddBatch(Hash128 id, Time time);
@@ -102,10 +113,12 @@ class Partition {
   Result<> IndexChunks();
 
  private:
-  explicit Partition(Database database) : database_(std::move(database)) {}
+  Partition(Database database, std::int64_t format)
+      : database_(std::move(database)), format_(format) {}
   Result<Names> DecodeNamesRow(std::string_view data);
 
   Database database_;
+  std::int64_t format_;
 };
 
 // The entries that were added after `since`, compressed. Empty if there are none.

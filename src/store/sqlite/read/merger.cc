@@ -187,10 +187,13 @@ Result<std::vector<ChunkRef>> SelectedChunks(Scan& scan, const Scan::Group& grou
 }  // namespace
 
 Result<Profile> MergeScan(Scan& scan, const ProfileType& type, const Query& query,
-                          const Split& split, bool with_stacks) {
-  Aggregator aggregator(type, split.step, query.memory);
+                          const Split& split, bool with_stacks,
+                          const std::function<Result<>(Profile)>& take_part) {
+  constexpr std::size_t kPartBytes = 8 << 20;
+  std::optional<Aggregator> aggregator(std::in_place, type, split.step, query.memory);
   std::vector<Layer> layers{with_stacks ? Layer::kStacks : Layer::kTotals};
-  if (type.aggregation == Aggregation::kGauge) layers.push_back(Layer::kCoverage);
+  const bool gauge = type.aggregation == Aggregation::kGauge;
+  if (gauge) layers.push_back(Layer::kCoverage);
   const auto merge = [&](const Scan::Group& group) -> Result<> {
     ASSIGN_OR_RETURN(const auto chunks, SelectedChunks(scan, group, query.selector));
     if (chunks.empty()) return {};
@@ -198,17 +201,22 @@ Result<Profile> MergeScan(Scan& scan, const ProfileType& type, const Query& quer
     if (with_stacks) {
       ASSIGN_OR_RETURN(dictionary, scan.ReadDictionary(group));
     }
-    GroupMerger merger(scan, group, split, dictionary ? &*dictionary : nullptr, aggregator);
+    GroupMerger merger(scan, group, split, dictionary ? &*dictionary : nullptr, *aggregator);
     RETURN_IF_ERROR(group.partition.ReadChunks(chunks, true, [&](auto& ref, Chunk& chunk) {
       return query.cancel.stop_requested() ? Cancelled() : merger.Add(ref, chunk);
     }));
     merger.Flush();
-    return merger.ChargeMemory();
+    RETURN_IF_ERROR(merger.ChargeMemory());
+    // A gauge's rows are divided by a time that is known only at the end.
+    if (!take_part || gauge || aggregator->MemoryBytes() < kPartBytes) return {};
+    RETURN_IF_ERROR(take_part(std::move(*aggregator).Finish()));
+    aggregator.emplace(type, split.step, query.memory);
+    return {};
   };
   RETURN_IF_ERROR(scan.ForEachGroup(layers, merge));
-  aggregator.profile().range = scan.observed();
-  aggregator.profile().notes = scan.Notes();
-  return std::move(aggregator).Finish();
+  aggregator->profile().range = scan.observed();
+  aggregator->profile().notes = scan.Notes();
+  return std::move(*aggregator).Finish();
 }
 
 Result<Int128> ScaleFactor(const Series& series, const ProfileType& type) {

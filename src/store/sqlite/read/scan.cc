@@ -4,9 +4,26 @@
 
 #include "store/aggregator.h"
 #include "store/packed_labels.h"
+#include "store/sqlite/format/series_index.h"
 
 namespace pilotlight::store {
 namespace {
+
+bool AsksFor(const std::string& label, const Query& query, const Split& split) {
+  return split.all_labels || query.selector.Mentions(label) ||
+         std::ranges::count(split.labels, label) != 0;
+}
+
+// Those of the sorted `ids` that lie `within`, as runs without gaps.
+std::vector<IdRange> Runs(std::span<const std::int64_t> ids, IdRange within) {
+  std::vector<IdRange> runs;
+  for (auto id = std::ranges::lower_bound(ids, within.first); id != ids.end() && *id < within.end;
+       ++id) {
+    if (runs.empty() || runs.back().end < *id) runs.push_back({*id});
+    runs.back().end = *id + 1;
+  }
+  return runs;
+}
 
 std::set<std::string> MissedLabels(const Snapshot& snapshot, const Query& query,
                                    const Split& split) {
@@ -14,10 +31,7 @@ std::set<std::string> MissedLabels(const Snapshot& snapshot, const Query& query,
   for (const Part& part : snapshot.parts) {
     if (part.range.Intersect(query.range).empty()) continue;
     for (const std::string& name : part.dropped_labels) {
-      if (split.all_labels || query.selector.Mentions(name) ||
-          std::ranges::count(split.labels, name) != 0) {
-        missed.insert(name);
-      }
+      if (AsksFor(name, query, split)) missed.insert(name);
     }
   }
   return missed;
@@ -41,6 +55,8 @@ Scan::Scan(Snapshot& snapshot, std::string type, const Query& query, const Split
     : snapshot_(snapshot),
       type_(std::move(type)),
       query_(query),
+      split_(split),
+      memory_(query.memory),
       missed_labels_(MissedLabels(snapshot, query, split)),
       plan_(query.range.Intersect({.from = snapshot.horizon}), split, WithoutSamples(snapshot),
             wants_samples || !missed_labels_.empty()) {}
@@ -59,9 +75,19 @@ Result<> Scan::ForEachGroup(std::span<const Layer> layers,
 
 Result<> Scan::ScanPart(const Part& part, Partition& partition, std::span<const Layer> layers,
                         const std::function<Result<>(const Group&)>& visit) {
-  ASSIGN_OR_RETURN(auto series, partition.ReadSeries());
-  std::erase_if(series, [&](const auto& entry) { return !MayMatch(entry.second); });
-  ASSIGN_OR_RETURN(std::vector<ChunkRef> chunks, ListChunks(part, partition, layers, series));
+  std::vector<ChunkRef> chunks;
+  SeriesById series;
+  RETURN_IF_ERROR(partition.is_indexed() ? SelectByIndex(part, partition, layers, chunks, series)
+                                         : SelectAmongAll(part, partition, layers, chunks, series));
+  constexpr std::size_t kSeriesBytes = 320;
+  RETURN_IF_ERROR(
+      memory_.GrowTo(3 * chunks.size() * sizeof(ChunkRef) + series.size() * kSeriesBytes));
+  for (const Tier tier : kRollupTiers) {
+    if (part.kind == Part::Kind::kRollup && !missed_labels_.empty() &&
+        plan_.Needs(tier, part.range)) {
+      unlabelled_ = unlabelled_.Hull(part.range.Intersect(plan_.range()));
+    }
+  }
 
   std::map<std::int64_t, std::vector<ChunkRef>> by_dictionary;
   std::ranges::sort(chunks, {}, &ChunkRef::id);
@@ -80,31 +106,64 @@ Result<> Scan::ScanPart(const Part& part, Partition& partition, std::span<const 
   return {};
 }
 
-Result<std::vector<ChunkRef>> Scan::ListChunks(const Part& part, Partition& partition,
-                                               std::span<const Layer> layers,
-                                               const std::map<std::int64_t, Series>& series) {
-  std::vector<ChunkRef> chunks;
+std::vector<std::pair<Tier, Layer>> Scan::LayersToRead(const Part& part,
+                                                       std::span<const Layer> layers) const {
+  if (part.kind != Part::Kind::kRollup) return {{Tier::kSamples, Layer::kStacks}};
+  std::vector<std::pair<Tier, Layer>> needed;
+  for (const Tier tier : kRollupTiers) {
+    if (!plan_.Needs(tier, part.range)) continue;
+    for (const Layer layer : layers) needed.emplace_back(tier, layer);
+  }
+  return needed;
+}
+
+Result<> Scan::SelectAmongAll(const Part& part, Partition& partition, std::span<const Layer> layers,
+                              std::vector<ChunkRef>& chunks, SeriesById& series) const {
+  ASSIGN_OR_RETURN(series, partition.ReadSeries());
+  std::erase_if(series, [&](const auto& entry) { return !MayMatch(entry.second); });
+  if (series.empty()) return {};
   const std::int64_t last_id = snapshot_.LastChunkId(part);
   const auto take = [&](const ChunkRef& ref) {
     if (ref.id > last_id || !series.contains(ref.series)) return;
     if (part.kind == Part::Kind::kHead || plan_.Needs(ref.tier, ref.range)) chunks.push_back(ref);
   };
-  if (part.kind != Part::Kind::kRollup) {
-    if (series.empty()) return chunks;
-    RETURN_IF_ERROR(partition.ListChunks(Tier::kSamples, Layer::kStacks, plan_.range(), take));
-    return chunks;
+  for (const auto& [tier, layer] : LayersToRead(part, layers)) {
+    RETURN_IF_ERROR(partition.ListChunks(tier, layer, plan_.range(), {}, take));
   }
-  for (const Tier tier : kRollupTiers) {
-    if (!plan_.Needs(tier, part.range)) continue;
-    if (!missed_labels_.empty()) {
-      unlabelled_ = unlabelled_.Hull(part.range.Intersect(plan_.range()));
-    }
-    if (series.empty()) continue;
-    for (const Layer layer : layers) {
-      RETURN_IF_ERROR(partition.ListChunks(tier, layer, plan_.range(), take));
+  return {};
+}
+
+Result<> Scan::SelectByIndex(const Part& part, Partition& partition, std::span<const Layer> layers,
+                             std::vector<ChunkRef>& chunks, SeriesById& series) const {
+  ASSIGN_OR_RETURN(const auto found, FindSeries(partition, query_.selector));
+  if (found && found->empty()) return {};
+  ASSIGN_OR_RETURN(const auto groups, ReadSeriesGroups(partition, type_));
+  std::vector<std::int64_t> ids;
+  const auto take = [&](const ChunkRef& ref) {
+    if (!plan_.Needs(ref.tier, ref.range)) return;
+    chunks.push_back(ref);
+    ids.push_back(ref.series);
+  };
+  for (const auto& [tier, layer] : LayersToRead(part, layers)) {
+    for (const SeriesGroup& group : groups) {
+      const bool by_aggregates = group.HasAggregates(tier, layer) &&
+                                 std::ranges::none_of(group.omitted, [&](const auto& name) {
+                                   return AsksFor(name, query_, split_);
+                                 });
+      const IdRange all = by_aggregates ? group.aggregates : group.members;
+      for (const IdRange run : found ? Runs(*found, all) : std::vector{all}) {
+        RETURN_IF_ERROR(partition.ListChunks(tier, layer, plan_.range(), run, take));
+      }
     }
   }
-  return chunks;
+  std::ranges::sort(ids);
+  ASSIGN_OR_RETURN(series, partition.ReadSeries(Runs(ids, {})));
+  const auto is_missing = [&](std::int64_t id) { return !series.contains(id); };
+  if (std::ranges::any_of(ids, is_missing))
+    return partition.database().Damaged("a series is missing");
+  std::erase_if(series, [&](const auto& entry) { return !MayMatch(entry.second); });
+  std::erase_if(chunks, [&](const ChunkRef& ref) { return is_missing(ref.series); });
+  return {};
 }
 
 bool Scan::MayMatch(const Series& series) const {

@@ -9,12 +9,14 @@ namespace pilotlight::store {
 // Walks the chunks of one snapshot that a query needs.
 class Scan {
  public:
+  using SeriesById = std::map<std::int64_t, Series>;
+
   // The chunks of one partition that share a dictionary.
   struct Group {
     Partition& partition;
     bool is_head;  // Then no rollup has its samples, and the plan does not apply.
     std::int64_t dictionary;
-    const std::map<std::int64_t, Series>& series;
+    const SeriesById& series;
     std::span<const ChunkRef> chunks;
   };
 
@@ -49,14 +51,20 @@ class Scan {
  private:
   Result<> ScanPart(const Part& part, Partition& partition, std::span<const Layer> layers,
                     const std::function<Result<>(const Group&)>& visit);
-  Result<std::vector<ChunkRef>> ListChunks(const Part& part, Partition& partition,
-                                           std::span<const Layer> layers,
-                                           const std::map<std::int64_t, Series>& series);
+  std::vector<std::pair<Tier, Layer>> LayersToRead(const Part& part,
+                                                   std::span<const Layer> layers) const;
+  // Both find the chunks that the query may need, and their series.
+  Result<> SelectAmongAll(const Part& part, Partition& partition, std::span<const Layer> layers,
+                          std::vector<ChunkRef>& chunks, SeriesById& series) const;
+  Result<> SelectByIndex(const Part& part, Partition& partition, std::span<const Layer> layers,
+                         std::vector<ChunkRef>& chunks, SeriesById& series) const;
   bool MayMatch(const Series& series) const;
 
   Snapshot& snapshot_;
   std::string type_;
   const Query& query_;
+  const Split split_;
+  MemoryReservation memory_;             // For the lists of one part's chunks and series.
   std::set<std::string> missed_labels_;  // Asked for, and dropped by some rollup in the range.
   TierPlan plan_;
   NameTable names_;

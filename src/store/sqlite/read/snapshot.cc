@@ -102,7 +102,11 @@ Result<> Snapshot::ReadPart(const Part& part, const std::function<Result<>(Parti
     return result ? result : AsBadData(result.error());
   }
   Result<Partition> partition = Partition::Open(part.path, Mode::kRead);
-  const Result<> result = partition ? read(*partition) : Fail(partition.error());
+  const auto run = [&] { return read(*partition); };
+  // One transaction spares the locking for each statement, but would keep a head's writer waiting.
+  const Result<> result = !partition                       ? Fail(partition.error())
+                          : part.kind == Part::Kind::kHead ? run()
+                                                           : partition->database().Transaction(run);
   if (result) return {};
   const Error& error = result.error();
   if (!partition && error.code == ErrorCode::kNotFound) {

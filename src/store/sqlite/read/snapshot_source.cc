@@ -111,6 +111,19 @@ class SnapshotSource final : public Source {
     return Build(query, split, /*with_stacks=*/true);
   }
 
+  Result<> MergeInParts(const Query& query, const Split& split, const PartVisitor& visit) override {
+    return Read([&]() -> Result<> {
+      ASSIGN_OR_RETURN(const ProfileType type, ChooseType(snapshot_.types, query.type));
+      Scan scan(snapshot_, type.name, query, split);
+      bool first = true;
+      const auto hand_over = [&](Profile part) {
+        return visit(std::move(part), std::exchange(first, false));
+      };
+      ASSIGN_OR_RETURN(Profile last, MergeScan(scan, type, query, split, true, hand_over));
+      return hand_over(std::move(last));
+    });
+  }
+
   Result<Batch> Samples(const Query& query, std::size_t limit) override {
     return Read([&]() -> Result<Batch> {
       ASSIGN_OR_RETURN(const ProfileType type, ChooseType(snapshot_.types, query.type));

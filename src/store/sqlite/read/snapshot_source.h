@@ -26,6 +26,11 @@ class SnapshotPerCall : public Base {
     ASSIGN_OR_RETURN(const auto snapshot, this->TakeSnapshot());
     return snapshot->Merge(query, split);
   }
+  Result<> MergeInParts(const Query& query, const Split& split,
+                        const Source::PartVisitor& visit) override {
+    ASSIGN_OR_RETURN(const auto snapshot, this->TakeSnapshot());
+    return snapshot->MergeInParts(query, split, visit);
+  }
   Result<Batch> Samples(const Query& query, std::size_t limit) override {
     ASSIGN_OR_RETURN(const auto snapshot, this->TakeSnapshot());
     return snapshot->Samples(query, limit);

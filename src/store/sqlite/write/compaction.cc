@@ -7,6 +7,7 @@
 #include "store/aggregator.h"
 #include "store/packed_labels.h"
 #include "store/sqlite/format/chunk_writer.h"
+#include "store/sqlite/write/aggregates.h"
 #include "store/sqlite/write/rollup.h"
 
 namespace pilotlight::store {
@@ -78,10 +79,10 @@ class Compaction {
         rest = rest.subspan(taken);
       }
     }
-    if (rollup_ != nullptr) {
-      for (const std::string& name : dropped_) RETURN_IF_ERROR(rollup_->AddDroppedLabel(name));
-    }
-    return AddToEach([](Partition& out) { return out.IndexChunks(); });
+    // A recording may be added to, which the series index does not allow.
+    if (rollup_ == nullptr) return samples_->IndexChunks();
+    for (const std::string& name : dropped_) RETURN_IF_ERROR(rollup_->AddDroppedLabel(name));
+    return AddToEach([&](Partition& out) { return index_.Write(out); });
   }
 
   // Copies what is small, and sorts the input's chunks by service, dictionary and series.
@@ -105,9 +106,15 @@ class Compaction {
 
     std::map<std::int64_t, std::vector<ChunkRef>> by_series;
     for (const Layer layer : {Layer::kStacks, Layer::kCoverage}) {
-      RETURN_IF_ERROR(input.ListChunks(job_.input, layer, job_.range, [&](const ChunkRef& ref) {
+      RETURN_IF_ERROR(input.ListChunks(job_.input, layer, job_.range, {}, [&](const ChunkRef& ref) {
         by_series[ref.series].push_back(ref);
       }));
+    }
+    ASSIGN_OR_RETURN(const auto groups, ReadSeriesGroups(input, ""));
+    for (const SeriesGroup& group : groups) {
+      if (group.aggregates.empty()) continue;
+      by_series.erase(by_series.lower_bound(group.aggregates.first),
+                      by_series.lower_bound(group.aggregates.end));
     }
     ASSIGN_OR_RETURN(const auto all_series, input.ReadSeries());
     std::map<std::int64_t, std::size_t> positions;  // Of its dictionaries among their service's.
@@ -152,9 +159,16 @@ class Compaction {
     Translator renumber(merged, used);
     ASSIGN_OR_RETURN(const std::int64_t dictionary,
                      AddToEach([&](Partition& out) { return out.AddDictionary(service); }));
-    for (auto& [key, chunks] : by_series) {
-      std::ranges::stable_sort(chunks, {}, [](const auto& chunk) { return chunk.ref.range.from; });
-      RETURN_IF_ERROR(CompactSeries(dictionary, key, chunks, renumber));
+    for (auto next = by_series.begin(); next != by_series.end();) {
+      const std::int64_t type = next->first.first;
+      std::vector<WrittenSeries> written;
+      for (; next != by_series.end() && next->first.first == type; ++next) {
+        auto& [key, chunks] = *next;
+        std::ranges::stable_sort(chunks, {},
+                                 [](const auto& chunk) { return chunk.ref.range.from; });
+        ASSIGN_OR_RETURN(written.emplace_back(), CompactSeries(dictionary, key, chunks, renumber));
+      }
+      if (rollup_ != nullptr) RETURN_IF_ERROR(FinishGroup(dictionary, type, written));
     }
     const std::string segment = EncodeSegment(used, {}, /*thorough=*/true);
     for (Partition& out : outputs_) RETURN_IF_ERROR(out.AddSegment(dictionary, segment));
@@ -162,15 +176,38 @@ class Compaction {
     return taken;
   }
 
-  Result<> CompactSeries(std::int64_t dictionary, const SeriesKey& key,
-                         std::span<const InputChunk> chunks, Translator& renumber) {
-    const auto add = [&](Partition& out) {
-      return out.AddSeries(dictionary, key.first, key.second);
-    };
-    ASSIGN_OR_RETURN(const std::int64_t series, AddToEach(add));
+  Result<std::int64_t> AddSeries(std::int64_t dictionary, const SeriesKey& key) {
+    return AddToEach(
+        [&](Partition& out) { return out.AddSeries(dictionary, key.first, key.second); });
+  }
+
+  Result<WrittenSeries> CompactSeries(std::int64_t dictionary, const SeriesKey& key,
+                                      std::span<const InputChunk> chunks, Translator& renumber) {
+    WrittenSeries series{.labels = key.second};
+    ASSIGN_OR_RETURN(series.id, AddSeries(dictionary, key));
     const bool gauge = is_gauge_[key.first];
     if (rollup_ != nullptr) RETURN_IF_ERROR(RollUp(chunks, series, gauge, renumber));
-    return samples_ != nullptr ? CopySamples(chunks, series, gauge, renumber) : Result<>();
+    if (samples_ != nullptr) RETURN_IF_ERROR(CopySamples(chunks, series.id, gauge, renumber));
+    return series;
+  }
+
+  // Adds the aggregates of the series of one dictionary and type, and indexes them all.
+  Result<> FinishGroup(std::int64_t dictionary, std::int64_t type,
+                       std::span<const WrittenSeries> members) {
+    SeriesGroup group{type, {members.front().id, members.back().id + 1}};
+    std::set<std::string> row_labels;
+    for (const WrittenSeries& series : members) {
+      index_.AddSeries(series.id, series.labels, series.row_labels);
+      row_labels.insert(series.row_labels.begin(), series.row_labels.end());
+    }
+    for (const Aggregate& aggregate : PlanAggregates(members, group)) {
+      if (job_.cancel.stop_requested()) return Cancelled();
+      ASSIGN_OR_RETURN(const std::int64_t id, AddSeries(dictionary, {type, aggregate.labels}));
+      RETURN_IF_ERROR(WriteAggregate(*rollup_, group, aggregate, id));
+      index_.AddSeries(id, aggregate.labels, row_labels);
+    }
+    index_.AddGroup(std::move(group));
+    return {};
   }
 
   Result<> Read(std::span<const InputChunk> chunks, bool with_rows, const Visit& visit) const {
@@ -251,12 +288,15 @@ class Compaction {
     return kept.Take();
   }
 
-  Result<> RollUp(std::span<const InputChunk> chunks, std::int64_t series, bool gauge,
+  Result<> RollUp(std::span<const InputChunk> chunks, WrittenSeries& series, bool gauge,
                   Translator& renumber) {
     ASSIGN_OR_RETURN(const LabelWindows crowded, CrowdedLabels(chunks));
-    Rollup rollup(*rollup_, series, gauge, job_.range);
+    Rollup rollup(*rollup_, series.id, gauge, job_.range);
     RETURN_IF_ERROR(Read(chunks, true, [&](const InputChunk& input, const Chunk& chunk) {
       rollup.Advance(input.ref.range.from);
+      for (const std::string& set : chunk.label_sets) {
+        for (const LabelText label : UnpackLabels(set)) series.row_labels.emplace(label.name);
+      }
       // By label set: the window in which it was last met, and its id there.
       std::vector<std::pair<Time, std::uint32_t>> ids(chunk.label_sets.size(), {Time::min(), 0});
       for (const auto& [time, set, start, end] : chunk.runs) {
@@ -278,7 +318,8 @@ class Compaction {
         }
       }
     }));
-    return rollup.Finish();
+    ASSIGN_OR_RETURN(series.chunks, rollup.Finish());
+    return {};
   }
 
   const CompactionJob& job_;
@@ -290,6 +331,7 @@ class Compaction {
   std::map<std::int64_t, bool> is_gauge_;
   std::map<std::int64_t, TimeSet> observed_;
   std::set<std::string> dropped_;
+  SeriesIndexBuilder index_;
 };
 
 }  // namespace

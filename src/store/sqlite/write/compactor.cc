@@ -105,6 +105,11 @@ Result<> Compactor::SetAsideDamaged() {
     if (is_replaced()) continue;
     if (part.kind == Kind::kHead) {
       heads_.CloseHead(/*now=*/true);
+      if (!Partition::Open(part.path, Database::Mode::kRead) && manifest_.RestoreFirstPage(part)) {
+        manifest_.damage().Remove(part.id);
+        LogWarning("repaired {}", part.path);
+        continue;
+      }
       part.range.to = CellOf(Tier::kMinute, clock_()).to;
     }
     part.state = State::kDamaged;

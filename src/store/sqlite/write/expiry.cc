@@ -161,7 +161,8 @@ Result<> Expiry::DeleteExpired() {
 }
 
 void Expiry::LogDeleted(Kind kind, TimeRange range) const {
-  if (range.empty()) return;
+  // An import of old profiles has nothing to say of their single samples.
+  if (range.empty() || (kind == Kind::kSamples && !options_.background)) return;
   const bool raw = kind == Kind::kSamples && raw_retention_ <= retention_;
   LogExpired(ContentsOf(kind), range, raw ? "--raw-retention" : "--retention",
              raw ? raw_retention_ : retention_);

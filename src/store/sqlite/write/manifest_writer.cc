@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "base/file.h"
 #include "base/safe_path.h"
 #include "store/sqlite/format/files.h"
 #include "store/sqlite/format/pins.h"
@@ -21,6 +22,13 @@ Result<> CreateStoreFile(const std::string& path) {
   RETURN_IF_ERROR(CreateFile(path));
   GiveToDirectoryOwner(path);
   return {};
+}
+
+Result<Partition> CreateHead(const std::string& path, Mode mode) {
+  RETURN_IF_ERROR(CreateStoreFile(path));
+  ASSIGN_OR_RETURN(Partition partition, Partition::Create(path, mode));
+  RETURN_IF_ERROR(partition.IndexChunks());
+  return partition;
 }
 
 std::array<std::int64_t, 3> StampOf(const std::string& path) {
@@ -187,9 +195,7 @@ Result<std::pair<Part, Partition>> ManifestWriter::AddHead() {
   RETURN_IF_ERROR(RepairIfTouched(primary_));
   const Part part = NextPart(Part::Kind::kHead);
   const auto create = [&]() -> Result<Partition> {
-    RETURN_IF_ERROR(CreateStoreFile(part.path));
-    ASSIGN_OR_RETURN(Partition partition, Partition::Create(part.path, Mode::kDurable));
-    RETURN_IF_ERROR(partition.IndexChunks());
+    ASSIGN_OR_RETURN(Partition partition, CreateHead(part.path, Mode::kDurable));
     RETURN_IF_ERROR(SyncPath(directory_));
     RETURN_IF_ERROR(Update([&](Manifest& manifest) { manifest.Put(part); }));
     return partition;
@@ -198,6 +204,21 @@ Result<std::pair<Part, Partition>> ManifestWriter::AddHead() {
   if (partition) return std::pair(part, *std::move(partition));
   if (!file_may_differ_) RemoveDatabase(part.path);
   return Fail(partition.error());
+}
+
+Result<> ManifestWriter::RestoreFirstPage(const Part& head) {
+  // See "The Database Header" in SQLite's file format.
+  constexpr std::size_t kPageSize = 4096;
+  constexpr std::size_t kPageCountOffset = 28;
+  const std::string model = TempPath(NextPart(Part::Kind::kHead));
+  RETURN_IF_ERROR(CreateHead(model, Mode::kScratch));
+  ASSIGN_OR_RETURN(std::string page, ReadFile(model));
+  page.resize(kPageSize);
+  page.replace(kPageCountOffset, 4, 4, '\0');  // Then the file's size counts.
+  ASSIGN_OR_RETURN(const UniqueFd file, OpenFile(head.path, O_WRONLY | O_NOFOLLOW));
+  RETURN_IF_ERROR(WriteAll(file.get(), page));
+  RETURN_IF_ERROR(Partition::Open(head.path, Mode::kRead));
+  return SyncPath(head.path);
 }
 
 Result<Part> ManifestWriter::AddTempFile(Part::Kind kind) {

@@ -32,6 +32,9 @@ class ManifestWriter {
 
   // Creates a head and lists it.
   Result<std::pair<Part, Partition>> AddHead();
+  // Gives a closed head that does not open a new first page, which holds only what all heads share.
+  // Fails if it still does not open.
+  Result<> RestoreFirstPage(const Part& head);
   // Creates an empty file for a part, at TempPath. It becomes the part with InstallDatabase.
   Result<Part> AddTempFile(Part::Kind kind);
   static std::string TempPath(const Part& part) { return part.path + ".draft"; }

@@ -32,7 +32,7 @@ Result<Part> DescribePart(Part part, Partition& partition) {
   ASSIGN_OR_RETURN(TimeRange range, partition.ObservedRange("", {}));
   // A gauge's sample can reach past the day that it is filed under.
   RETURN_IF_ERROR(
-      partition.ListChunks(Tier::kSamples, Layer::kStacks, {},
+      partition.ListChunks(Tier::kSamples, Layer::kStacks, {}, {},
                            [&](const ChunkRef& ref) { range = range.Hull(ref.range); }));
   part.range = WholeMinutes(range);
   ASSIGN_OR_RETURN(part.dropped_labels, partition.ReadDroppedLabels());

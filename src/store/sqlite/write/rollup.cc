@@ -155,15 +155,17 @@ void Rollup::AddCoverage(std::uint32_t labels, TimeRange held) {
 
 void Rollup::Advance(Time time) { state_->Flush(0, time); }
 
-Result<> Rollup::Finish() {
+Result<std::vector<ChunkRef>> Rollup::Finish() {
+  std::vector<ChunkRef> chunks;
   for (std::size_t depth = 0; Level & level : state_->levels) {
     state_->Flush(depth++, Time::max());
     state_->WriteCoverage(level);
     for (ChunkWriter* rows : {&level.stacks, &level.totals, &level.coverage}) {
       RETURN_IF_ERROR(rows->Finish());
+      chunks.insert(chunks.end(), rows->written().begin(), rows->written().end());
     }
   }
-  return {};
+  return chunks;
 }
 
 }  // namespace pilotlight::store

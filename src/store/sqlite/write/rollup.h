@@ -24,7 +24,8 @@ class Rollup {
 
   // Says that nothing more will come from before `time`.
   void Advance(Time time);
-  Result<> Finish();
+  // Gives all chunks that it wrote.
+  Result<std::vector<ChunkRef>> Finish();
 
  private:
   struct State;
