@@ -22,6 +22,9 @@ struct CachedResult {
 };
 using ResultCache = LruCache<CachedResult>;
 
+// For a command or `view`, which somebody has started for this one source and is waiting for.
+inline std::size_t InteractiveQueryMemory() { return 4 * DefaultQueryMemory(); }
+
 // What all the reads of one request have in common.
 struct QueryContext {
   std::stop_token cancel;

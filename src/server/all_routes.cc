@@ -11,7 +11,8 @@ Router AllRoutes(const Backend& backend) {
   Router router;
   const auto intake = std::make_shared<Intake>(backend.sink, backend.source);
   AddWireRoutes(router, intake);
-  const auto queries = std::make_shared<Queries>(backend.source);
+  const auto queries = std::make_shared<Queries>(
+      backend.source, backend.sink != nullptr ? DefaultQueryMemory() : InteractiveQueryMemory());
   AddApiRoutes(router, queries, {backend.title, backend.source_root});
   AddPageRoutes(router);
   AddOtlpRoutes(router, intake);

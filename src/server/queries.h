@@ -17,7 +17,9 @@ class Queries {
   }
 
   // `source` must outlive it.
-  explicit Queries(Source& source) : source_(source) {}
+  Queries(Source& source, std::size_t memory_bytes)
+      // What is computed from stacks can take several times their size, so few count as small.
+      : source_(source), budget_(memory_bytes, 4 * MaxConcurrent()) {}
 
   Source& source() const { return source_; }
 
@@ -39,7 +41,7 @@ class Queries {
 
  private:
   Source& source_;
-  MemoryBudget budget_{DefaultQueryMemory(), MaxConcurrent()};
+  MemoryBudget budget_;
   ResultCache cache_{std::size_t{64} << 20, 2min};
 };
 

@@ -15,7 +15,7 @@ Result<std::optional<std::string>> RunReport(Report& report, const Parameters& p
     return RunOnServer(server, parameters, report);
   }
   ASSIGN_OR_RETURN(const auto source, OpenSource(location));
-  MemoryBudget budget(DefaultQueryMemory(), /*max_requests=*/1);
+  MemoryBudget budget(InteractiveQueryMemory(), /*max_requests=*/1);
   MemoryAccount memory(budget, {});
   ReportContext context([&](const std::string&) { return TitledSource{"", source}; },
                         {.memory = &memory});
