@@ -21,7 +21,7 @@ from tidy import Group, make_groups
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build-fuzz"
-LEDGER = BUILD / "ledger.tsv"
+HISTORY = BUILD / "history.tsv"
 SRC = ROOT / "src"
 TESTING = SRC / "formats" / "testing"
 
@@ -29,8 +29,8 @@ COMPILER = "clang++-19"
 FLAGS = ["-std=c++23", "-O1", "-gline-tables-only", "-Isrc", "-ffunction-sections"]
 FLAGS += ["-D_GLIBCXX_ASSERTIONS", "-fno-sanitize-recover=all"]
 NOT_NEEDED = re.compile(r"_test|_bench|_fuzz|testing/|formats/.*(write|whole_values|svg/)")
-LONGEST_INPUT = 32_768
-MOST_CPU_SECONDS_AN_INPUT = 10
+MAX_INPUT_BYTES = 32_768
+MAX_CPU_SECONDS_PER_INPUT = 10
 
 BASE = "base/*.cc"
 MODEL = (
@@ -73,7 +73,7 @@ SESSIONS = "net/*_session.cc net/connection.cc net/stream.cc net/socket.cc net/p
 FUZZERS = [
     FORMATS,
     Fuzzer("profile/profile_fuzz.cc", (MODEL, *QUERIES), "re2"),
-    Fuzzer("capture/runtimes/jit/jit_fuzz.cc", ("capture/runtimes/jit/[cpr]*.cc **/jit_dump.cc",)),
+    Fuzzer("runtimes/jit/jit_fuzz.cc", ("runtimes/jit/[cpr]*.cc **/jit_dump.cc",)),
     Fuzzer("store/store_fuzz.cc", ("store/**/chunk.cc store/**/compression.cc",), "zstd"),
     Fuzzer("net/net_fuzz.cc", (NET, SESSIONS), "nghttp2 ssl crypto"),
     Fuzzer(
@@ -82,17 +82,17 @@ FUZZERS = [
     ),
     Fuzzer(
         "capture/process/process_fuzz.cc",
-        (KERNEL_SYMBOLS, "capture/process/identity.cc capture/process/proc_fs.cc"),
+        (KERNEL_SYMBOLS, "capture/process/[is]*.cc symbols/code_mapping.cc"),
         "iberty",
     ),
     Fuzzer(
-        "capture/runtimes/runtimes_fuzz.cc",
+        "runtimes/runtimes_fuzz.cc",
         (
             UNWIND,
-            "capture/runtimes/[prw]*.cc capture/process/code_files.cc",
-            "capture/runtimes/[pgl]*/*.cc",
-            "capture/runtimes/hotspot/*.cc",
-            "capture/runtimes/v8/*.cc",
+            "runtimes/[pr]*.cc",
+            "runtimes/[pgl]*/*.cc",
+            "runtimes/hotspot/*.cc",
+            "runtimes/v8/*.cc",
             "symbols/x86/*.cc",
         ),
         "Zydis",
@@ -107,7 +107,7 @@ FUZZERS = [
         (
             UNWIND,
             "symbols/[efgix]*/*.cc symbols/dwarf/*.cc",
-            "symbols/identity.cc symbols/landmarks.cc symbols/piece_builder.cc",
+            "symbols/image_header.cc symbols/runtime_symbols.cc symbols/artifact_builder.cc",
             "symbols/sandbox/confine.cc",
         ),
         "dw elf deflate zstd lzma seccomp iberty Zydis",
@@ -164,16 +164,16 @@ def children_cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def enter_in_ledger(target: str, cpu_seconds: float, wall_seconds: float, clean: bool) -> None:
+def append_to_history(target: str, cpu_seconds: float, wall_seconds: float, clean: bool) -> None:
     """One short write that appends, so runs at the same time cannot lose each other's lines."""
-    with LEDGER.open("a") as ledger:
+    with HISTORY.open("a") as history:
         outcome = "clean" if clean else "failed"
-        ledger.write(f"{target}\t{cpu_seconds:.1f}\t{wall_seconds:.1f}\t{outcome}\n")
+        history.write(f"{target}\t{cpu_seconds:.1f}\t{wall_seconds:.1f}\t{outcome}\n")
 
 
 def time_since_last_finding(target: str) -> str:
     cpu_seconds = wall_seconds = 0.0
-    for line in LEDGER.read_text().splitlines() if LEDGER.exists() else []:
+    for line in HISTORY.read_text().splitlines() if HISTORY.exists() else []:
         name, cpu, wall, outcome = line.split("\t")
         if name == target and outcome == "clean":
             cpu_seconds, wall_seconds = cpu_seconds + float(cpu), wall_seconds + float(wall)
@@ -198,7 +198,7 @@ def run_fuzzer(target: str, *arguments: str, prefix: Sequence[str] = ()) -> tupl
 def was_only_starved(target: str, log: str) -> bool:
     """libFuzzer times an input by the clock, which runs on while other work has the CPU."""
     saved = re.search(r"Test unit written to (\S+timeout-\w+)", log)
-    limit = ["prlimit", f"--cpu={MOST_CPU_SECONDS_AN_INPUT}"]
+    limit = ["prlimit", f"--cpu={MAX_CPU_SECONDS_PER_INPUT}"]
     if not saved or not run_fuzzer(target, saved[1], prefix=limit)[0]:
         return False
     Path(saved[1]).unlink()
@@ -215,14 +215,14 @@ def fuzz(target: str, seconds: int, seeds: list[str]) -> bool:
         seeds = [str(TESTING / "samples"), str(findings), *seeds]
     if target == "elf":
         build_elf_seeds(corpus)
-    options = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT}", "-timeout=60"]
+    options = [f"-max_total_time={seconds}", f"-max_len={MAX_INPUT_BYTES}", "-timeout=60"]
     options += ["-report_slow_units=3600", f"-artifact_prefix={findings}/{target}."]
 
     cpu_before, started = children_cpu_seconds(), time.monotonic()
     clean, log = run_fuzzer(target, *options, str(corpus), *seeds)
     spent = children_cpu_seconds() - cpu_before, time.monotonic() - started
     clean = clean or was_only_starved(target, log)
-    enter_in_ledger(target, *spent, clean)
+    append_to_history(target, *spent, clean)
     if not clean:
         lines = [line for line in log.splitlines() if not re.match(r"#\d+\t", line)]
         print(f"{target}: FAILED", *lines, sep="\n")

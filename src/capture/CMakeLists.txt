@@ -1,4 +1,4 @@
-pilotlight_library(capture USES base profile unwind symbols heap PACKAGES libbpf)
+pilotlight_library(capture USES base profile unwind symbols heap runtimes PACKAGES libbpf)
 
 find_program(BPF_CLANG NAMES clang-19 clang REQUIRED)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
@@ -17,13 +17,13 @@ add_custom_command(
   OUTPUT ${bpf_object}
   COMMAND ${BPF_CLANG} ${bpf_flags} -O2 -g -Wall -Wextra -Werror
           -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -MD -MF ${bpf_object}.d
-          -c ${CMAKE_CURRENT_SOURCE_DIR}/bpf/profiler.bpf.c -o ${bpf_object}
-  DEPENDS bpf/profiler.bpf.c
+          -c ${CMAKE_CURRENT_SOURCE_DIR}/sampling/bpf/programs/profiler.bpf.c -o ${bpf_object}
+  DEPENDS sampling/bpf/programs/profiler.bpf.c
   DEPFILE ${bpf_object}.d
   COMMENT "Building the BPF programs")
 
 # Outside ccache's sight, an included binary would go stale; assembly is not cached.
 enable_language(ASM)
-target_sources(pilotlight_capture PRIVATE bpf/embedded.S)
-set_source_files_properties(bpf/embedded.S PROPERTIES
+target_sources(pilotlight_capture PRIVATE sampling/bpf/programs/embedded.S)
+set_source_files_properties(sampling/bpf/programs/embedded.S PROPERTIES
   OBJECT_DEPENDS ${bpf_object} COMPILE_DEFINITIONS BPF_OBJECT="${bpf_object}")

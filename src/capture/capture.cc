@@ -7,32 +7,32 @@
 
 #include "base/log.h"
 #include "capture/batch/batch_writer.h"
-#include "capture/batch/sample_resolver.h"
-#include "capture/capture_health.h"
-#include "capture/drain_schedule.h"
-#include "capture/heap/heap_tracker.h"
-#include "capture/membership.h"
+#include "capture/batch/heap/heap_tracker.h"
+#include "capture/budget/capture_health.h"
+#include "capture/budget/drain_schedule.h"
 #include "capture/open_sampler.h"
-#include "capture/perf/cpu_watch.h"
-#include "capture/perf/process_events.h"
-#include "capture/process/members.h"
-#include "capture/type_plan.h"
+#include "capture/process/target_tracker.h"
+#include "capture/sampling/perf/cpu_hotplug.h"
+#include "capture/sampling/perf/process_events.h"
+#include "capture/sampling/target.h"
+#include "capture/sampling/type_plan.h"
+#include "capture/unwinding/unwinder.h"
 #include "profile/measures.h"
 
 namespace pilotlight {
 namespace {
 
-constexpr int kFewestDrainsPerBatch = 5;
-constexpr Duration kLastTablePatience = 60s;
+constexpr int kMinDrainsPerBatch = 5;
+constexpr Duration kFinalTableTimeout = 60s;
 constexpr Duration kTrimInterval = 15s;  // Pages that are given back must be faulted in again.
 
 WorkerOptions WorkerOptionsFor(const CaptureOptions& options) {
   // Without its table, every stack through a binary is cut. That is too dear a way to save memory.
-  constexpr std::uint64_t kLeastForTables = 128 << 20;
+  constexpr std::uint64_t kMinForTables = 128 << 20;
   WorkerOptions worker{.cache_dir = options.cache_dir, .added_dirs = options.added_dirs};
   if (options.workers_within_budget) {
     worker.memory_limit = options.memory_budget / 2;
-    worker.least_table_memory = kLeastForTables;
+    worker.min_table_memory = kMinForTables;
   }
   return worker;
 }
@@ -40,36 +40,38 @@ WorkerOptions WorkerOptionsFor(const CaptureOptions& options) {
 class RunningCapture final : public Capture {
  public:
   RunningCapture(const CaptureOptions& options, Sink& sink, std::unique_ptr<SymbolWorker> worker,
-                 CpuWatch cpus, OpenedSampler opened, PerfStream process_events,
-                 std::optional<EventCounters> counters, Instant start)
+                 CpuHotplug cpus, OpenedSampler opened, std::unique_ptr<KernelTables> tables,
+                 PerfStream process_events, std::optional<EventCounters> counters, Instant start)
       : options_(options),
         worker_(std::move(worker)),
         cpus_(std::move(cpus)),
         sampler_(std::move(opened.sampler)),
+        tables_(std::move(tables)),
         process_events_(std::move(process_events)),
         files_(*worker_, options.memory_budget / 4),
-        weaver_(*sampler_, options.memory_budget / 4),
+        merger_(sampler_.bpf, tables_.get(), options.memory_budget / 4),
         processes_(files_,
                    [this](const Process& process) {
-                     if (sampler_->tables() != nullptr)
-                       sampler_->tables()->Retire(process.space_key);
+                     if (tables_) tables_->Invalidate(process.process_key);
                      if (process.ended && process.runtimes) process.runtimes->Close();
                    }),
-        membership_(options.target, *sampler_, process_events_, processes_),
+        targets_(options.target, sampler_, process_events_, processes_),
         batch_(std::move(opened.types), options.labels, start),
-        resolver_(processes_, files_, sampler_->tables(), weaver_, batch_,
-                  options.memory_budget / 4),
-        heaps_(options, *sampler_, processes_, resolver_),
-        health_(options, *sampler_, *worker_, std::move(counters)),
+        unwinder_(
+            processes_, files_, tables_.get(), merger_,
+            [this](const AttributedSample& sample) { batch_.Add(sample); },
+            options.memory_budget / 4),
+        heaps_(options, sampler_, processes_, unwinder_),
+        health_(options, sampler_, *worker_, std::move(counters)),
         writer_(*worker_, sink, options.outlive_sink_errors),
-        schedule_(options.batch_length / kFewestDrainsPerBatch),
+        schedule_(options.batch_length / kMinDrainsPerBatch),
         start_(start),
         batch_start_(start) {}
 
   Result<> FindMembers() {
-    RETURN_IF_ERROR(membership_.Start());
+    RETURN_IF_ERROR(targets_.Start());
     heaps_.Start(start_);
-    sampler_->Maintain(Monotonic::now());
+    sampler_.Maintain(Monotonic::now());
     return {};
   }
 
@@ -84,10 +86,10 @@ class RunningCapture final : public Capture {
         RETURN_IF_ERROR(writer_.Check());
       } else if (now >= schedule_.next_drain()) {
         Drain(now, now - DrainSchedule::kOrderingSlack);
-        schedule_.DrainBy(membership_.Refresh(now));
+        schedule_.DrainBy(targets_.Refresh(now));
       }
-      AddCpus(cpus_.TakeArrivals(now), now);
-      const Instant due = std::min({end, schedule_.next_drain(), sampler_->Maintain(now),
+      AddCpus(cpus_.TakeNewCpus(now), now);
+      const Instant due = std::min({end, schedule_.next_drain(), sampler_.Maintain(now),
                                     batch_start_ + options_.batch_length});
       if (const auto ready = Wait(descriptors, due)) return ready;
     }
@@ -95,15 +97,14 @@ class RunningCapture final : public Capture {
 
   Result<> Finish() override {
     const Instant end = Monotonic::now();
-    sampler_->Conclude(end, samples_);
-    sampler_->Stop();
+    sampler_.Stop(samples_);
     Drain(end, Instant::max());
     heaps_.Flush(end);
     process_events_.Stop();
-    while (!resolver_.idle() && Monotonic::now() < end + kLastTablePatience) {
-      if (files_.Collect(1s)) resolver_.Resume(Monotonic::now());
+    while (!unwinder_.idle() && Monotonic::now() < end + kFinalTableTimeout) {
+      if (files_.Collect(1s)) unwinder_.Resume(Monotonic::now());
     }
-    resolver_.Abandon();
+    unwinder_.Abandon();
     if (options_.target.kind == Target::Kind::kCommand) {
       batch_.AddMeasure(measures::kElapsed, (end - start_).count());
     }
@@ -119,7 +120,7 @@ class RunningCapture final : public Capture {
       for (const int fd : fds) watched.push_back({.fd = fd, .events = POLLIN});
     };
     watch(descriptors);
-    watch(sampler_->descriptors());
+    watch(sampler_.descriptors());
     watch(std::array{files_.descriptor()});
     const auto first_event_ring = std::ssize(watched);
     const Instant now = Monotonic::now();
@@ -138,7 +139,7 @@ class RunningCapture final : public Capture {
     if (ready - watched.begin() < first_event_ring || !events_.empty()) {
       schedule_.DrainBy(now);
     } else if (any_records) {
-      schedule_.NoteForeignEvents(Monotonic::now());
+      schedule_.OnForeignEvents(Monotonic::now());
     }
     return std::nullopt;
   }
@@ -146,7 +147,7 @@ class RunningCapture final : public Capture {
   // Applies samples and process events up to `horizon`, merged in time order. The samples are
   // fetched first: whatever preceded one of them can be read by then.
   void Drain(Instant now, Instant horizon) {
-    sampler_->Drain(samples_);
+    sampler_.Drain(samples_);
     DrainProcessEvents(process_events_, events_);
     if (!std::ranges::is_sorted(samples_, {}, &RawSample::time)) {
       std::ranges::stable_sort(samples_, {}, &RawSample::time);
@@ -156,7 +157,7 @@ class RunningCapture final : public Capture {
     auto event = events_.begin();
     const auto apply_events_until = [&](Instant time) {
       for (; event != events_.end() && event->time <= time; ++event) {
-        membership_.Apply(*event);
+        targets_.Apply(*event);
         processes_.Apply(*event);
         heaps_.Apply(*event, now);
       }
@@ -165,12 +166,12 @@ class RunningCapture final : public Capture {
     for (; sample != samples_.end() && sample->time <= horizon; ++sample) {
       apply_events_until(sample->time);
       if (sample->type == "cpu") health_.CountInterrupt();
-      if (!membership_.Includes(sample->pid)) continue;
-      WalkedSample placed = resolver_.Place(std::move(*sample), now);
-      if (placed.raw.allocation) {
-        heaps_.Add(std::move(placed), now);
+      if (!targets_.Includes(sample->pid)) continue;
+      AttributedSample attributed = unwinder_.Attribute(std::move(*sample), now);
+      if (attributed.raw.allocation) {
+        heaps_.Add(std::move(attributed), now);
       } else {
-        resolver_.Add(std::move(placed), now);
+        unwinder_.Add(std::move(attributed), now);
       }
     }
     apply_events_until(horizon);
@@ -178,8 +179,8 @@ class RunningCapture final : public Capture {
     samples_.erase(samples_.begin(), sample);
     events_.erase(events_.begin(), event);
 
-    if (files_.Collect()) resolver_.Resume(now);
-    schedule_.NoteDrain(now, {applied_any, !events_.empty(), weaver_.TakeHurry()});
+    if (files_.Collect()) unwinder_.Resume(now);
+    schedule_.OnDrain(now, {applied_any, !events_.empty(), merger_.TakeDrainSoon()});
     schedule_.DrainBy(heaps_.Maintain(now));
   }
 
@@ -187,16 +188,16 @@ class RunningCapture final : public Capture {
     if (arrivals.empty()) return;
     for (const int cpu : arrivals) {
       Result<> added = process_events_.AddCpu(cpu);
-      if (added) added = sampler_->AddCpu(cpu);
+      if (added) added = sampler_.AddCpu(cpu);
       if (!added) LogWarning("CPU {} is not sampled: {}", cpu, added.error().message);
     }
     // What processes did there until now has left no records.
     events_.push_back({.time = now, .kind = ProcessEvent::Kind::kRecordsLost});
-    membership_.CatchUp();
+    targets_.CatchUp();
   }
 
   void EndBatch(Instant now) {
-    sampler_->Flush(now, samples_);
+    sampler_.Flush(now, samples_);
     Drain(now, Monotonic::now());
     heaps_.Flush(now);
     WriteBatch(now);
@@ -209,11 +210,11 @@ class RunningCapture final : public Capture {
   }
 
   void WriteBatch(Instant end) {
-    resolver_.Flush();
+    unwinder_.Flush();
     LostSamples lost = writer_.TakeLost();
-    for (const auto& [type, count] : sampler_->TakeLost()) lost[{type, "buffer_full"}] += count;
+    for (const auto& [type, count] : sampler_.TakeLost()) lost[{type, "buffer_full"}] += count;
     if (const auto dropped = heaps_.TakeLost()) lost[{"heap", "buffer_full"}] += dropped;
-    Weaver::Report(batch_);
+    batch_.AddRuntimeMeasures();
     health_.Report(end, end - batch_start_, lost, batch_);
     writer_.Write(batch_.Take(end));
     batch_start_ = end;
@@ -221,15 +222,16 @@ class RunningCapture final : public Capture {
 
   CaptureOptions options_;
   std::unique_ptr<SymbolWorker> worker_;
-  CpuWatch cpus_;
-  std::unique_ptr<Sampler> sampler_;
+  CpuHotplug cpus_;
+  Sampler sampler_;
+  std::unique_ptr<KernelTables> tables_;  // Null if no stack is unwound in the kernel.
   PerfStream process_events_;
   CodeFiles files_;
-  Weaver weaver_;
+  StackMerger merger_;
   ProcessTable processes_;
-  Membership membership_;
+  TargetTracker targets_;
   BatchBuilder batch_;
-  SampleResolver resolver_;
+  Unwinder unwinder_;
   HeapTracker heaps_;
   CaptureHealth health_;
   BatchWriter writer_;
@@ -256,19 +258,27 @@ Result<std::unique_ptr<Capture>> Capture::Start(const CaptureOptions& options, S
   RaiseDescriptorLimit();
   mallopt(M_ARENA_MAX, 1);  // Our threads rarely run together, and each arena keeps its own slack.
   ASSIGN_OR_RETURN(auto worker, SymbolWorker::Start(WorkerOptionsFor(options)));
-  CpuWatch cpus;
+  CpuHotplug cpus;
   ASSIGN_OR_RETURN(OpenedSampler opened, OpenSampler(options));
   ASSIGN_OR_RETURN(PerfStream process_events, OpenProcessEvents(opened.scope));
+  std::unique_ptr<KernelTables> tables;
+  if (BpfObject* bpf = opened.sampler.bpf;
+      bpf != nullptr && options.unwind == UnwindMode::kKernel) {
+    ASSIGN_OR_RETURN(CodePages pages, CodePages::Open(*bpf));
+    tables = std::make_unique<KernelTables>(bpf->MapFd("spaces"), std::move(pages));
+  }
   std::optional<EventCounters> counters;
   if (options.count_events) {
-    auto counting = EventCounters::Open(options.target, opened.sampler->ReadCounts());
+    auto* totals = opened.sampler.Find<CountSource>();
+    auto counting = EventCounters::Open(
+        options.target, totals != nullptr ? totals->ReadCounts() : std::vector<Count>());
     if (counting) counters = std::move(*counting);
   }
 
   const std::string notice = opened.notice;
-  auto capture = std::make_unique<RunningCapture>(options, sink, std::move(worker), std::move(cpus),
-                                                  std::move(opened), std::move(process_events),
-                                                  std::move(counters), Monotonic::now());
+  auto capture = std::make_unique<RunningCapture>(
+      options, sink, std::move(worker), std::move(cpus), std::move(opened), std::move(tables),
+      std::move(process_events), std::move(counters), Monotonic::now());
   RETURN_IF_ERROR(capture->FindMembers());
   if (!notice.empty()) LogInfo("note: {}", notice);
   return capture;

@@ -2,15 +2,17 @@
 
 #include <algorithm>
 
+#include "base/proc_fs.h"
 #include "base/testing/support.h"
-#include "capture/governor.h"
-#include "capture/probes/support.h"
-#include "capture/probes/threshold.h"
+#include "capture/batch/batch_writer.h"
+#include "capture/budget/governor.h"
 #include "capture/process/identity.h"
-#include "capture/process/proc_fs.h"
 #include "capture/process/process_table.h"
-#include "capture/runtimes/process_runtimes.h"
-#include "capture/waits/wait_booker.h"
+#include "capture/sampling/bpf/support.h"
+#include "capture/sampling/bpf/threshold.h"
+#include "capture/sampling/bpf/waits/wait_sample_builder.h"
+#include "profile/measures.h"
+#include "runtimes/process_runtimes.h"
 
 namespace pilotlight {
 namespace {
@@ -84,17 +86,40 @@ TEST(ProcessRuntimes, LeavesNoEntryInTheKernel) {
       if (layouts == nullptr) keys.erase(key);
       if (layouts != nullptr) keys.insert(key);
     }
-    void Hurry() override {}
+    void DrainSoon() override {}
     std::set<std::uint64_t> keys;
   } kernel;
   ProcessRuntimes runtimes(1, kernel);
-  runtimes.Meet(1, 7);
+  runtimes.BeginSample(1, 7);
   runtimes.WatchOwnLocks();
-  runtimes.Meet(1, 8);  // An exec whose record was lost.
+  runtimes.BeginSample(1, 8);  // An exec whose record was lost.
   EXPECT_EQ(kernel.keys, std::set<std::uint64_t>{8});
   runtimes.Close();
   runtimes.WatchOwnLocks();  // For a sample that was still waiting.
   EXPECT_TRUE(kernel.keys.empty());
+}
+
+TEST(BatchWriter, SaysWhySamplesWereLost) {
+  struct FailingSink final : Sink {
+    Result<> Write(const Batch& /*batch*/) override { return FailErrno(cause, "cannot write"); }
+    Result<> AddNames(const Names& /*names*/) override { return {}; }
+    int cause = 0;
+  } sink;
+  const auto worker = Must(SymbolWorker::Start({}));
+  BatchWriter writer(*worker, sink, /*outlive_errors=*/true);
+  BatchBuilder batch({*KnownType("cpu")}, {}, Monotonic::now());
+  const auto process = std::make_shared<Process>(1);
+  for (const auto& [cause, reason] : {std::pair(ENOSPC, "disk_full"), {EIO, "write_failed"}}) {
+    sink.cause = cause;
+    batch.Add({{.type = "cpu", .value = Value::Sampled(1), .stack = std::make_shared<RawStack>()},
+               process,
+               process->space});
+    const std::array<LabelText, 2> earlier{{{"type", "disk"}, {"reason", "buffer_full"}}};
+    batch.AddMeasure(measures::kLostSamples, 5, earlier);
+    writer.Write(batch.Take(Monotonic::now()));
+    Must(writer.Finish());
+    EXPECT_EQ(writer.TakeLost(), (LostSamples{{{"cpu", reason}, 1}, {{"disk", "buffer_full"}, 5}}));
+  }
 }
 
 TEST(ProcFs, ReadsOnlyExecutableMappings) {
@@ -124,18 +149,18 @@ TEST(Governor, ForgivesABurstButNotASteadyExcess) {
   EXPECT_EQ(governor.share(), 1);
 }
 
-TEST(Governor, EndsASlightExcessAfterItsPatience) {
+TEST(Governor, EndsASlightExcessAfterItsGracePeriod) {
   Governor governor(0.01, 60s);
   for (int batch = 0; batch < 6; ++batch) EXPECT_EQ(governor.Update(110ms, 10s, 10s), 1);
   EXPECT_LT(governor.Update(110ms, 10s, 10s), 1);
 }
 
-TEST(Governor, ExcusesBurstsOnlyWithinItsPatience) {
+TEST(Governor, AllowsBurstsOnlyWithinItsGracePeriod) {
   Governor governor(0.01, 60s);
-  for (int batch = 0; batch < 6; ++batch) EXPECT_TRUE(governor.Excuse(10s));
-  EXPECT_FALSE(governor.Excuse(10s));
+  for (int batch = 0; batch < 6; ++batch) EXPECT_TRUE(governor.AllowBurst(10s));
+  EXPECT_FALSE(governor.AllowBurst(10s));
   for (int batch = 0; batch < 2; ++batch) governor.Update(10ms, 10s, 10s);
-  EXPECT_TRUE(governor.Excuse(10s));
+  EXPECT_TRUE(governor.AllowBurst(10s));
 }
 
 TEST(Governor, KeepsOnlyItsReservedPartBesideLargeFixedCosts) {
@@ -164,22 +189,22 @@ TEST(Threshold, RisesUnderAFloodAndComesBackDown) {
   __u64 shared = 0;
   Instant now;
   Threshold threshold(shared, 1000, 100, now);
-  for (int sample = 0; sample < 10'000; ++sample) threshold.Note(10, 1000);
+  for (int sample = 0; sample < 10'000; ++sample) threshold.Observe(10, 1000);
   threshold.Adjust(now += 1s);
   EXPECT_EQ(shared, 128'000U);
   for (int quiet = 0; quiet < 4; ++quiet) threshold.Adjust(now += 1s);
   EXPECT_EQ(shared, 1000U);
 }
 
-TEST(WaitBooker, BlamesTheHolderForEveryPartOfALongWait) {
-  WaitBooker booker({.lock = true, .blame = true}, 1s);
+TEST(WaitSampleBuilder, BlamesTheHolderForEveryPartOfALongWait) {
+  WaitSampleBuilder builder({.lock = true, .blame = true}, 1s);
   const WaitDetails part{.blocked = 2'000'000'000, .futex = 0x1000, .stream = kStreamLock};
   WaitDetails end = part;
   end.flags = kWaitHolderSent;
   std::vector<RawSample> samples;
-  booker.AddWait(part, part.blocked, 1ms, false, {.time = Instant(2s), .tid = 1}, samples);
-  booker.AddHolder(1, {.time = Instant(4s), .tid = 2});
-  booker.AddWait(end, end.blocked, 1ms, true, {.time = Instant(4s), .tid = 1}, samples);
+  builder.AddWait(part, part.blocked, 1ms, false, {.time = Instant(2s), .tid = 1}, samples);
+  builder.AddHolder(1, {.time = Instant(4s), .tid = 2});
+  builder.AddWait(end, end.blocked, 1ms, true, {.time = Instant(4s), .tid = 1}, samples);
 
   std::vector<Instant> blamed;
   for (const RawSample& sample : samples) {

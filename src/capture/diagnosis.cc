@@ -1,7 +1,8 @@
 #include "capture/diagnosis.h"
 
-#include "capture/probes/bpf_sampler.h"
-#include "capture/process/proc_fs.h"
+#include "base/proc_fs.h"
+#include "capture/sampling/bpf/bpf_sampler.h"
+#include "capture/sampling/perf_event.h"
 #include "symbols/kernel_symbols.h"
 
 namespace pilotlight {

@@ -35,9 +35,9 @@ enum class Verdict {
 
 struct Plan {
   int steps = 20'000;
-  bool hurry = false;  // Let the program run on when it only repeats itself.
+  bool skip_repeats = false;  // Let the program run on when it only repeats itself.
   int signal_every = 0;
-  int most_cut = 0;  // Stops that may be kOnlyLibdwsWhole.
+  int max_cut = 0;  // Stops that may be kOnlyLibdwsWhole.
 };
 
 bool FollowsCalls(const Walk& walk, std::span<const Tracee::Call> calls) {
@@ -77,7 +77,7 @@ class LibdwAgreement : public testing::Test {
  protected:
   void Follow(Tracee& tracee, Plan plan) {
     constexpr int kVisitsCompared = 2;
-    constexpr int kRepeatsBeforeHurrying = 100;
+    constexpr int kRepeatsBeforeSkipping = 100;
     constexpr int kStepsComparedInHandler = 12;
     if (const char* steps = std::getenv("PILOTLIGHT_UNWIND_STEPS")) {
       plan.steps = ParseNumber<int>(steps).value();
@@ -93,8 +93,8 @@ class LibdwAgreement : public testing::Test {
         tracee.Signal(SIGUSR1);
         in_handler = kStepsComparedInHandler;
       }
-      const bool hurry = plan.hurry && ++repeats % kRepeatsBeforeHurrying == 0;
-      if (!(hurry ? tracee.RunFor(100us) : tracee.Step())) break;
+      const bool skip_repeats = plan.skip_repeats && ++repeats % kRepeatsBeforeSkipping == 0;
+      if (!(skip_repeats ? tracee.RunFor(100us) : tracee.Step())) break;
     }
     fmt::print("{} instructions; stacks: {} the same, {} only ours whole, {} libdw's, {} neither\n",
                visits.size(), counts_[Verdict::kSame], counts_[Verdict::kOnlyOursWhole],
@@ -112,7 +112,7 @@ class LibdwAgreement : public testing::Test {
     if (verdict == Verdict::kNeitherWhole) {
       LogDebug("neither is whole past {}", unwinders.Describe(ours.frames.back()));
     }
-    EXPECT_TRUE(verdict != Verdict::kWrong && counts_[Verdict::kOnlyLibdwsWhole] <= plan.most_cut)
+    EXPECT_TRUE(verdict != Verdict::kWrong && counts_[Verdict::kOnlyLibdwsWhole] <= plan.max_cut)
         << "ours:\n"
         << Describe(ours, unwinders) << "libdw's:\n"
         << Describe(libdws, unwinders);
@@ -182,7 +182,7 @@ TEST_F(LibdwAgreement, InLongjmp) {
     std::jmp_buf place;
     if (setjmp(place) == 0) std::longjmp(place, 1);
   });
-  Follow(tracee, {.most_cut = 12});
+  Follow(tracee, {.max_cut = 12});
 }
 
 TEST_F(LibdwAgreement, InSqlite) {
@@ -194,7 +194,7 @@ TEST_F(LibdwAgreement, InSqlite) {
           SELECT * FROM t WHERE b LIKE '%' || (value % 10) || '%' GROUP BY a % 97 ORDER BY 2)))";
   Tracee tracee({"sqlite3", ":memory:", endless_queries});
   tracee.RunUntilBusyFor(5ms);
-  Follow(tracee, {.hurry = true});
+  Follow(tracee, {.skip_repeats = true});
 }
 
 class InOpenSsl : public LibdwAgreement, public testing::WithParamInterface<const char*> {};
@@ -204,7 +204,7 @@ TEST_P(InOpenSsl, Assembly) {
   for (const std::string_view word : SplitText(GetParam(), ' ')) command.emplace_back(word);
   Tracee tracee(command);
   tracee.RunUntilBusyFor(30ms);
-  Follow(tracee, {.steps = 3000, .hurry = true});
+  Follow(tracee, {.steps = 3000, .skip_repeats = true});
 }
 
 INSTANTIATE_TEST_SUITE_P(LibdwAgreement, InOpenSsl,

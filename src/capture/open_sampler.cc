@@ -1,15 +1,14 @@
 #include "capture/open_sampler.h"
 
-#include "capture/heap/heap_sources.h"
-#include "capture/probes/bpf_sampler.h"
+#include "capture/sampling/bpf/bpf_sampler.h"
+#include "capture/sampling/perf/perf_sampler.h"
 
 namespace pilotlight {
 
 Result<OpenedSampler> OpenSampler(const CaptureOptions& options) {
   ASSIGN_OR_RETURN(TypePlan plan, TypePlan::For(options));
   const PerfRights rights = ProbePerfRights();
-  OpenedSampler opened{.scope = rights == PerfRights::kEverything ? PerfStream::Scope::kMachine
-                                                                  : PerfStream::Scope::kTasks};
+  OpenedSampler opened{.scope = PerfStream::ScopeFor(rights)};
 
   Error without_bpf{ErrorCode::kDenied, "BPF is turned off; leave out --no-bpf"};
   if (options.allow_bpf && rights != PerfRights::kEverything) {
@@ -36,12 +35,12 @@ Result<OpenedSampler> OpenSampler(const CaptureOptions& options) {
     }
   }
 
-  const bool falling_back = !opened.sampler;
+  const bool falling_back = opened.sampler.bpf == nullptr;
   if (falling_back) {
-    ASSIGN_OR_RETURN(opened.sampler, OpenPerfSamplerWithHeap(options, rights, plan));
+    ASSIGN_OR_RETURN(opened.sampler, OpenPerfSampler(options, rights, plan));
   }
-  opened.types = opened.sampler->types();
-  RETURN_IF_ERROR(plan.Settle(opened.types, without_bpf));
+  opened.types = opened.sampler.types();
+  RETURN_IF_ERROR(plan.Finalize(opened.types, without_bpf));
   if (falling_back && options.allow_bpf) {
     opened.notice = fmt::format("sampling through plain perf events, at a higher cost{}: {}",
                                 rights == PerfRights::kOwnUserCode ? " and in user mode only" : "",

@@ -4,13 +4,13 @@
 #include <vector>
 
 #include "capture/options.h"
-#include "capture/perf/perf_stream.h"
-#include "capture/sampler.h"
+#include "capture/sampling/perf/perf_stream.h"
+#include "capture/sampling/sampler.h"
 
 namespace pilotlight {
 
 struct OpenedSampler {
-  std::unique_ptr<Sampler> sampler;
+  Sampler sampler;
   std::vector<ProfileType> types;  // In the order they were asked for.
   PerfStream::Scope scope{};       // What our rights allow for the records of processes.
   std::string notice;              // What a fallback costs, for the user once sampling has begun.

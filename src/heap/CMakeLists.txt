@@ -10,7 +10,7 @@ target_compile_options(heap_preload PRIVATE
   -fasynchronous-unwind-tables -fno-sanitize=all)
 if(PILOTLIGHT_SANITIZE MATCHES undefined)
   # It goes into programs that have no sanitizer's runtime, but a trap needs none. The check of
-  # a function's type reads the bytes before it, and nothing is mapped before a doorbell.
+  # a function's type reads the bytes before it, and nothing is mapped before the breakpoint page.
   target_compile_options(heap_preload PRIVATE
     -fsanitize=undefined -fsanitize-trap=undefined -fno-sanitize=function)
 endif()

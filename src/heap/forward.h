@@ -41,9 +41,9 @@ template <auto kFree, class... Arguments>
 template <auto kResize, class... Arguments>
 [[gnu::noinline, gnu::cold]] void* ResizeSampled(const void* caller, void* old, std::size_t size,
                                                  Arguments... arguments) {
-  const std::optional<Draw> draw = RemoveBlock(old);
+  const std::optional<AllocationInfo> info = RemoveBlock(old);
   void* block = kResize(old, size, arguments...);
-  if (draw && block == nullptr && size != 0) AddBlock(old, *draw);
+  if (info && block == nullptr && size != 0) AddBlock(old, *info);
   if (CountDown(size)) SampleBlock(block, size, caller);
   return block;
 }

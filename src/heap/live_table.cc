@@ -30,11 +30,11 @@ void RaiseTo(std::uint64_t& word, std::uint64_t least) {
 void CountDropped() { ++std::atomic_ref(table.header.dropped); }
 
 // The slot that now holds the entry, or null if none was empty.
-Slot* Fill(std::span<Slot> slots, std::uint64_t key, const Draw& draw) {
+Slot* Fill(std::span<Slot> slots, std::uint64_t key, const AllocationInfo& info) {
   for (Slot& slot : slots) {
     if (Load(slot.key) != Slot::kEmpty || !Replace(slot.key, Slot::kEmpty, Slot::kFilling))
       continue;
-    slot.draw = draw;
+    slot.info = info;
     std::atomic_ref(slot.key).store(key, std::memory_order_release);
     return &slot;
   }
@@ -57,12 +57,12 @@ bool RaiseFilter(const void* block) {
 }
 
 // Takes `range` out of one slot's mapping. Nothing if they do not overlap.
-std::optional<Draw> Trim(Slot& slot, PageRange range) {
+std::optional<AllocationInfo> Trim(Slot& slot, PageRange range) {
   for (;;) {
     const std::uint64_t key = Load(slot.key);
     const PageRange held = PageRange::Unpack(key);
     if (key <= Slot::kFilling || !held.Overlaps(range)) return std::nullopt;
-    const Draw draw = slot.draw;
+    const AllocationInfo info = slot.info;
     const bool keeps_head = held.first < range.first;
     const bool keeps_tail = range.end < held.end;
     const PageRange head{held.first, range.first};
@@ -70,19 +70,19 @@ std::optional<Draw> Trim(Slot& slot, PageRange range) {
     const std::uint64_t rest = keeps_head ? head.Pack() : keeps_tail ? tail.Pack() : Slot::kEmpty;
     if (!Replace(slot.key, key, rest)) continue;
     if (rest == Slot::kEmpty) --live_mappings;
-    if (keeps_head && keeps_tail) AddMapping(tail, draw);
-    return draw;
+    if (keeps_head && keeps_tail) AddMapping(tail, info);
+    return info;
   }
 }
 
 }  // namespace
 
-void AddBlock(const void* block, const Draw& draw) {
+void AddBlock(const void* block, const AllocationInfo& info) {
   RemoveBlock(block);  // If it is there, it was freed by a route that we do not see.
   if (!RaiseFilter(block)) return CountDropped();
   const auto address = reinterpret_cast<std::uintptr_t>(block);
   for (std::size_t level = 0; level < kLevels; ++level) {
-    if (Fill(Bucket(address, level), address, draw) == nullptr) continue;
+    if (Fill(Bucket(address, level), address, info) == nullptr) continue;
     RaiseTo(table.header.block_slots, SlotsBelowLevel(level + 1));
     ++live_blocks;
     return;
@@ -91,18 +91,18 @@ void AddBlock(const void* block, const Draw& draw) {
   CountDropped();
 }
 
-std::optional<Draw> RemoveBlock(const void* block) {
+std::optional<AllocationInfo> RemoveBlock(const void* block) {
   const auto address = reinterpret_cast<std::uintptr_t>(block);
   if (address <= Slot::kFilling) return std::nullopt;
   const std::uint64_t used = Load(table.header.block_slots);
   for (std::size_t level = 0; SlotsBelowLevel(level) < used; ++level) {
     for (Slot& slot : Bucket(address, level)) {
       if (Load(slot.key) != address) continue;
-      const Draw draw = slot.draw;
+      const AllocationInfo info = slot.info;
       if (!Replace(slot.key, address, Slot::kEmpty)) return std::nullopt;
       --block_filter[FilterIndex(block)];
       --live_blocks;
-      return draw;
+      return info;
     }
   }
   return std::nullopt;
@@ -110,18 +110,18 @@ std::optional<Draw> RemoveBlock(const void* block) {
 
 std::uint32_t LiveBlockCount() { return live_blocks; }
 
-void AddMapping(PageRange range, const Draw& draw) {
-  const Slot* slot = range.packable() ? Fill(table.mappings, range.Pack(), draw) : nullptr;
+void AddMapping(PageRange range, const AllocationInfo& info) {
+  const Slot* slot = range.packable() ? Fill(table.mappings, range.Pack(), info) : nullptr;
   if (slot == nullptr) return CountDropped();
   RaiseTo(table.header.mapping_slots, slot - table.mappings + 1);
   ++live_mappings;
 }
 
-std::optional<Draw> RemovePages(PageRange range) {
-  std::optional<Draw> found;
+std::optional<AllocationInfo> RemovePages(PageRange range) {
+  std::optional<AllocationInfo> found;
   if (range.end <= range.first) return found;
   for (Slot& slot : std::span(table.mappings, Load(table.header.mapping_slots))) {
-    if (const auto draw = Trim(slot, range)) found = draw;
+    if (const auto info = Trim(slot, range)) found = info;
   }
   return found;
 }

@@ -28,14 +28,14 @@ inline bool MayBeLive(const void* block) {
   return block_filter[FilterIndex(block)].load(std::memory_order_relaxed) != 0;
 }
 
-void AddBlock(const void* block, const Draw& draw);
+void AddBlock(const void* block, const AllocationInfo& info);
 // Call it before the allocator has the block back, and may hand it to another thread.
-std::optional<Draw> RemoveBlock(const void* block);
+std::optional<AllocationInfo> RemoveBlock(const void* block);
 std::uint32_t LiveBlockCount();
 
-void AddMapping(PageRange range, const Draw& draw);
+void AddMapping(PageRange range, const AllocationInfo& info);
 // Trims or splits what overlaps `range`. Returns the draw of one such mapping.
-std::optional<Draw> RemovePages(PageRange range);
+std::optional<AllocationInfo> RemovePages(PageRange range);
 std::uint32_t LiveMappingCount();
 
 }  // namespace pilotlight::heap

@@ -19,14 +19,14 @@
 #define LARGEST_PAGE "4096"
 #endif
 
-// The two doorbells, the Signpost and the marker. The kernel emulates a nop, which makes that the
-// cheapest instruction to probe.
+// The two breakpoint targets, the MarkerHeader and the marker. The kernel emulates a nop, which
+// makes that the cheapest instruction to probe.
 asm(R"(
   .pushsection .text.pilotlight_heap_marker, "ax", %progbits
   .balign )" LARGEST_PAGE R"(
-  .globl pilotlight_heap_doorbells, pilotlight_heap_marker
-  .hidden pilotlight_heap_doorbells, pilotlight_heap_marker
-pilotlight_heap_doorbells:
+  .globl pilotlight_heap_breakpoints, pilotlight_heap_marker
+  .hidden pilotlight_heap_breakpoints, pilotlight_heap_marker
+pilotlight_heap_breakpoints:
   .cfi_startproc
   ret
   .balign 4
@@ -52,12 +52,12 @@ using Marker = void(std::uint64_t id, std::uint64_t size, std::uint64_t interval
 
 extern "C" {
 [[gnu::visibility("hidden")]] Marker pilotlight_heap_marker;
-[[gnu::visibility("hidden")]] extern const std::uint64_t pilotlight_heap_doorbells;
+[[gnu::visibility("hidden")]] extern const std::uint64_t pilotlight_heap_breakpoints;
 }
 
 namespace {
 
-constinit std::atomic<bool> has_doorbell;
+constinit std::atomic<bool> has_breakpoint_page;
 constinit std::atomic<std::uintptr_t> above_main_stack;
 constinit thread_local char above_thread_stack;  // libc puts a thread's storage there.
 
@@ -81,41 +81,43 @@ long FileOffsetOf(const void* code, const Dl_info& library) {
 
 // From the file, since policies forbid making code at run time. By bare system calls, since an
 // allocator may hook the functions.
-bool MapDoorbells(long file, long offset) {
+bool MapBreakpointPage(long file, long offset) {
   std::uint64_t code = 0;
   syscall(SYS_pread64, file, &code, sizeof code, offset);
-  if (code != pilotlight_heap_doorbells) return false;  // The file has been replaced.
+  if (code != pilotlight_heap_breakpoints) return false;  // The file has been replaced.
   // If the address is taken, the kernel picks another.
-  const long page = syscall(SYS_mmap, kDoorbell, sizeof code, long{PROT_READ | PROT_EXEC},
+  const long page = syscall(SYS_mmap, kBreakpointAddress, sizeof code, long{PROT_READ | PROT_EXEC},
                             long{MAP_PRIVATE}, file, offset);
-  if (page != kDoorbell && page != -1) syscall(SYS_munmap, page, sizeof code);
-  return page == kDoorbell;
+  if (page != kBreakpointAddress && page != -1) syscall(SYS_munmap, page, sizeof code);
+  return page == kBreakpointAddress;
 }
 
 }  // namespace
 
-void InstallDoorbell() {
+void InstallBreakpointPage() {
   const int saved_errno = errno;
   above_main_stack = getauxval(AT_RANDOM);  // The kernel leaves those bytes just above it.
   Dl_info library{};
-  if (dladdr(&pilotlight_heap_doorbells, &library) != 0) {
+  if (dladdr(&pilotlight_heap_breakpoints, &library) != 0) {
     const long file = syscall(SYS_openat, long{AT_FDCWD}, library.dli_fname, long{O_CLOEXEC});
-    has_doorbell = MapDoorbells(file, FileOffsetOf(&pilotlight_heap_doorbells, library));
+    has_breakpoint_page =
+        MapBreakpointPage(file, FileOffsetOf(&pilotlight_heap_breakpoints, library));
     syscall(SYS_close, file);
   }
   errno = saved_errno;
 }
 
-void YieldDoorbell(PageRange range) {
-  constexpr std::uint64_t kPage = kDoorbell >> PageRange::kPageBits;
-  if (range.Overlaps({kPage, kPage + 1})) has_doorbell = false;
+void YieldBreakpointPage(PageRange range) {
+  constexpr std::uint64_t kPage = kBreakpointAddress >> PageRange::kPageBits;
+  if (range.Overlaps({kPage, kPage + 1})) has_breakpoint_page = false;
 }
 
-void Announce(const Draw& draw) {
-  pilotlight_heap_marker(draw.id, draw.size, draw.interval, draw.halvings);
-  if (!has_doorbell) return;
-  auto* ring = reinterpret_cast<Marker*>(IsStackShallow() ? kShallowDoorbell : kDoorbell);
-  ring(draw.id, draw.size, draw.interval, draw.halvings);
+void ReportAllocation(const AllocationInfo& info) {
+  pilotlight_heap_marker(info.id, info.size, info.interval, info.halvings);
+  if (!has_breakpoint_page) return;
+  auto* hit =
+      reinterpret_cast<Marker*>(IsStackShallow() ? kShallowBreakpointAddress : kBreakpointAddress);
+  hit(info.id, info.size, info.interval, info.halvings);
 }
 
 }  // namespace pilotlight::heap

@@ -8,14 +8,14 @@
 
 namespace pilotlight::heap {
 
-// Maps our code at kDoorbell, unless something is there. Uprobes work without it.
-void InstallDoorbell();
+// Maps our code at kBreakpointAddress, unless something is there. Uprobes work without it.
+void InstallBreakpointPage();
 
-// The program is about to unmap or replace these pages, which might include the doorbell's.
-void YieldDoorbell(PageRange range);
+// The program is about to unmap or replace these pages, which might include the breakpoint page.
+void YieldBreakpointPage(PageRange range);
 
 // A profiler takes the calling thread's stack here.
-void Announce(const Draw& draw);
+void ReportAllocation(const AllocationInfo& info);
 
 }  // namespace pilotlight::heap
 

@@ -38,7 +38,7 @@ extern "C" {
 
 PILOTLIGHT_EXPORT void* mmap(void* hint, size_t length, int protection, int flags, int fd,
                              off_t offset) noexcept {
-  if ((flags & MAP_FIXED) != 0) YieldDoorbell(PagesOf(hint, length));
+  if ((flags & MAP_FIXED) != 0) YieldBreakpointPage(PagesOf(hint, length));
   void* start = NextMmap::Call(hint, length, protection, flags, fd, offset);
   if (start == MAP_FAILED) return start;
   RemovePages(PagesOf(start, length));
@@ -53,7 +53,7 @@ PILOTLIGHT_EXPORT [[gnu::alias("mmap")]] void* mmap64(void*, size_t, int, int, i
                                                       off64_t) noexcept;
 
 PILOTLIGHT_EXPORT int munmap(void* start, size_t length) noexcept {
-  YieldDoorbell(PagesOf(start, length));
+  YieldBreakpointPage(PagesOf(start, length));
   RemovePages(PagesOf(start, length));
   return NextMunmap::Call(start, length);
 }
@@ -65,12 +65,12 @@ PILOTLIGHT_EXPORT void* mremap(void* old, size_t old_length, size_t length, int 
   va_start(rest, flags);
   void* wanted = (flags & (MREMAP_FIXED | MREMAP_DONTUNMAP)) != 0 ? va_arg(rest, void*) : nullptr;
   va_end(rest);
-  if ((flags & MREMAP_FIXED) != 0) YieldDoorbell(PagesOf(wanted, length));
+  if ((flags & MREMAP_FIXED) != 0) YieldBreakpointPage(PagesOf(wanted, length));
   void* start = NextMremap::Call(old, old_length, length, flags, wanted);
   if (start == MAP_FAILED) return start;
-  const std::optional<Draw> draw = RemovePages(PagesOf(old, old_length));
+  const std::optional<AllocationInfo> info = RemovePages(PagesOf(old, old_length));
   RemovePages(PagesOf(start, length));
-  if (draw) AddMapping(PagesOf(start, length), *draw);
+  if (info) AddMapping(PagesOf(start, length), *info);
   return start;
 }
 

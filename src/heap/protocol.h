@@ -5,7 +5,8 @@
 // needs a new signature, and readers keep the old one.
 //
 // For each sampled allocation the library calls its marker, which does nothing, with the fields of
-// a Draw as the first four arguments. Then it keeps the block in the Table until it is freed.
+// an AllocationInfo as the first four arguments. Then it keeps the block in the Table until it is
+// freed.
 
 #include <cstddef>
 #include <cstdint>
@@ -24,8 +25,9 @@ inline constexpr std::uint64_t kDefaultInterval = 512 << 10;
 inline constexpr std::uint64_t kShortestInterval = 1 << 10;
 inline constexpr std::uint64_t kLongestInterval = 1 << 30;
 
-// In the library's code, just before the marker, so that a reader needs no ELF parser.
-struct Signpost {
+// Precedes the marker function in the library's code, so that a profiler can find both it and the
+// table without an ELF parser.
+struct MarkerHeader {
   char signature[16];
   std::int64_t table;  // The Table's address minus this field's.
 };
@@ -41,20 +43,20 @@ inline constexpr std::string_view kMarkerInstruction = "\x90";
 // address, where it has mapped a page of its own file. The address is the same in every process, so
 // a breakpoint set before exec sees the first allocation of a program and of all its descendants.
 // It fits in 39 bits, below where runtimes put heaps.
-inline constexpr std::uint64_t kDoorbell = 0x3e'7011'0000;
+inline constexpr std::uint64_t kBreakpointAddress = 0x3e'7011'0000;
 // It calls this one instead if it knows that the stack is at most kShallowStack bytes deep. The
 // kernel copies a fixed amount of stack for each breakpoint, so this fits more samples in a ring.
-inline constexpr std::uint64_t kShallowDoorbell = kDoorbell + 4;
+inline constexpr std::uint64_t kShallowBreakpointAddress = kBreakpointAddress + 4;
 inline constexpr std::uint32_t kShallowStack = 8 << 10;
 
 // A sampled allocation. Its chance of being one was (1 - exp(-size / interval)) / 2^halvings.
-struct Draw {
+struct AllocationInfo {
   std::uint64_t id;  // Random.
   std::uint64_t size;
   std::uint32_t interval;
   std::uint32_t halvings;
 };
-inline constexpr std::uint32_t kMostHalvings = 20;
+inline constexpr std::uint32_t kMaxHalvings = 20;
 
 // A live block. It stays in one slot all its life, so a reader cannot miss it.
 struct Slot {
@@ -62,7 +64,7 @@ struct Slot {
   static constexpr std::uint64_t kFilling = 1;
 
   std::uint64_t key;  // One of those two, a block's address, or a mapping's PageRange.
-  Draw draw;
+  AllocationInfo info;
 };
 
 // What is left of a mapping, in one word so that it can change atomically.

@@ -32,9 +32,9 @@ constexpr std::uint32_t kBlocksPerDoubling = 8192;
 constexpr std::uint32_t kMappingsPerDoubling = 256;
 // A mapping costs system calls anyway, and a small one may grow large by mremap.
 constexpr std::uint64_t kMappingIntervalDivisor = 128;
-// What a call site may allocate in a second before its samples are thinned.
-constexpr std::uint64_t kUnthinnedBytes = 128 << 20;
-constexpr std::uint64_t kFewestUnthinnedSamples = 16;
+// What a call site may allocate in a second before its sampling rate is halved.
+constexpr std::uint64_t kFullRateBytes = 128 << 20;
+constexpr std::uint64_t kMinFullRateSamples = 16;
 
 struct ThreadState {
   Random random;
@@ -82,7 +82,7 @@ void StartOnce() {
   if (started.exchange(true)) return;
   seeds = Scramble(getpid());
   ReadInterval();
-  InstallDoorbell();
+  InstallBreakpointPage();
   std::atomic_ref(pilotlight_heap_table.header.magic).store(Table::kMagic);
 }
 
@@ -116,9 +116,9 @@ void Rewind() {
 // One pass through the sampler. A signal handler that allocates meanwhile is not sampled. Nor is a
 // program with a sanitizer, which allocates before the libc functions that it replaces can be
 // called.
-class Turn {
+class SamplingScope {
  public:
-  Turn() : granted_(!thread.sampling && __sanitizer_set_report_path == nullptr) {
+  SamplingScope() : granted_(!thread.sampling && __sanitizer_set_report_path == nullptr) {
     if (!granted_) return;
     thread.sampling = true;
     std::atomic_signal_fence(std::memory_order_seq_cst);
@@ -130,9 +130,9 @@ class Turn {
     Rewind();
     first_ = true;
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() {
+  SamplingScope(const SamplingScope&) = delete;
+  SamplingScope& operator=(const SamplingScope&) = delete;
+  ~SamplingScope() {
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (granted_) thread.sampling = false;
   }
@@ -140,12 +140,14 @@ class Turn {
   bool granted() const { return granted_; }
   bool is_threads_first() const { return first_; }
 
-  // Tells the profiler of an allocation that chance has picked, unless it is thinned out.
-  std::optional<Draw> Take(std::uint64_t size, std::uint32_t interval, const void* caller) const {
-    const Draw draw{thread.random.Next(), size, interval, Halvings(size, caller)};
-    if (thread.random.Next() % (1U << draw.halvings) != 0) return std::nullopt;
-    Announce(draw);
-    return draw;
+  // Tells the profiler of an allocation that chance has picked, unless its call site's lower rate
+  // drops it.
+  std::optional<AllocationInfo> Take(std::uint64_t size, std::uint32_t interval,
+                                     const void* caller) const {
+    const AllocationInfo info{thread.random.Next(), size, interval, Halvings(size, caller)};
+    if (thread.random.Next() % (1U << info.halvings) != 0) return std::nullopt;
+    ReportAllocation(info);
+    return info;
   }
 
  private:
@@ -160,9 +162,8 @@ class Turn {
     const std::uint64_t seen = counter.load(std::memory_order_relaxed);
     const std::uint64_t count = seen >> 32 == second >> 32 ? seen - second : 0;
     counter.store(second + count + 1, std::memory_order_relaxed);
-    const std::uint64_t unthinned =
-        std::max(kUnthinnedBytes / asked_interval, kFewestUnthinnedSamples);
-    return std::min<std::uint32_t>(std::bit_width(count / unthinned + 1) - 1, kMostHalvings);
+    const std::uint64_t unthinned = std::max(kFullRateBytes / asked_interval, kMinFullRateSamples);
+    return std::min<std::uint32_t>(std::bit_width(count / unthinned + 1) - 1, kMaxHalvings);
   }
 
   bool granted_;
@@ -173,22 +174,22 @@ class Turn {
 }  // namespace
 
 void SampleBlock(const void* block, std::size_t size, const void* caller) {
-  const Turn turn;
-  if (!turn.granted() || (turn.is_threads_first() && !CountDown(size))) return;
+  const SamplingScope scope;
+  if (!scope.granted() || (scope.is_threads_first() && !CountDown(size))) return;
   const std::uint32_t interval = thread.interval;
   Rewind();
   if (block == nullptr) return;
-  if (const auto draw = turn.Take(size, interval, caller)) AddBlock(block, *draw);
+  if (const auto info = scope.Take(size, interval, caller)) AddBlock(block, *info);
 }
 
 void OfferMapping(PageRange range, const void* caller) {
-  const Turn turn;
+  const SamplingScope scope;
   // An allocator's memory counts when it is handed out.
-  if (!turn.granted() || IsInAllocator(caller)) return;
+  if (!scope.granted() || IsInAllocator(caller)) return;
   const std::uint32_t interval =
       Widened(asked_interval / kMappingIntervalDivisor, LiveMappingCount() / kMappingsPerDoubling);
   if (range.bytes() <= thread.random.Exponential(interval)) return;
-  if (const auto draw = turn.Take(range.bytes(), interval, caller)) AddMapping(range, *draw);
+  if (const auto info = scope.Take(range.bytes(), interval, caller)) AddMapping(range, *info);
 }
 
 }  // namespace pilotlight::heap

@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/safe_path.h"
-#include "symbols/identity.h"
+#include "symbols/image_header.h"
 
 namespace pilotlight {
 namespace {

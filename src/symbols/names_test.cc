@@ -5,14 +5,14 @@
 #include "symbols/elf/demangle.h"
 #include "symbols/index/name_index.h"
 #include "symbols/kernel_symbols.h"
-#include "symbols/testing/workbench.h"
+#include "symbols/testing/binary_fixture.h"
 
 namespace pilotlight::symbols {
 namespace {
 
 constexpr std::string_view kInlinedChain = "Outer:13 > Middle:8 > Inner:5";
 
-class Naming : public Workbench {
+class Naming : public BinaryFixture {
  protected:
   testing::AssertionResult HasChain(const std::string& file, AddressRange range,
                                     std::string_view chain) {
@@ -188,12 +188,12 @@ TEST(NameIndex, WrapsALineThatADamagedStepOverflows) {
   bodies.Append({"\0\1\0\0\2", 5});  // Offset zero is no body. Then one scope, and two rows.
   bodies.Append({"\0\x31", 2});      // Line 49 at address 0.
   bodies.Append({"\2\xff\xff\xff\xff\xff\xff\xff\xff\xff\0", 11});  // INT64_MAX more at 1.
-  ByteWriter piece;
-  piece.Fixed(NameIndex::Header{1, static_cast<std::uint32_t>(bodies.bytes().size())});
-  piece.Fixed(NameIndex::Entry{.start = 0, .end = 2, .body = 1});
-  piece.Append(bodies.bytes());
+  ByteWriter artifact;
+  artifact.Fixed(NameIndex::Header{1, static_cast<std::uint32_t>(bodies.bytes().size())});
+  artifact.Fixed(NameIndex::Entry{.start = 0, .end = 2, .body = 1});
+  artifact.Append(bodies.bytes());
 
-  NameIndex index(piece.bytes());
+  NameIndex index(artifact.bytes());
   EXPECT_EQ(index.Find(0).at(0).line, 49U);
   EXPECT_EQ(index.Find(1).at(0).line, 48U);
 }

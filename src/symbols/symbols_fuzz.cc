@@ -1,17 +1,18 @@
 #include "base/testing/fuzz.h"
-#include "symbols/identity.h"
+#include "symbols/artifact_builder.h"
+#include "symbols/image_header.h"
 #include "symbols/index/name_index.h"
-#include "symbols/piece_builder.h"
 #include "unwind/walker.h"
 
 namespace pilotlight::fuzz {
 namespace {
 
-using symbols::PieceId;
+using symbols::ArtifactId;
 
 constexpr std::uint64_t kProbedAddresses = 0x2000;
 
-// The piece's own bytes stand for the registers and the stack, so they are as hostile as its rules.
+// The artifact's own bytes stand for the registers and the stack, so they are as hostile as its
+// rules.
 void WalkBy(const UnwindTable& table, std::string_view bytes) {
   constexpr std::size_t kStackBytes = 2048;
   StackCopy stack;
@@ -28,17 +29,17 @@ void WalkBy(const UnwindTable& table, std::string_view bytes) {
     };
     std::vector<RuntimeAddress> frames;
     WalkStack(state, stack, rule_at, frames);
-    Require(!frames.empty() && frames.size() <= kMostUserFrames);
+    Require(!frames.empty() && frames.size() <= kMaxUserFrames);
   }
 }
 
 // Capture reads these outside the sandbox, so they must bear whatever a subverted worker sends.
-void ReadPiece(std::string_view bytes) {
+void ReadArtifact(std::string_view bytes) {
   const std::vector<char> aligned(bytes.begin(), bytes.end());
   bytes = {aligned.data(), aligned.size()};
   symbols::NameIndex names(bytes);
   ByteReader reader(bytes);
-  const auto table = UnwindTable::View(symbols::ReadIdentity(reader) ? reader.rest() : bytes);
+  const auto table = UnwindTable::View(symbols::ReadImageHeader(reader) ? reader.rest() : bytes);
   for (std::uint64_t address = 0; address < kProbedAddresses; address += 61) {
     std::ignore = names.Find(address);
     if (!table) continue;
@@ -52,17 +53,18 @@ void ReadPiece(std::string_view bytes) {
 void ReadElf(std::string_view bytes) {
   auto file = symbols::ElfFile::FromBytes(std::string(bytes));
   if (!file) return;
-  symbols::PieceBuilder builder(std::move(*file), [](const auto&) { return UniqueFd(); });
-  ReadPiece(builder.Build({PieceId::Kind::kImage}));
-  ReadPiece(builder.Build({PieceId::Kind::kSymbols}));
+  symbols::ArtifactBuilder builder(std::move(*file), [](const auto&) { return UniqueFd(); });
+  ReadArtifact(builder.Build({ArtifactId::Kind::kImage}));
+  ReadArtifact(builder.Build({ArtifactId::Kind::kSymbols}));
 }
 
-std::vector<std::string> PieceSeeds() {
+std::vector<std::string> ArtifactSeeds() {
   TableBuilder table;
   const UnwindTable::Row row{{64}, {.cfa_offset = 8, .kind = kUnwindOffset}};
   table.AddFunction({64}, {256}, {&row, 1});
   ByteWriter image;
-  symbols::WriteIdentity({.file_id = "ab", .segments = {{}}, .landmarks = {{"a", {}}}}, image);
+  symbols::WriteImageHeader({.file_id = "ab", .segments = {{}}, .runtime_symbols = {{"a", {}}}},
+                            image);
   ByteWriter names;
   names.Fixed(symbols::NameIndex::Header{.entry_count = 1, .body_bytes = 16});
   names.Fixed(symbols::NameIndex::Entry{.start = 64, .end = 256, .name = 1, .body = 1});
@@ -75,7 +77,7 @@ std::vector<std::string> PieceSeeds() {
 std::vector<Target> FuzzTargets() {
   return {
       {"elf", ReadElf},  // tools/fuzz.py builds its seeds.
-      {"piece", ReadPiece, PieceSeeds()},
+      {"artifact", ReadArtifact, ArtifactSeeds()},
   };
 }
 

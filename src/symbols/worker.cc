@@ -5,46 +5,46 @@
 #include <map>
 #include <mutex>
 
-#include "symbols/client/binary_names.h"
-#include "symbols/identity.h"
+#include "symbols/client/binary_symbolizer.h"
+#include "symbols/image_header.h"
 
 namespace pilotlight::symbols {
 namespace {
 
-constexpr std::size_t kMostBinaries = 256;
-constexpr std::uint64_t kMostBytesNotOnDisk = 24 << 20;
+constexpr std::size_t kMaxBinaries = 256;
+constexpr std::uint64_t kMaxBytesNotOnDisk = 24 << 20;
 
 class SandboxedWorker final : public SymbolWorker {
  public:
-  explicit SandboxedWorker(const WorkerOptions& options) : workshop_(options) {}
+  explicit SandboxedWorker(const WorkerOptions& options) : context_(options) {}
 
   Result<Image> LoadImage(const BinaryFile& file) override {
-    PieceSupplier supplier(workshop_, file, PieceSupplier::Purpose::kTable);
-    ASSIGN_OR_RETURN(Piece piece, supplier.Get({PieceId::Kind::kImage}));
-    ByteReader reader(piece.bytes);
-    ASSIGN_OR_RETURN(Image image, ReadIdentity(reader));
+    ArtifactLoader loader(context_, file, ArtifactLoader::Purpose::kTable);
+    ASSIGN_OR_RETURN(Artifact artifact, loader.Get({ArtifactId::Kind::kImage}));
+    ByteReader reader(artifact.bytes);
+    ASSIGN_OR_RETURN(Image image, ReadImageHeader(reader));
     ASSIGN_OR_RETURN(image.table, UnwindTable::View(reader.rest()));
-    piece.Unload();
-    image.table_bytes = std::move(piece.file);
+    artifact.file.Evict();
+    image.table_bytes = std::move(artifact.file);
     return image;
   }
 
   Result<Symbolization> TrySymbolize(const BinaryFile& file,
                                      std::span<const ElfAddress> addresses) override {
     const std::scoped_lock lock(names_mutex_);
-    PieceSupplier supplier(workshop_, file, PieceSupplier::Purpose::kNames);
-    auto named = names_[supplier.stamp()].Find(supplier, addresses);
+    ArtifactLoader loader(context_, file, ArtifactLoader::Purpose::kNames);
+    auto named = names_[loader.fingerprint()].Find(loader, addresses);
     ForgetLeastRecentlyUsed();
     return named;
   }
 
-  Usage usage() const override { return {workshop_.cpu_nanos}; }
+  Usage usage() const override { return {context_.cpu_nanos}; }
 
  private:
   void ForgetLeastRecentlyUsed() {
     std::uint64_t bytes = 0;
-    for (const auto& [stamp, names] : names_) bytes += names.BytesNotOnDisk();
-    while (names_.size() > kMostBinaries || (names_.size() > 1 && bytes > kMostBytesNotOnDisk)) {
+    for (const auto& [fingerprint, names] : names_) bytes += names.BytesNotOnDisk();
+    while (names_.size() > kMaxBinaries || (names_.size() > 1 && bytes > kMaxBytesNotOnDisk)) {
       const auto oldest = std::ranges::min_element(
           names_, {}, [](const auto& entry) { return entry.second.last_used(); });
       bytes -= oldest->second.BytesNotOnDisk();
@@ -52,9 +52,9 @@ class SandboxedWorker final : public SymbolWorker {
     }
   }
 
-  Workshop workshop_;
+  WorkerContext context_;
   std::mutex names_mutex_;
-  std::map<std::uint64_t, BinaryNames> names_;  // By the binary's stamp.
+  std::map<std::uint64_t, BinarySymbolizer> names_;  // By the binary's fingerprint.
 };
 
 }  // namespace

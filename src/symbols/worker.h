@@ -34,11 +34,11 @@ struct Image {
     std::uint64_t size = 0;
   };
 
-  struct Landmark {
+  struct RuntimeSymbol {
     ElfAddress address;
     std::uint64_t size = 0;
   };
-  using Landmarks = std::map<std::string, Landmark, std::less<>>;
+  using RuntimeSymbols = std::map<std::string, RuntimeSymbol, std::less<>>;
 
   // What the file itself can name.
   enum class Detail : std::uint8_t { kExports, kSymbols, kLines };
@@ -51,8 +51,8 @@ struct Image {
   bool has_build_id = false;
   bool has_code = true;  // A separate debug file has none.
   Detail detail = Detail::kExports;
-  Landmarks landmarks;  // See landmarks.h.
-  UnwindTable table;    // A view of `table_bytes`.
+  RuntimeSymbols runtime_symbols;  // See runtime_symbols.h.
+  UnwindTable table;               // A view of `table_bytes`.
   MappedFile table_bytes;
 };
 
@@ -70,8 +70,8 @@ struct WorkerOptions {
   // A file that needs more for one step loses that step's names. The memory is for all children.
   Duration cpu_limit = 60s;
   std::uint64_t memory_limit = std::uint64_t{1} << 30;
-  std::uint64_t least_table_memory = 0;  // LoadImage may use this much, whatever the limit.
-  int niceness = 5;                      // Added to ours.
+  std::uint64_t min_table_memory = 0;  // LoadImage may use this much, whatever the limit.
+  int niceness = 5;                    // Added to ours.
 };
 
 // /var/cache/pilotlight for root, else XDG's. PILOTLIGHT_CACHE_DIR overrides it, and turns the

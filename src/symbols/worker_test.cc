@@ -13,12 +13,12 @@
 #include "base/text.h"
 #include "symbols/added_files.h"
 #include "symbols/sandbox/confine.h"
-#include "symbols/testing/workbench.h"
+#include "symbols/testing/binary_fixture.h"
 
 namespace pilotlight::symbols {
 namespace {
 
-class Worker : public Workbench {
+class Worker : public BinaryFixture {
  protected:
   void SetUp() override {
     Shell(
@@ -88,12 +88,12 @@ TEST_F(Worker, KeepsSymbolsWhenDwarfPassesALimit) {
   EXPECT_EQ(lines.at(0).line, 0U);
 }
 
-TEST_F(Worker, GivesATableItsLeastMemoryWhateverTheLimit) {
+TEST_F(Worker, GivesATableItsMinimumMemoryWhateverTheLimit) {
   const std::string llvm = SystemLibrary("libLLVM.so.19.1");
   options_.memory_limit = 8 << 20;
   if (kSanitized) GTEST_SKIP() << "under a sanitizer, the worker's memory has no limit";
   EXPECT_TRUE(FailsWith(Load(llvm), "of memory"));
-  options_.least_table_memory = 48 << 20;
+  options_.min_table_memory = 48 << 20;
   EXPECT_GT(Must(Load(llvm)).table.row_count(), 100'000U);
 }
 

@@ -12,7 +12,7 @@ enum { kRegisterGoroutine = 28, kRegisterFp = 29, kRegisterSp = 31, kRegisterBx 
 enum { kRegisterBx = 3, kRegisterFp = 6, kRegisterSp = 7, kRegisterGoroutine = 14 };
 #endif
 
-enum { kRegisterCount = 32, kMostUserFrames = 2048, kStackPageSize = 4096 };
+enum { kRegisterCount = 32, kMaxUserFrames = 2048, kStackPageSize = 4096 };
 
 // How `pc` came to be.
 enum FrameOrigin {

@@ -22,13 +22,13 @@ UNWIND_INLINE int UnwindRead(UnwindMemory* memory, __u64 address, __u64* word) {
 namespace pilotlight {
 
 void StackCopy::Append(RuntimeAddress start, std::string_view bytes) {
-  if (pieces_.empty() || end() != start) pieces_.push_back({start.value, bytes_.size(), 0});
-  pieces_.back().size += bytes.size();
+  if (chunks_.empty() || end() != start) chunks_.push_back({start.value, bytes_.size(), 0});
+  chunks_.back().size += bytes.size();
   bytes_ += bytes;
 }
 
 RuntimeAddress StackCopy::end() const {
-  return {pieces_.empty() ? 0 : pieces_.back().start + pieces_.back().size};
+  return {chunks_.empty() ? 0 : chunks_.back().start + chunks_.back().size};
 }
 
 std::optional<std::uint64_t> StackCopy::Read(RuntimeAddress address) const {
@@ -38,19 +38,19 @@ std::optional<std::uint64_t> StackCopy::Read(RuntimeAddress address) const {
 }
 
 bool StackCopy::Read(RuntimeAddress address, std::span<char> to) const {
-  const auto after = std::ranges::upper_bound(pieces_, address.value, {}, &Piece::start);
-  if (after == pieces_.begin()) return false;
-  const Piece& piece = *std::prev(after);
-  const std::uint64_t offset = address.value - piece.start;
-  if (piece.size < to.size() || offset > piece.size - to.size()) return false;
-  std::memcpy(to.data(), bytes_.data() + piece.offset + offset, to.size());
+  const auto after = std::ranges::upper_bound(chunks_, address.value, {}, &Chunk::start);
+  if (after == chunks_.begin()) return false;
+  const Chunk& chunk = *std::prev(after);
+  const std::uint64_t offset = address.value - chunk.start;
+  if (chunk.size < to.size() || offset > chunk.size - to.size()) return false;
+  std::memcpy(to.data(), bytes_.data() + chunk.offset + offset, to.size());
   return true;
 }
 
 WalkEnd WalkStack(UnwindState& state, const StackCopy& stack, const RuleLookup& lookup,
                   std::vector<RuntimeAddress>& frames) {
   UnwindMemory memory{stack};
-  while (frames.size() < kMostUserFrames) {
+  while (frames.size() < kMaxUserFrames) {
     const RuleAnswer answer = lookup({FrameAddress(&state)});
     if (answer.kind == RuleAnswer::Kind::kNotYet) return WalkEnd::kPaused;
     // An interrupted instruction is code for certain; a return address outside code is a misstep.

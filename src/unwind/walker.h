@@ -28,12 +28,12 @@ class StackCopy {
   bool truncated = false;  // The stack goes on past end(), but copying it had a limit.
 
  private:
-  struct Piece {
+  struct Chunk {
     std::uint64_t start;
     std::size_t offset;  // In bytes_.
     std::size_t size;
   };
-  std::vector<Piece> pieces_;
+  std::vector<Chunk> chunks_;
   std::string bytes_;
 };
 

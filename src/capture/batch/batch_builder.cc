@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "profile/labels.h"
 #include "profile/measures.h"
+#include "runtimes/process_runtimes.h"
 
 namespace pilotlight {
 namespace {
@@ -20,7 +21,7 @@ std::string HostName() {
 
 // The walk starts from where the interrupt arrived. The event itself is used only if that was in
 // the same function, so that the callers are certain to be its own.
-RuntimeAddress Leaf(const WalkedSample& sample) {
+RuntimeAddress Leaf(const AttributedSample& sample) {
   const auto function_of = [&](RuntimeAddress address) -> std::optional<RuntimeAddress> {
     const Space::Mapping* mapping = sample.space->Find(address);
     if (mapping == nullptr || !mapping->file) return std::nullopt;
@@ -35,7 +36,7 @@ RuntimeAddress Leaf(const WalkedSample& sample) {
 }
 
 // How many of the innermost frames are in the library that took the sample.
-std::size_t ProbeFrames(const WalkedSample& sample) {
+std::size_t ProbeFrames(const AttributedSample& sample) {
   const RawStack& stack = *sample.raw.stack;
   if (!stack.starts_in_probe || stack.user.empty()) return 0;
   const Space::Mapping* probe = sample.space->Find(stack.user.front());
@@ -79,14 +80,14 @@ void BatchBuilder::Begin(Instant start) {
   thread_labels_.clear();
 }
 
-UnnamedBatch BatchBuilder::Take(Instant end) {
-  UnnamedBatch taken = std::move(current_);
+UnsymbolizedBatch BatchBuilder::Take(Instant end) {
+  UnsymbolizedBatch taken = std::move(current_);
   taken.batch.range = {wall_start_, wall_start_ + (end - start_)};
   for (const std::size_t gauge : gauges_) taken.batch.samples[gauge].span = end - start_;
-  // Only now, since a holder's sample comes before its waiter's stack has been woven.
+  // Only now, since a holder's sample comes before its waiter's stack has its runtime's frames.
   for (PendingWait& wait : taken.waits) {
-    const auto waiter = std::exchange(wait.note.waiter, nullptr);
-    if (waiter->managed && wait.note.futex != RuntimeAddress{}) {
+    const auto waiter = std::exchange(wait.info.waiter, nullptr);
+    if (waiter->managed && wait.info.futex != RuntimeAddress{}) {
       wait.runtime_lock = waiter->managed->lock;
     }
   }
@@ -94,14 +95,14 @@ UnnamedBatch BatchBuilder::Take(Instant end) {
   return taken;
 }
 
-void BatchBuilder::Add(const WalkedSample& sample) {
+void BatchBuilder::Add(const AttributedSample& sample) {
   const RawSample& raw = sample.raw;
   Batch& batch = current_.batch;
   LabelSetId labels = ThreadLabels(sample);
   for (const auto& [name, value] : raw.labels) {
     labels = batch.dictionary.AddLabels({{name, value}}, labels);
   }
-  const ManagedParts* managed = raw.stack->managed.get();
+  const ManagedStack* managed = raw.stack->managed.get();
   if (managed != nullptr) {
     for (const auto& [name, value] : managed->labels) {
       if (!batch.dictionary.LabelValue(labels, name).empty()) continue;  // Such as by --label.
@@ -113,7 +114,7 @@ void BatchBuilder::Add(const WalkedSample& sample) {
     current_.waits.push_back(
         {batch.samples.size(), *raw.wait,
          needs_name ? AddLock(*sample.space, raw.wait->futex) : FrameId::kNone});
-    if (!raw.wait->waiter) current_.waits.back().note.waiter = raw.stack;
+    if (!raw.wait->waiter) current_.waits.back().info.waiter = raw.stack;
   }
   const auto type = std::ranges::find(batch.types, raw.type, &ProfileType::name);
   batch.samples.push_back({.time = wall_start_ + (raw.time - raw.earlier - start_),
@@ -138,6 +139,26 @@ void BatchBuilder::AddMeasure(std::string_view type, std::int64_t amount,
        .value = Value::Exact(amount)});
 }
 
+void BatchBuilder::AddRuntimeMeasures() {
+  for (const auto& process : processes()) {
+    ProcessRuntimes* runtimes = process->runtimes.get();
+    if (runtimes == nullptr) continue;
+    const std::uint64_t samples = std::exchange(runtimes->samples, 0);
+    const std::uint64_t unread = std::exchange(runtimes->unread_samples, 0);
+    const auto add = [&](std::string_view runtime, std::string_view outcome, std::uint64_t count) {
+      const std::array<LabelText, 2> labels{{{"runtime", runtime}, {"outcome", outcome}}};
+      if (count != 0 && !runtime.empty()) {
+        AddMeasure(measures::kRuntimeSamples, count, labels, process);
+      }
+    };
+    for (const auto& runtime : runtimes->attached()) {
+      add(runtime->name(), measures::kRuntimeRead, samples - unread);
+      add(runtime->name(), measures::kRuntimeUnread, unread);
+    }
+    for (const auto& [runtime, reason] : runtimes->refusals()) add(runtime, reason, samples);
+  }
+}
+
 std::vector<std::shared_ptr<Process>> BatchBuilder::processes() const {
   std::vector<std::shared_ptr<Process>> all;
   all.reserve(process_labels_.size());
@@ -145,7 +166,7 @@ std::vector<std::shared_ptr<Process>> BatchBuilder::processes() const {
   return all;
 }
 
-StackId BatchBuilder::AddStack(const WalkedSample& sample) {
+StackId BatchBuilder::AddStack(const AttributedSample& sample) {
   RawStack& stack = *sample.raw.stack;
   const bool reusable = sample.raw.precise_leaf == RuntimeAddress{};
   if (reusable && stack.resolved.batch == number_ &&
@@ -154,7 +175,7 @@ StackId BatchBuilder::AddStack(const WalkedSample& sample) {
   }
   Dictionary& dictionary = current_.batch.dictionary;
   frames_.clear();
-  if (!stack.stand_in.empty()) frames_.push_back(dictionary.AddNamedFrame(stack.stand_in));
+  if (!stack.placeholder.empty()) frames_.push_back(dictionary.AddNamedFrame(stack.placeholder));
   AddUserFrames(sample);
   for (std::size_t depth = stack.kernel.size(); depth-- > 0;) {
     const std::uint64_t address = stack.kernel[depth] - (depth == 0 ? 0 : 1);
@@ -171,7 +192,7 @@ StackId BatchBuilder::AddStack(const WalkedSample& sample) {
   return id;
 }
 
-void BatchBuilder::AddUserFrames(const WalkedSample& sample) {
+void BatchBuilder::AddUserFrames(const AttributedSample& sample) {
   const RawStack& stack = *sample.raw.stack;
   std::span<const Placement> placements;
   if (stack.managed) placements = stack.managed->placements;
@@ -285,7 +306,7 @@ LabelSetId BatchBuilder::ProcessLabels(const std::shared_ptr<Process>& process) 
   return found;
 }
 
-LabelSetId BatchBuilder::ThreadLabels(const WalkedSample& sample) {
+LabelSetId BatchBuilder::ThreadLabels(const AttributedSample& sample) {
   const RawSample& raw = sample.raw;
   const LabelSetId process = ProcessLabels(sample.process);
   const auto [entry, added] = thread_labels_.try_emplace({process, raw.tid, raw.thread_name.bytes});

@@ -11,15 +11,14 @@
 #include <unordered_map>
 #include <vector>
 
-#include "capture/events.h"
-#include "capture/process/process_table.h"
-#include "capture/waits/wait_labeler.h"
+#include "capture/batch/wait_labeler.h"
+#include "capture/unwinding/attributed_sample.h"
 #include "profile/batch.h"
 
 namespace pilotlight {
 
 // A batch whose frames have no names yet, and whose kernel frames still have addresses.
-struct UnnamedBatch {
+struct UnsymbolizedBatch {
   Batch batch;
   std::map<BinaryId, std::shared_ptr<const OpenBinary>> binaries;
   std::vector<PendingWait> waits;
@@ -30,14 +29,6 @@ struct UnnamedBatch {
 // How many samples never reached the store, by type and reason.
 using LostSamples = std::map<std::pair<std::string, std::string>, std::uint64_t>;
 
-// A sample whose walk is finished, with its process as it was then.
-struct WalkedSample {
-  RawSample raw;
-  std::shared_ptr<Process> process;
-  std::shared_ptr<const Space> space;
-  std::uint64_t space_version = 0;
-};
-
 // Turns runtime addresses into frames of binaries, and processes into labels.
 class BatchBuilder {
  public:
@@ -46,29 +37,32 @@ class BatchBuilder {
   // `labels` go on every sample, and override those that we work out.
   BatchBuilder(std::vector<ProfileType> types, Labels labels, Instant start);
 
-  void Add(const WalkedSample& sample);
+  void Add(const AttributedSample& sample);
 
   // A measure of the whole capture, or with `process`, of that process during this batch.
   void AddMeasure(std::string_view type, std::int64_t amount,
                   std::span<const LabelText> labels = {},
                   const std::shared_ptr<Process>& process = nullptr);
 
+  // For how many of each process's samples its runtimes could be read.
+  void AddRuntimeMeasures();
+
   // The processes that have samples in this batch.
   std::vector<std::shared_ptr<Process>> processes() const;
 
   // Ends this batch at `end`, and starts the next.
-  UnnamedBatch Take(Instant end);
+  UnsymbolizedBatch Take(Instant end);
 
  private:
   void Begin(Instant start);
-  StackId AddStack(const WalkedSample& sample);
+  StackId AddStack(const AttributedSample& sample);
   FrameId AddFrame(const Space& space, RuntimeAddress address);
-  void AddUserFrames(const WalkedSample& sample);
+  void AddUserFrames(const AttributedSample& sample);
   FrameId AddManagedFrame(const std::shared_ptr<const ManagedFrame>& frame);
   FrameId AddLock(const Space& space, RuntimeAddress address);
   BinaryId AddBinary(const std::shared_ptr<CodeFile>& file);
   LabelSetId ProcessLabels(const std::shared_ptr<Process>& process);
-  LabelSetId ThreadLabels(const WalkedSample& sample);
+  LabelSetId ThreadLabels(const AttributedSample& sample);
   LabelSetId WithOwnLabels(std::vector<LabelText> labels);
 
   std::vector<ProfileType> types_;
@@ -77,7 +71,7 @@ class BatchBuilder {
   std::uint64_t number_ = 0;
   Instant start_;
   Time wall_start_;
-  UnnamedBatch current_;
+  UnsymbolizedBatch current_;
   std::vector<std::size_t> gauges_;  // Positions of samples that hold for the whole batch.
   std::unordered_map<std::shared_ptr<CodeFile>, BinaryId> binaries_;
   // By file and ELF address. `binaries_` keeps the files alive.

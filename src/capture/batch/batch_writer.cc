@@ -6,14 +6,15 @@
 namespace pilotlight {
 namespace {
 
-constexpr std::size_t kMostWaitingJobs = 48;
+constexpr std::size_t kMaxWaitingJobs = 48;
 // With the length of a batch, this keeps samples from taking over ten seconds to be stored.
-constexpr Duration kNamingPatience = 3s;
-constexpr Duration kLastNamingPatience = 2min;
+constexpr Duration kSymbolizeTimeout = 3s;
+constexpr Duration kFinalSymbolizeTimeout = 2min;
 
 }  // namespace
 
-void BatchWriter::Run(std::function<Result<>()> job, std::shared_ptr<const UnnamedBatch> batch) {
+void BatchWriter::Run(std::function<Result<>()> job,
+                      std::shared_ptr<const UnsymbolizedBatch> batch) {
   const auto outcome = std::make_shared<Result<>>();
   const auto conclude = [this, outcome, batch = std::move(batch)] {
     if (!*outcome && batch) {
@@ -42,19 +43,20 @@ void BatchWriter::CountLost(const Batch& batch, const char* reason) {
   }
 }
 
-void BatchWriter::Write(UnnamedBatch batch) {
+void BatchWriter::Write(UnsymbolizedBatch batch) {
   background_.Collect();
-  if (background_.unfinished() >= kMostWaitingJobs) return CountLost(batch.batch, "slow_store");
-  const auto unnamed = std::make_shared<const UnnamedBatch>(std::move(batch));
-  const Instant deadline = Monotonic::now() + kNamingPatience;
-  Run([this, &named = *unnamed,
-       deadline] { return sink_.Write(namer_.Name(named, deadline - Monotonic::now())); },
-      unnamed);
+  if (background_.unfinished() >= kMaxWaitingJobs) return CountLost(batch.batch, "slow_store");
+  const auto unsymbolized = std::make_shared<const UnsymbolizedBatch>(std::move(batch));
+  const Instant deadline = Monotonic::now() + kSymbolizeTimeout;
+  Run([this, &named = *unsymbolized,
+       deadline] { return sink_.Write(symbolizer_.Symbolize(named, deadline - Monotonic::now())); },
+      unsymbolized);
   Run([this] { return WriteLateNames({}); }, nullptr);
 }
 
-Result<> BatchWriter::WriteLateNames(Duration patience) {
-  for (const Names& names : namer_.TakeLateNames(patience)) RETURN_IF_ERROR(sink_.AddNames(names));
+Result<> BatchWriter::WriteLateNames(Duration timeout) {
+  for (const Names& names : symbolizer_.TakeLateNames(timeout))
+    RETURN_IF_ERROR(sink_.AddNames(names));
   return {};
 }
 
@@ -64,7 +66,7 @@ Result<> BatchWriter::Check() {
 }
 
 Result<> BatchWriter::Finish() {
-  Run([this] { return WriteLateNames(kLastNamingPatience); }, nullptr);
+  Run([this] { return WriteLateNames(kFinalSymbolizeTimeout); }, nullptr);
   while (background_.unfinished() != 0) background_.Collect(1s);
   return status_;
 }

@@ -5,21 +5,22 @@
 #include <optional>
 #include <string>
 
-#include "capture/background.h"
-#include "capture/batch/frame_namer.h"
+#include "capture/batch/symbolizer.h"
+#include "capture/model/background_thread.h"
 #include "profile/sink.h"
 
 namespace pilotlight {
 
-// Names batches and writes them, on a thread of its own, so that neither holds up sampling.
+// Symbolizes batches and writes them to the sink, on a thread of its own, so that neither holds up
+// sampling.
 class BatchWriter {
  public:
   // With `outlive_errors`, a batch that the sink refuses counts as lost, and is no error.
   BatchWriter(SymbolWorker& worker, Sink& sink, bool outlive_errors)
-      : sink_(sink), outlive_errors_(outlive_errors), namer_(worker) {}
+      : sink_(sink), outlive_errors_(outlive_errors), symbolizer_(worker) {}
 
   // If the sink has fallen far behind, the batch is dropped and its samples count as lost.
-  void Write(UnnamedBatch batch);
+  void Write(UnsymbolizedBatch batch);
 
   // The sink's first error so far.
   Result<> Check();
@@ -32,17 +33,17 @@ class BatchWriter {
 
  private:
   // If `job` fails, the samples of `batch` are lost.
-  void Run(std::function<Result<>()> job, std::shared_ptr<const UnnamedBatch> batch);
+  void Run(std::function<Result<>()> job, std::shared_ptr<const UnsymbolizedBatch> batch);
   void CountLost(const Batch& batch, const char* reason);
-  Result<> WriteLateNames(Duration patience);
+  Result<> WriteLateNames(Duration timeout);
 
   Sink& sink_;
   bool outlive_errors_;
   bool failing_ = false;
-  FrameNamer namer_;  // Only the thread uses it.
+  Symbolizer symbolizer_;  // Only the thread uses it.
   Result<> status_;
   LostSamples lost_;
-  Background background_;
+  BackgroundThread background_;
 };
 
 }  // namespace pilotlight

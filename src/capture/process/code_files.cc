@@ -43,15 +43,6 @@ bool HasFile(const CodeMapping& mapping) {
 
 }  // namespace
 
-std::optional<ElfAddress> CodeFile::ToElfAddress(FileOffset offset) const {
-  if (!image) return std::nullopt;
-  for (const Image::Segment& segment : image->segments) {
-    const std::uint64_t inside = offset.value - segment.offset.value;
-    if (inside < segment.size) return ElfAddress{segment.address.value + inside};
-  }
-  return std::nullopt;
-}
-
 CodeFiles::CodeFiles(SymbolWorker& worker, std::uint64_t table_budget)
     : worker_(worker), table_budget_(table_budget) {}
 

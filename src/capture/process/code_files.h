@@ -9,34 +9,10 @@
 #include <tuple>
 #include <vector>
 
-#include "capture/background.h"
-#include "capture/events.h"
-#include "capture/process/open_mapped.h"
-#include "symbols/worker.h"
-#include "unwind/address_space.h"
+#include "capture/model/background_thread.h"
+#include "symbols/code_file.h"
 
 namespace pilotlight {
-
-// One binary, shared by all the processes that map it.
-struct CodeFile {
-  enum class State { kUnread, kLoading, kReady, kUnusable };
-
-  std::string path;
-  Inode inode;
-  std::uint32_t table_number = 0;  // Its name in the kernel's tables; never reused.
-  State state = State::kUnread;
-  std::unique_ptr<const Image> image;  // When kReady.
-  // Closed when idle, since an open file pins its mount and its disk space.
-  std::shared_ptr<const OpenBinary> binary;
-  std::optional<std::tuple<std::int64_t, std::int64_t, std::int64_t>> size_and_mtime;
-  Instant last_used;
-  Instant next_attempt;  // To open or load it, after a failure.
-
-  // Nothing if the image is not loaded, or the offset is not in its code.
-  std::optional<ElfAddress> ToElfAddress(FileOffset offset) const;
-};
-
-using Space = AddressSpace<std::shared_ptr<CodeFile>>;
 
 // Every binary in use. Each is read once, by the worker, while the caller carries on.
 class CodeFiles {
@@ -54,8 +30,8 @@ class CodeFiles {
 
   // Readable when Collect has something to do.
   int descriptor() const { return loader_.descriptor(); }
-  // Takes in the images that have been read, waiting up to `patience`. True if there were any.
-  bool Collect(Duration patience = {}) { return loader_.Collect(patience); }
+  // Takes in the images that have been read, waiting up to `timeout`. True if there were any.
+  bool Collect(Duration timeout = {}) { return loader_.Collect(timeout); }
 
   // Closes, unloads and forgets what has not been used for a while.
   void Sweep(Instant now);
@@ -70,7 +46,7 @@ class CodeFiles {
   std::uint32_t last_table_number_ = 0;
   std::map<Key, std::shared_ptr<CodeFile>> files_;
   std::vector<std::shared_ptr<CodeFile>> replaced_;  // Still mapped, but another has their key.
-  Background loader_;
+  BackgroundThread loader_;
 };
 
 }  // namespace pilotlight

@@ -1,9 +1,10 @@
+#include "base/proc_fs.h"
 #include "base/testing/fuzz.h"
 #include "base/testing/memory_file.h"
 #include "base/text.h"
 #include "capture/process/identity.h"
-#include "capture/process/proc_fs.h"
 #include "capture/process/script_name.h"
+#include "symbols/code_mapping.h"
 #include "symbols/kernel_symbols.h"
 
 namespace pilotlight::fuzz {

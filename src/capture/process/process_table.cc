@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
+#include "base/proc_fs.h"
 #include "base/text.h"
-#include "capture/process/proc_fs.h"
 #include "capture/process/script_name.h"
 
 namespace pilotlight {
@@ -14,23 +14,16 @@ constexpr Duration kKeepAfterExit = 2s;
 constexpr Duration kRescanInterval = 1s;
 constexpr Duration kFullSweepInterval = 60s;
 
-// A field of /proc/ID/stat after the name, by its number in proc(5).
-std::optional<std::uint64_t> StatField(int id, std::size_t number) {
-  const std::string stat = ReadProcFile(id, "stat");
-  const auto fields = SplitText(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-  return number - 3 < fields.size() ? ParseNumber<std::uint64_t>(fields[number - 3]) : std::nullopt;
-}
-
 bool IsKernelThread(int pid) {
   constexpr std::size_t kFlags = 9;
   constexpr std::uint64_t kKernelThreadFlag = 0x200000;
-  return (StatField(pid, kFlags).value_or(0) & kKernelThreadFlag) != 0;
+  return (ReadStatField(pid, kFlags).value_or(0) & kKernelThreadFlag) != 0;
 }
 
-// Exec notes where the code starts only after it has laid out the arguments and the environment.
+// Exec records where the code starts only after it has laid out the arguments and the environment.
 bool IsInsideExec(int id) {
   constexpr std::size_t kStartOfCode = 26;
-  return StatField(id, kStartOfCode) == 0;
+  return ReadStatField(id, kStartOfCode) == 0;
 }
 
 // An exited thread shows no mappings or environment, though the rest of its process may run on.

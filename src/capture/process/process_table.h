@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "capture/events.h"
+#include "capture/model/events.h"
 #include "capture/process/code_files.h"
 #include "capture/process/identity.h"
 
@@ -22,7 +22,7 @@ struct Process {
   // Samples that are waiting keep the space they were taken in, so it is copied before a change.
   std::shared_ptr<Space> space = std::make_shared<Space>();
   std::uint64_t space_version = 0;  // Unique among all processes.
-  std::uint64_t space_key = 0;      // The BPF programs' name for it, once they have sampled it.
+  std::uint64_t process_key = 0;    // The BPF programs' name for it, once they have sampled it.
   std::optional<Space::Mapping> exe;
   ThreadName name;
   std::optional<Identity> identity;

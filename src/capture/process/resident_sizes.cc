@@ -10,7 +10,7 @@
 namespace pilotlight {
 namespace {
 
-constexpr std::size_t kMostOpenFiles = 256;
+constexpr std::size_t kMaxOpenFiles = 256;
 
 std::uint64_t ReadStatm(const UniqueFd& statm) {
   std::array<char, 160> buffer;
@@ -32,7 +32,7 @@ std::uint64_t ResidentSizes::Read(int pid) {
     statm = OpenFile(fmt::format("/proc/{}/statm", pid), O_RDONLY).value_or(UniqueFd());
     bytes = ReadStatm(statm);
   }
-  if (bytes != 0 && this_round_.size() < kMostOpenFiles) this_round_[pid] = std::move(statm);
+  if (bytes != 0 && this_round_.size() < kMaxOpenFiles) this_round_[pid] = std::move(statm);
   return bytes;
 }
 

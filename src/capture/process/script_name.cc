@@ -8,8 +8,8 @@
 #include <cctype>
 
 #include "base/file.h"
+#include "base/proc_fs.h"
 #include "base/text.h"
-#include "capture/process/proc_fs.h"
 
 namespace pilotlight {
 namespace {

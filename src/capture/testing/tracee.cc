@@ -110,7 +110,7 @@ bool Tracee::Step() {
   ptrace(PTRACE_SINGLESTEP, pid_, nullptr, signal);
   if (AwaitStop() == 0) return false;
   if (signal != 0) calls_.clear();  // A handler is not called.
-  if (signal == 0) NoteCalls(before);
+  if (signal == 0) TrackCalls(before);
   return true;
 }
 
@@ -131,7 +131,7 @@ void Tracee::RunUntilBusyFor(Duration cpu_time) {
   }
 }
 
-void Tracee::NoteCalls(const UnwindState& before) {
+void Tracee::TrackCalls(const UnwindState& before) {
   // Exceptions and longjmp end calls without returning from them.
   while (!calls_.empty() && state_.sp > calls_.back().sp) calls_.pop_back();
   if (!calls_.empty() && state_.pc == calls_.back().return_address &&

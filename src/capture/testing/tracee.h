@@ -51,7 +51,7 @@ class Tracee {
   void Start(const std::function<void()>& child);
   // The signal that stopped the child, or zero if it has ended.
   int AwaitStop();
-  void NoteCalls(const UnwindState& before);
+  void TrackCalls(const UnwindState& before);
 
   cpu_set_t allowed_cpus_{};
   int pid_ = 0;

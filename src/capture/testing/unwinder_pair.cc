@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "base/proc_fs.h"
 #include "base/text.h"
-#include "capture/process/proc_fs.h"
 
 namespace pilotlight {
 namespace {
@@ -77,7 +77,7 @@ Walk UnwinderPair::Libdws() {
     bool interrupted = false;
     if (!dwfl_frame_pc(frame, &pc, &interrupted)) return DWARF_CB_ABORT;
     frames.push_back({interrupted ? pc : pc - 1});
-    return frames.size() < kMostUserFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
+    return frames.size() < kMaxUserFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
   };
   Walk walk;
   walk.whole = dwfl_getthread_frames(dwfl_.get(), tracee_.pid(), add, &walk) == 0;

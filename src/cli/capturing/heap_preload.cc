@@ -7,8 +7,8 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "capture/heap/allocation.h"
-#include "capture/process/proc_fs.h"
+#include "capture/model/allocation.h"
+#include "base/proc_fs.h"
 #include "cli/capturing/preloadable.h"
 #include "heap/protocol.h"
 

@@ -108,8 +108,8 @@ Obstacle ExamineFile(const std::string& path, int scripts_left) {
 }  // namespace
 
 std::optional<PreloadObstacle> FindPreloadObstacle(const std::string& command) {
-  constexpr int kMostNestedScripts = 4;  // As in the kernel.
-  return ExamineFile(OnPath(command), kMostNestedScripts);
+  constexpr int kMaxNestedScripts = 4;  // As in the kernel.
+  return ExamineFile(OnPath(command), kMaxNestedScripts);
 }
 
 }  // namespace pilotlight

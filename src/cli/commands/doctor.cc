@@ -2,7 +2,7 @@
 
 #include "base/json_writer.h"
 #include "capture/diagnosis.h"
-#include "capture/runtimes/inspection.h"
+#include "capture/runtime_inspection.h"
 #include "cli/capturing/capture_flags.h"
 #include "cli/command.h"
 #include "cli/terminal/terminal.h"

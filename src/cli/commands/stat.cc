@@ -2,8 +2,8 @@
 
 #include "base/json_writer.h"
 #include "base/text.h"
-#include "capture/perf/event_counters.h"
-#include "capture/process/members.h"
+#include "capture/sampling/perf/event_counters.h"
+#include "capture/sampling/target.h"
 #include "cli/capturing/capture_flags.h"
 #include "cli/capturing/target_run.h"
 #include "cli/command.h"

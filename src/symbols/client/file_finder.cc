@@ -11,7 +11,7 @@
 #include "base/bytes.h"
 #include "base/hash.h"
 #include "symbols/client/debuginfod.h"
-#include "symbols/identity.h"
+#include "symbols/image_header.h"
 
 namespace pilotlight::symbols {
 namespace {
@@ -33,7 +33,7 @@ UniqueFd OpenElfBelow(const std::string& directory, const std::string& path) {
 
 }  // namespace
 
-std::uint64_t StampOf(int fd) {
+std::uint64_t FingerprintOf(int fd) {
   constexpr off_t kSmallFile = 64 << 10;
   constexpr off_t kHeaders = 4 << 10;
   struct stat status{};
@@ -53,16 +53,16 @@ std::uint64_t StampOf(int fd) {
 }
 
 UniqueFd FileFinder::Answer(const FileRequest& request) {
-  constexpr std::size_t kMostRequests = 1 << 16;
-  if (dependencies_.size() >= kMostRequests || request.name.size() >= PATH_MAX) return {};
+  constexpr std::size_t kMaxRequests = 1 << 16;
+  if (dependencies_.size() >= kMaxRequests || request.name.size() >= PATH_MAX) return {};
   UniqueFd fd = Open(request);
-  dependencies_.emplace_back(request, StampOf(fd.get()));
+  dependencies_.emplace_back(request, FingerprintOf(fd.get()));
   return fd;
 }
 
 bool FileFinder::AreCurrent(std::span<const Dependency> dependencies) const {
   return std::ranges::all_of(dependencies, [&](const Dependency& dependency) {
-    return StampOf(Open(dependency.request).get()) == dependency.stamp;
+    return FingerprintOf(Open(dependency.request).get()) == dependency.fingerprint;
   });
 }
 

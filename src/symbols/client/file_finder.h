@@ -10,10 +10,10 @@
 
 namespace pilotlight::symbols {
 
-// A request, and a stamp that changes when its answer does. Zero if there was no such file.
+// A request, and a fingerprint that changes when its answer does. Zero if there was no such file.
 struct Dependency {
   FileRequest request;
-  std::uint64_t stamp = 0;
+  std::uint64_t fingerprint = 0;
 };
 
 // Answers a worker's requests about one binary, which may be hostile: it gets only ELF files, and
@@ -23,7 +23,7 @@ class FileFinder {
   FileFinder(const BinaryFile& binary, std::span<const std::string> added_dirs, bool may_download)
       : binary_(binary), added_dirs_(added_dirs), may_download_(may_download) {}
 
-  // Also notes the request in dependencies().
+  // Also records the request in dependencies().
   UniqueFd Answer(const FileRequest& request);
   const std::vector<Dependency>& dependencies() const { return dependencies_; }
 
@@ -44,6 +44,6 @@ class FileFinder {
 
 // Changes when the file is replaced or rewritten, and is the same in all containers of one image.
 // It owes nothing to the build id, which any file can claim.
-std::uint64_t StampOf(int fd);
+std::uint64_t FingerprintOf(int fd);
 
 }  // namespace pilotlight::symbols

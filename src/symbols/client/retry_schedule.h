@@ -7,15 +7,15 @@
 
 #include "base/result.h"
 #include "base/time.h"
-#include "symbols/piece_id.h"
+#include "symbols/artifact_id.h"
 
 namespace pilotlight::symbols {
 
-// Exponential backoff for pieces whose workers failed through no fault of the binary, as when the
-// OOM killer keeps taking them. Safe to call from several threads.
+// Exponential backoff for artifacts whose workers failed through no fault of the binary, as when
+// the OOM killer keeps taking them. Safe to call from several threads.
 class RetrySchedule {
  public:
-  using Key = std::pair<std::uint64_t, PieceId>;  // With the binary's stamp.
+  using Key = std::pair<std::uint64_t, ArtifactId>;  // With the binary's fingerprint.
 
   // The last failure, until the next try is due.
   Result<> Check(const Key& key);

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::uint64_t kMebibyte = 1 << 20;
 constexpr std::uint64_t kTypicalSplitUnit = kMebibyte / 8;
-constexpr std::uint64_t kMostBytesParsed = 32 * kMebibyte;
+constexpr std::uint64_t kMaxBytesParsed = 32 * kMebibyte;
 
 // Each group may cost a worker's start. If that includes decompressing all, groups must be few.
 std::uint64_t GroupSize(const ElfFile& file) {
@@ -70,7 +70,7 @@ std::string UnitGroups::BuildMap() const {
 
 std::string UnitGroups::BuildIndex(std::uint32_t number) {
   if (number >= groups_.size()) return {};
-  if (bytes_parsed_ > kMostBytesParsed) {
+  if (bytes_parsed_ > kMaxBytesParsed) {
     dwarf_ = std::make_unique<DwarfFile>(binary_);
     bytes_parsed_ = 0;
   }

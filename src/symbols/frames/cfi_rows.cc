@@ -201,7 +201,7 @@ void CfiInterpreter::Restore(std::uint64_t column) {
 
 void CfiInterpreter::EndRow(std::uint64_t next_location) {
   if (next_location <= location_) return;
-  state_.NoteSlotsOnStack(machine_);
+  state_.TrackSlotsOnStack(machine_);
   const UnwindRule rule = cie_->is_signal_frame && IsKernelSignalFrame(state_)
                               ? UnwindRule{.kind = kUnwindSignal}
                               : state_.ToRule(machine_, cie_->return_column);

@@ -57,13 +57,13 @@ void AddPltStubs(const ElfFile& file, TableDraft& table) {
 void AddTrampolines(const ElfFile& file, TableDraft& table) {
   // Searching brings code into memory, and nearly all of Chromium's 200 MB is a gap. In so large a
   // file, only the small gaps between described functions, as in a linked-in libc, are searched.
-  constexpr std::uint64_t kMostSearched = 16 << 20;
+  constexpr std::uint64_t kMaxSearched = 16 << 20;
   constexpr std::uint64_t kSmallGap = 4 << 10;
   const std::vector<AddressRange> gaps = table.Gaps();
   std::uint64_t total = 0;
   for (const AddressRange& gap : gaps) total += gap.size();
   for (const AddressRange& gap : gaps) {
-    if (total > kMostSearched && gap.size() > kSmallGap) continue;
+    if (total > kMaxSearched && gap.size() > kSmallGap) continue;
     for (const auto& [code, rule] : FindTrampolines(file, gap)) {
       // A caller is looked up at the byte before its return address.
       table.Add({std::max(gap.start, code.start - 1), code.end}, rule);

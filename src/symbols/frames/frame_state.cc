@@ -91,7 +91,7 @@ UnwindRule ResumingRule(const FrameState& state, Machine machine, std::uint64_t 
 
 }  // namespace
 
-void FrameState::NoteSlotsOnStack(Machine machine) {
+void FrameState::TrackSlotsOnStack(Machine machine) {
   if (machine != Machine::kX86) return;
   const bool is_from_sp = cfa_expression.empty() && cfa_register == kX86Sp && cfa_offset > 0;
   for (SavedRegister* saved : {&frame_pointer, &bx}) {

@@ -37,7 +37,7 @@ struct FrameState {
   // Compilers do not say that an epilogue's `pop` has restored a register. Its slot is then below
   // the stack pointer, where a copy of the stack does not reach. Called for every row, this lets
   // ToRule tell such a slot from one in a leaf's red zone.
-  void NoteSlotsOnStack(Machine machine);
+  void TrackSlotsOnStack(Machine machine);
 
   // Of kind kUnwindNone if no rule says the same.
   UnwindRule ToRule(Machine machine, std::uint64_t return_column) const;

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/frames/registers.h"
-#include "symbols/testing/workbench.h"
+#include "symbols/testing/binary_fixture.h"
 
 namespace pilotlight::symbols {
 namespace {
@@ -146,7 +146,7 @@ struct Agreement {
   int wrong = 0;
   std::string examples;
 
-  void Note(std::uint64_t address, const UnwindRule& rule, Oracle& oracle) {
+  void Compare(std::uint64_t address, const UnwindRule& rule, Oracle& oracle) {
     const std::optional<Caller> expected = oracle.At(address);
     if (!expected) return;
     const Caller ours = Follow(rule, oracle.machine());
@@ -159,22 +159,22 @@ struct Agreement {
   }
 };
 
-class UnwindRows : public Workbench {
+class UnwindRows : public BinaryFixture {
  protected:
   // At the first and last byte of rows all over the code.
   Agreement CompareRows(const std::string& file, const std::string& reference) {
-    constexpr std::size_t kMostRows = 30'000;
+    constexpr std::size_t kMaxRows = 30'000;
     const Image image = Must(Load(file));
     Oracle oracle(PathOf(reference));
     Agreement agreement;
     const std::size_t rows = image.table.row_count();
     for (std::size_t index = 0; index + 1 < rows; ++index) {
       const auto [start, rule] = image.table.row(index);
-      const bool is_chosen = index % (rows / kMostRows + 1) == 0 || rule.kind != kUnwindOffset;
+      const bool is_chosen = index % (rows / kMaxRows + 1) == 0 || rule.kind != kUnwindOffset;
       if (!is_chosen || !oracle.text().Contains(start.value) || oracle.IsMisleading(start.value))
         continue;
-      agreement.Note(start.value, rule, oracle);
-      agreement.Note(image.table.row(index + 1).start.value - 1, rule, oracle);
+      agreement.Compare(start.value, rule, oracle);
+      agreement.Compare(image.table.row(index + 1).start.value - 1, rule, oracle);
     }
     return agreement;
   }
@@ -302,7 +302,7 @@ TEST_F(X86Rows, ByAnalysisAgreeWithTheTablesThatWereRemoved) {
     for (const std::uint64_t address : InstructionAddresses(path, ".text")) {
       const UnwindRule rule = image.table.RuleAt({address});
       if (rule.cfa_register != kX86Fp)
-        agreement.Note(address, rule, oracle);  // Either base is right.
+        agreement.Compare(address, rule, oracle);  // Either base is right.
     }
     // What is missing is mostly exception handlers, which no instruction leads to.
     EXPECT_GT(agreement.same, 5 * agreement.missing) << path;

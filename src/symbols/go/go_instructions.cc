@@ -12,8 +12,8 @@ namespace pilotlight::symbols {
 namespace {
 
 // The setter also touches the stack guard and the write barrier's buffer, both at small offsets.
-constexpr std::uint64_t kLeastLabelsOffset = 256;
-constexpr std::uint64_t kMostLabelsOffset = 1024;
+constexpr std::uint64_t kMinLabelsOffset = 256;
+constexpr std::uint64_t kMaxLabelsOffset = 1024;
 
 struct Move {
   ZydisDecodedOperand to;
@@ -114,7 +114,7 @@ std::optional<GoroutineSlot> Arm64Slot(std::string_view code, std::uint64_t addr
 std::optional<std::uint64_t> FindLabelsOffset(Machine machine, std::string_view code) {
   auto offsets = machine == Machine::kX86 ? X86StoreOffsets(code) : Arm64StoreOffsets(code);
   std::erase_if(offsets, [](std::uint64_t offset) {
-    return offset < kLeastLabelsOffset || offset > kMostLabelsOffset;
+    return offset < kMinLabelsOffset || offset > kMaxLabelsOffset;
   });
   return offsets.size() == 1 ? std::optional(*offsets.begin()) : std::nullopt;
 }

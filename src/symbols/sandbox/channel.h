@@ -15,10 +15,10 @@ namespace pilotlight::symbols {
 struct Message {
   enum class Type : std::uint8_t {
     kStart,     // To the worker, once: its Limits, and the binary.
-    kBuild,     // To the worker: a PieceId.
+    kBuild,     // To the worker: a ArtifactId.
     kNeedFile,  // From the worker: a FileRequest's kind, then its name.
     kFile,      // To the worker: that file, if it exists.
-    kBuilt,     // From the worker: a memfd that holds the piece.
+    kBuilt,     // From the worker: a memfd that holds the artifact.
     kFailed,    // From the worker: an ErrorCode, then the reason.
   };
 

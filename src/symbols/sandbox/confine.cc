@@ -102,10 +102,10 @@ void YieldToOthers(int niceness) {
   }
 }
 
-void LowerLimit(int resource, rlim_t most) {
+void LowerLimit(int resource, rlim_t ceiling) {
   rlimit limit{};
   getrlimit(resource, &limit);
-  limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, most);
+  limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, ceiling);
   setrlimit(resource, &limit);
 }
 

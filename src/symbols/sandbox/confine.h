@@ -8,7 +8,7 @@
 namespace pilotlight::symbols {
 
 struct Limits {
-  Duration cpu_time{};  // For each piece.
+  Duration cpu_time{};  // For each artifact.
   std::uint64_t memory_bytes = 0;
   std::int64_t niceness = 0;
 };

@@ -9,7 +9,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
-#include "symbols/piece_builder.h"
+#include "symbols/artifact_builder.h"
 #include "symbols/sandbox/worker_process.h"
 #include "symbols/worker.h"
 
@@ -24,10 +24,10 @@ UniqueFd AskForFile(const Channel& channel, const FileRequest& request) {
   return answer ? std::move(answer->fd) : UniqueFd();
 }
 
-Result<> Deliver(const Channel& channel, std::string_view piece) {
+Result<> Deliver(const Channel& channel, std::string_view artifact) {
   const UniqueFd memory(memfd_create("pilotlight-symbols", MFD_ALLOW_SEALING));
   if (!memory) return FailErrno(errno, "cannot create a memory file");
-  RETURN_IF_ERROR(WriteAll(memory.get(), piece));
+  RETURN_IF_ERROR(WriteAll(memory.get(), artifact));
   return channel.Send(Type::kBuilt, "", memory.get());
 }
 
@@ -39,16 +39,16 @@ Result<> Serve(const Channel& channel) {
   try {
     LimitCpuTime(limits.cpu_time);
     ASSIGN_OR_RETURN(auto file, ElfFile::Open(std::move(start.fd)));
-    PieceBuilder builder(std::move(file),
-                         [&](const FileRequest& request) { return AskForFile(channel, request); });
+    ArtifactBuilder builder(
+        std::move(file), [&](const FileRequest& request) { return AskForFile(channel, request); });
     for (;;) {
       ASSIGN_OR_RETURN(const Message order, channel.Receive());
       LimitCpuTime(limits.cpu_time);
       errno = 0;
-      const std::string piece = builder.Build(ByteReader(order.body).Fixed<PieceId>());
+      const std::string artifact = builder.Build(ByteReader(order.body).Fixed<ArtifactId>());
       // C libraries skip what they have no memory for, and such a result must not be cached.
       if (errno == ENOMEM) throw std::bad_alloc();
-      RETURN_IF_ERROR(Deliver(channel, piece));
+      RETURN_IF_ERROR(Deliver(channel, artifact));
     }
   } catch (const std::bad_alloc&) {
     return Fail(ErrorCode::kTooLarge, "reading it takes over {} of memory",

@@ -21,7 +21,7 @@ using Type = Message::Type;
 
 // A worker of low priority on a busy machine waits much longer than it runs.
 constexpr int kWallTimePerCpuTime = 10;
-constexpr Duration kLeastWallTime = 60s;
+constexpr Duration kMinWallTime = 60s;
 
 // The environment holds secrets; a worker gets only what starting it may need.
 std::vector<char*> WorkerEnvironment() {
@@ -68,11 +68,11 @@ std::string_view BytesOf(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
-Result<UniqueFd> Seal(UniqueFd piece) {
-  if (fcntl(piece.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) != 0) {
+Result<UniqueFd> Seal(UniqueFd artifact) {
+  if (fcntl(artifact.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) != 0) {
     return FailErrno(errno, "cannot seal the symbol worker's answer");
   }
-  return piece;
+  return artifact;
 }
 
 Error ReadFailure(ByteReader body) {
@@ -82,20 +82,20 @@ Error ReadFailure(ByteReader body) {
 
 }  // namespace
 
-Result<UniqueFd> WorkerProcess::Build(PieceId piece, const FileOpener& open) {
-  if (pool_.HasWaiter()) Stop();  // So that a table waits for one piece of names at most.
-  const bool is_first_piece = pid_ == 0;
-  if (is_first_piece) RETURN_IF_ERROR(Start());
-  Result<UniqueFd> built = Converse(piece, open);
+Result<UniqueFd> WorkerProcess::Build(ArtifactId artifact, const FileOpener& open) {
+  if (pool_.HasWaiter()) Stop();  // So that a table waits for one artifact of names at most.
+  const bool is_first = pid_ == 0;
+  if (is_first) RETURN_IF_ERROR(Start());
+  Result<UniqueFd> built = Exchange(artifact, open);
   if (built) return built;
   const int status = Stop();
   const Error error = built.error().system_error == EPIPE ? ErrorOfExit(status) : built.error();
   // A library may crash where an allocation fails. The memory may also have gone to what libdw
-  // keeps of earlier pieces.
+  // keeps of earlier artifacts.
   const bool may_lack_memory = error.system_error == ENOMEM || error.system_error == EFAULT;
-  if (!may_lack_memory || (is_first_piece && halves_ == MemoryPool::kHalves)) return Fail(error);
+  if (!may_lack_memory || (is_first && halves_ == MemoryPool::kHalves)) return Fail(error);
   halves_ = MemoryPool::kHalves;
-  return Build(piece, open);
+  return Build(artifact, open);
 }
 
 Error WorkerProcess::ErrorOfExit(int status) const {
@@ -129,11 +129,11 @@ Result<> WorkerProcess::Start() {
   return {};
 }
 
-Result<UniqueFd> WorkerProcess::Converse(PieceId piece, const FileOpener& open) {
+Result<UniqueFd> WorkerProcess::Exchange(ArtifactId artifact, const FileOpener& open) {
   using Clock = std::chrono::steady_clock;
-  RETURN_IF_ERROR(channel_->Send(Type::kBuild, BytesOf(piece)));
+  RETURN_IF_ERROR(channel_->Send(Type::kBuild, BytesOf(artifact)));
   // The time that we take to find a file, perhaps by downloading it, is not the worker's.
-  for (Duration left = std::max(kLeastWallTime, limits_.cpu_time * kWallTimePerCpuTime);;) {
+  for (Duration left = std::max(kMinWallTime, limits_.cpu_time * kWallTimePerCpuTime);;) {
     const auto asked = Clock::now();
     ASSIGN_OR_RETURN(Message message, channel_->Receive(left));
     left -= Clock::now() - asked;

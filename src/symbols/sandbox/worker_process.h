@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "symbols/artifact_id.h"
 #include "symbols/file_request.h"
-#include "symbols/piece_id.h"
 #include "symbols/sandbox/channel.h"
 #include "symbols/sandbox/confine.h"
 #include "symbols/sandbox/memory_pool.h"
@@ -32,13 +32,13 @@ class WorkerProcess {
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess() { Stop(); }
 
-  // A sealed memfd that holds the piece. It is tried with half of the pool, and if that is too
+  // A sealed memfd that holds the artifact. It is tried with half of the pool, and if that is too
   // little, with all of it. A child that someone else kills fails with EINTR.
-  Result<UniqueFd> Build(PieceId piece, const FileOpener& open);
+  Result<UniqueFd> Build(ArtifactId artifact, const FileOpener& open);
 
  private:
   Result<> Start();
-  Result<UniqueFd> Converse(PieceId piece, const FileOpener& open);
+  Result<UniqueFd> Exchange(ArtifactId artifact, const FileOpener& open);
   Error ErrorOfExit(int status) const;
   int Stop();  // Returns the wait status.
 

@@ -15,7 +15,7 @@ using Proof = CodeMap::Proof;
 
 // More code than this without tables was built to be walked by frame pointers, as Chromium and V8's
 // built-in functions are. It would also take seconds.
-constexpr std::uint64_t kMostBytes = 1 << 20;
+constexpr std::uint64_t kMaxBytes = 1 << 20;
 constexpr std::int64_t kDecodesPerByte = 2;
 
 // Most gaps only align the next function.
@@ -103,14 +103,14 @@ std::uint64_t SkipBlock(CodeMap& map, std::uint64_t address, std::uint64_t limit
 }
 
 // What is known of the function that the sweep is in.
-struct Surroundings {
+struct FunctionContext {
   std::optional<StackState> at_switch;  // At its last computed jump with a frame.
   bool is_understood = false;           // All of it so far.
 };
 
 // What nothing known leads to is a function called through a pointer or from elsewhere, or a case
 // of the last switch. A wrong guess cannot reach a return with the stack in balance.
-bool ExploreOrphan(CodeMap& map, std::uint64_t address, const Surroundings& around) {
+bool ExploreOrphan(CodeMap& map, std::uint64_t address, const FunctionContext& around) {
   if (around.at_switch) {
     return map.Explore(address, {}, Proof::kReturn) ||
            map.Explore(address, *around.at_switch, Proof::kReturn);
@@ -119,7 +119,7 @@ bool ExploreOrphan(CodeMap& map, std::uint64_t address, const Surroundings& arou
 }
 
 void ExploreTheRest(CodeMap& map, AddressRange gap) {
-  Surroundings around;
+  FunctionContext around;
   for (std::uint64_t address = gap.start; address < gap.end;) {
     const auto next = map.known().lower_bound(address);
     if (next != map.known().end() && next->first == address) {
@@ -170,8 +170,8 @@ void AddRowsByAnalysis(BinaryParts& binary, TableDraft& table) {
   const std::optional<std::uint64_t> entry = file.EntryPoint();
   std::vector<AddressRange> gaps = table.Gaps();
   std::erase_if(gaps, [&](const AddressRange& gap) { return IsPadding(file, gap); });
-  if (TotalSize(gaps) > kMostBytes) KeepSmallGaps(entry, gaps);
-  const std::int64_t budget = std::min(TotalSize(gaps), kMostBytes) * kDecodesPerByte;
+  if (TotalSize(gaps) > kMaxBytes) KeepSmallGaps(entry, gaps);
+  const std::int64_t budget = std::min(TotalSize(gaps), kMaxBytes) * kDecodesPerByte;
   CodeMap map(file, std::move(gaps), budget);
   AddDeclaredFunctions(binary, map);
   if (entry && !map.Explore(*entry, {.is_root = true}, Proof::kNone)) AddMain(file, *entry, map);

@@ -161,9 +161,9 @@ class CodeMap::Trial {
 };
 
 bool CodeMap::Explore(std::uint64_t start, const StackState& state, Proof proof) {
-  constexpr std::size_t kMostDeadEnds = 16;
+  constexpr std::size_t kMaxDeadEnds = 16;
   if (known_.contains(start) || FindContaining(gaps_, start) == nullptr) return false;
-  for (std::set<std::uint64_t> dead_ends; dead_ends.size() <= kMostDeadEnds;) {
+  for (std::set<std::uint64_t> dead_ends; dead_ends.size() <= kMaxDeadEnds;) {
     Trial trial(*this, dead_ends, start, proof);
     if (const std::optional<Trial::Path> wrong = trial.Run(state)) {
       // Where the start itself is in doubt, it is the likelier fault.

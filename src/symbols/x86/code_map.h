@@ -35,11 +35,11 @@ class CodeMap {
 
   // Follows every path from `start`. Keeps what it finds only if all of it is consistent.
   bool Explore(std::uint64_t start, const StackState& state, Proof proof);
-  // Notes a function, which no other function's code runs into, and queues it.
+  // Records a function, which no other function's code runs into, and queues it.
   void AddFunction(std::uint64_t start);
-  // Notes an address that code takes, which may be a function's, and queues it.
+  // Records an address that code takes, which may be a function's, and queues it.
   void AddPointer(std::uint64_t address);
-  // Notes a function that never returns.
+  // Records a function that never returns.
   void AddDeadEnd(std::uint64_t start) { never_returning_.insert(start); }
   // Explores the queued functions, those they call, and then those whose address they take.
   void ExploreQueued();

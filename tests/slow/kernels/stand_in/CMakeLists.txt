@@ -12,10 +12,8 @@ include(${PROJECT_SOURCE_DIR}/cmake/Targets.cmake)
 # Quick to compile, and still quick enough to emulate. Boost's headers suit any architecture.
 set(CMAKE_CXX_FLAGS "-O1 -idirafter /usr/include")
 
-foreach(folder base profile unwind symbols heap capture)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(${PROJECT_SOURCE_DIR}/src/${folder} ${folder})
-  endif()
+foreach(folder base profile unwind symbols heap runtimes capture)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/src/${folder} ${folder})
 endforeach()
 
 add_executable(pilotlight stand_in_main.cc)

@@ -1,0 +1,143 @@
+#include "capture/budget/capture_health.h"
+
+#include <ctime>
+
+#include "base/log.h"
+#include "base/proc_fs.h"
+#include "profile/measures.h"
+
+namespace pilotlight {
+namespace {
+
+// The rest allows for what no clock of ours sees, such as the hooks for disk and locks.
+constexpr double kSamplingBudgetShare = 0.95;
+// Following switches gives way before sampling does, down to a part of its own.
+constexpr double kHookBudgetShare = 0.8;
+constexpr double kReservedForHooks = 1.0 / 6;
+constexpr Duration kHookGracePeriod = 15s;  // A short storm of switches is worth seeing whole.
+
+Duration CpuTimeOf(int pid) {
+  clockid_t clock{};
+  timespec time{};
+  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0) return {};
+  return 1s * time.tv_sec + 1ns * time.tv_nsec;
+}
+
+Duration Advance(Duration& reported, Duration now) {
+  const Duration added = std::max(now - reported, Duration::zero());
+  reported += added;
+  return added;
+}
+
+}  // namespace
+
+CaptureHealth::CaptureHealth(const CaptureOptions& options, Sampler& sampler,
+                             const SymbolWorker& worker, std::optional<EventCounters> counters,
+                             Duration (*time_an_interrupt)())
+    : sampler_(sampler),
+      hooks_(sampler.Find<SwitchHooks>()),
+      totals_(sampler.Find<CountSource>()),
+      worker_(worker),
+      companion_pids_(options.companion_pids),
+      counters_(std::move(counters)),
+      reported_own_(OwnCpuTime()),
+      reported_workers_(worker.usage().cpu_nanos),
+      reported_companions_(CompanionCpuTime()),
+      time_an_interrupt_(time_an_interrupt) {
+  if (!options.overhead_budget) return;
+  governor_.emplace(*options.overhead_budget * kSamplingBudgetShare);
+  hook_governor_.emplace(*options.overhead_budget * kHookBudgetShare, kHookGracePeriod,
+                         kReservedForHooks);
+}
+
+Duration CaptureHealth::OwnCpuTime() const { return CpuTimeOf(getpid()) + sampler_.kernel_time(); }
+
+Duration CaptureHealth::CompanionCpuTime() const {
+  Duration total{};
+  for (const int pid : companion_pids_) total += CpuTimeOf(pid);
+  return total;
+}
+
+Duration CaptureHealth::TakeInterruptTime(Instant now) {
+  // A virtual machine's neighbours, and even its host, change.
+  constexpr Duration kTimingInterval = 2min;
+  if (interrupts_ > 0 && now >= next_timing_) {
+    interrupt_cost_ = time_an_interrupt_();
+    next_timing_ = now + kTimingInterval;
+  }
+  return interrupt_cost_ * std::exchange(interrupts_, 0);
+}
+
+void CaptureHealth::Report(Instant now, Duration elapsed, const LostSamples& lost,
+                           BatchBuilder& batch) {
+  const Duration own = Advance(reported_own_, OwnCpuTime());
+  const Duration workers = Advance(reported_workers_, Duration(worker_.usage().cpu_nanos));
+  const Duration companions = Advance(reported_companions_, CompanionCpuTime());
+  const Duration hooks = Advance(reported_hooks_, hooks_ != nullptr ? hooks_->hook_time() : 0ns);
+  batch.AddMeasure(measures::kOverhead, (own + workers + companions + hooks).count());
+  const Duration machine_time = elapsed * std::ssize(OnlineCpus());
+  batch.AddMeasure(measures::kMachineTime, machine_time.count());
+  for (const auto& [key, count] : lost) {
+    const std::array<LabelText, 2> labels{{{"type", key.first}, {"reason", key.second}}};
+    batch.AddMeasure(measures::kLostSamples, count, labels);
+  }
+  if (totals_ != nullptr) ReportCounts(totals_->ReadCounts(), batch);
+  if (counters_) ReportCounts(counters_->Read(), batch);
+  for (const auto& process : batch.processes()) {
+    if (process->ended || process->exited || process->is_kernel_thread) continue;
+    if (const std::uint64_t bytes = resident_sizes_.Read(process->pid)) {
+      batch.AddMeasure(measures::kResident, bytes, {}, process);
+    }
+  }
+  resident_sizes_.EndRound();
+
+  if (!governor_) return;
+  const double before = governor_->share();
+  if (before < 1) batch.AddMeasure(measures::kThinnedTime, elapsed.count());
+  if (watched_share_ < 1) {
+    batch.AddMeasure(measures::kUnwatchedTime,
+                     std::llround((1 - watched_share_) * static_cast<double>(elapsed.count())));
+  }
+  // Storing samples costs less than taking them. What the server spends beyond that goes to queries
+  // and pushes, which sampling less would not make cheaper.
+  const Duration spent = own + std::min(companions, own) + TakeInterruptTime(now);
+  // Nor would it shorten the reading of a new program's tables, or their loading.
+  if (workers < spent || !governor_->AllowBurst(elapsed)) {
+    SetRate(before, governor_->Update(spent, machine_time, elapsed, hooks + workers));
+  }
+  if (hooks_ == nullptr) return;
+  // Among thousands of quiet threads, a pause costs more than the hooks that it spares.
+  const Duration avoidable = std::max(hooks - hooks_->pause_cost(), Duration::zero());
+  // The hooks must not take up the room that sampling less has made.
+  const Duration taken = before < 1 ? machine_time : spent + workers;
+  WatchSwitches(now, hook_governor_->Update(avoidable, machine_time, elapsed, taken));
+}
+
+void CaptureHealth::SetRate(double before, double after) {
+  if (after != before) sampler_.SetRate(after);
+  if (before == 1 && after < 1) LogInfo("sampling less, to keep to the overhead budget");
+  if (before < 1 && after == 1) LogInfo("sampling at the full rate again");
+}
+
+void CaptureHealth::WatchSwitches(Instant now, double share) {
+  const double before = std::exchange(watched_share_, hooks_->WatchSwitches(now, share));
+  if (before == 1 && watched_share_ < 1) {
+    LogInfo("following waits for part of the time, to keep to the overhead budget");
+  }
+  if (before < 1 && watched_share_ == 1) LogInfo("following waits all the time again");
+}
+
+void CaptureHealth::ReportCounts(const std::vector<Count>& counts, BatchBuilder& batch) {
+  for (const Count& count : counts) {
+    if (!count.value) continue;
+    std::uint64_t& reported = reported_counts_[count.event];
+    // A count that is scaled for multiplexing can step back.
+    const std::uint64_t added = std::max(*count.value, reported) - reported;
+    reported += added;
+    const LabelText label{"event", count.event};
+    batch.AddMeasure(measures::kCounter, added, {&label, 1});
+    if (count.event == kTaskClock.name) batch.AddMeasure(measures::kKernelCpu, added);
+  }
+}
+
+}  // namespace pilotlight

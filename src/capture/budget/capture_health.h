@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/batch/batch_builder.h"
+#include "capture/budget/governor.h"
+#include "capture/budget/interrupt_cost.h"
+#include "capture/options.h"
+#include "capture/process/resident_sizes.h"
+#include "capture/sampling/perf/event_counters.h"
+#include "capture/sampling/sampler.h"
+#include "symbols/worker.h"
+
+namespace pilotlight {
+
+// Measures the capture itself (profile/measures.h), and slows the sampler to keep to the budget.
+class CaptureHealth {
+ public:
+  CaptureHealth(const CaptureOptions& options, Sampler& sampler, const SymbolWorker& worker,
+                std::optional<EventCounters> counters,
+                Duration (*time_an_interrupt)() = TimeAnInterrupt);
+
+  // For each sample of the clock.
+  void CountInterrupt() { ++interrupts_; }
+
+  // Adds the measures for the `elapsed` time since the last call, which ends at `now`.
+  void Report(Instant now, Duration elapsed, const LostSamples& lost, BatchBuilder& batch);
+
+ private:
+  Duration OwnCpuTime() const;
+  Duration CompanionCpuTime() const;
+  Duration TakeInterruptTime(Instant now);
+  void SetRate(double before, double after);
+  void WatchSwitches(Instant now, double share);
+  void ReportCounts(const std::vector<Count>& counts, BatchBuilder& batch);
+
+  Sampler& sampler_;
+  SwitchHooks* hooks_;   // Null unless waits are collected.
+  CountSource* totals_;  // Null unless BPF counts the target's events.
+  const SymbolWorker& worker_;
+  std::vector<int> companion_pids_;
+  std::optional<Governor> governor_;
+  std::optional<Governor> hook_governor_;
+  double watched_share_ = 1;  // Of the time, in which switches are followed.
+  std::optional<EventCounters> counters_;
+  ResidentSizes resident_sizes_;
+  std::map<std::string_view, std::uint64_t> reported_counts_;
+  Duration reported_own_;
+  Duration reported_workers_;
+  Duration reported_companions_;
+  Duration reported_hooks_{};
+  Duration (*time_an_interrupt_)();
+  Duration interrupt_cost_{};
+  Instant next_timing_;
+  std::int64_t interrupts_ = 0;
+};
+
+}  // namespace pilotlight

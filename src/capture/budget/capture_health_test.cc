@@ -1,0 +1,112 @@
+#include "capture/budget/capture_health.h"
+
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <ctime>
+
+#include "base/testing/support.h"
+
+#include "base/proc_fs.h"
+
+namespace pilotlight {
+namespace {
+
+struct FakeSource final : EventSource, SampleBuffer, SwitchHooks {
+  FakeSource() : EventSource({}) {}
+  std::vector<int> descriptors() const override { return {}; }
+  void Drain(std::vector<RawSample>& /*samples*/) override {}
+  void TakeLost(CountsByType& /*lost*/) override {}
+  void SetRate(double share) override { rate = share; }
+  Duration kernel_time() const override { return time_in_kernel; }
+  Duration hook_time() const override { return time_in_hooks; }
+  Duration pause_cost() const override { return cost_of_a_pause; }
+  double WatchSwitches(Instant /*start*/, double share) override { return watched = share; }
+
+  double rate = 1;
+  double watched = 1;
+  Duration time_in_kernel{};
+  Duration time_in_hooks{};
+  Duration cost_of_a_pause{};
+};
+
+// A process that uses this much CPU time once it is continued.
+int StartStoppedServer(Duration work) {
+  const int pid = fork();
+  if (pid == 0) {
+    raise(SIGSTOP);
+    const std::clock_t end = std::clock() + work * CLOCKS_PER_SEC / 1s;
+    while (std::clock() < end) continue;
+    _exit(0);
+  }
+  waitpid(pid, nullptr, WUNTRACED);
+  return pid;
+}
+
+// The share of its rate that capture keeps after an hour in which it may spend 100 ms.
+double RateAfter(Duration sampling, Duration serving, int interrupts = 0) {
+  const int server = StartStoppedServer(serving);
+  CaptureOptions options;
+  options.overhead_budget = ToSeconds(100ms) / ToSeconds(1h * std::ssize(OnlineCpus()));
+  options.companion_pids = {server};
+  const auto source = std::make_shared<FakeSource>();
+  Sampler sampler{{source}, {source}};
+  const auto worker = Must(SymbolWorker::Start({}));
+  BatchBuilder batch({}, {}, Monotonic::now());
+  CaptureHealth health(options, sampler, *worker, std::nullopt, []() -> Duration { return 20us; });
+
+  while (interrupts-- > 0) health.CountInterrupt();
+  source->time_in_kernel = sampling;
+  kill(server, SIGCONT);
+  siginfo_t ended{};
+  waitid(P_PID, server, &ended, WEXITED | WNOWAIT);  // Its clock lasts until it is reaped.
+  health.Report(Monotonic::now(), 1h, {}, batch);
+  waitpid(server, nullptr, 0);
+  return source->rate;
+}
+
+TEST(CaptureHealth, ChargesSamplingForStoringButNotForQueries) {
+  EXPECT_EQ(RateAfter(60ms, 0ms), 1);
+  EXPECT_LT(RateAfter(60ms, 60ms), 1);
+  EXPECT_EQ(RateAfter(10ms, 200ms), 1);
+}
+
+TEST(CaptureHealth, ChargesSamplingForItsInterrupts) {
+  EXPECT_EQ(RateAfter(40ms, 0ms, 1'000), 1);
+  EXPECT_LT(RateAfter(40ms, 0ms, 4'000), 1);
+}
+
+TEST(CaptureHealth, SeesTheKernelsInterruptsAsGapsInTheClock) {
+  perf_event_attr clock{
+      .type = PERF_TYPE_SOFTWARE, .size = sizeof clock, .config = PERF_COUNT_SW_CPU_CLOCK};
+  clock.disabled = clock.exclude_kernel = 1;
+  if (!UniqueFd(static_cast<int>(syscall(SYS_perf_event_open, &clock, 0, -1, -1, 0)))) {
+    GTEST_SKIP() << "the kernel grants no perf events";
+  }
+  EXPECT_GT(TimeAnInterrupt(), 0ns);
+}
+
+double WatchedAfter(Duration hooks, Duration pause) {
+  CaptureOptions options;
+  options.overhead_budget = ToSeconds(1s) / ToSeconds(1h * std::ssize(OnlineCpus()));
+  const auto source = std::make_shared<FakeSource>();
+  Sampler sampler{{source}, {source}};
+  const auto worker = Must(SymbolWorker::Start({}));
+  BatchBuilder batch({}, {}, Monotonic::now());
+  CaptureHealth health(options, sampler, *worker, std::nullopt);
+  source->time_in_hooks = hooks;
+  source->cost_of_a_pause = pause;
+  health.Report(Monotonic::now(), 1h, {}, batch);
+  return source->watched;
+}
+
+TEST(CaptureHealth, DetachesTheHooksOnlyWhereThatSavesTime) {
+  EXPECT_LT(WatchedAfter(2s, 10ms), 1);
+  EXPECT_EQ(WatchedAfter(2s, 3s), 1);
+}
+
+}  // namespace
+}  // namespace pilotlight

@@ -1,0 +1,92 @@
+#pragma once
+
+// When the walk meets code whose table is not loaded, the rest of the stack goes to user space.
+
+#include "capture/sampling/bpf/programs/walk.h"
+
+enum {
+  kRedZone = 128,  // An epilogue's rules still refer to slots that it has popped.
+  kMaxTriedPages = 2 * kMaxCopiedPages,
+  kPagesWhenCrowded = 16,
+  kLargestThreadStack = 16 << 20,
+};
+
+static long StoreMappingEnd(struct task_struct* task, struct vm_area_struct* mapping, __u64* end) {
+  (void)task;
+  *end = mapping->vm_end;
+  return 0;
+}
+
+// Goroutines' stacks lie in the middle of a huge mapping. Zero if `state` is not on one.
+static __always_inline __u64 GoroutineStackTop(const struct UnwindState* state) {
+  // In other programs the register could point anywhere, even at a device, where a read has
+  // effects. Go also keeps it in thread-local storage, or on arm64 has no such storage.
+  const __u64 goroutine = state->registers[kRegisterGoroutine];
+  __u64 stored = goroutine;
+  if (state->thread_pointer != 0) {
+    bpf_probe_read_user(&stored, sizeof stored, (const void*)(state->thread_pointer - 8));
+  }
+  __u64 bounds[2] = {};
+  if (goroutine == 0 || stored != goroutine) return 0;
+  bpf_probe_read_user(bounds, sizeof bounds, (const void*)goroutine);
+  const __u64 size = bounds[1] - bounds[0];
+  return state->sp - bounds[0] < size && (size & (size - 1)) == 0 ? bounds[1] : 0;
+}
+
+// An address at or above the top of the stack that `state` is on, as low as can be told.
+static __always_inline __u64 StackTop(struct task_struct* task, const struct UnwindState* state) {
+  const __u64 main_top = task->mm->start_stack;
+  if (main_top - state->sp < kLargestThreadStack) return main_top + 8;
+
+  const __u64 goroutine_top = GoroutineStackTop(state);
+  if (goroutine_top != 0) return goroutine_top;
+
+  // A thread's control block lies just above its stack.
+  if (state->thread_pointer - state->sp < kMaxCopiedPages * kStackPageSize) {
+    return state->thread_pointer;
+  }
+  __u64 end = state->sp + kMaxCopiedPages * kStackPageSize;
+  bpf_find_vma(task, state->sp, StoreMappingEnd, &end, 0);
+  return end;
+}
+
+struct CopyContext {
+  struct Scratch* scratch;
+  __u64 top;
+  __u64 max_pages;
+};
+
+static long CopyPage(__u32 index, struct CopyContext* context) {
+  (void)index;
+  struct Scratch* scratch = context->scratch;
+  if (scratch->copy_next >= context->top || scratch->copied_pages >= context->max_pages) return 1;
+  struct PageRecord* page = bpf_ringbuf_reserve(&ring, sizeof *page, 0);
+  if (!page) return 1;
+  page->record = kRecordPage;
+  page->scratch = scratch->record.sample.scratch;
+  page->time = scratch->record.sample.time;
+  page->address = scratch->copy_next;
+  scratch->copy_next += kStackPageSize;
+  // Large frames leave pages untouched, which cannot be read and are not needed.
+  if (bpf_probe_read_user(page->bytes, kStackPageSize, (const void*)page->address) != 0) {
+    bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
+    return 0;
+  }
+  bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
+  ++scratch->copied_pages;
+  return 0;
+}
+
+static __always_inline void CopyRestOfStack(struct Scratch* scratch, struct task_struct* task) {
+  const struct UnwindState* state = &scratch->record.state;
+  // A cut stack is better than the lost samples that a full ring would cause.
+  const __u64 waiting = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+  const __u64 max_pages = waiting < settings.ring_bytes / 8 * 5   ? kMaxCopiedPages
+                          : waiting < settings.ring_bytes / 8 * 7 ? kPagesWhenCrowded
+                                                                  : 0;
+  struct CopyContext context = {scratch, StackTop(task, state), max_pages};
+  scratch->copy_next = (state->sp - kRedZone) / kStackPageSize * kStackPageSize;
+  scratch->copied_pages = 0;
+  bpf_loop(kMaxTriedPages, CopyPage, &context, 0);
+  if (scratch->copy_next < context.top) scratch->record.end = kEndCopiedPartly;
+}

@@ -1,0 +1,122 @@
+#include "capture/sampling/bpf/waits/wait_sample_builder.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace pilotlight {
+namespace {
+
+// By Stream.
+constexpr std::array<std::string_view, kStreamSpin + 1> kWaitLabels{
+    "other", "lock", "disk", "network", "sleep", "idle", "other", "lock"};
+
+// A kernel lock's address is never stored, so it is named by its kind.
+std::string_view KernelLockName(std::uint32_t flags) {
+  return (flags & kWaitMmapLock) != 0         ? "mmap_lock"
+         : (flags & kWaitKernelRwsem) != 0    ? "[kernel rwsem]"
+         : (flags & kWaitKernelMutex) != 0    ? "[kernel mutex]"
+         : (flags & kWaitKernelSpinlock) != 0 ? "[kernel spinlock]"
+                                              : "";
+}
+
+// The `length` of time that ends `ended_ago` before the sample's, which weighs `factor` times that.
+struct Interval {
+  Duration length;
+  Duration ended_ago;
+  double factor;
+};
+
+void AddSamples(std::string_view type, Interval interval, Duration slice, RawSample sample,
+                std::vector<RawSample>& samples) {
+  if (interval.factor == 0 || interval.length == Duration::zero()) return;
+  sample.type = type;
+  const std::int64_t slices =
+      interval.factor == 1 ? std::max<std::int64_t>(interval.length / slice, 1) : 1;
+  for (std::int64_t left = slices; left > 0; --left) {
+    sample.earlier = interval.ended_ago + interval.length;
+    sample.span = interval.length / left;
+    sample.value =
+        Value::Sampled(std::llround(interval.factor * sample.span.count()), 1 / interval.factor);
+    interval.length -= sample.span;
+    samples.push_back(sample);
+  }
+}
+
+double Ratio(std::uint64_t weight, std::uint64_t amount) {
+  return amount == 0 ? 0 : static_cast<double>(weight) / static_cast<double>(amount);
+}
+
+}  // namespace
+
+void WaitSampleBuilder::AddHolder(int waiter_tid, RawSample holder) {
+  holders_[waiter_tid] = std::move(holder);
+}
+
+void WaitSampleBuilder::AddWait(const WaitDetails& details, std::uint64_t weight,
+                                Duration threshold, bool ended, const RawSample& sample,
+                                std::vector<RawSample>& samples) {
+  const Duration blocked(details.blocked);
+  const Duration runnable(details.runnable);
+  const Duration slice = std::max(slice_, threshold);
+  if (types_.runqueue) {
+    const double factor = Ratio(details.runnable_weight, details.runnable);
+    AddSamples("runqueue", {runnable, {}, factor}, slice, sample, samples);
+  }
+
+  RawSample waiting = sample;
+  waiting.wait = {
+      .label = kWaitLabels.at(details.stream),
+      .futex = {details.futex},
+      .kernel_lock = KernelLockName(details.flags),
+      .is_lock = (details.flags & kWaitCertainLock) != 0 || details.stream == kStreamSpin};
+  const double factor = Ratio(weight, SampledAmount(&details));
+  if (types_.offcpu && details.stream != kStreamSpin) {
+    AddSamples("offcpu", {blocked, runnable, factor}, slice, waiting, samples);
+  }
+  if (details.futex == 0 && !waiting.wait->is_lock) return;
+
+  // Until it has the lock, which includes the time to get back on a CPU.
+  std::vector<RawSample> waits;
+  AddSamples("lock", {blocked + runnable, {}, factor}, slice, waiting, waits);
+  if (types_.lock) samples.insert(samples.end(), waits.begin(), waits.end());
+  if (!types_.blame) return;
+  if (details.stream == kStreamSpin) return Blame(waits, nullptr, samples);
+  const bool is_retried = (details.flags & kWaitRetried) != 0;
+  Unblamed& unblamed = is_retried ? retried_ : unblamed_;
+  std::ranges::move(waits, std::back_inserter(unblamed[sample.tid]));
+  if (!ended) return;
+  const auto holder = holders_.extract(sample.tid);
+  const bool is_known = holder && (details.flags & kWaitHolderSent) != 0;
+  if (is_retried && !is_known) return;
+  Blame(unblamed.extract(sample.tid).mapped(), is_known ? &holder.mapped() : nullptr, samples);
+}
+
+void WaitSampleBuilder::Blame(const std::vector<RawSample>& waits, const RawSample* holder,
+                              std::vector<RawSample>& samples) const {
+  for (const RawSample& wait : waits) {
+    RawSample blame = holder != nullptr ? *holder : wait;
+    blame.type = "lock_blame";
+    blame.value = wait.value;
+    blame.earlier = blame.time - (wait.time - wait.earlier);
+    blame.span = wait.span;
+    WaitInfo& info = blame.wait.emplace(*wait.wait);
+    info.waiter = wait.stack;
+    info.holder_unknown = holder == nullptr;
+    info.futex_is_foreign = blame.pid != wait.pid;
+    samples.push_back(std::move(blame));
+  }
+}
+
+void WaitSampleBuilder::BlameUnknownHolder(Instant time, std::vector<RawSample>& samples) {
+  const auto give_up = [&](auto& entry) {
+    if (!entry.second.empty() && entry.second.front().time >= time) return false;
+    Blame(entry.second, nullptr, samples);
+    return true;
+  };
+  std::erase_if(unblamed_, give_up);
+  std::erase_if(retried_, give_up);
+  std::erase_if(holders_, [time](const auto& entry) { return entry.second.time < time; });
+}
+
+}  // namespace pilotlight

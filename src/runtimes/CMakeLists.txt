@@ -1,0 +1,1 @@
+pilotlight_library(runtimes USES base profile unwind symbols)

@@ -1,0 +1,60 @@
+#include "runtimes/labels/thread_labels.h"
+
+#include "runtimes/labels/program_labels.h"
+#include "runtimes/labels/reader.h"
+
+namespace pilotlight {
+namespace {
+
+constexpr std::string_view kAnchorSection = "pilotlight_labels";
+
+std::string_view WithoutPadding(std::string_view text) { return text.substr(0, text.find('\0')); }
+
+class ThreadLabels final : public Runtime {
+ public:
+  explicit ThreadLabels(RuntimeHost& host) : host_(host) {}
+
+  std::string_view name() const override { return {}; }
+
+  // A library that was loaded later may have labels of its own, beside the executable's.
+  void AddBinary(const LoadedBinary& binary) override {
+    const std::uint64_t anchor = binary.Find(kAnchorSection);
+    if (anchor == 0 || layout_.count == kMaxLabelAnchors) return;
+    layout_.anchors[layout_.count++] = anchor;
+    host_.Publish(kReaderLabels, layout_);
+  }
+
+  std::optional<ReaderId> RunReader(ReaderContext& context, bool thread_is_still) override {
+    if (!thread_is_still) return std::nullopt;
+    std::memcpy(context.layout, &layout_, sizeof layout_);
+    ReadThreadLabels(&context);
+    return kReaderLabels;
+  }
+
+  void MergeFrames(const RuntimeSample& sample) override {
+    const auto& output = sample.managed().reader_output[kReaderLabels];
+    if (!output) return;
+    constexpr std::size_t kSlotBytes = kLabelKeyBytes + kLabelValueBytes;
+    std::string_view slots(reinterpret_cast<const char*>(output->data()), output->size() * 8);
+    for (; slots.size() >= kSlotBytes; slots.remove_prefix(kSlotBytes)) {
+      labels_.Add(WithoutPadding(slots.substr(0, kLabelKeyBytes)),
+                  WithoutPadding(slots.substr(kLabelKeyBytes, kLabelValueBytes)), sample.managed());
+    }
+  }
+
+ private:
+  RuntimeHost& host_;
+  LabelsLayout layout_{};
+  ProgramLabels labels_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Runtime>> AttachThreadLabels(const LoadedBinary& binary, RuntimeHost& host) {
+  if (binary.Find(kAnchorSection) == 0) return nullptr;
+  auto labels = std::make_unique<ThreadLabels>(host);
+  labels->AddBinary(binary);
+  return labels;
+}
+
+}  // namespace pilotlight

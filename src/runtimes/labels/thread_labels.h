@@ -1,0 +1,10 @@
+#pragma once
+
+#include "runtimes/runtime.h"
+
+namespace pilotlight {
+
+// The labels that threads set through include/pilotlight/labels.h.
+Result<std::unique_ptr<Runtime>> AttachThreadLabels(const LoadedBinary& binary, RuntimeHost& host);
+
+}  // namespace pilotlight
