@@ -10,17 +10,16 @@
 #include <linux/types.h>
 
 enum UnwindKind {
-  kUnwindNone = 0,          // No table covers the address, or its rule cannot be expressed.
-  kUnwindRoot = 1,          // The return address is undefined: the outermost frame.
-  kUnwindOffset = 2,        // CFA = cfa_register + cfa_offset
-  kUnwindLoad = 3,          // CFA = *(cfa_register + cfa_offset) + cfa_addend
-  kUnwindLoadIndexed = 4,   // CFA = *(cfa_register + cfa_offset + 8 * other_register) + cfa_addend
-  kUnwindPlt = 5,           // x86-64: CFA = sp + cfa_offset, plus 8 if (pc & 15) >= cfa_addend
-  kUnwindSignal = 6,        // A signal's return trampoline: the kernel's signal frame is at sp.
-  kUnwindFramePointer = 7,  // The frame pointer points to its saved value and the return address.
+  kUnwindNone = 0,         // No table covers the address, or its rule cannot be expressed.
+  kUnwindRoot = 1,         // The return address is undefined: the outermost frame.
+  kUnwindOffset = 2,       // CFA = cfa_register + cfa_offset
+  kUnwindLoad = 3,         // CFA = *(cfa_register + cfa_offset) + cfa_addend
+  kUnwindLoadIndexed = 4,  // CFA = *(cfa_register + cfa_offset + 8 * other_register) + cfa_addend
+  kUnwindPlt = 5,          // x86-64: CFA = sp + cfa_offset, plus 8 if (pc & 15) >= cfa_addend
+  kUnwindSignal = 6,       // A signal's return trampoline: the kernel's signal frame is at sp.
   // Go has moved to the thread's system stack (systemstack, morestack, mcall, asmcgocall): the
   // walk goes on in the goroutine that called.
-  kUnwindGoSwitch = 8,
+  kUnwindGoSwitch = 7,
 };
 
 enum UnwindFlag {

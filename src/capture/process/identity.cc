@@ -1,21 +1,10 @@
 #include "capture/process/identity.h"
 
+#include "base/percent_decode.h"
 #include "base/text.h"
 
 namespace pilotlight {
 namespace {
-
-std::string PercentDecoded(std::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    const auto byte = text.size() >= 3 && text.front() == '%'
-                          ? ParseNumber<unsigned>(text.substr(1, 2), 16)
-                          : std::nullopt;
-    decoded += byte ? static_cast<char>(*byte) : text.front();
-    text.remove_prefix(byte ? 3 : 1);
-  }
-  return decoded;
-}
 
 void ReadEnvironment(std::string_view environment, Identity& identity) {
   std::string attribute_name;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/percent_decode.h"
 #include "base/text.h"
 #include "runtimes/v8/text.h"
 
@@ -18,15 +19,7 @@ constexpr std::size_t kMaxLines = 1 << 20;
 std::string PathOf(std::string_view name) {
   constexpr std::string_view kScheme = "file://";
   if (!name.starts_with(kScheme)) return std::string(name);
-  std::string path;
-  for (std::size_t at = kScheme.size(); at < name.size(); ++at) {
-    const bool is_escape = name[at] == '%' && at + 2 < name.size();
-    const auto byte =
-        is_escape ? ParseNumber<std::uint8_t>(name.substr(at + 1, 2), 16) : std::nullopt;
-    path += byte ? static_cast<char>(*byte) : name[at];
-    if (byte) at += 2;
-  }
-  return RepairUtf8(path);
+  return RepairUtf8(PercentDecoded(name.substr(kScheme.size())));
 }
 
 }  // namespace

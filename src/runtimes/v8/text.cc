@@ -1,9 +1,8 @@
 #include "runtimes/v8/text.h"
 
 #include <algorithm>
+#include <boost/nowide/utf/convert.hpp>
 #include <vector>
-
-#include "base/utf8.h"
 
 namespace pilotlight::v8 {
 namespace {
@@ -68,18 +67,6 @@ bool Split(Heap& heap, const Slice& slice, std::vector<Slice>& slices) {
   return true;
 }
 
-std::string ToUtf8(std::u16string_view units) {
-  std::string text;
-  for (std::size_t index = 0; index < units.size(); ++index) {
-    char32_t code = units[index];
-    if (code >> 10 == 0x36 && index + 1 < units.size() && units[index + 1] >> 10 == 0x37) {
-      code = 0x10000 + ((code & 0x3ff) << 10 | (units[++index] & 0x3ff));
-    }
-    AppendUtf8(text, code);
-  }
-  return text;
-}
-
 }  // namespace
 
 bool IsString(const Object& object) { return object.type < kFirstNonstringType; }
@@ -114,7 +101,7 @@ std::optional<std::string> ReadText(Heap& heap, std::uint64_t pointer) {
     }
   };
   if (!VisitString(heap, *string, kLongestText, append)) return std::nullopt;
-  return ToUtf8(units);
+  return boost::nowide::utf::convert_string<char>(units.data(), units.data() + units.size());
 }
 
 }  // namespace pilotlight::v8

@@ -12,9 +12,9 @@ include(${PROJECT_SOURCE_DIR}/cmake/Targets.cmake)
 # Quick to compile, and still quick enough to emulate. Boost's headers suit any architecture.
 set(CMAKE_CXX_FLAGS "-O1 -idirafter /usr/include")
 
-foreach(folder base profile unwind symbols heap runtimes capture)
+foreach(folder base profile unwind symbols heap runtimes capture query)
   add_subdirectory(${PROJECT_SOURCE_DIR}/src/${folder} ${folder})
 endforeach()
 
 add_executable(pilotlight stand_in_main.cc)
-target_link_libraries(pilotlight PRIVATE pilotlight_capture)
+target_link_libraries(pilotlight PRIVATE pilotlight_capture pilotlight_query)

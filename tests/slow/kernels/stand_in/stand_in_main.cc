@@ -21,7 +21,7 @@
 #include "capture/capture.h"
 #include "profile/batch_codec.h"
 #include "profile/memory_store.h"
-#include "profile/wall_source.h"
+#include "query/querier.h"
 #include "symbols/worker.h"
 
 namespace pilotlight {
@@ -138,11 +138,13 @@ std::string Folded(const Dictionary& dictionary, Stack stack) {
 
 Result<> Export(Arguments& arguments) {
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(arguments.file));
-  auto store = std::make_shared<MemoryStore>();
-  RETURN_IF_ERROR(Replay(bytes, *store));
-  Query query{arguments.flags["-t"]};
-  ASSIGN_OR_RETURN(query.selector, Selector::Parse(arguments.flags["--where"]));
-  ASSIGN_OR_RETURN(const Profile profile, WithWallTime(store)->Merge(query, {}));
+  MemoryStore store;
+  RETURN_IF_ERROR(Replay(bytes, store));
+  Selection selection;
+  selection.type = arguments.flags["-t"];
+  ASSIGN_OR_RETURN(selection.selector, Selector::Parse(arguments.flags["--where"]));
+  ASSIGN_OR_RETURN(Querier querier, Querier::Open(store));
+  ASSIGN_OR_RETURN(const Profile profile, querier.Merge(selection));
   for (const Profile::Row& row : profile.rows) {
     fmt::print("{} {}\n", Folded(profile.dictionary, profile.dictionary[row.stack]),
                static_cast<std::int64_t>(row.value.sum));
