@@ -72,7 +72,7 @@ void BatchBuilder::Begin(Instant start) {
   current_.batch.types = types_;
   current_.batch.AddType(*KnownType(measures::kLostSamples));  // So that none reads as zero.
   std::ignore = getrandom(&current_.batch.id, sizeof current_.batch.id, 0);
-  gauges_.clear();
+  whole_batch_.clear();
   binaries_.clear();
   native_frames_.clear();
   managed_frames_.clear();
@@ -83,7 +83,7 @@ void BatchBuilder::Begin(Instant start) {
 UnsymbolizedBatch BatchBuilder::Take(Instant end) {
   UnsymbolizedBatch taken = std::move(current_);
   taken.batch.range = {wall_start_, wall_start_ + (end - start_)};
-  for (const std::size_t gauge : gauges_) taken.batch.samples[gauge].span = end - start_;
+  for (const std::size_t index : whole_batch_) taken.batch.samples[index].span = end - start_;
   // Only now, since a holder's sample comes before its waiter's stack has its runtime's frames.
   for (PendingWait& wait : taken.waits) {
     const auto waiter = std::exchange(wait.info.waiter, nullptr);
@@ -130,7 +130,10 @@ void BatchBuilder::AddMeasure(std::string_view type, std::int64_t amount,
                               const std::shared_ptr<Process>& process) {
   Batch& batch = current_.batch;
   const ProfileType known = *KnownType(type);
-  if (known.aggregation == Aggregation::kGauge) gauges_.push_back(batch.samples.size());
+  // Readers take the spans of the machine's time for when capture was running.
+  if (known.aggregation == Aggregation::kGauge || type == measures::kMachineTime) {
+    whole_batch_.push_back(batch.samples.size());
+  }
   const LabelSetId base = process ? ProcessLabels(process) : WithOwnLabels({});
   batch.samples.push_back(
       {.time = wall_start_,

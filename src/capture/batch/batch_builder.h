@@ -72,7 +72,7 @@ class BatchBuilder {
   Instant start_;
   Time wall_start_;
   UnsymbolizedBatch current_;
-  std::vector<std::size_t> gauges_;  // Positions of samples that hold for the whole batch.
+  std::vector<std::size_t> whole_batch_;  // Positions of samples that hold for the whole batch.
   std::unordered_map<std::shared_ptr<CodeFile>, BinaryId> binaries_;
   // By file and ELF address. `binaries_` keeps the files alive.
   boost::unordered_flat_map<std::pair<const CodeFile*, std::uint64_t>, FrameId> native_frames_;
