@@ -9,7 +9,8 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include OPTIONAL)
 install(DIRECTORY ${packaging}/systemd/ DESTINATION lib/systemd/system)
 install(FILES ${packaging}/sysusers.conf DESTINATION lib/sysusers.d RENAME pilotlight.conf)
 install(FILES ${packaging}/pilotlight.conf DESTINATION share/pilotlight)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/pilotlight)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+  DESTINATION share/doc/pilotlight)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/pilotlight)
 
 # The binary writes these from its own commands, which a cross build cannot have it do.

@@ -122,8 +122,7 @@ std::string MarkdownReference(std::span<const Description> commands) {
       "# Reference\n\n"
       "Every command and option, as `--help` and `man pilotlight` give them. This page is the "
       "output "
-      "of\n`pilotlight generate markdown`. For JSON, see [Reading](reading.md) and "
-      "[HTTP API](api.md).\n";
+      "of\n`pilotlight generate markdown`. The [routes](#routes) and their JSON come last.\n";
   for (const Description& command : commands) {
     page += fmt::format("\n## {}\n\n{}.\n\n```\n{}\n{}\n```\n\n| Option | Means |\n|---|---|\n",
                         command.about.name, command.about.summary, Synopsis(command),
