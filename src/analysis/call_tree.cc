@@ -85,12 +85,12 @@ class TreeBuilder {
       while (!found && cursor.left > 0) found = Take(cursor).function == function;
       if (!found) continue;
       cursors_.push_back(cursor);
-      Book(root, cursor);
+      AddStack(root, cursor);
     }
     branches_.push_back(root);
   }
 
-  void Book(Branch& branch, const Cursor& cursor) const {
+  void AddStack(Branch& branch, const Cursor& cursor) const {
     const StackTable::Row& row = table_.rows[cursor.row];
     CallTree::Node& node = branch.node;
     const double factor = row.is_base ? -table_.base_factor : 1;
@@ -127,7 +127,7 @@ class TreeBuilder {
       }
       children[child].node.inlined &= entry.inlined;
       children[child].node.library &= entry.library;
-      Book(children[child], cursor);
+      AddStack(children[child], cursor);
       scratch_.emplace_back(child, cursor);
     }
     for (const Branch& child : children) child_of_[child.node.name] = kNone;

@@ -177,13 +177,13 @@ class Tallier {
 
 }  // namespace
 
-Noise Tally::ShareScatter(const Amount& part, std::size_t fewest_blocks) const {
+Noise Tally::ShareScatter(const Amount& part, std::size_t min_blocks) const {
   const double share = static_cast<double>(part.value.sum) / static_cast<double>(all.value.sum);
   std::vector<double> residuals = part.by_block;
   for (std::size_t block = 0; block < residuals.size(); ++block) {
     residuals[block] -= share * all.by_block[block];
   }
-  if (residuals.size() < fewest_blocks) return {};
+  if (residuals.size() < min_blocks) return {};
   return blocks_are_times ? ScatterOverTime(residuals) : ScatterBetween(residuals);
 }
 

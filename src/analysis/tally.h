@@ -37,7 +37,7 @@ struct Tally {
 
   // The variance of `part - share × all` that the blocks show. By default two are too few:
   // two hosts that differ may just have different jobs.
-  Noise ShareScatter(const Amount& part, std::size_t fewest_blocks = 3) const;
+  Noise ShareScatter(const Amount& part, std::size_t min_blocks = 3) const;
 };
 
 // A gauge must have no time blocks.

@@ -20,10 +20,10 @@ void ReadSettings(std::string_view text) {
 
 // Each line names a file. What the files hold is for the target `messages`.
 void ReadSpool(std::string_view names) {
-  constexpr int kMostFiles = 4;
+  constexpr int kMaxFiles = 4;
   std::string folder = std::filesystem::temp_directory_path() / "spool-XXXXXX";
   Require(mkdtemp(folder.data()) != nullptr);
-  for (int count = 0; count < kMostFiles && !names.empty(); ++count) {
+  for (int count = 0; count < kMaxFiles && !names.empty(); ++count) {
     std::ofstream(fmt::format("{}/{}", folder, BaseName(TakeUntil(names, '\n'))));
   }
   auto spool = SpoolDirectory::Open(folder);

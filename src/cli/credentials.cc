@@ -67,9 +67,9 @@ Result<net::Client> ConnectToServer(const std::string& url) {
   return ClientFor(url, std::move(options));
 }
 
-Result<std::unique_ptr<RemoteStore>> OpenServer(const std::string& url) {
+Result<std::unique_ptr<RemoteSink>> OpenServer(const std::string& url) {
   ASSIGN_OR_RETURN(net::ClientOptions options, FindClientOptions());
-  return RemoteStore::Open(url, std::move(options));
+  return RemoteSink::Open(url, std::move(options));
 }
 
 }  // namespace pilotlight

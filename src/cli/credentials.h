@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/command.h"
-#include "remote/remote_store.h"
+#include "remote/remote_sink.h"
 
 namespace pilotlight {
 
@@ -20,6 +20,6 @@ void DeclareClientFlags(Flags& flags);
 // What those flags leave open comes from PILOTLIGHT_TOKEN and PILOTLIGHT_CA_FILE.
 Result<net::ClientOptions> FindClientOptions();
 Result<net::Client> ConnectToServer(const std::string& url);
-Result<std::unique_ptr<RemoteStore>> OpenServer(const std::string& url);
+Result<std::unique_ptr<RemoteSink>> OpenServer(const std::string& url);
 
 }  // namespace pilotlight

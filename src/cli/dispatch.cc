@@ -64,7 +64,7 @@ Result<> RefuseExtras(const Description& command, const Words& extras) {
 }
 
 // Gives nothing if help was asked for.
-Result<std::optional<GivenFlags>> Parse(const Description& command, Words words) {
+Result<std::optional<FlagValues>> Parse(const Description& command, Words words) {
   CLI::App app;
   app.allow_extras();
   std::vector<CLI::Option*> options;
@@ -78,15 +78,15 @@ Result<std::optional<GivenFlags>> Parse(const Description& command, Words words)
     return Misuse(command, "{}; ", error.what());
   }
   RETURN_IF_ERROR(RefuseExtras(command, app.remaining()));
-  GivenFlags given;
+  FlagValues given;
   for (const CLI::Option* option : options) {
-    std::vector<Given>& values = given.emplace_back();
+    std::vector<FlagValue>& values = given.emplace_back();
     for (const std::string& text : option->results()) values.push_back({option->get_name(), text});
   }
   return given;
 }
 
-Result<> Apply(const Description& command, const GivenFlags& given) {
+Result<> Apply(const Description& command, const FlagValues& given) {
   for (std::size_t index = 0; index < given.size(); ++index) {
     const Flags::Flag& flag = command.flags.all()[index];
     if (flag.required && given[index].empty()) {
@@ -103,7 +103,7 @@ Result<> Apply(const Description& command, const GivenFlags& given) {
 }
 
 Result<int> ParseAndRun(const Description& command, Words words) {
-  ASSIGN_OR_RETURN(std::optional<GivenFlags> given, Parse(command, std::move(words)));
+  ASSIGN_OR_RETURN(std::optional<FlagValues> given, Parse(command, std::move(words)));
   if (!given) {
     Terminal out(STDOUT_FILENO);
     WriteHelp(command, out);

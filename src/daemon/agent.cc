@@ -15,7 +15,7 @@ class Sender final : public SinkService {
   Result<> Prepare() override {
     net::ClientOptions client = options_.client;
     client.timeout = 30s;
-    ASSIGN_OR_RETURN(server_, RemoteStore::Open(options_.server_url, std::move(client)));
+    ASSIGN_OR_RETURN(server_, RemoteSink::Open(options_.server_url, std::move(client)));
     return {};
   }
 
@@ -48,7 +48,7 @@ class Sender final : public SinkService {
 
  private:
   const AgentOptions& options_;
-  std::unique_ptr<RemoteStore> server_;
+  std::unique_ptr<RemoteSink> server_;
   std::unique_ptr<Sink> spool_;
   std::vector<std::unique_ptr<Scraper>> scrapers_;
 };

@@ -55,7 +55,7 @@ class Exchange {
  private:
   Result<Response> Answer() {
     RETURN_IF_ERROR(ReadHead());
-    if (auto early = server_.service->Screen(request_)) return *std::move(early);
+    if (auto early = server_.service->CheckHead(request_)) return *std::move(early);
     BodyLease lease(server_, request_);
     RETURN_IF_ERROR(ReadBody(lease));
     return connection_.Handle(std::move(request_));

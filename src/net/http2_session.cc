@@ -183,7 +183,7 @@ class Session {
     if (call == nullptr || (!headers && frame.hd.type != NGHTTP2_DATA)) return;
     call->received = (frame.hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
     if (!headers || frame.headers.cat != NGHTTP2_HCAT_REQUEST) return;
-    if (auto early = server_.service->Screen(call->request)) {
+    if (auto early = server_.service->CheckHead(call->request)) {
       Respond(frame.hd.stream_id, *call, *std::move(early));
     }
   }

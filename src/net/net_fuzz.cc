@@ -37,7 +37,7 @@ void ReadBody(std::string_view bytes) {
 // Answers in each of the ways that a real service does.
 class EchoService final : public net::Service {
  public:
-  std::optional<net::Response> Screen(const net::Request& head) override {
+  std::optional<net::Response> CheckHead(const net::Request& head) override {
     return head.path == "/closed" ? std::optional(net::Response::Json("{}", 401)) : std::nullopt;
   }
   net::Response Handle(net::Request request) override {

@@ -58,7 +58,7 @@ struct RawServer {
 // Echoes bodies, unless a test sets `handler`.
 class ServerTest : public testing::Test, public Service {
  protected:
-  std::optional<Response> Screen(const Request& head) override {
+  std::optional<Response> CheckHead(const Request& head) override {
     if (head.path == "/closed") return ErrorResponse(kUnauthenticated, "no entry");
     return std::nullopt;
   }

@@ -18,7 +18,7 @@ class Service {
   virtual ~Service() = default;
 
   // Sees a request before its body is read, and may answer it at once.
-  virtual std::optional<Response> Screen(const Request& head) = 0;
+  virtual std::optional<Response> CheckHead(const Request& head) = 0;
   virtual Response Handle(Request request) = 0;
   // Words the answer to a request that is malformed or past a limit. `head` may be incomplete.
   virtual Response Refuse(const Request& head, const Error& error) = 0;

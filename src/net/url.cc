@@ -80,14 +80,14 @@ bool Endpoint::IsLoopback() const {
   return host == "localhost" || host.ends_with(".localhost");
 }
 
-bool Url::Resembles(std::string_view text) {
+bool Url::LooksLikeUrl(std::string_view text) {
   const std::string start = LowerCase(text.substr(0, 8));
   return start.starts_with("http://") || start == "https://";
 }
 
 Result<Url> Url::Parse(std::string_view text) {
   // The text may hold a password, so errors do not repeat it.
-  if (!Resembles(text)) {
+  if (!LooksLikeUrl(text)) {
     return Fail(ErrorCode::kUsage,
                 "a URL must start with http:// or https://, as in http://127.0.0.1:4040");
   }

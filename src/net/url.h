@@ -31,7 +31,7 @@ struct Url {
   Fields query;
 
   // Whether the text is meant as a URL, valid or not.
-  static bool Resembles(std::string_view text);
+  static bool LooksLikeUrl(std::string_view text);
   static Result<Url> Parse(std::string_view text);
   // Without the credentials and the query, so it is fit for messages.
   std::string ToString() const;

@@ -12,7 +12,7 @@ namespace pilotlight {
 // added between them. Snapshots pass unchanged.
 class Deltas {
  public:
-  // Replaces the batch's sums by their growth since the last call, booked over that time. The first
+  // Replaces the batch's sums by their growth since the last call, spread over that time. The first
   // call only sets the baseline: what came before it may have been sent by an earlier run. If any
   // total has shrunk, the process has restarted, and all that it has counted is new.
   void Apply(Batch& batch, Time now);

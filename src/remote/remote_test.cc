@@ -39,7 +39,7 @@ class SpoolTest : public testing::Test, public net::Service {
 
   SpoolTest() { server->Start(*this); }
 
-  std::optional<net::Response> Screen(const net::Request&) override { return std::nullopt; }
+  std::optional<net::Response> CheckHead(const net::Request&) override { return std::nullopt; }
   net::Response Refuse(const net::Request&, const Error&) override { return {.status = 503}; }
   net::Response Handle(net::Request request) override {
     const Mode now = mode;
@@ -64,7 +64,7 @@ class SpoolTest : public testing::Test, public net::Service {
   }
 
   Result<std::unique_ptr<Sink>> Open() {
-    return OpenSpool(Must(RemoteStore::Open(server->url().ToString(), {})), options);
+    return OpenSpool(Must(RemoteSink::Open(server->url().ToString(), {})), options);
   }
   void AwaitRequests(int count) {
     while (requests < count) std::this_thread::sleep_for(1ms);

@@ -118,7 +118,7 @@ void ScrapeUntilStopped(const std::stop_token& stop, const std::shared_ptr<Targe
 
 Result<ScrapeTarget> ScrapeTarget::Parse(std::string_view text) {
   ScrapeTarget target;
-  if (!net::Url::Resembles(text) && text.contains('=')) target.service = TakeUntil(text, '=');
+  if (!net::Url::LooksLikeUrl(text) && text.contains('=')) target.service = TakeUntil(text, '=');
   ASSIGN_OR_RETURN(target.url, net::Url::Parse(text));
   std::string& path = target.url.path;
   const std::string_view last = BaseName(path) == "allocs" ? "heap" : BaseName(path);

@@ -32,7 +32,7 @@ Duration Jittered(Duration wait) {
 
 class Spool final : public EncodingSink {
  public:
-  Spool(std::unique_ptr<RemoteStore> server, SpoolDirectory directory, SpoolOptions options)
+  Spool(std::unique_ptr<RemoteSink> server, SpoolDirectory directory, SpoolOptions options)
       : server_(std::move(server)), options_(std::move(options)), directory_(std::move(directory)) {
     for (const auto& [position, entry] : directory_.entries())
       queue_.Add(position, entry.holds_names());
@@ -200,7 +200,7 @@ class Spool final : public EncodingSink {
     }
   }
 
-  const std::unique_ptr<RemoteStore> server_;
+  const std::unique_ptr<RemoteSink> server_;
   const SpoolOptions options_;
 
   std::mutex mutex_;
@@ -218,7 +218,7 @@ class Spool final : public EncodingSink {
 
 }  // namespace
 
-Result<std::unique_ptr<Sink>> OpenSpool(std::unique_ptr<RemoteStore> server, SpoolOptions options) {
+Result<std::unique_ptr<Sink>> OpenSpool(std::unique_ptr<RemoteSink> server, SpoolOptions options) {
   ASSIGN_OR_RETURN(SpoolDirectory directory, SpoolDirectory::Open(options.directory));
   return std::make_unique<Spool>(std::move(server), std::move(directory), std::move(options));
 }

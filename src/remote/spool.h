@@ -5,7 +5,7 @@
 #include <string>
 
 #include "profile/sink.h"
-#include "remote/remote_store.h"
+#include "remote/remote_sink.h"
 
 namespace pilotlight {
 
@@ -22,6 +22,6 @@ struct SpoolOptions {
 // A Sink that puts everything on disk, from where a thread sends it to `server` until it is taken.
 // Writing never waits for the server, unless the disk fails. A batch is dropped only past the cap,
 // or if the server keeps rejecting it while it takes others, and is then reported as lost samples.
-Result<std::unique_ptr<Sink>> OpenSpool(std::unique_ptr<RemoteStore> server, SpoolOptions options);
+Result<std::unique_ptr<Sink>> OpenSpool(std::unique_ptr<RemoteSink> server, SpoolOptions options);
 
 }  // namespace pilotlight

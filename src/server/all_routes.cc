@@ -9,15 +9,15 @@ namespace pilotlight {
 
 Router AllRoutes(const Backend& backend) {
   Router router;
-  const auto intake = std::make_shared<Intake>(backend.sink, backend.source);
-  AddWireRoutes(router, intake);
+  const auto ingester = std::make_shared<Ingester>(backend.sink, backend.source);
+  AddWireRoutes(router, ingester);
   const auto queries = std::make_shared<Queries>(
       backend.source, backend.sink != nullptr ? DefaultQueryMemory() : InteractiveQueryMemory());
   AddApiRoutes(router, queries, {backend.title, backend.source_root});
   AddPageRoutes(router);
-  AddOtlpRoutes(router, intake);
-  pyroscope::AddIngestRoutes(router, intake);
-  pyroscope::AddPushRoute(router, intake);
+  AddOtlpRoutes(router, ingester);
+  pyroscope::AddIngestRoutes(router, ingester);
+  pyroscope::AddPushRoute(router, ingester);
   pyroscope::AddQuerierRoutes(router, queries);
   pyroscope::AddRenderRoutes(router, queries);
 

@@ -50,7 +50,7 @@ Application::Application(Router router, AccessPolicy policy, Metrics& metrics)
       metrics_(metrics),
       readers_(Queries::MaxConcurrent()) {}
 
-std::optional<net::Response> Application::Screen(const net::Request& head) {
+std::optional<net::Response> Application::CheckHead(const net::Request& head) {
   const Route* route = router_.Find(head.method, head.path);
   if (const auto refusal = policy_.Check(head, route != nullptr ? route->access : Access::kOpen)) {
     return Refuse(head, refusal->status, refusal->message);
@@ -88,7 +88,7 @@ Result<net::Response> Application::Run(const Route& route, net::Request& request
   if (net::IsGrpc(request)) RETURN_IF_ERROR(net::UnframeGrpc(request));
   if (!route.is_query) return route.handler(request);
 
-  ASSIGN_OR_RETURN(const Gate::Pass permit, readers_.Enter(request.cancel));
+  ASSIGN_OR_RETURN(const ConcurrencyLimiter::Permit permit, readers_.Acquire(request.cancel));
   ASSIGN_OR_RETURN(auto expanded, ExpandContent(request, ReadLimits::ForServer().expanded_bytes));
   if (expanded) request.body = *std::move(expanded);
   return route.handler(request);
@@ -114,8 +114,8 @@ net::Response Application::Refuse(const net::Request& head, net::Status status,
   Count(head, status.http);
   if (net::IsGrpc(head)) return net::GrpcError(status, message);
   const Route* route = router_.Find(head.method, head.path);
-  net::Response response = route != nullptr && route->word_error
-                               ? route->word_error(head, status, message)
+  net::Response response = route != nullptr && route->format_error
+                               ? route->format_error(head, status, message)
                                : net::ErrorResponse(status, message);
   if (status.http == net::kUnauthenticated.http) {
     response.headers.Add("www-authenticate", "Bearer realm=\"Pilotlight\"");

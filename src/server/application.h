@@ -2,7 +2,7 @@
 
 #include "net/server.h"
 #include "server/access.h"
-#include "server/gate.h"
+#include "server/limiter.h"
 #include "server/metrics.h"
 #include "server/router.h"
 
@@ -14,7 +14,7 @@ class Application final : public net::Service {
   // `metrics` must outlive it.
   Application(Router router, AccessPolicy policy, Metrics& metrics);
 
-  std::optional<net::Response> Screen(const net::Request& head) override;
+  std::optional<net::Response> CheckHead(const net::Request& head) override;
   net::Response Handle(net::Request request) override;
   net::Response Refuse(const net::Request& head, const Error& error) override;
 
@@ -27,7 +27,7 @@ class Application final : public net::Service {
   const Router router_;
   const AccessPolicy policy_;
   Metrics& metrics_;
-  Gate readers_;
+  ConcurrencyLimiter readers_;
   std::mutex log_mutex_;
   std::map<std::string, std::chrono::steady_clock::time_point> logged_;
 };

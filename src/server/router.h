@@ -16,7 +16,7 @@ enum class Access { kOpen, kRead, kWrite };
 
 struct Route {
   // Runs on many threads at once, after the access check, and should pass `request.cancel` on to
-  // its queries. A reading route gets its body decompressed; a writing one goes through Intake.
+  // its queries. A reading route gets its body decompressed; a writing one goes through Ingester.
   using Handler = std::function<Result<net::Response>(const net::Request& request)>;
 
   Access access = Access::kRead;
@@ -24,7 +24,8 @@ struct Route {
   // Reading routes wait for their turn among the queries, unless they clear this.
   bool is_query = access == Access::kRead;
   // For a protocol whose errors do not look like net::ErrorResponse's.
-  net::Response (*word_error)(const net::Request&, net::Status, std::string_view message) = nullptr;
+  net::Response (*format_error)(const net::Request&, net::Status,
+                                std::string_view message) = nullptr;
 };
 
 // Routes by method and exact path. GET routes answer HEAD too.

@@ -4,7 +4,7 @@
 
 #include "base/testing/support.h"
 #include "server/access.h"
-#include "server/gate.h"
+#include "server/limiter.h"
 #include "server/pyroscope/parameters.h"
 
 namespace pilotlight {
@@ -60,17 +60,18 @@ TEST(AccessPolicy, OnlyTheServersOwnPagesMayCall) {
   EXPECT_EQ(StatusFor(policy, Access::kRead, kOwner, image), 403);
 }
 
-TEST(Gate, AWaiterGetsTheFreedPlaceUnlessItGaveUp) {
-  Gate gate(1);
-  Gate::Pass first = Must(gate.Enter({}));
+TEST(ConcurrencyLimiter, AWaiterGetsTheFreedPermitUnlessItGaveUp) {
+  ConcurrencyLimiter limiter(1);
+  ConcurrencyLimiter::Permit first = Must(limiter.Acquire({}));
   const std::stop_source gone;
   gone.request_stop();
-  EXPECT_FALSE(gate.Enter(gone.get_token()));
-  auto second = std::async(std::launch::async, [&gate] { return gate.Enter({}).has_value(); });
+  EXPECT_FALSE(limiter.Acquire(gone.get_token()));
+  auto second =
+      std::async(std::launch::async, [&limiter] { return limiter.Acquire({}).has_value(); });
   EXPECT_EQ(second.wait_for(10ms), std::future_status::timeout);
   first.reset();
   EXPECT_TRUE(second.get());
-  EXPECT_TRUE(gate.Enter(gone.get_token()));
+  EXPECT_TRUE(limiter.Acquire(gone.get_token()));
 }
 
 TEST(PyroscopeTime, TakesEverySpelling) {

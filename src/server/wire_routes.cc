@@ -17,19 +17,19 @@ void AddDelivery(Router& router, std::string_view path,
     RETURN_IF_ERROR(take(request));
     return net::Response::Of(wire::kMediaType, "");
   };
-  router.Post(path, Access::kWrite, handler).word_error = WireError;
+  router.Post(path, Access::kWrite, handler).format_error = WireError;
 }
 
 }  // namespace
 
-void AddWireRoutes(Router& router, const std::shared_ptr<Intake>& intake) {
-  AddDelivery(router, wire::kBatchesPath, [intake](const net::Request& request) {
-    return intake->Take(request, [](std::string_view body, const ReadLimits& limits) {
+void AddWireRoutes(Router& router, const std::shared_ptr<Ingester>& ingester) {
+  AddDelivery(router, wire::kBatchesPath, [ingester](const net::Request& request) {
+    return ingester->Ingest(request, [](std::string_view body, const ReadLimits& limits) {
       return DecodeBatch(body, limits.memory_bytes);
     });
   });
   AddDelivery(router, wire::kNamesPath,
-              [intake](const net::Request& request) { return intake->TakeNames(request); });
+              [ingester](const net::Request& request) { return ingester->IngestNames(request); });
 }
 
 }  // namespace pilotlight

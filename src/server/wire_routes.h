@@ -2,12 +2,12 @@
 
 #include <memory>
 
-#include "server/ingest/intake.h"
+#include "server/ingest/ingester.h"
 #include "server/router.h"
 
 namespace pilotlight {
 
 // The routes of remote/wire.h, through which agents and commands send samples and names.
-void AddWireRoutes(Router& router, const std::shared_ptr<Intake>& intake);
+void AddWireRoutes(Router& router, const std::shared_ptr<Ingester>& ingester);
 
 }  // namespace pilotlight

@@ -39,7 +39,7 @@ constexpr auto kBlindSpots = std::to_array<BlindSpot>({
     {"V8", kHeap, kCollected, "push heap profiles with Pyroscope's Node SDK"},
     {"Node", kHeap, kCollected, "push heap profiles with Pyroscope's Node SDK"},
     {"CPython", kHeap,
-     "serves small objects from its own arenas, which are booked to whoever needed a new one",
+     "serves small objects from its own arenas, which are charged to whoever needed a new one",
      "run it with PYTHONMALLOC=malloc"},
 });
 

@@ -7,8 +7,8 @@
 
 namespace pilotlight {
 
-Contrast::Contrast(const Pair& pair, double factor, Noise further, Leeway leeway)
-    : pair_(pair), factor_(factor), further_(further), leeway_(leeway) {}
+Contrast::Contrast(const Pair& pair, double factor, Noise further, Tolerance tolerance)
+    : pair_(pair), factor_(factor), further_(further), tolerance_(tolerance) {}
 
 bool Contrast::measurable() const {
   if (pair_.base.amount < 0 || pair_.next.amount < 0 || !std::isfinite(further_.variance)) {
@@ -53,14 +53,14 @@ Estimate Contrast::Change() const {
   const double sampling = pair_.base.weight / base + (next > 0 ? pair_.next.weight / next : 0);
   const double reach = std::exp((Noise{sampling} + further_).Margin(kAlpha));
   const double centre = next / (factor_ * base);
-  return {ratio - 1, std::min(centre / reach / leeway_.most, ratio) - 1,
-          std::max(centre * reach / leeway_.least, ratio) - 1};
+  return {ratio - 1, std::min(centre / reach / tolerance_.max, ratio) - 1,
+          std::max(centre * reach / tolerance_.min, ratio) - 1};
 }
 
 Verdict Contrast::Judge(double alpha) const {
-  const Verdict verdict = JudgeAgainst(factor_ * leeway_.most, alpha);
-  if (leeway_.least == leeway_.most) return verdict;
-  return verdict == JudgeAgainst(factor_ * leeway_.least, alpha) ? verdict : Verdict::kUnclear;
+  const Verdict verdict = JudgeAgainst(factor_ * tolerance_.max, alpha);
+  if (tolerance_.min == tolerance_.max) return verdict;
+  return verdict == JudgeAgainst(factor_ * tolerance_.min, alpha) ? verdict : Verdict::kUnclear;
 }
 
 Verdict Contrast::JudgeAgainst(double factor, double alpha) const {
@@ -80,7 +80,7 @@ double Contrast::Detectable(double alpha) const {
   const Noise noise = Noise{NullSampling()} + further_;
   // The square root of a count has a steady variance, so this holds for large growth too.
   const double reach = noise.Margin(alpha) + kFourInFive * std::sqrt(noise.variance);
-  return std::pow(1 + reach / 2, 2) * leeway_.most - 1;
+  return std::pow(1 + reach / 2, 2) * tolerance_.max - 1;
 }
 
 }  // namespace pilotlight

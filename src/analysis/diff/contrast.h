@@ -5,16 +5,16 @@
 namespace pilotlight {
 
 // What a factor may have to be multiplied by, when only its range is known.
-struct Leeway {
-  double least = 1;
-  double most = 1;
+struct Tolerance {
+  double min = 1;
+  double max = 1;
 };
 
 // One function's two amounts, against the claim that the new one is `factor` times the base.
 class Contrast {
  public:
   // `further` is the relative variance that does not come from the function's own sampling.
-  Contrast(const Pair& pair, double factor, Noise further, Leeway leeway = {});
+  Contrast(const Pair& pair, double factor, Noise further, Tolerance tolerance = {});
 
   // The change after scaling. It is unknown for a new function, and has no interval without noise
   // to measure it by.
@@ -36,7 +36,7 @@ class Contrast {
   const Pair& pair_;
   double factor_;
   Noise further_;
-  Leeway leeway_;
+  Tolerance tolerance_;
 };
 
 }  // namespace pilotlight

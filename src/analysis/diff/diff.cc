@@ -63,7 +63,7 @@ class Comparer {
     std::optional<Pairing> wider;
     if (next.front().unfiltered) wider = PairUp(Unfiltered(base), Unfiltered(next), per_second_);
     typical_ =
-        TypicalRatio::Find(wider ? *wider : pairing_, options.fewest_functions, drift_.common());
+        TypicalRatio::Find(wider ? *wider : pairing_, options.min_functions, drift_.common());
     if (typical_) drift_.RaiseCommon(typical_->drift());
   }
 
@@ -159,7 +159,7 @@ class Comparer {
     return {next / base, total.base.weight / base + total.next.weight / next};
   }
 
-  Leeway SpeedLeeway(const Pair& function) const {
+  Tolerance SpeedTolerance(const Pair& function) const {
     if (!typical_) return {};
     return drift_.OfSpeed(typical_->ratio().value, typical_->UnevennessWithout(function.name));
   }
@@ -172,7 +172,7 @@ class Comparer {
         diff_.scale == Scale::kTypical ? typical_->For(function.name) : RestRatio(function);
     return {function, ratio.value,
             ShareNoise(function, /*against_rest=*/true) + Noise{ratio.variance},
-            SpeedLeeway(function)};
+            SpeedTolerance(function)};
   }
 
   void AddRow(const Pair& function, double alpha) {
@@ -204,7 +204,7 @@ class Comparer {
   double LastingDrift(const Pair& function, double share, const Contrast& contrast) const {
     if (diff_.base.runs > 1 && diff_.next.runs > 1) return contrast.further().variance;
     const bool cancels_machine = diff_.scale == Scale::kTypical || diff_.scale == Scale::kShare;
-    const double speed = std::pow(std::log(SpeedLeeway(function).most), 2);
+    const double speed = std::pow(std::log(SpeedTolerance(function).max), 2);
     return drift_.Of(function, share) + (cancels_machine ? speed : drift_.machine());
   }
 

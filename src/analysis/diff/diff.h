@@ -32,7 +32,7 @@ struct DiffOptions {
   // The change, as a share of the base's total, that the reader wants to be able to see.
   double wanted_share = 0.01;
   // With fewer well sampled functions none is typical, and the scale falls back to kNone.
-  std::size_t fewest_functions = 4;
+  std::size_t min_functions = 4;
 };
 
 // One recording, or one selection from a source.

@@ -33,12 +33,12 @@ bool TouchesFreshPages(std::string_view function) {
 // that differs each time.
 double Interruption(const DiffRun& run) {
   constexpr double kUndisturbedShare = 0.4;
-  constexpr double kMost = 5;
+  constexpr double kMax = 5;
   const Tally& tally = run.unfiltered ? *run.unfiltered : run.tally;
   if (tally.type.name != "cpu") return 1;
   const auto elapsed = static_cast<double>(tally.range.length().count());
   return std::clamp(kUndisturbedShare * elapsed / static_cast<double>(tally.all.value.sum), 1.0,
-                    kMost);
+                    kMax);
 }
 
 // The variance of a side's mean, over that of one brief run. A long stretch of a service sees
@@ -102,7 +102,7 @@ double Drift::Of(const Pair& function, double share) const {
 
 // More work moves all functions alike. A busy neighbour slows some not at all and others twice as
 // much as is typical, so it shows as unevenness.
-Leeway Drift::OfSpeed(double typical_ratio, double unevenness) const {
+Tolerance Drift::OfSpeed(double typical_ratio, double unevenness) const {
   if (!whole_commands_) return {};
   constexpr double kDeviations = 2;
   const double reach = std::min(std::abs(std::log(typical_ratio)), kDeviations * unevenness);

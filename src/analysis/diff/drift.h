@@ -23,7 +23,7 @@ class Drift {
   // Of this function, which has this share, against the others.
   double Of(const Pair& function, double share) const;
   // How far from the typical ratio a change in the machine's speed may have taken a function.
-  Leeway OfSpeed(double typical_ratio, double unevenness) const;
+  Tolerance OfSpeed(double typical_ratio, double unevenness) const;
 
  private:
   double timed_runs_ = 0;  // What one run's variance is multiplied by; zero if none was timed.

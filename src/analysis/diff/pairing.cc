@@ -72,8 +72,7 @@ class SideTally {
   void ForEachFunction(bool per_second, Visit visit) const {
     for (const auto& [name, amount] : functions_) {
       const double sampling = ResidualVariance(amount.value, sums_.all.value);
-      Observed seen =
-          Observe(amount.value, sums_.ShareScatter(amount, /*fewest_blocks=*/2), sampling);
+      Observed seen = Observe(amount.value, sums_.ShareScatter(amount, /*min_blocks=*/2), sampling);
       if (runs_.size() > 1) {
         const Noise scatter = ScatterOfRuns(amount.by_block, per_second);
         seen.own_excess = Observe(amount.value, scatter, amount.value.variance).excess;

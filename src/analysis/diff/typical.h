@@ -16,14 +16,14 @@ struct Ratio {
   double variance = 0;
 };
 
-// How much the typical function changed: what traffic and machine speed did to all alike. Each
-// function has a vote, whatever its size, on which of them moved together; those then give the
-// ratio by their precision.
+// How much the typical function changed: what traffic and machine speed did to all alike. It is
+// the precision-weighted mean of the functions' log ratios, without the outliers from their median.
 class TypicalRatio {
  public:
-  // Nothing with under `fewest` functions to tell by. `drift` is the least relative variance by
+  // Nothing with under `min_terms` functions to tell by. `drift` is the least relative variance by
   // which a function differs between the sides for no reason, beyond its sampling.
-  static std::optional<TypicalRatio> Find(const Pairing& pairing, std::size_t fewest, double drift);
+  static std::optional<TypicalRatio> Find(const Pairing& pairing, std::size_t min_terms,
+                                          double drift);
 
   Ratio ratio() const { return Without(nullptr); }
   // As the other functions give it, so that none is its own yardstick.
@@ -35,30 +35,30 @@ class TypicalRatio {
   double drift() const { return drift_; }
 
  private:
-  // A function, or a bundle of those that are too small to vote alone.
-  struct Voter {
+  // A function, or a pool of those that have too few samples alone.
+  struct Term {
     double log_ratio = 0;
     double variance = 0;  // Without drift.
     double amount = 0;    // On both sides.
-    double straying = 0;  // Its squared deviation less its variance, times its amount.
-    bool agrees = false;
+    double residual = 0;  // Its squared deviation less its variance, times its amount.
+    bool inlier = false;
   };
 
-  void Enrol(const Pairing& pairing);
-  bool IsMereFringe(const Pairing& pairing) const;
+  void AddTerms(const Pairing& pairing);
+  bool RestsOnOneFunction(const Pairing& pairing) const;
   void MeasureDrift(double centre);
-  void FindMajority(double centre);
-  void MeasureStraying();
-  void Count(Voter& voter, bool agrees);
-  double Precision(const Voter& voter) const { return 1 / (voter.variance + drift_); }
-  Ratio Without(const Voter* voter) const;
+  void FindInliers(double centre);
+  void MeasureResiduals();
+  void SetInlier(Term& term, bool inlier);
+  double Precision(const Term& term) const { return 1 / (term.variance + drift_); }
+  Ratio Without(const Term* term) const;
 
-  std::vector<Voter> voters_;
-  std::map<std::string, std::size_t> voter_of_;  // Of the functions that vote alone.
+  std::vector<Term> terms_;
+  std::map<std::string, std::size_t> term_of_;  // Of the functions that are not pooled.
   double drift_ = 0;
-  double amount_ = 0;  // Sums over all voters.
-  double straying_ = 0;
-  double precision_ = 0;  // Sums over the voters that agree.
+  double amount_ = 0;  // Sums over all terms.
+  double residuals_ = 0;
+  double precision_ = 0;  // Sums over the inliers.
   double weighted_logs_ = 0;
 };
 

@@ -78,7 +78,7 @@ void AddPeaksOfLength(const Windows& windows, std::size_t length, double least_e
 
 }  // namespace
 
-std::vector<Peak> FindPeaks(std::span<const Use> blocks, LeastExcess least) {
+std::vector<Peak> FindPeaks(std::span<const Use> blocks, MinExcess least) {
   const Windows windows(blocks);
   if (!(windows.Sum(0, blocks.size()).amount >= least.in_all)) return {};
   std::vector<Peak> candidates;

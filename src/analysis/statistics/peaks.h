@@ -23,7 +23,7 @@ struct Peak {
 };
 
 // The excess below which nobody would care, however unusual it is.
-struct LeastExcess {
+struct MinExcess {
   double in_all = 0;
   double per_block = 0;
 };
@@ -31,6 +31,6 @@ struct LeastExcess {
 // The stretches, of any length up to a sixth of the row, that hold several times the usual amount
 // and at least `least` more, beyond sampling noise. What happens four times or more is a
 // habit and no peak, so there are at most three.
-std::vector<Peak> FindPeaks(std::span<const Use> blocks, LeastExcess least);
+std::vector<Peak> FindPeaks(std::span<const Use> blocks, MinExcess least);
 
 }  // namespace pilotlight

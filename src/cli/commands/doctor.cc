@@ -5,7 +5,7 @@
 #include "capture/runtime_inspection.h"
 #include "cli/capturing/capture_flags.h"
 #include "cli/command.h"
-#include "cli/terminal/terminal.h"
+#include "terminal/terminal.h"
 
 namespace pilotlight {
 namespace {

@@ -7,7 +7,7 @@
 #include "cli/capturing/capture_flags.h"
 #include "cli/capturing/target_run.h"
 #include "cli/command.h"
-#include "cli/terminal/progress.h"
+#include "terminal/progress.h"
 
 namespace pilotlight {
 namespace {

@@ -16,7 +16,7 @@ namespace pilotlight {
 namespace {
 
 // Somebody is waiting, and has chosen the files.
-WorkerOptions PatientWorker() {
+WorkerOptions InteractiveWorker() {
   return {.cache_dir = DefaultCacheDir(),
           .cpu_limit = 10min,
           .memory_limit = std::uint64_t{16} << 30,
@@ -60,7 +60,7 @@ class SymbolsAddCommand final : public Command {
     RETURN_IF_ERROR(RunReport(frames, {}, into_));
     binaries_ = std::move(frames.result());
     ASSIGN_OR_RETURN(sink_, OpenSink(into_));
-    ASSIGN_OR_RETURN(worker_, SymbolWorker::Start(PatientWorker()));
+    ASSIGN_OR_RETURN(worker_, SymbolWorker::Start(InteractiveWorker()));
     int status = kExitOk;
     for (const std::string& path : files_) {
       ShowProgress(fmt::format("reading {}", path));

@@ -35,7 +35,7 @@ class ViewCommand final : public Command {
     RETURN_IF_ERROR(frontend.Bind(options));
     std::shared_ptr<Source> source = std::make_shared<MemoryStore>();
     std::optional<net::Client> upstream;
-    if (net::Url::Resembles(source_)) {
+    if (net::Url::LooksLikeUrl(source_)) {
       ASSIGN_OR_RETURN(upstream, ConnectToServer(source_));
     } else {
       // Before signals are held back, so that Ctrl-C still ends a long read.

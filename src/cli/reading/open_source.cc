@@ -88,7 +88,7 @@ Result<std::shared_ptr<Source>> OpenSource(const std::string& location) {
 }
 
 Result<std::shared_ptr<Sink>> OpenSink(const std::string& location) {
-  if (net::Url::Resembles(location)) return OpenServer(location);
+  if (net::Url::LooksLikeUrl(location)) return OpenServer(location);
   struct stat status{};
   const bool is_file = stat(location.c_str(), &status) == 0 && !S_ISDIR(status.st_mode);
   return is_file ? OpenRecordingSink(location) : OpenStoreSink(location);

@@ -10,7 +10,7 @@ namespace pilotlight {
 Result<std::optional<std::string>> RunReport(Report& report, const Parameters& parameters,
                                              const std::string& location) {
   ShowProgress("reading the samples");
-  if (net::Url::Resembles(location)) {
+  if (net::Url::LooksLikeUrl(location)) {
     ASSIGN_OR_RETURN(const net::Client server, ConnectToServer(location));
     return RunOnServer(server, parameters, report);
   }

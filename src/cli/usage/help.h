@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "cli/terminal/terminal.h"
 #include "cli/usage/description.h"
+#include "terminal/terminal.h"
 
 namespace pilotlight {
 

@@ -13,17 +13,17 @@ namespace pilotlight {
 namespace {
 
 using Flag = Flags::Flag;
-using Lookup = std::function<std::vector<Given>(const Flag&)>;
+using Lookup = std::function<std::vector<FlagValue>(const Flag&)>;
 
 constexpr std::string_view kConfig = "config";
 
-std::vector<Given> FromEnvironment(const Flag& flag) {
+std::vector<FlagValue> FromEnvironment(const Flag& flag) {
   std::string variable = fmt::format("PILOTLIGHT_{}", flag.long_name());
   for (char& letter : variable) letter = letter == '-' ? '_' : std::toupper(letter);
   const char* text = std::getenv(variable.c_str());
   if (text == nullptr || *text == '\0') return {};
   if (!flag.many) return {{variable, text}};
-  std::vector<Given> values;
+  std::vector<FlagValue> values;
   for (const std::string_view word : SplitText(text, ' ')) {
     values.push_back({variable, std::string(word)});
   }
@@ -32,7 +32,7 @@ std::vector<Given> FromEnvironment(const Flag& flag) {
 
 Lookup FromSection(const std::vector<ConfigLine>& lines, std::string_view section) {
   return [&lines, section](const Flag& flag) {
-    std::vector<Given> values;
+    std::vector<FlagValue> values;
     for (const ConfigLine& line : lines) {
       if (line.section != section || line.name != flag.long_name()) continue;
       if (!flag.many) values.clear();
@@ -42,7 +42,7 @@ Lookup FromSection(const std::vector<ConfigLine>& lines, std::string_view sectio
   };
 }
 
-void FillIn(const Flags& flags, const Lookup& lookup, GivenFlags& given) {
+void FillIn(const Flags& flags, const Lookup& lookup, FlagValues& given) {
   std::vector<std::string_view> chosen;
   for (std::size_t index = 0; index < given.size(); ++index) {
     const std::string_view choice = flags.all()[index].choice;
@@ -77,9 +77,9 @@ Result<> CheckLine(const ConfigLine& line, const std::vector<Description>& comma
               line.name, Suggestion(line.name, names));
 }
 
-Result<std::vector<ConfigLine>> ReadChosenConfig(const Flags& flags, const GivenFlags& given) {
+Result<std::vector<ConfigLine>> ReadChosenConfig(const Flags& flags, const FlagValues& given) {
   const auto flag = std::ranges::find(flags.all(), kConfig, &Flag::long_name);
-  const std::vector<Given>& paths = given.at(flag - flags.all().begin());
+  const std::vector<FlagValue>& paths = given.at(flag - flags.all().begin());
   if (paths.empty()) return {};
   ASSIGN_OR_RETURN(auto lines, ReadConfig(paths.back().text));
   const std::vector<Description> commands = DescribeCommands();
@@ -87,7 +87,7 @@ Result<std::vector<ConfigLine>> ReadChosenConfig(const Flags& flags, const Given
   return lines;
 }
 
-Result<bool> IsOn(const Given& value) {
+Result<bool> IsOn(const FlagValue& value) {
   for (const auto& [on, off] : {std::pair("true", "false"), {"yes", "no"}, {"1", "0"}}) {
     if (value.text == on || value.text == off) return value.text == on;
   }
@@ -102,7 +102,7 @@ void DeclareConfigFlag(Flags& flags) {
             [](const std::string&) { return Result<>(); });
 }
 
-Result<> AddSettings(std::string_view command, const Flags& flags, GivenFlags& given) {
+Result<> AddSettings(std::string_view command, const Flags& flags, FlagValues& given) {
   FillIn(flags, FromEnvironment, given);
   ASSIGN_OR_RETURN(const auto lines, ReadChosenConfig(flags, given));
   FillIn(flags, FromSection(lines, command), given);

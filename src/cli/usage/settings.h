@@ -10,17 +10,17 @@
 namespace pilotlight {
 
 // What one flag was given.
-struct Given {
+struct FlagValue {
   std::string origin;  // For errors: "--listen", "PILOTLIGHT_LISTEN" or "a.conf:3: listen".
   std::string text;
 };
-using GivenFlags = std::vector<std::vector<Given>>;  // In the order of Flags::all().
+using FlagValues = std::vector<std::vector<FlagValue>>;  // In the order of Flags::all().
 
 void DeclareConfigFlag(Flags& flags);
 
 // Fills in the flags that the command line left out. The first of these to have a flag, or one of
 // its alternatives, decides it: the environment, the command's section of the config files, and
 // their lines before any section.
-Result<> AddSettings(std::string_view command, const Flags& flags, GivenFlags& given);
+Result<> AddSettings(std::string_view command, const Flags& flags, FlagValues& given);
 
 }  // namespace pilotlight

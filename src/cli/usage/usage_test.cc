@@ -98,15 +98,15 @@ class SettingsTest : public ConfigTest {
     ToyService().Declare(flags);
     DeclareConfigFlag(flags);
     typed["config"] = Write(file);
-    GivenFlags given;
+    FlagValues given;
     for (const Flags::Flag& flag : flags.all()) {
-      std::vector<Given>& values = given.emplace_back();
+      std::vector<FlagValue>& values = given.emplace_back();
       if (typed.contains(flag.long_name())) values.push_back({"", typed[flag.long_name()]});
     }
     RETURN_IF_ERROR(AddSettings("toy", flags, given));
     std::vector<std::string> shown;
     for (std::size_t index = 0; index + 1 < given.size(); ++index) {
-      for (const Given& value : given[index]) {
+      for (const FlagValue& value : given[index]) {
         shown.push_back(fmt::format("{}={}", flags.all()[index].long_name(), value.text));
       }
     }

@@ -120,7 +120,7 @@ Duration Chunk::TicksToDuration(Int128 ticks) const {
   return BoundedDuration(ticks * 1'000'000'000 / ticks_per_second_);
 }
 
-// An event that began before the chunk did is booked at the chunk's start. One far beyond its end
+// An event that began before the chunk did is put at the chunk's start. One far beyond its end
 // was stamped by another clock.
 Time Chunk::TicksToTime(std::uint64_t ticks) const {
   const Duration offset = TicksToDuration(Int128{ticks} - start_ticks_);

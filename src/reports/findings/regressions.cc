@@ -98,9 +98,8 @@ bool IsSameProgram(const Diff& diff) {
 // raises the others' shares. A regression shows both ways.
 Diff CompareBuilds(const DiffRun& base, const DiffRun& next) {
   const auto compare = [&](Scale scale) {
-    return ComputeDiff(
-        {&base, 1}, {&next, 1},
-        {.scale = scale, .false_alarm_rate = kFalseAlarmRate, .fewest_functions = 3});
+    return ComputeDiff({&base, 1}, {&next, 1},
+                       {.scale = scale, .false_alarm_rate = kFalseAlarmRate, .min_functions = 3});
   };
   if (Diff typical = compare(Scale::kTypical); typical.scale == Scale::kTypical) return typical;
   Diff shares = compare(Scale::kShare);

@@ -25,7 +25,7 @@ bool IsWaiting(const ProfileType& type) {
   return ComesFromSwitches(type.name) && type.name != "lock_blame";
 }
 
-LeastExcess LeastExcessOf(const ProfileType& type, Duration step) {
+MinExcess MinExcessOf(const ProfileType& type, Duration step) {
   const double seconds = std::max(1.0, ToSeconds(step));
   if (type.unit == "bytes") return {seconds * (16 << 20)};
   if (type.unit != "nanoseconds") return {seconds * 20};
@@ -167,7 +167,7 @@ class SpikeSearch {
     for (auto at = series.lower_bound(context.from); at != series.lower_bound(context.to); ++at) {
       blocks[(at->first - context.from) / step_] = at->second;
     }
-    for (const Peak& peak : FindPeaks(blocks, LeastExcessOf(search_.type, step_))) {
+    for (const Peak& peak : FindPeaks(blocks, MinExcessOf(search_.type, step_))) {
       if (at_start && peak.first < kStartUpBlocks) continue;
       spikes.push_back(
           {values,

@@ -7,7 +7,7 @@
 namespace pilotlight {
 namespace {
 
-Result<net::Response> Export(Intake& intake, const net::Request& request) {
+Result<net::Response> Export(Ingester& ingester, const net::Request& request) {
   RETURN_IF_ERROR(proto::CheckCallType(request));
   const bool json = proto::IsJsonCall(request);
   const auto read = [&](std::string_view body, const ReadLimits& limits) -> Result<Push> {
@@ -20,18 +20,20 @@ Result<net::Response> Export(Intake& intake, const net::Request& request) {
     RETURN_IF_ERROR(push.Add(std::move(imported), Hash128::Of(body), is_dated, limits));
     return push;
   };
-  ASSIGN_OR_RETURN(const PushOutcome outcome, intake.TakePush(request, read));
+  ASSIGN_OR_RETURN(const PushOutcome outcome, ingester.IngestPush(request, read));
   return proto::OtlpAnswer(request, outcome.warning, outcome.rejected);
 }
 
 }  // namespace
 
-void AddOtlpRoutes(Router& router, const std::shared_ptr<Intake>& intake) {
+void AddOtlpRoutes(Router& router, const std::shared_ptr<Ingester>& ingester) {
   for (const std::string_view path :
        {"/v1development/profiles",
         "/opentelemetry.proto.collector.profiles.v1development.ProfilesService/Export"}) {
-    const auto handler = [intake](const net::Request& request) { return Export(*intake, request); };
-    router.Post(path, Access::kWrite, handler).word_error = proto::OtlpError;
+    const auto handler = [ingester](const net::Request& request) {
+      return Export(*ingester, request);
+    };
+    router.Post(path, Access::kWrite, handler).format_error = proto::OtlpError;
   }
 }
 

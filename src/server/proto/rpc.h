@@ -32,7 +32,7 @@ Result<net::Response> AnswerCall(const net::Request& request, Message&& answer);
 Result<net::Response> OtlpAnswer(const net::Request& request, std::string_view warnings,
                                  std::int64_t rejected_profiles = 0);
 
-// For Route::word_error.
+// For Route::format_error.
 net::Response ConnectError(const net::Request& request, net::Status status,
                            std::string_view message);
 net::Response OtlpError(const net::Request& request, net::Status status, std::string_view message);

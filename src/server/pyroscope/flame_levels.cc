@@ -15,11 +15,11 @@ using Sides = std::array<Int128, 2>;
 
 TreeOptions OptionsFor(std::int64_t max_nodes) {
   constexpr std::int64_t kDefault = 8192;
-  constexpr std::int64_t kMost = 1 << 20;
+  constexpr std::int64_t kMaxNodes = 1 << 20;
   TreeOptions options;
   options.max_nodes = max_nodes == 0  ? kDefault
-                      : max_nodes < 0 ? kMost
-                                      : std::min(max_nodes, kMost);
+                      : max_nodes < 0 ? kMaxNodes
+                                      : std::min(max_nodes, kMaxNodes);
   return options;
 }
 

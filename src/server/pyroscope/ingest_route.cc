@@ -150,12 +150,12 @@ Result<Push> ReadUpload(const net::Request& request, const Upload& upload, std::
   return push;
 }
 
-Result<net::Response> Ingest(Intake& intake, const net::Request& request) {
+Result<net::Response> Ingest(Ingester& ingester, const net::Request& request) {
   ASSIGN_OR_RETURN(const Upload upload, DescribeUpload(request));
   const auto read = [&](std::string_view body, const ReadLimits& limits) {
     return ReadUpload(request, upload, body, limits);
   };
-  ASSIGN_OR_RETURN(const PushOutcome outcome, intake.TakePush(request, read));
+  ASSIGN_OR_RETURN(const PushOutcome outcome, ingester.IngestPush(request, read));
   if (outcome.warning.empty()) return net::Response();
   return net::Response::Json(
       JsonWriter().BeginObject().Field("warning", outcome.warning).EndObject().Take());
@@ -163,10 +163,10 @@ Result<net::Response> Ingest(Intake& intake, const net::Request& request) {
 
 }  // namespace
 
-void AddIngestRoutes(Router& router, const std::shared_ptr<Intake>& intake) {
+void AddIngestRoutes(Router& router, const std::shared_ptr<Ingester>& ingester) {
   for (const std::string_view path : {"/ingest", "/pyroscope/ingest"}) {
     router.Post(path, Access::kWrite,
-                [intake](const net::Request& request) { return Ingest(*intake, request); });
+                [ingester](const net::Request& request) { return Ingest(*ingester, request); });
   }
 }
 

@@ -80,17 +80,17 @@ Result<Push> ReadPush(const net::Request& request, std::string_view body, ReadLi
 
 }  // namespace
 
-void AddPushRoute(Router& router, const std::shared_ptr<Intake>& intake) {
-  const auto handler = [intake](const net::Request& request) -> Result<net::Response> {
+void AddPushRoute(Router& router, const std::shared_ptr<Ingester>& ingester) {
+  const auto handler = [ingester](const net::Request& request) -> Result<net::Response> {
     const auto read = [&request](std::string_view body, const ReadLimits& limits) {
       return ReadPush(request, body, limits);
     };
-    ASSIGN_OR_RETURN(const PushOutcome outcome, intake->TakePush(request, read));
+    ASSIGN_OR_RETURN(const PushOutcome outcome, ingester->IngestPush(request, read));
     // The protocol has no partial success. Clients log this error, and do not send again.
     if (outcome.rejected != 0) return Fail(ErrorCode::kBadData, "{}", outcome.warning);
     return proto::AnswerCall(request, pb::Empty());
   };
-  router.Post("/push.v1.PusherService/Push", Access::kWrite, handler).word_error =
+  router.Post("/push.v1.PusherService/Push", Access::kWrite, handler).format_error =
       proto::ConnectError;
 }
 

@@ -21,7 +21,7 @@ void AddMethod(Router& router, const std::shared_ptr<Queries>& queries, const st
       return proto::AnswerCall(request, std::move(answer));
     });
   };
-  router.Post(path, Access::kRead, handler).word_error = proto::ConnectError;
+  router.Post(path, Access::kRead, handler).format_error = proto::ConnectError;
 }
 
 }  // namespace

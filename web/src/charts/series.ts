@@ -19,7 +19,7 @@ export interface Lines {
 }
 
 /** A step that was only just begun would give a wild rate. */
-const LEAST_COVERAGE = 0.25;
+const MIN_COVERAGE = 0.25;
 
 export function toLines(history: History): Lines {
   const { gauge, type, unit, step_seconds: step } = history;
@@ -27,7 +27,7 @@ export function toLines(history: History): Lines {
   const longest = first.reduce((most, point) => Math.max(most, point.seconds), 0);
   const level = ({ value, seconds }: HistoryPoint) => {
     if (seconds === 0) return null;
-    return gauge ? value : value / Math.max(seconds, longest * LEAST_COVERAGE);
+    return gauge ? value : value / Math.max(seconds, longest * MIN_COVERAGE);
   };
   return {
     times: first.map((point) => Date.parse(point.time)),

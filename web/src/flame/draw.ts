@@ -15,7 +15,7 @@ export interface Scene {
 }
 
 const PADDING = 5;
-const LEAST_LETTERS = 4;
+const MIN_LETTERS = 4;
 const MERGED = "smaller frames";
 
 export function drawFlame(context: CanvasRenderingContext2D, scene: Scene): void {
@@ -45,7 +45,7 @@ export function drawFlame(context: CanvasRenderingContext2D, scene: Scene): void
 
     const room = width - 2 * PADDING;
     const letters = Math.floor(room / letter);
-    if (letters < LEAST_LETTERS) continue;
+    if (letters < MIN_LETTERS) continue;
     const label = isFrame
       ? fitName(cell.node.name, letters)
       : letters < MERGED.length

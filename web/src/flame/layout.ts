@@ -4,7 +4,7 @@ import type { FlameNode, FlameTree } from "./tree";
 
 export const ROW_HEIGHT = 20;
 /** Narrower frames are merged into one cell, which opens like any other. */
-const LEAST_PIXELS = 1.5;
+const MIN_PIXELS = 1.5;
 const HANDLE_PIXELS = 4;
 /** How many merged frames are shown at once when their cell is opened. The server knows it too. */
 export const PAGE = 100;
@@ -99,7 +99,7 @@ export function layOut(root: FlameNode, zoom: Zoom, view: Viewport, pixels: numb
     const most = node === zoom.node && zoom.skip !== null ? zoom.skip + PAGE : Infinity;
     let shown = 0;
     for (const child of node.children) {
-      if (shown === most || child.width * scale < LEAST_PIXELS) break;
+      if (shown === most || child.width * scale < MIN_PIXELS) break;
       if (place(child, null, child)) pending.push(child);
       shown++;
     }

@@ -106,7 +106,7 @@ export interface Completion {
   final: boolean;
 }
 
-const MOST_COMPLETIONS = 50;
+const MAX_COMPLETIONS = 50;
 
 function containing(options: readonly string[], typed: string): string[] {
   const lower = typed.toLowerCase();
@@ -114,7 +114,7 @@ function containing(options: readonly string[], typed: string): string[] {
   return options
     .filter((option) => option.toLowerCase().includes(lower))
     .sort((left, right) => rank(left) - rank(right))
-    .slice(0, MOST_COMPLETIONS);
+    .slice(0, MAX_COMPLETIONS);
 }
 
 /** The label names or values that could stand at the caret. */

@@ -13,7 +13,7 @@ import type { Scope } from "../state/scope";
 import { usePalette } from "../state/theme";
 import { SelectionTools } from "./Selection";
 
-const MOST_SERIES = 7;
+const MAX_SERIES = 7;
 
 function SeriesLinks({ names, group, where }: { names: string[]; group: string; where: string }) {
   const colors = lineColors(names, usePalette());
@@ -45,7 +45,7 @@ export function Timeline({ scope, group: usual = "" }: { scope: Scope; group?: s
   const by = group && `label:${group}`;
   const history = useApi(
     "history",
-    scope.timed ? { ...windowParams(scope, labels), by, n: MOST_SERIES } : null,
+    scope.timed ? { ...windowParams(scope, labels), by, n: MAX_SERIES } : null,
   );
   const whole = !catalog.live && state.range === "" && state.where === "" && state.focus === "";
   if (!scope.timed || (whole && history.data && isOneMoment(history.data))) return null;

@@ -12,7 +12,7 @@ import { usePalette } from "../state/theme";
 import type { State } from "../state/url";
 import { FunctionName } from "./FunctionName";
 
-const MOST_ROWS = 1000;
+const MAX_ROWS = 1000;
 
 const GROUPINGS = [
   ["function", "Function"],
@@ -81,7 +81,7 @@ export function TopTable({ params, state, usual, kinds, onPoint }: Props) {
   const by = usual && (state.by || usual);
   // The server picks the rows, since those with the largest totals may have no self at all.
   const picked = {
-    n: MOST_ROWS,
+    n: MAX_ROWS,
     by_total: sort.endsWith("total"),
     match: useServerPattern(state.search),
   };

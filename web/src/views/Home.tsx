@@ -19,7 +19,7 @@ import { joinServices, type Service, type Usage } from "./services";
 /** Near the list prices of rented virtual machines, in dollars, until the user gives their own. */
 const USUAL_PRICES = { cpu_price: "0.04", memory_price: "0.005" };
 const MEMORY_TYPES = ["__resident", "heap", "inuse_space"];
-const MOST_SERVICES = 500;
+const MAX_SERVICES = 500;
 
 function PriceField(props: { name: keyof typeof USUAL_PRICES; label: string; value: string }) {
   return (
@@ -103,7 +103,7 @@ function Services({ scope }: { scope: Scope }) {
     ...rangeParams(range),
     step,
     by: `label:${SERVICE}`,
-    n: MOST_SERVICES,
+    n: MAX_SERVICES,
   };
   const memoryType = MEMORY_TYPES.find((name) => hasType(catalog, name));
   const cpu = useApi("history", params);

@@ -16,7 +16,7 @@ import type { Scope } from "../state/scope";
 import { usePalette } from "../state/theme";
 import type { State } from "../state/url";
 
-const MOST_LANES = 100;
+const MAX_LANES = 100;
 
 function Lanes({ answer, state }: { answer: Threads; state: State }) {
   const axis = useRef<HTMLDivElement>(null);
@@ -81,7 +81,7 @@ export function ThreadsView({ scope }: { scope: Scope }) {
     ...rangeParams(window),
     where: state.where,
     step,
-    n: MOST_LANES,
+    n: MAX_LANES,
   });
   const tools = (
     <>

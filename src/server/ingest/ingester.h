@@ -8,9 +8,9 @@
 
 #include "net/message.h"
 #include "profile/sink.h"
-#include "server/gate.h"
 #include "server/ingest/push.h"
 #include "server/ingest/scrape_intervals.h"
+#include "server/limiter.h"
 
 namespace pilotlight {
 
@@ -26,34 +26,34 @@ struct PushOutcome {
 //
 // Every call returns once its data is durable. Any failure for which the request is not at fault is
 // kUnavailable, the one error after which every kind of client tries again.
-class Intake {
+class Ingester {
  public:
   // Reads a decompressed body. It may be called twice.
   template <class Content>
   using Reader = std::function<Result<Content>(std::string_view body, const ReadLimits& limits)>;
 
   // Without a sink it refuses everything. `source` reads what the sink holds.
-  Intake(Sink* sink, Source& source);
+  Ingester(Sink* sink, Source& source);
 
   // A batch without an id takes it from the Idempotency-Key header.
-  Result<> Take(const net::Request& request, const Reader<Batch>& read);
+  Result<> Ingest(const net::Request& request, const Reader<Batch>& read);
   // A profile that is refused does not hold up the others. Fails if all are.
-  Result<PushOutcome> TakePush(const net::Request& request, const Reader<Push>& read);
+  Result<PushOutcome> IngestPush(const net::Request& request, const Reader<Push>& read);
   // For a body that EncodeNames made.
-  Result<> TakeNames(const net::Request& request);
+  Result<> IngestNames(const net::Request& request);
 
  private:
   Result<> Admit(const net::Request& request, const Reader<void>& step);
   Result<> Write(const Batch& batch);
-  Result<> Blame(Result<> stored);
+  Result<> Classify(Result<> stored);
   void AdoptStoredAggregations(Batch& batch);
   Result<> WriteParts(Push& push, const std::stop_token& cancel);
   Result<PushOutcome> Report(const Push& push);
 
   Sink* sink_;
   Source& source_;
-  Gate ordinary_;
-  Gate large_{1};
+  ConcurrencyLimiter ordinary_;
+  ConcurrencyLimiter large_{1};
   ScrapeIntervals intervals_;
   std::mutex mutex_;
   std::map<std::string, Aggregation> stored_aggregations_;

@@ -1,17 +1,17 @@
-#include "remote/remote_store.h"
+#include "remote/remote_sink.h"
 
 #include "remote/exchange.h"
 #include "remote/wire.h"
 
 namespace pilotlight {
 
-Result<std::unique_ptr<RemoteStore>> RemoteStore::Open(std::string_view url,
-                                                       net::ClientOptions options) {
+Result<std::unique_ptr<RemoteSink>> RemoteSink::Open(std::string_view url,
+                                                     net::ClientOptions options) {
   ASSIGN_OR_RETURN(net::Client client, ClientFor(url, std::move(options)));
-  return std::make_unique<RemoteStore>(std::move(client));
+  return std::make_unique<RemoteSink>(std::move(client));
 }
 
-Result<> RemoteStore::Post(const Payload& payload, std::stop_token cancel) {
+Result<> RemoteSink::Post(const Payload& payload, std::stop_token cancel) {
   const net::Request request{
       .method = "POST",
       .path = std::string(payload.holds_names ? wire::kNamesPath : wire::kBatchesPath),

@@ -1,4 +1,4 @@
-#include "server/ingest/intake.h"
+#include "server/ingest/ingester.h"
 
 #include <algorithm>
 #include <thread>
@@ -69,14 +69,14 @@ void SelectParts(Batch& batch, const Batch& all, std::span<const Push::Part> par
 
 }  // namespace
 
-// More places than cores, since writers that wait for the disk together share one commit.
-Intake::Intake(Sink* sink, Source& source)
+// More permits than cores, since writers that wait for the disk together share one commit.
+Ingester::Ingester(Sink* sink, Source& source)
     : sink_(sink),
       source_(source),
       ordinary_(std::clamp(2 * std::thread::hardware_concurrency(), 16U, 64U)),
       intervals_(source) {}
 
-Result<> Intake::Take(const net::Request& request, const Reader<Batch>& read) {
+Result<> Ingester::Ingest(const net::Request& request, const Reader<Batch>& read) {
   return Admit(request, [&](std::string_view body, const ReadLimits& limits) -> Result<> {
     ASSIGN_OR_RETURN(Batch batch, read(body, limits));
     const std::string_view key = request.headers.Get("idempotency-key");
@@ -85,7 +85,7 @@ Result<> Intake::Take(const net::Request& request, const Reader<Batch>& read) {
   });
 }
 
-Result<PushOutcome> Intake::TakePush(const net::Request& request, const Reader<Push>& read) {
+Result<PushOutcome> Ingester::IngestPush(const net::Request& request, const Reader<Push>& read) {
   Push push;
   RETURN_IF_ERROR(Admit(request, [&](std::string_view body, const ReadLimits& limits) -> Result<> {
     ASSIGN_OR_RETURN(push, read(body, limits));
@@ -102,19 +102,19 @@ Result<PushOutcome> Intake::TakePush(const net::Request& request, const Reader<P
   return Report(push);
 }
 
-Result<> Intake::TakeNames(const net::Request& request) {
+Result<> Ingester::IngestNames(const net::Request& request) {
   return Admit(request, [this](std::string_view body, const ReadLimits&) -> Result<> {
     ASSIGN_OR_RETURN(const Names names, DecodeNames(body));
-    return Blame(sink_->AddNames(names));
+    return Classify(sink_->AddNames(names));
   });
 }
 
-Result<> Intake::Admit(const net::Request& request, const Reader<void>& step) {
+Result<> Ingester::Admit(const net::Request& request, const Reader<void>& step) {
   if (sink_ == nullptr) {
     return Fail(ErrorCode::kDenied, "this server only shows profiles; send to 'pilotlight serve'");
   }
-  const auto attempt = [&](Gate& gate, const ReadLimits& limits) -> Result<> {
-    ASSIGN_OR_RETURN(const Gate::Pass pass, gate.Enter(request.cancel));
+  const auto attempt = [&](ConcurrencyLimiter& limiter, const ReadLimits& limits) -> Result<> {
+    ASSIGN_OR_RETURN(const ConcurrencyLimiter::Permit permit, limiter.Acquire(request.cancel));
     ASSIGN_OR_RETURN(const auto expanded, ExpandContent(request, limits.expanded_bytes));
     return step(expanded ? *expanded : request.body, limits);
   };
@@ -125,20 +125,20 @@ Result<> Intake::Admit(const net::Request& request, const Reader<void>& step) {
   return attempt(large_, ReadLimits::ForServer());
 }
 
-Result<> Intake::Write(const Batch& batch) {
+Result<> Ingester::Write(const Batch& batch) {
   if (batch.types.empty()) return {};
   RETURN_IF_ERROR(CheckTypes(batch));
-  return Blame(sink_->Write(batch));
+  return Classify(sink_->Write(batch));
 }
 
-Result<> Intake::Blame(Result<> stored) {
+Result<> Ingester::Classify(Result<> stored) {
   if (stored || IsSendersFault(stored.error())) return stored;
   if (MayLog(failure_logged_)) LogWarning("cannot store what is sent: {}", stored.error().message);
   return Fail(ErrorCode::kUnavailable, "{}", stored.error().message);
 }
 
 // Only some senders say that a type is a gauge, and a store cannot change what it has as a sum.
-void Intake::AdoptStoredAggregations(Batch& batch) {
+void Ingester::AdoptStoredAggregations(Batch& batch) {
   std::unique_lock lock(mutex_);
   const auto is_new = [this](const ProfileType& type) {
     return !KnownType(type.name) && !stored_aggregations_.contains(type.name);
@@ -160,7 +160,7 @@ void Intake::AdoptStoredAggregations(Batch& batch) {
 }
 
 // Usually all parts go in one write. If the store refuses that, it gets each half, and so on.
-Result<> Intake::WriteParts(Push& push, const std::stop_token& cancel) {
+Result<> Ingester::WriteParts(Push& push, const std::stop_token& cancel) {
   // Those with one wrong clock are then neighbours.
   std::ranges::stable_sort(push.parts, {}, [](const Push::Part& part) { return part.range.from; });
   SetIdAndRange(push.batch, push.parts);
@@ -187,7 +187,7 @@ Result<> Intake::WriteParts(Push& push, const std::stop_token& cancel) {
 }
 
 // It is logged too, since SDKs do not read the answer.
-Result<PushOutcome> Intake::Report(const Push& push) {
+Result<PushOutcome> Ingester::Report(const Push& push) {
   std::vector<std::string> lines = push.warnings;
   if (push.first_rejection) {
     if (push.rejected == push.profiles) return Fail(*push.first_rejection);

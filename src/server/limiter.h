@@ -12,18 +12,18 @@
 namespace pilotlight {
 
 // Lets a few requests work at once, which bounds their memory. The rest wait in order of arrival.
-class Gate {
-  struct Leave {
-    void operator()(Gate* gate) const;
+class ConcurrencyLimiter {
+  struct Release {
+    void operator()(ConcurrencyLimiter* limiter) const;
   };
 
  public:
-  using Pass = std::unique_ptr<Gate, Leave>;
+  using Permit = std::unique_ptr<ConcurrencyLimiter, Release>;
 
-  explicit Gate(std::size_t places) : free_(places) {}
+  explicit ConcurrencyLimiter(std::size_t permits) : free_(permits) {}
 
   // Fails only if it is cancelled while it has to wait.
-  Result<Pass> Enter(const std::stop_token& cancel);
+  Result<Permit> Acquire(const std::stop_token& cancel);
 
  private:
   struct Waiter {

@@ -12,12 +12,11 @@ namespace pilotlight {
 
 // Another Pilotlight server. A failed Write may have been stored all the same, if only the answer
 // was lost; a batch with an id can safely be sent again.
-class RemoteStore final : public EncodingSink {
+class RemoteSink final : public EncodingSink {
  public:
   // Connects to nothing yet.
-  static Result<std::unique_ptr<RemoteStore>> Open(std::string_view url,
-                                                   net::ClientOptions options);
-  explicit RemoteStore(net::Client client) : client_(std::move(client)) {}
+  static Result<std::unique_ptr<RemoteSink>> Open(std::string_view url, net::ClientOptions options);
+  explicit RemoteSink(net::Client client) : client_(std::move(client)) {}
 
   // kUsage and kBadData come only from the server itself, and kTooLarge from a proxy too.
   Result<> Post(const Payload& payload, std::stop_token cancel = {});
