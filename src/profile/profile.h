@@ -24,6 +24,9 @@ struct Profile {
   ProfileType type;
   // The part of the query's range in which this type was being collected, first to last.
   TimeRange range = TimeRange::None();
+  // If the Split asks: the spans of the selected samples within the range, united and in order.
+  // Captured profiles' sums need not be in it, since their capture's measures say more.
+  std::vector<TimeRange> covered;
   Duration step{};  // Of the blocks; zero if there are none.
   Dictionary dictionary;
   std::vector<Row> rows;  // One per stack, label set and block, in no order.

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 
+#include "profile/spread.h"
 #include "profile/translator.h"
 
 namespace pilotlight {
@@ -23,37 +24,43 @@ struct RowKey {
 };
 
 Duration CoveredLength(std::vector<TimeRange>& ranges) {
-  std::ranges::sort(ranges, {}, &TimeRange::from);
+  Unite(ranges);
   Duration length{};
-  Time reached = Time::min();
-  for (const TimeRange range : ranges) {
-    length += range.Intersect({.from = reached}).length();
-    reached = std::max(reached, range.to);
-  }
+  for (const TimeRange range : ranges) length += range.length();
   return length;
 }
 
 }  // namespace
 
 struct ProfileBuilder::State {
-  void Book(const RowKey& key, const Value& value) {
+  void AddRow(const RowKey& key, const Value& value) {
     const auto [at, added] = row_of.try_emplace(key, profile.rows.size());
     if (added) profile.rows.push_back({key.stack, key.labels, key.block});
     profile.rows[at->second].value += value;
   }
 
-  // Books value × time; Finish divides by the time covered. A block that stays allocated shows in
+  // Adds value × time; Finish divides by the time covered. A block that stays allocated shows in
   // every snapshot, so their errors do not cancel: the variance is averaged like the sum.
-  void BookGauge(RowKey key, TimeRange held, const Value& value) {
+  void AddGauge(RowKey key, TimeRange held, const Value& value) {
     for (std::uint64_t count = value.count; !held.empty(); count = 0) {
       key.block = split.BlockOf(held.from);
       const bool blocks = split.step != Duration::zero();
       const TimeRange part = blocks ? held.Intersect({.to = key.block + split.step}) : held;
       const std::int64_t nanos = part.length().count();
-      Book(key, {value.sum * nanos, count, value.variance * static_cast<double>(nanos)});
+      AddRow(key, {value.sum * nanos, count, value.variance * static_cast<double>(nanos)});
       auto& ranges = gauge_coverage[key.block];
       if (ranges.empty() || ranges.back() != part) ranges.push_back(part);
       held.from = part.to;
+    }
+  }
+
+  void AddSum(RowKey key, TimeRange whole, const Value& value) {
+    const bool blocks = split.spread && split.step != Duration::zero();
+    for (TimeRange rest = whole.Intersect(query.range); !rest.empty();) {
+      key.block = split.BlockOf(rest.from);
+      const TimeRange part = blocks ? rest.Intersect({.to = key.block + split.step}) : rest;
+      AddRow(key, PartOf(value, whole, part));
+      rest.from = part.to;
     }
   }
 
@@ -117,16 +124,27 @@ void ProfileBuilder::Add(const Batch& batch, const NameTable* names) {
     const RowKey key{state.with_stacks ? translate(sample.stack) : StackId::kEmpty, *labels->second,
                      state.split.BlockOf(sample.time)};
     const Value value = sample.value.Times(rescale);
-    if (type->aggregation == Aggregation::kGauge) {
-      state.BookGauge(key, GaugeRange(sample).Intersect(state.query.range), value);
+    const TimeRange span = SpanOf(sample, *type).Intersect(state.query.range);
+    const bool gauge = type->aggregation == Aggregation::kGauge;
+    if (state.split.coverage && (gauge || sample.span > 0ns) &&
+        (profile.covered.empty() || profile.covered.back() != span)) {
+      profile.covered.push_back(span);
+    }
+    if (gauge) {
+      state.AddGauge(key, span, value);
+    } else if (sample.span > 0ns) {
+      state.AddSum(key, SpanOf(sample, *type), value);
     } else {
-      state.Book(key, value);
+      state.AddRow(key, value);
     }
   }
 }
 
 Profile ProfileBuilder::Finish() && {
-  if (state_->profile.type.aggregation == Aggregation::kGauge) state_->AverageGauges();
+  if (state_->profile.type.aggregation == Aggregation::kGauge && !state_->split.integrate) {
+    state_->AverageGauges();
+  }
+  Unite(state_->profile.covered);
   return std::move(state_->profile);
 }
 
@@ -134,9 +152,13 @@ TimeRange GaugeRange(const Sample& sample) {
   return {sample.time, sample.time + std::max<Duration>(sample.span, 1ms)};
 }
 
+TimeRange SpanOf(const Sample& sample, const ProfileType& type) {
+  if (type.aggregation == Aggregation::kGauge) return GaugeRange(sample);
+  return {sample.time, sample.time + std::max(sample.span, 1ns)};
+}
+
 bool InRange(const Sample& sample, const ProfileType& type, TimeRange range) {
-  return type.aggregation == Aggregation::kGauge ? !GaugeRange(sample).Intersect(range).empty()
-                                                 : range.Contains(sample.time);
+  return !SpanOf(sample, type).Intersect(range).empty();
 }
 
 }  // namespace pilotlight

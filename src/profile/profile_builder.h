@@ -30,6 +30,9 @@ class ProfileBuilder {
 // The time that a gauge's sample holds for. A lone snapshot holds for a millisecond.
 TimeRange GaugeRange(const Sample& sample);
 
+// The time that any sample stands for, which is never empty.
+TimeRange SpanOf(const Sample& sample, const ProfileType& type);
+
 // Whether a query over `range` sees the sample.
 bool InRange(const Sample& sample, const ProfileType& type, TimeRange range);
 

@@ -30,6 +30,13 @@ struct Split {
   // The reader goes by functions alone, so a source may drop a named frame's address, line and
   // build. The stacks of many builds and call sites then come as one.
   bool by_function = false;
+  // Of a sum with a span, the part within the range counts. With this it is spread over the blocks
+  // too. Without, a source may put it into any blocks that it reaches, which gives fewer rows.
+  bool spread = false;
+  // A gauge's rows are then not averages, but values times the nanoseconds that they held for.
+  bool integrate = false;
+  // Asks for Profile::covered.
+  bool coverage = false;
 
   // The start of the block that holds `time`; the epoch if there are no blocks.
   Time BlockOf(Time time) const {
