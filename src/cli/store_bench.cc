@@ -138,8 +138,10 @@ Result<> Fill(Store& store, TimeRange range, Duration window, int hosts) {
   for (Time time = range.from; time < range.to; time += window) {
     for (int host = 0; host < hosts; ++host) {
       const std::string name = fmt::format("web-{}", host);
-      RETURN_IF_ERROR(store.Write(service.Window({time, time + window}, window / kWindow * kDraws,
-                                                 {{"service_name", "api"}, {"host", name}})));
+      Batch& batch = service.Window({time, time + window}, window / kWindow * kDraws,
+                                    {{"service_name", "api"}, {"host", name}});
+      for (Sample& sample : batch.samples) sample.span = std::min<Duration>(window, 1min);
+      RETURN_IF_ERROR(store.Write(batch));
     }
   }
   return {};

@@ -54,12 +54,13 @@ struct ProfileBuilder::State {
     }
   }
 
-  void AddSum(RowKey key, TimeRange whole, const Value& value) {
+  // Rounds in the sample's own scale, as a rollup must.
+  void AddSum(RowKey key, TimeRange whole, const Value& value, Int128 rescale) {
     const bool blocks = split.spread && split.step != Duration::zero();
     for (TimeRange rest = whole.Intersect(query.range); !rest.empty();) {
       key.block = split.BlockOf(rest.from);
       const TimeRange part = blocks ? rest.Intersect({.to = key.block + split.step}) : rest;
-      AddRow(key, PartOf(value, whole, part));
+      AddRow(key, PartOf(value, whole, part).Times(rescale));
       rest.from = part.to;
     }
   }
@@ -133,7 +134,7 @@ void ProfileBuilder::Add(const Batch& batch, const NameTable* names) {
     if (gauge) {
       state.AddGauge(key, span, value);
     } else if (sample.span > 0ns) {
-      state.AddSum(key, SpanOf(sample, *type), value);
+      state.AddSum(key, SpanOf(sample, *type), sample.value, rescale);
     } else {
       state.AddRow(key, value);
     }

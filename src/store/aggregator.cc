@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/hash.h"
+#include "profile/spread.h"
 
 namespace pilotlight::store {
 namespace {
@@ -64,9 +65,9 @@ Result<> Aggregator::ChargeMemory(std::size_t other_bytes) {
   return state_->memory.GrowTo(MemoryBytes() + other_bytes);
 }
 
-Profile Aggregator::Finish() && {
+Profile Aggregator::Finish(bool integrate) && {
   Profile& profile = state_->profile;
-  if (profile.type.aggregation != Aggregation::kGauge) return std::move(profile);
+  if (integrate || profile.type.aggregation != Aggregation::kGauge) return std::move(profile);
   std::map<Time, Duration> covered;
   for (auto& [block, moments] : state_->coverage) {
     for (const TimeRange range : moments.Ranges()) covered[block] += range.length();
@@ -81,6 +82,7 @@ Profile Aggregator::Finish() && {
 
 void TimeSet::Add(TimeRange range) {
   if (range.empty()) return;
+  is_merged_ = false;
   if (!ranges_.empty() && range.from <= ranges_.back().to && range.to >= ranges_.back().from) {
     ranges_.back() = ranges_.back().Hull(range);
     return;
@@ -90,17 +92,18 @@ void TimeSet::Add(TimeRange range) {
 }
 
 const std::vector<TimeRange>& TimeSet::Ranges() {
-  std::ranges::sort(ranges_, {}, &TimeRange::from);
-  std::size_t kept = 0;
-  for (const TimeRange range : ranges_) {
-    if (kept > 0 && range.from <= ranges_[kept - 1].to) {
-      ranges_[kept - 1] = ranges_[kept - 1].Hull(range);
-    } else {
-      ranges_[kept++] = range;
-    }
-  }
-  ranges_.resize(merged_size_ = kept);
+  if (!std::exchange(is_merged_, true)) Unite(ranges_);
+  merged_size_ = ranges_.size();
   return ranges_;
+}
+
+std::vector<TimeRange> TimeSet::Within(TimeRange window) {
+  std::vector<TimeRange> found;
+  auto range = std::ranges::upper_bound(Ranges(), window.from, {}, &TimeRange::to);
+  for (; range != ranges_.end() && range->from < window.to; ++range) {
+    found.push_back(range->Intersect(window));
+  }
+  return found;
 }
 
 }  // namespace pilotlight::store

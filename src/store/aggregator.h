@@ -28,7 +28,8 @@ class Aggregator {
   // Charges what it holds, and the caller's `other_bytes`. Call it every few thousand rows.
   Result<> ChargeMemory(std::size_t other_bytes = 0);
 
-  Profile Finish() &&;
+  // `integrate` is as in Split.
+  Profile Finish(bool integrate = false) &&;
 
  private:
   struct State;
@@ -41,10 +42,13 @@ class TimeSet {
   void Add(TimeRange range);
   // In order, with gaps between them.
   const std::vector<TimeRange>& Ranges();
+  // Those that reach into `window`, cut to it.
+  std::vector<TimeRange> Within(TimeRange window);
 
  private:
   std::vector<TimeRange> ranges_;
   std::size_t merged_size_ = 0;
+  bool is_merged_ = true;
 };
 
 inline std::unexpected<Error> Cancelled() {

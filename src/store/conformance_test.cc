@@ -89,6 +89,21 @@ TEST_P(Conformance, AnswersAsTheModelDoes) {
   }
 }
 
+TEST_P(Conformance, SpreadsSumsOverSpansOfAnyLength) {
+  Generator generator(2, 40h);
+  const TimeRange around{Start() - 70min, Start() + 70min};
+  for (int count = 0; count < 20; ++count) {
+    Write(generator.MakeBatch(around.from + generator.Within(around.length())));
+  }
+  for (int count = 0; count < 20; ++count) {
+    auto [query, split] = generator.MakeQuery({around.from, around.to + count % 2 * 30h}, true);
+    if (split.step != 0s) split.step *= 10;  // Or there would be thousands of blocks.
+    ASSERT_TRUE(SameAnswers(source(), model(), query, split));
+    const Time cut = around.from + generator.Within(around.length());
+    ASSERT_TRUE(AddsUp(source(), cut));
+  }
+}
+
 TEST_P(Conformance, MayJoinBuildsAndLinesOnlyOfFramesWithNames) {
   Batch batch = OneSample(Start(), "main", 1);
   Dictionary& dictionary = batch.dictionary;

@@ -26,6 +26,10 @@ inline bool IsShortLived(std::string_view label_name) {
 inline constexpr std::size_t kMaxLabelValues = 1000;
 inline constexpr Duration kLabelWindow = 1h;
 
+// A sum is spread over the cells that its span reaches. One with a longer span than this is kept
+// whole, since it would take a row in every minute.
+inline constexpr Duration kMaxRolledSpan = 10min;
+
 // A gauge is summed as its value times the nanoseconds that it held for. The count is left out.
 inline Value Weighed(const Value& value, Duration held) {
   return {value.sum * held.count(), 0, value.variance * static_cast<double>(held.count())};

@@ -29,7 +29,7 @@ inline TimeRange WholeMinutes(TimeRange range) {
 
 // Picks for each moment of a query the one tier that answers for it: the coarsest whose cell lies
 // within the range and within one block. Where no cell does, that is the single samples, or if they
-// are gone, the whole minute.
+// are gone, the minute, which is then spread evenly.
 class TierPlan {
  public:
   // `without_samples` is made of whole minutes, in order and with gaps. With `wants_samples`,

@@ -182,7 +182,8 @@ std::vector<Batch> FixtureBatches() {
 TEST(Fixtures, WhatFormatOneStoredStillOpensWhole) {
   MemoryStore model;
   for (const Batch& batch : FixtureBatches()) Must(model.Write(batch));
-  Must(model.AddNames({"ab12", {{0x1000, {{"named_later", "late.c", 4, 2}}}}}));
+  const Names names{"ab12", {{0x1000, {{"named_later", "late.c", 4, 2}}}}};
+  Must(model.AddNames(names));
   const Value total = Must(model.Totals({}, {})).Total();
   EXPECT_EQ(FormatDecimal(total.sum), "71318919564030771493");
   EXPECT_EQ(total.count, 193);
@@ -190,17 +191,45 @@ TEST(Fixtures, WhatFormatOneStoredStillOpensWhole) {
   const TempDir dir;
   std::filesystem::copy("tests/fixtures/format-1", dir.path(),
                         std::filesystem::copy_options::recursive);
+  Partition head = Must(Partition::Open(dir / "store/00000004.head", Database::Mode::kRead));
+  // What that release rolled up stays where it counted it: a sum whole at its start.
+  MemoryStore rolled_model;
+  for (Batch& batch : FixtureBatches()) {
+    batch.range = Must(CheckBatch(batch));
+    for (Sample& sample : batch.samples) {
+      const bool is_sum = batch.types[sample.type].aggregation == Aggregation::kSum;
+      if (is_sum && !Must(head.HasBatch(batch.id))) sample.span = {};
+    }
+    Must(rolled_model.Write(batch));
+  }
+  Must(rolled_model.AddNames(names));
   const auto check = [&](Source& source) {
     Generator generator(4);
+    ASSERT_TRUE(SameAnswers(source, model, {}, {.all_labels = true}));
     for (int count = 0; count < 15; ++count) {
-      const auto [query, split] = generator.MakeQuery({kMidnight - 1h, kMidnight + 1h}, false);
-      ASSERT_TRUE(SameAnswers(source, model, query, split));
+      auto [query, split] = generator.MakeQuery({kMidnight - 1h, kMidnight + 1h}, false);
+      split.coverage = false;
+      ASSERT_TRUE(Same(Must(source.Merge(query, split)), Must(rolled_model.Merge(query, split))))
+          << Describe(query, split);
+      ASSERT_TRUE(AddsUp(source, kMidnight + generator.Within(1h)));
     }
   };
-  check(*Must(OpenRecording(dir / "recording.pilot")));
+  const auto recording = Must(OpenRecording(dir / "recording.pilot"));
+  Generator generator(4);
+  for (int count = 0; count < 15; ++count) {
+    const auto [query, split] = generator.MakeQuery({kMidnight - 1h, kMidnight + 1h}, false);
+    ASSERT_TRUE(SameAnswers(*recording, model, query, split));
+  }
   check(*Must(OpenStoreSource(dir / "store")));
   const auto store = Must(OpenStore(dir / "store", {.clock = [] { return kMidnight + 24h; }}));
   for (const Batch& batch : FixtureBatches()) Must(store->Write(batch));
+  Must(store->Compact());
+  check(*store);
+  // Rollups that are rebuilt from its samples agree with those.
+  for (const std::string& name : Must(ListDirectory(dir / "store"))) {
+    if (name.ends_with(".rollup")) std::filesystem::resize_file(dir / ("store/" + name), 10);
+  }
+  Must(store->Merge({}, {}));
   Must(store->Compact());
   check(*store);
 }

@@ -83,7 +83,7 @@ TEST_F(StoreTest, MatchesTheModelAcrossRollupsRestartsAndExpiry) {
   options.retention = days(4);
   options.raw_retention = days(1);
   Open();
-  Generator generator(7);
+  Generator generator(7, 3h);
   MemoryStore model;
   std::vector<Batch> sent;
   int exact = 0;
@@ -108,6 +108,9 @@ TEST_F(StoreTest, MatchesTheModelAcrossRollupsRestartsAndExpiry) {
       const auto ask = generator.Below(3) == 0 ? &Source::Totals : &Source::Merge;
       const Profile answer = Must((*store.*ask)(query, split));
       if (!answer.notes.empty()) {
+        if (noted % 8 == 0) {
+          ASSERT_TRUE(AddsUp(*store, horizon + generator.Within(days(3))));
+        }
         ASSERT_FALSE(coarse) << answer.notes[0] << Describe(query, split);
         ASSERT_LT(query.range.from, FloorTime(now.load() - *options.raw_retention, 1min));
         ++noted;
@@ -126,17 +129,52 @@ TEST_F(StoreTest, MatchesTheModelAcrossRollupsRestartsAndExpiry) {
 
 TEST_F(StoreTest, SaysWhenDetailIsNoLongerKept) {
   Open();
-  Must(store->Write(OneSample(kMidnight + 20s, "main", 1, {{"tid", "9"}, {"host", "a"}})));
+  Must(store->Write(OneSample(kMidnight + 20s, "main", 6, {{"tid", "9"}, {"host", "a"}})));
   Advance(days(4));
   EXPECT_TRUE(Files(".samples").empty());
   EXPECT_TRUE(Must(store->Merge({.selector = Where("host='a'")}, {.step = 1min})).notes.empty());
 
   const Profile rounded = Must(store->Merge({.range = {kMidnight + 10s, kMidnight + 30s}}, {}));
-  EXPECT_EQ(SumsByStack(rounded), (FoldedSums{{"main", 1}}));
+  EXPECT_EQ(SumsByStack(rounded), (FoldedSums{{"main", 2}}));
   EXPECT_TRUE(rounded.notes.at(0).contains("rounded to whole minutes"));
   const Profile by_thread = Must(store->Merge({.selector = Where("tid='9'")}, {}));
   EXPECT_TRUE(by_thread.notes.at(0).contains("nor are their labels tid"));
   EXPECT_TRUE(Must(store->Samples({}, 10)).range.empty());
+}
+
+TEST_F(StoreTest, SteadyUseStaysFlatAtAnyStepOnceSingleSamplesAreGone) {
+  Open();
+  for (Time time = kMidnight + 20s; time < kMidnight + 5min; time += 10s) {
+    Batch batch = OneSample(time, "main", 1000);
+    batch.samples[0].span = 10s;
+    batch.samples.push_back(batch.samples[0]);
+    batch.samples[1].type = batch.AddType(*KnownType("heap"));
+    Must(store->Write(batch));
+  }
+  Advance(days(4));
+  const Split split{.step = 15s, .spread = true, .coverage = true};
+  const Profile cpu = Must(store->Totals({"cpu", {}, {kMidnight + 75s, kMidnight + 285s}}, split));
+  EXPECT_EQ(cpu.rows.size(), 14);
+  for (const Profile::Row& row : cpu.rows) EXPECT_EQ(row.value.sum, 1500);
+  const Profile heap = Must(store->Totals({"heap"}, split));
+  EXPECT_EQ(heap.rows.size(), 19);
+  for (const Profile::Row& row : heap.rows) EXPECT_EQ(row.value.sum, 1000);
+  EXPECT_EQ(heap.covered, (std::vector<TimeRange>{{kMidnight + 20s, kMidnight + 5min}}));
+}
+
+TEST_F(StoreTest, KeepsALongSampleWholeAndExactForTheWholeRetention) {
+  Open();
+  Batch batch = OneSample(kMidnight - days(30) - 1h, "main", days(30) / 1s);
+  batch.samples[0].span = days(30);
+  Must(store->Write(batch));
+  Advance(days(4));
+  for (const std::string& file : Files(".rollup")) {
+    Database rollup = Must(Database::Open(file, Database::Mode::kRead));
+    EXPECT_EQ(Must(rollup.Integer("SELECT count(*) FROM chunks")), 1);
+  }
+  const Time midnight = kMidnight - days(10);
+  EXPECT_EQ(Sums({.range = {midnight - 3s, midnight + 4s}}), (FoldedSums{{"main", 7}}));
+  EXPECT_EQ(Must(store->Samples({}, 9)).samples.size(), 1);
 }
 
 TEST_F(StoreTest, AWrongClockNeitherExpiresNorHidesNorRefusesAnything) {
@@ -234,7 +272,7 @@ TEST_F(StoreTest, ASnapshotStaysAsItWasThroughWritesCompactionAndExpiry) {
   for (const Duration span : {Duration(1h), Duration(days(1)), Duration(days(100)), 0ns}) {
     Must(store->Write(generator.MakeBatch(now.load() - 1min)));
     for (const auto& snapshot : snapshots) {
-      ASSERT_TRUE(SameAnswers(*snapshot, model, {}, {.step = 1min}));
+      ASSERT_TRUE(SameAnswers(*snapshot, model, {}, {.step = 1min, .spread = true}));
     }
     Advance(span);
   }
@@ -336,7 +374,7 @@ TEST_F(StoreTest, SetsADamagedPartitionAsideAndOpensTheRest) {
 
 TEST_F(StoreTest, RebuildsADamagedRollupFromItsSamples) {
   Open();
-  Generator generator(12);
+  Generator generator(12, 20h);
   MemoryStore model;
   for (int count = 0; count < 12; ++count) {
     const Batch batch = generator.MakeBatch(kMidnight - 3min + count * 30s);

@@ -39,6 +39,7 @@ Rows Spell(const Profile& profile) {
   Rows rows{{fmt::format("of {} {} in {} by {}", profile.type.name, profile.type.scale,
                          Spell(profile.range), profile.step.count()),
              {}}};
+  for (const TimeRange range : profile.covered) rows.emplace("covers " + Spell(range), Value());
   for (const auto& [stack, labels, block, value] : profile.rows) {
     rows.emplace(FormatRfc3339(block) + Spell(profile.dictionary, stack, labels) + Spell(value),
                  value);
@@ -129,6 +130,10 @@ Batch Generator::MakeBatch(Time start) {
     Sample sample{.time = start + (Below(2) == 0 ? 0ms : Within(1min))};
     sample.span = OneOf<Duration>({0s, 10s, 10s, Within(2min)});
     sample.type = Below(batch.types.size());
+    if (max_span_ > 0ns && batch.types[sample.type].aggregation == Aggregation::kSum &&
+        Below(25) == 0) {
+      sample.span = std::min(max_span_, OneOf<Duration>({10min, 1h, 1h + 1ns, Within(max_span_)}));
+    }
     sample.stack = MakeStack(batch.dictionary);
     sample.labels = batch.dictionary.AddLabels({{"host", host},
                                                 {"service_name", OneOf({"api", "api", "job", ""})},
@@ -157,6 +162,10 @@ std::pair<Query, Split> Generator::MakeQuery(TimeRange around, bool coarse) {
   if (Below(3) == 0) split.origin = moment();
   if (Below(2) == 0) split.labels = {"host", OneOf({"route", coarse ? "none" : "pid"})};
   split.all_labels = !coarse && Below(6) == 0;
+  // Without it, a source may choose among the blocks.
+  split.spread = split.step != 0s;
+  split.integrate = query.range.to != Time::max() && Below(2) == 0;
+  split.coverage = split.labels.empty();
   return {query, split};
 }
 
@@ -193,10 +202,28 @@ testing::AssertionResult SameAnswers(Source& actual, Source& expected, const Que
          << " against " << Spell(theirs.range) << testing::PrintToString(theirs.labels) << asked;
 }
 
+testing::AssertionResult AddsUp(Source& source, Time cut) {
+  const auto total = [&](TimeRange range, const Split& split = {}) {
+    return Must(source.Totals({.type = "cpu", .range = range}, split)).Total();
+  };
+  const std::string whole = Spell(total({}));
+  const Split blocks{.step = 17min + 15s, .origin = cut};
+  Split spread = blocks;
+  spread.spread = true;
+  for (const Value& sum :
+       {total({.to = cut}) + total({.from = cut}), total({}, blocks), total({}, spread)}) {
+    if (Spell(sum) != whole) {
+      return testing::AssertionFailure()
+             << Spell(sum) << " is not" << whole << " at " << FormatRfc3339(cut);
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
 std::string Describe(const Query& query, const Split& split) {
-  return fmt::format("\nfor '{}' {} in {}, step {} from {}, by {}", query.type,
-                     query.selector.ToString(), Spell(query.range), FormatDuration(split.step),
-                     FormatRfc3339(split.origin),
+  return fmt::format("\n{}for '{}' {} in {}, step {} from {}, by {}",
+                     split.integrate ? "integrated " : "", query.type, query.selector.ToString(),
+                     Spell(query.range), FormatDuration(split.step), FormatRfc3339(split.origin),
                      split.all_labels ? "all" : JoinText(split.labels, ","));
 }
 

@@ -4,7 +4,7 @@ namespace pilotlight::store {
 
 void ChunkWriter::Add(Time time, std::string_view labels, std::uint32_t stack,
                       const Amount& amount) {
-  const Duration length = std::max(StepOf(ref_.tier), gauge_ ? amount.span : 0ns);
+  const Duration length = std::max(StepOf(ref_.tier), amount.span);
   ref_.range = ref_.range.Hull(ref_.layer == Layer::kCoverage ? CellOf(ref_.tier, time)
                                                               : TimeRange{time, time + length});
   builder_.Add(time, labels, stack, amount);
@@ -24,6 +24,7 @@ Result<> ChunkWriter::Finish() {
 
 void ChunkWriter::Cut() {
   const EncodedChunk chunk = builder_.Take();
+  ref_.range = ref_.range.Intersect(within_);
   const Result<std::int64_t> id = status_ ? partition_.AddChunk(ref_, chunk) : 0;
   if (!id) status_ = Fail(id.error());
   ref_.id = id.value_or(0);

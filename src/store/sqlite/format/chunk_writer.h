@@ -7,8 +7,10 @@ namespace pilotlight::store {
 // Gathers the rows of one series, tier and layer, and writes them as chunks.
 class ChunkWriter {
  public:
-  ChunkWriter(Partition& partition, std::int64_t series, Tier tier, Layer layer, bool gauge)
-      : partition_(partition), ref_{0, series, tier, layer, TimeRange::None()}, gauge_(gauge) {}
+  // Its rows count only `within`.
+  ChunkWriter(Partition& partition, std::int64_t series, Tier tier, Layer layer,
+              TimeRange within = {})
+      : partition_(partition), ref_{0, series, tier, layer, TimeRange::None()}, within_(within) {}
 
   void Add(Time time, std::string_view labels, std::uint32_t stack, const Amount& amount);
   // Says that the next rows are later than those so far, which makes this a good place to cut.
@@ -22,7 +24,7 @@ class ChunkWriter {
 
   Partition& partition_;
   ChunkRef ref_;
-  bool gauge_;
+  TimeRange within_;
   ChunkBuilder builder_;
   std::vector<ChunkRef> written_;
   Result<> status_;

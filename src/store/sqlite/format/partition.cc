@@ -1,7 +1,9 @@
 #include "store/sqlite/format/partition.h"
 
 #include "profile/batch_codec.h"
+#include "profile/labels.h"
 #include "profile/memory_store.h"
+#include "store/packed_labels.h"
 #include "store/sqlite/format/compression.h"
 
 namespace pilotlight::store {
@@ -31,14 +33,21 @@ Blob AsBlob(const Hash128& id) { return {{reinterpret_cast<const char*>(&id), si
 
 }  // namespace
 
+bool HasCoverage(const ProfileType& type, std::string_view packed_labels) {
+  if (type.aggregation == Aggregation::kGauge || type.is_measure()) return true;
+  const std::vector<LabelText> labels = UnpackLabels(packed_labels);
+  const LabelText* source = FindLabel(labels, labels::kSource);
+  return source == nullptr || source->value != "capture";
+}
+
 Result<Partition> Partition::Create(const std::string& path, Database::Mode mode,
                                     std::int64_t magic) {
   ASSIGN_OR_RETURN(Database database, Database::Open(path, mode));
   RETURN_IF_ERROR(database.Transaction([&] {
     return database.RunScript(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};{}",
-                                          magic, kPlainFormat, kSchema));
+                                          magic, kFormatVersion, kSchema));
   }));
-  return Partition(std::move(database), kPlainFormat);
+  return Partition(std::move(database), kFormatVersion);
 }
 
 Result<Partition> Partition::Open(const std::string& path, Database::Mode mode,
@@ -47,9 +56,9 @@ Result<Partition> Partition::Open(const std::string& path, Database::Mode mode,
   ASSIGN_OR_RETURN(const std::int64_t found, database.Integer("PRAGMA application_id"));
   ASSIGN_OR_RETURN(const std::int64_t version, database.Integer("PRAGMA user_version"));
   if (found != magic || version < 1) return database.Damaged("its header is not Pilotlight's");
-  if (version > kIndexedFormat) {
+  if (version > kFormatVersion) {
     return Fail("{} has format {}, but this release reads up to format {}; upgrade Pilotlight",
-                path, version, kIndexedFormat);
+                path, version, kFormatVersion);
   }
   return Partition(std::move(database), version);
 }

@@ -15,18 +15,19 @@
 
 namespace pilotlight::store {
 
-// Each file has the lowest format that holds it. The second adds the series index.
-inline constexpr std::int64_t kPlainFormat = 1;
-inline constexpr std::int64_t kIndexedFormat = 2;
+inline constexpr std::int64_t kFormatVersion = 2;
 // SQLite's application id, "PLT" and a letter: a partition or recording, and a store's manifest.
 inline constexpr std::int64_t kPartitionMagic = 0x504c5470;
 inline constexpr std::int64_t kManifestMagic = 0x504c546d;
 
-// What a chunk's rows are. Single samples have only the first. The numbers are stored.
+// What a chunk's rows are. The numbers are stored.
 enum class Layer : std::uint8_t {
   kStacks = 0,
-  kTotals = 1,    // The same, summed over stacks.
-  kCoverage = 2,  // When a gauge had snapshots: times and spans alone.
+  kTotals = 1,    // In a rollup: the same, summed over stacks.
+  kCoverage = 2,  // In a rollup: when there were samples, as times and spans alone.
+  // Single samples that are too long to roll up. Each is whole in the rollup of every day that it
+  // reaches, where it counts for that day, and in the file of samples beside it.
+  kLongSamples = 3,
 };
 
 // The rows of one type and service that share some labels.
@@ -35,7 +36,13 @@ struct Series {
   std::string service;
   ProfileType type;
   std::string labels;  // Packed.
+
+  bool is_gauge() const { return type.aggregation == Aggregation::kGauge; }
 };
+
+// Whether coverage is kept for a series. Captured sums have none: waits would make it large, and
+// their capture's measures say more.
+bool HasCoverage(const ProfileType& type, std::string_view packed_labels);
 
 // Half-open. The default holds all ids.
 struct IdRange {
@@ -70,7 +77,8 @@ class Partition {
                                 std::int64_t magic = kPartitionMagic);
 
   Database& database() { return database_; }
-  bool is_indexed() const { return format_ >= kIndexedFormat; }
+  // Format 1 counted a sum whole at its start, in its rollups and in its chunks' ranges.
+  bool spreads_sums() const { return format_ > 1; }
 
   // By id. A name comes once for each of its scales.
   Result<std::map<std::int64_t, ProfileType>> ReadTypes();

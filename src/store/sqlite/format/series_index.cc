@@ -11,7 +11,7 @@ using Blob = Database::Blob;
 using Row = Database::Row;
 
 // Under an empty value, `postings` lists the series whose rows have that label.
-constexpr std::string_view kSchema = R"(
+constexpr const char* kSchema = R"(
 CREATE TABLE postings (name TEXT, value TEXT, series BLOB, PRIMARY KEY (name, value)) WITHOUT ROWID;
 CREATE TABLE series_groups (first INTEGER PRIMARY KEY, first_aggregate INT, stop INT, type INT,
                             omitted BLOB, has_minute_stacks INT);
@@ -50,8 +50,7 @@ void SeriesIndexBuilder::AddSeries(std::int64_t id, std::string_view labels,
 
 Result<> SeriesIndexBuilder::Write(Partition& partition) const {
   Database& database = partition.database();
-  RETURN_IF_ERROR(
-      database.RunScript(fmt::format("PRAGMA user_version = {};{}", kIndexedFormat, kSchema)));
+  RETURN_IF_ERROR(database.RunScript(kSchema));
   for (const auto& [label, postings] : postings_) {
     RETURN_IF_ERROR(database.Run("INSERT INTO postings VALUES (?, ?, ?)",
                                  {label.first, label.second, Blob{postings.gaps.bytes()}}));
@@ -67,7 +66,6 @@ Result<> SeriesIndexBuilder::Write(Partition& partition) const {
 
 Result<std::vector<SeriesGroup>> ReadSeriesGroups(Partition& partition, std::string_view type) {
   std::vector<SeriesGroup> groups;
-  if (!partition.is_indexed()) return groups;
   RETURN_IF_ERROR(partition.database().Each(
       "SELECT type, first, first_aggregate, stop, omitted, has_minute_stacks FROM series_groups"
       " WHERE type IN (SELECT id FROM types WHERE ?1 IN ('', name))",

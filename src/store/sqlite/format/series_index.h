@@ -1,6 +1,7 @@
 #pragma once
 
-// The index of a compacted part, with which a query finds its series without reading the others.
+// The index with which a query finds its series without reading the others. Files of samples and
+// of rollups have it, from format 2.
 
 #include <map>
 #include <optional>
@@ -44,7 +45,7 @@ class SeriesIndexBuilder {
   std::vector<SeriesGroup> groups_;
 };
 
-// Those of the type with this name, or if it is empty of any. None in a partition without an index.
+// Those of the type with this name, or if it is empty of any.
 Result<std::vector<SeriesGroup>> ReadSeriesGroups(Partition& partition, std::string_view type);
 
 // The ids, in order, of the series in which the selector may find rows. Nothing if that may be any.

@@ -77,8 +77,10 @@ Result<> Scan::ScanPart(const Part& part, Partition& partition, std::span<const 
                         const std::function<Result<>(const Group&)>& visit) {
   std::vector<ChunkRef> chunks;
   SeriesById series;
-  RETURN_IF_ERROR(partition.is_indexed() ? SelectByIndex(part, partition, layers, chunks, series)
-                                         : SelectAmongAll(part, partition, layers, chunks, series));
+  const bool is_head = part.kind == Part::Kind::kHead;
+  const bool is_indexed = !is_head && partition.spreads_sums();
+  RETURN_IF_ERROR(is_indexed ? SelectByIndex(part, partition, layers, chunks, series)
+                             : SelectAmongAll(part, partition, layers, chunks, series));
   constexpr std::size_t kSeriesBytes = 320;
   RETURN_IF_ERROR(
       memory_.GrowTo(3 * chunks.size() * sizeof(ChunkRef) + series.size() * kSeriesBytes));
@@ -92,24 +94,19 @@ Result<> Scan::ScanPart(const Part& part, Partition& partition, std::span<const 
   std::map<std::int64_t, std::vector<ChunkRef>> by_dictionary;
   std::ranges::sort(chunks, {}, &ChunkRef::id);
   for (const ChunkRef& ref : chunks) by_dictionary[series[ref.series].dictionary].push_back(ref);
-  const TimeRange rounded_before = std::exchange(rounded_, TimeRange::None());
   for (const auto& [dictionary, refs] : by_dictionary) {
-    RETURN_IF_ERROR(visit({partition, part.kind == Part::Kind::kHead, dictionary, series, refs}));
+    RETURN_IF_ERROR(visit({partition, is_head, dictionary, series, refs}));
   }
-  // Rates divide by the range, so it grows with the minutes at its ends.
-  for (const TimeRange range : {plan_.range(), rounded_}) {
-    if (range.empty()) continue;
-    ASSIGN_OR_RETURN(const TimeRange seen, snapshot_.ObservedRange(part, partition, type_, range));
-    observed_ = observed_.Hull(seen);
-  }
-  rounded_ = rounded_.Hull(rounded_before);
+  ASSIGN_OR_RETURN(const TimeRange seen,
+                   snapshot_.ObservedRange(part, partition, type_, plan_.range()));
+  observed_ = observed_.Hull(seen);
   return {};
 }
 
 std::vector<std::pair<Tier, Layer>> Scan::LayersToRead(const Part& part,
                                                        std::span<const Layer> layers) const {
   if (part.kind != Part::Kind::kRollup) return {{Tier::kSamples, Layer::kStacks}};
-  std::vector<std::pair<Tier, Layer>> needed;
+  std::vector needed{std::pair(Tier::kSamples, Layer::kLongSamples)};
   for (const Tier tier : kRollupTiers) {
     if (!plan_.Needs(tier, part.range)) continue;
     for (const Layer layer : layers) needed.emplace_back(tier, layer);
@@ -127,8 +124,11 @@ Result<> Scan::SelectAmongAll(const Part& part, Partition& partition, std::span<
     if (ref.id > last_id || !series.contains(ref.series)) return;
     if (part.kind == Part::Kind::kHead || plan_.Needs(ref.tier, ref.range)) chunks.push_back(ref);
   };
+  TimeRange range = plan_.range();
+  // Any earlier chunk of such a head may have a sum that reaches into the range.
+  if (part.kind == Part::Kind::kHead && !partition.spreads_sums()) range.from = Time::min();
   for (const auto& [tier, layer] : LayersToRead(part, layers)) {
-    RETURN_IF_ERROR(partition.ListChunks(tier, layer, plan_.range(), {}, take));
+    RETURN_IF_ERROR(partition.ListChunks(tier, layer, range, {}, take));
   }
   return {};
 }
@@ -140,16 +140,17 @@ Result<> Scan::SelectByIndex(const Part& part, Partition& partition, std::span<c
   ASSIGN_OR_RETURN(const auto groups, ReadSeriesGroups(partition, type_));
   std::vector<std::int64_t> ids;
   const auto take = [&](const ChunkRef& ref) {
-    if (!plan_.Needs(ref.tier, ref.range)) return;
+    if (ref.layer != Layer::kLongSamples && !plan_.Needs(ref.tier, ref.range)) return;
     chunks.push_back(ref);
     ids.push_back(ref.series);
   };
   for (const auto& [tier, layer] : LayersToRead(part, layers)) {
     for (const SeriesGroup& group : groups) {
-      const bool by_aggregates = group.HasAggregates(tier, layer) &&
-                                 std::ranges::none_of(group.omitted, [&](const auto& name) {
-                                   return AsksFor(name, query_, split_);
-                                 });
+      // All layers of a tier come from the same series.
+      const bool by_aggregates =
+          tier != Tier::kSamples && group.HasAggregates(tier, layers.front()) &&
+          std::ranges::none_of(group.omitted,
+                               [&](const auto& name) { return AsksFor(name, query_, split_); });
       const IdRange all = by_aggregates ? group.aggregates : group.members;
       for (const IdRange run : found ? Runs(*found, all) : std::vector{all}) {
         RETURN_IF_ERROR(partition.ListChunks(tier, layer, plan_.range(), run, take));
@@ -187,10 +188,24 @@ std::optional<std::span<const LabelText>> Scan::Select(const Series& series,
   return label_buffer_;
 }
 
+TimeRange Scan::SpanOf(const Group& group, const Series& series, Time time, Duration span) {
+  if (series.is_gauge()) return {time, time + std::clamp<Duration>(span, 1ms, kMaxGaugeSpan)};
+  const bool spreads = group.is_head || group.partition.spreads_sums();
+  return {time, time + (spreads ? std::max(span, 1ns) : 1ns)};
+}
+
+bool Scan::TakesSample(const Group& group, const ChunkRef& ref, TimeRange span) const {
+  span = span.Intersect(RangeFor(ref));
+  return !span.empty() && (!IsRolledUp(group, ref) || plan_.Needs(Tier::kSamples, span));
+}
+
 bool Scan::TakesCell(Tier tier, Time time) {
   const TimeRange cell = CellOf(tier, time);
   if (cell.Intersect(plan_.range()).empty() || plan_.TierAt(time) != tier) return false;
-  if (!plan_.Fits(cell)) rounded_ = rounded_.Hull(cell);
+  if (plan_.Fits(cell)) return true;
+  rounded_ = rounded_.Hull(cell);
+  // Rates divide by this, so it must hold all that the minute is spread over.
+  observed_ = observed_.Hull(cell.Intersect(plan_.range()));
   return true;
 }
 

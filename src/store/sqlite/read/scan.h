@@ -25,7 +25,7 @@ class Scan {
   Scan(Snapshot& snapshot, std::string type, const Query& query, const Split& split,
        bool wants_samples = false);
 
-  // `layers` are those to take from rollups.
+  // `layers` are those to take from rollups, the one with the values first.
   Result<> ForEachGroup(std::span<const Layer> layers,
                         const std::function<Result<>(const Group&)>& visit);
 
@@ -36,10 +36,20 @@ class Scan {
   // All labels of a row, if the selector takes them.
   std::optional<std::span<const LabelText>> Select(const Series& series, std::string_view of_row);
 
-  // Whether the group's single samples answer for `time`.
-  bool TakesSample(const Group& group, Time time) const {
-    return plan_.range().Contains(time) && (group.is_head || plan_.TierAt(time) == Tier::kSamples);
+  // The time that a single sample stands for, which is never empty. Sums that format 1 has rolled
+  // up are instants, or a range would count them both in a cell and by their span.
+  static TimeRange SpanOf(const Group& group, const Series& series, Time time, Duration span);
+  // Whether a chunk's single samples count only where the plan says so, since rollups have them
+  // too.
+  static bool IsRolledUp(const Group& group, const ChunkRef& ref) {
+    return !group.is_head && ref.layer != Layer::kLongSamples;
   }
+  // The part of the query's range that a chunk of single samples may answer for.
+  TimeRange RangeFor(const ChunkRef& ref) const {
+    return ref.layer == Layer::kLongSamples ? plan_.range().Intersect(ref.range) : plan_.range();
+  }
+  // Whether a sample of this chunk answers for any of its span.
+  bool TakesSample(const Group& group, const ChunkRef& ref, TimeRange span) const;
   // Whether the tier's cell that holds `time` is part of the answer.
   bool TakesCell(Tier tier, Time time);
 

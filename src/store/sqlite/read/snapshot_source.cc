@@ -2,20 +2,11 @@
 
 #include <algorithm>
 
-#include "profile/profile_builder.h"
 #include "store/aggregator.h"
 #include "store/sqlite/read/merger.h"
 
 namespace pilotlight::store {
 namespace {
-
-// Whether the query sees this single sample.
-bool Sees(const Scan& scan, const Scan::Group& group, const ProfileType& type, Time time,
-          Duration span) {
-  if (type.aggregation != Aggregation::kGauge) return scan.TakesSample(group, time);
-  const TimeRange held = GaugeRange({.time = time, .span = span}).Intersect(scan.plan().range());
-  return !held.empty() && (group.is_head || scan.plan().Needs(Tier::kSamples, held));
-}
 
 void NoteLabels(Scan& scan, const Series& series, std::string_view of_row, Catalog& catalog) {
   for (const auto& [name, value] : scan.Select(series, of_row).value_or(std::span<LabelText>())) {
@@ -41,14 +32,15 @@ Result<> CollectLabels(Scan& scan, const Scan::Group& group, const Query& query,
     return query.cancel.stop_requested() ? Cancelled() : Result<>();
   }));
   return group.partition.ReadChunks(astride, true, [&](const ChunkRef& ref, Chunk& chunk) {
-    const ProfileType& type = group.series.at(ref.series).type;
+    const Series& series = group.series.at(ref.series);
     for (const Chunk::Run& run : chunk.runs) {
       Duration longest{};
       for (std::uint32_t row = run.start; row < run.end; ++row) {
         longest = std::max(longest, chunk.amounts[chunk.amount_ids[row]].span);
       }
-      if (ref.tier == Tier::kSamples ? Sees(scan, group, type, run.time, longest)
-                                     : scan.TakesCell(ref.tier, run.time)) {
+      if (ref.tier == Tier::kSamples
+              ? scan.TakesSample(group, ref, Scan::SpanOf(group, series, run.time, longest))
+              : scan.TakesCell(ref.tier, run.time)) {
         note(ref, chunk.label_sets[run.labels]);
       }
     }
@@ -76,7 +68,12 @@ Result<> CollectSamples(Scan& scan, const Scan::Group& group, const Query& query
     for (const auto& [time, labels, start, end] : chunk.runs) {
       for (std::uint32_t row = start; row < end && selected[labels]; ++row) {
         const Amount& amount = chunk.amounts[chunk.amount_ids[row]];
-        if (!Sees(scan, group, series.type, time, amount.span)) continue;
+        if (!scan.TakesSample(group, ref, Scan::SpanOf(group, series, time, amount.span))) continue;
+        // A long sample is in the file of each of its days.
+        if (ref.layer == Layer::kLongSamples &&
+            std::max(time, scan.plan().range().from) < ref.range.from) {
+          continue;
+        }
         batch.samples.push_back({time, amount.span, 0, copy.Stack(chunk.stacks[row]),
                                  *selected[labels], amount.value.Times(factor)});
       }

@@ -133,7 +133,7 @@ Result<> WriteAggregate(Partition& rollup, const SeriesGroup& group, const Aggre
     }
   }
   for (auto& [kind, refs] : chunks) {
-    ChunkWriter out(rollup, id, kind.first, kind.second, /*gauge=*/false);
+    ChunkWriter out(rollup, id, kind.first, kind.second);
     RETURN_IF_ERROR(SumChunks(rollup, std::move(refs), out));
   }
   return {};

@@ -103,8 +103,7 @@ Result<> Appender::AppendService(const Batch& batch, std::string_view name,
     ASSIGN_OR_RETURN(const std::int64_t series,
                      SeriesId(service, type_ids[type], labels.of_series.bytes()));
     const Aggregation aggregation = batch.types[type].aggregation;
-    ChunkWriter rows(partition_, series, Tier::kSamples, Layer::kStacks,
-                     aggregation == Aggregation::kGauge);
+    ChunkWriter rows(partition_, series, Tier::kSamples, Layer::kStacks);
     for (const Sample* given : samples) {
       const Sample sample = AsStored(*given, aggregation);
       rows.Add(sample.time, labels.of_row.at(sample.labels).bytes(), Index(translate(sample.stack)),

@@ -1,6 +1,7 @@
 #include "store/sqlite/write/compaction.h"
 
 #include <algorithm>
+#include <deque>
 #include <tuple>
 
 #include "profile/translator.h"
@@ -21,6 +22,10 @@ using SeriesKey = std::pair<std::int64_t, std::string>;  // The output's type id
 using LabelWindows = std::set<std::pair<std::string, Time>>;
 
 Time WindowOf(Time time) { return FloorTime(time, kLabelWindow); }
+
+bool IsLong(const ProfileType& type, const Amount& amount) {
+  return type.aggregation != Aggregation::kGauge && amount.span > kMaxRolledSpan;
+}
 
 struct InputDictionary {
   Partition* partition = nullptr;
@@ -85,12 +90,36 @@ class Compaction {
     return AddToEach([&](Partition& out) { return index_.Write(out); });
   }
 
+  // By series, and without the aggregates, which are made anew.
+  Result<std::map<std::int64_t, std::vector<ChunkRef>>> ListChunks(Partition& input) const {
+    std::map<std::int64_t, std::vector<ChunkRef>> by_series;
+    const bool is_head = job_.input == Part::Kind::kHead;
+    const Tier tier = job_.input == Part::Kind::kRollup ? Tier::kMinute : Tier::kSamples;
+    const TimeRange range =
+        is_head && !input.spreads_sums() ? TimeRange{.to = job_.range.to} : job_.range;
+    for (const auto& [its_tier, layer] : {std::pair(tier, Layer::kStacks),
+                                          {tier, Layer::kCoverage},
+                                          {Tier::kSamples, Layer::kLongSamples}}) {
+      RETURN_IF_ERROR(input.ListChunks(its_tier, layer, range, {}, [&](const ChunkRef& ref) {
+        by_series[ref.series].push_back(ref);
+      }));
+    }
+    if (is_head || !input.spreads_sums()) return by_series;
+    ASSIGN_OR_RETURN(const auto groups, ReadSeriesGroups(input, ""));
+    for (const SeriesGroup& group : groups) {
+      if (group.aggregates.empty()) continue;
+      by_series.erase(by_series.lower_bound(group.aggregates.first),
+                      by_series.lower_bound(group.aggregates.end));
+    }
+    return by_series;
+  }
+
   // Copies what is small, and sorts the input's chunks by service, dictionary and series.
   Result<> ListInput(Partition& input) {
     ASSIGN_OR_RETURN(const auto types, input.ReadTypes());
     for (const auto& [id, type] : types) {
       ASSIGN_OR_RETURN(const std::int64_t new_id, AddType(type));
-      is_gauge_[new_id] = type.aggregation == Aggregation::kGauge;
+      types_[new_id] = type;
     }
     ASSIGN_OR_RETURN(const auto observed, input.ReadObserved(job_.range));
     for (const auto& [type, range] : observed) {
@@ -104,21 +133,10 @@ class Compaction {
     ASSIGN_OR_RETURN(auto dropped, input.ReadDroppedLabels());
     dropped_.merge(dropped);
 
-    std::map<std::int64_t, std::vector<ChunkRef>> by_series;
-    for (const Layer layer : {Layer::kStacks, Layer::kCoverage}) {
-      RETURN_IF_ERROR(input.ListChunks(job_.input, layer, job_.range, {}, [&](const ChunkRef& ref) {
-        by_series[ref.series].push_back(ref);
-      }));
-    }
-    ASSIGN_OR_RETURN(const auto groups, ReadSeriesGroups(input, ""));
-    for (const SeriesGroup& group : groups) {
-      if (group.aggregates.empty()) continue;
-      by_series.erase(by_series.lower_bound(group.aggregates.first),
-                      by_series.lower_bound(group.aggregates.end));
-    }
+    ASSIGN_OR_RETURN(const auto by_series, ListChunks(input));
     ASSIGN_OR_RETURN(const auto all_series, input.ReadSeries());
     std::map<std::int64_t, std::size_t> positions;  // Of its dictionaries among their service's.
-    for (auto& [id, refs] : by_series) {
+    for (const auto& [id, refs] : by_series) {
       if (!all_series.contains(id)) return input.database().Damaged("a series is missing");
       const Series& series = all_series.at(id);
       std::vector<InputDictionary>& dictionaries = services_[series.service];
@@ -185,9 +203,9 @@ class Compaction {
                                       std::span<const InputChunk> chunks, Translator& renumber) {
     WrittenSeries series{.labels = key.second};
     ASSIGN_OR_RETURN(series.id, AddSeries(dictionary, key));
-    const bool gauge = is_gauge_[key.first];
-    if (rollup_ != nullptr) RETURN_IF_ERROR(RollUp(chunks, series, gauge, renumber));
-    if (samples_ != nullptr) RETURN_IF_ERROR(CopySamples(chunks, series.id, gauge, renumber));
+    const ProfileType& type = types_[key.first];
+    if (rollup_ != nullptr) RETURN_IF_ERROR(RollUp(chunks, series, type, renumber));
+    if (samples_ != nullptr) RETURN_IF_ERROR(CopySamples(chunks, series.id, type, renumber));
     return series;
   }
 
@@ -231,14 +249,15 @@ class Compaction {
     return {};
   }
 
-  Result<> CopySamples(std::span<const InputChunk> chunks, std::int64_t series, bool gauge,
-                       Translator& renumber) {
-    ChunkWriter rows(*samples_, series, Tier::kSamples, Layer::kStacks, gauge);
+  Result<> CopySamples(std::span<const InputChunk> chunks, std::int64_t series,
+                       const ProfileType& type, Translator& renumber) {
+    ChunkWriter rows(*samples_, series, Tier::kSamples, Layer::kStacks);
     RETURN_IF_ERROR(Read(chunks, true, [&](const InputChunk& input, const Chunk& chunk) {
       for (const Chunk::Run& run : chunk.runs) {
         if (!job_.range.Contains(run.time)) continue;
         for (std::uint32_t row = run.start; row < run.end; ++row) {
           const Amount& amount = chunk.amounts[chunk.amount_ids[row]];
+          if (rollup_ != nullptr && IsLong(type, amount)) continue;
           const StackId stack = renumber(input.dictionary->merged_stacks[chunk.stacks[row]]);
           rows.Add(run.time, chunk.label_sets[run.labels], Index(stack), amount);
         }
@@ -288,26 +307,41 @@ class Compaction {
     return kept.Take();
   }
 
-  Result<> RollUp(std::span<const InputChunk> chunks, WrittenSeries& series, bool gauge,
-                  Translator& renumber) {
+  Result<> RollUp(std::span<const InputChunk> chunks, WrittenSeries& series,
+                  const ProfileType& type, Translator& renumber) {
     ASSIGN_OR_RETURN(const LabelWindows crowded, CrowdedLabels(chunks));
-    Rollup rollup(*rollup_, series.id, gauge, job_.range);
+    const bool gauge = type.aggregation == Aggregation::kGauge;
+    Rollup rollup(*rollup_, series.id, gauge, HasCoverage(type, series.labels), job_.range);
+    std::deque<ChunkWriter> long_samples;
+    for (Partition& out : outputs_) {
+      long_samples.emplace_back(out, series.id, Tier::kSamples, Layer::kLongSamples, job_.range);
+    }
     RETURN_IF_ERROR(Read(chunks, true, [&](const InputChunk& input, const Chunk& chunk) {
       rollup.Advance(input.ref.range.from);
       for (const std::string& set : chunk.label_sets) {
         for (const LabelText label : UnpackLabels(set)) series.row_labels.emplace(label.name);
       }
+      // Sums that format 1 has rolled up stay instants, as they are for readers.
+      const bool instants =
+          !gauge && job_.input != Part::Kind::kHead && !input.dictionary->partition->spreads_sums();
       // By label set: the window in which it was last met, and its id there.
       std::vector<std::pair<Time, std::uint32_t>> ids(chunk.label_sets.size(), {Time::min(), 0});
       for (const auto& [time, set, start, end] : chunk.runs) {
-        if (!gauge && !job_.range.Contains(time)) continue;
         auto& [window, labels] = ids[set];
-        if (std::exchange(window, WindowOf(time)) != WindowOf(time)) {
-          labels = rollup.LabelsId(KeptLabels(chunk.label_sets[set], window, crowded));
-        }
-        for (std::uint32_t row = start; row < end; ++row) {
-          const Amount& amount = chunk.amounts[chunk.amount_ids[row]];
+        const Time its_window = WindowOf(time);
+        for (std::uint32_t row = start; row < end && time < job_.range.to; ++row) {
+          Amount amount = chunk.amounts[chunk.amount_ids[row]];
+          if (instants) amount.span = {};
+          if (time < job_.range.from && time + amount.span <= job_.range.from) continue;
           const auto stack = Index(renumber(input.dictionary->merged_stacks[chunk.stacks[row]]));
+          if (input.ref.tier == Tier::kSamples && IsLong(type, amount)) {
+            for (ChunkWriter& out : long_samples)
+              out.Add(time, chunk.label_sets[set], stack, amount);
+            continue;
+          }
+          if (std::exchange(window, its_window) != its_window) {
+            labels = rollup.LabelsId(KeptLabels(chunk.label_sets[set], window, crowded));
+          }
           if (input.ref.tier == Tier::kSamples) {
             rollup.AddSample(time, labels, stack, amount);
           } else if (input.ref.layer == Layer::kStacks) {
@@ -316,8 +350,12 @@ class Compaction {
             rollup.AddCoverage(labels, {time, time + amount.span});
           }
         }
+        if (instants && window != Time::min())
+          rollup.AddCoverage(labels, CellOf(Tier::kMinute, time));
+        for (ChunkWriter& out : long_samples) out.MayCut();
       }
     }));
+    for (ChunkWriter& out : long_samples) RETURN_IF_ERROR(out.Finish());
     ASSIGN_OR_RETURN(series.chunks, rollup.Finish());
     return {};
   }
@@ -328,7 +366,7 @@ class Compaction {
   Partition* samples_ = nullptr;
   std::map<std::string, std::vector<InputDictionary>> services_;
   // By the output's type id.
-  std::map<std::int64_t, bool> is_gauge_;
+  std::map<std::int64_t, ProfileType> types_;
   std::map<std::int64_t, TimeSet> observed_;
   std::set<std::string> dropped_;
   SeriesIndexBuilder index_;

@@ -2,7 +2,7 @@
 
 #include <stop_token>
 
-#include "store/sqlite/format/partition.h"
+#include "store/sqlite/format/manifest.h"
 
 namespace pilotlight::store {
 
@@ -10,7 +10,7 @@ struct CompactionJob {
   // The empty files to write, of which one may be left out.
   std::string rollup_path;
   std::string samples_path;
-  Tier input = Tier::kSamples;      // Or minutes, to merge rollups.
+  Part::Kind input = Part::Kind::kHead;
   TimeRange range = kStorableTime;  // What to take from the inputs, in whole minutes.
   std::stop_token cancel;
   std::set<std::string>* file_ids = nullptr;  // Gets those of the inputs' binaries.

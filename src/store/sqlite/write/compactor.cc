@@ -69,7 +69,8 @@ Result<> Compactor::RunSteps() {
     RETURN_IF_ERROR(expiry_.DeleteForSpace());
   }
   for (auto rollups = ChooseMerge(); !rollups.empty(); rollups = ChooseMerge()) {
-    RETURN_IF_ERROR(RollUpInto(rollups, rollups, {.input = Tier::kMinute}));
+    const TimeRange day = CellOf(Tier::kDay, rollups.front().range.from);
+    RETURN_IF_ERROR(RollUpInto(rollups, rollups, {.input = Kind::kRollup, .range = day}));
     if (!heads_.ClosedHeads().empty()) break;  // Those come first.
   }
   RETURN_IF_ERROR(repaired ? SetAsideDamaged() : repaired);
@@ -132,7 +133,7 @@ Result<> Compactor::RebuildRollups(TimeRange day) {
     (part.kind == Kind::kRollup ? rollups : samples).push_back(part);
   }
   if (samples.empty()) return {};
-  RETURN_IF_ERROR(RollUpInto(rollups, samples, {.range = day}));
+  RETURN_IF_ERROR(RollUpInto(rollups, samples, {.input = Kind::kSamples, .range = day}));
   if (manifest_.state()->Find(rollups.front().id) == nullptr) {
     LogWarning("rebuilt the rollups from {} to {} from their single samples",
                FormatRfc3339(day.from), FormatRfc3339(day.to));

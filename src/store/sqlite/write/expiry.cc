@@ -49,7 +49,7 @@ std::optional<Part> Oldest(std::vector<Part> parts, Predicate may_drop) {
   std::erase_if(parts, std::not_fn(may_drop));
   if (parts.empty()) return std::nullopt;
   return std::ranges::min(parts, {}, [](const Part& part) {
-    // A gauge may stretch samples past their day, and they must still go before its rollup.
+    // Samples may reach past their day, and must still go before its rollup.
     const Time end = std::min(part.range.to, CellOf(Tier::kDay, part.range.from).to);
     return std::tuple(end, part.kind, part.id);
   });

@@ -30,7 +30,7 @@ Result<std::vector<Part>> ListParts(const std::string& directory) {
 
 Result<Part> DescribePart(Part part, Partition& partition) {
   ASSIGN_OR_RETURN(TimeRange range, partition.ObservedRange("", {}));
-  // A gauge's sample can reach past the day that it is filed under.
+  // A sample can reach past the day that it is filed under.
   RETURN_IF_ERROR(
       partition.ListChunks(Tier::kSamples, Layer::kStacks, {}, {},
                            [&](const ChunkRef& ref) { range = range.Hull(ref.range); }));

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "profile/intern_table.h"
+#include "profile/spread.h"
 #include "store/aggregator.h"
 #include "store/sqlite/format/chunk_writer.h"
 
@@ -28,9 +29,9 @@ using Cell = boost::unordered_flat_map<std::uint64_t, Sum>;
 struct Level {
   Level(Partition& out, std::int64_t series, Tier its_tier)
       : tier(its_tier),
-        stacks(out, series, tier, Layer::kStacks, false),
-        totals(out, series, tier, Layer::kTotals, false),
-        coverage(out, series, tier, Layer::kCoverage, false) {}
+        stacks(out, series, tier, Layer::kStacks),
+        totals(out, series, tier, Layer::kTotals),
+        coverage(out, series, tier, Layer::kCoverage) {}
 
   void Add(Time start, std::uint64_t key, const Sum& sum) {
     if (recent == nullptr || recent_start != start) recent = &cells[recent_start = start];
@@ -106,14 +107,15 @@ struct Rollup::State {
   }
 
   bool gauge;
+  bool has_coverage;
   TimeRange range;
   std::deque<Level> levels;
   InternTable<std::string> labels;
   std::map<std::uint32_t, TimeSet> coverage;  // By labels.
 };
 
-Rollup::Rollup(Partition& out, std::int64_t series, bool gauge, TimeRange range)
-    : state_(std::make_unique<State>(gauge, range)) {
+Rollup::Rollup(Partition& out, std::int64_t series, bool gauge, bool has_coverage, TimeRange range)
+    : state_(std::make_unique<State>(gauge, has_coverage, range)) {
   for (const Tier tier : kRollupTiers) state_->levels.emplace_back(out, series, tier);
 }
 
@@ -127,18 +129,15 @@ std::uint32_t Rollup::LabelsId(std::string_view labels) {
 
 void Rollup::AddSample(Time time, std::uint32_t labels, std::uint32_t stack, const Amount& amount) {
   State& state = *state_;
-  if (!state.gauge) {
-    if (state.range.Contains(time)) {
-      state.AddToMinute(FloorTime(time, 1min), labels, stack, {amount.value});
-    }
-    return;
-  }
-  TimeRange rest = state.range.Intersect({time, time + std::max<Duration>(amount.span, 1ms)});
-  AddCoverage(labels, rest);
+  const TimeRange whole{time, time + std::max<Duration>(amount.span, state.gauge ? 1ms : 1ns)};
+  TimeRange rest = state.range.Intersect(whole);
+  if (state.gauge || amount.span > 0ns) AddCoverage(labels, rest);
   while (!rest.empty()) {
     const TimeRange minute = CellOf(Tier::kMinute, rest.from);
-    Sum sum{Weighed(amount.value, rest.Intersect(minute).length())};
-    (minute.Contains(time) ? sum.value.count : sum.carried) = amount.value.count;
+    const TimeRange piece = rest.Intersect(minute);
+    Sum sum{state.gauge ? Weighed(amount.value, piece.length())
+                        : PartOf(amount.value, whole, piece)};
+    if (state.gauge) (minute.Contains(time) ? sum.value.count : sum.carried) = amount.value.count;
     state.AddToMinute(minute.from, labels, stack, sum);
     rest.from = minute.to;
   }
@@ -150,7 +149,7 @@ void Rollup::AddMinute(Time minute, std::uint32_t labels, std::uint32_t stack,
 }
 
 void Rollup::AddCoverage(std::uint32_t labels, TimeRange held) {
-  state_->coverage[labels].Add(held.Intersect(state_->range));
+  if (state_->has_coverage) state_->coverage[labels].Add(held.Intersect(state_->range));
 }
 
 void Rollup::Advance(Time time) { state_->Flush(0, time); }

@@ -11,7 +11,7 @@ namespace pilotlight::store {
 class Rollup {
  public:
   // What lies outside `range`, which is made of whole minutes, is left out.
-  Rollup(Partition& out, std::int64_t series, bool gauge, TimeRange range);
+  Rollup(Partition& out, std::int64_t series, bool gauge, bool has_coverage, TimeRange range);
   ~Rollup();
 
   // The number under which the calls below take this packed label set.
