@@ -19,7 +19,7 @@ std::vector<History::Point> PointsOf(const std::vector<Value>& values, Time star
   std::vector<History::Point> points;
   for (Time time = start; const Value& value : values) {
     History::Point& point = points.emplace_back(
-        time, history.range.Intersect({time, time + history.step}).length(), value.sum);
+        time, history.range.Intersect({time, time + history.step}).length(), true, value.sum);
     time += history.step;
     if (!total.has_counts()) continue;
     const Estimate amount = EstimateAmount(value, WeightOf(total)).Times(InUnit(1, history.type));

@@ -12,8 +12,9 @@ namespace pilotlight {
 // Totals over time. With a focus, they are one function's.
 struct History {
   struct Point {
-    Time time{};            // Of its step's start.
-    Duration covered{};     // The part of the step that lies within `range`.
+    Time time{};         // Of its step's start.
+    Duration covered{};  // The part of the step that lies within `range`, and in no gap.
+    bool observed = true;
     Int128 sum = 0;         // A gauge's is its average in the step.
     double low = kUnknown;  // The 95% interval, in the type's unit.
     double high = kUnknown;

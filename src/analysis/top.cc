@@ -35,26 +35,6 @@ void Rank(const std::vector<Estimate>& all, const std::vector<Estimate>& of_rows
   }
 }
 
-void Price(const TopOptions& options, Top& top) {
-  const ProfileType& type = top.type;
-  const double total = InUnit(top.total, type);
-  if (type.unit == "bytes" && type.aggregation == Aggregation::kGauge) {
-    top.gib = std::ldexp(total, -30);
-    if (options.memory_price) top.monthly_cost = *top.gib * *options.memory_price * kHoursPerMonth;
-  }
-  // A file without times has all its samples in one instant.
-  if (type.name == "cpu" && type.unit == "nanoseconds" && top.range.length() > 1ms) {
-    top.cores = total / static_cast<double>(top.range.length().count());
-    if (options.cpu_price) top.monthly_cost = *top.cores * *options.cpu_price * kHoursPerMonth;
-  }
-  if (options.cpu_price && !top.monthly_cost) {
-    top.notes.emplace_back("a CPU price applies only to type cpu, over a known length of time");
-  }
-  if (options.memory_price && !top.monthly_cost) {
-    top.notes.emplace_back("a memory price applies only to memory that is held, such as -t heap");
-  }
-}
-
 }  // namespace
 
 Top ComputeTop(const Profile& profile, const TopOptions& options) {
@@ -84,11 +64,30 @@ Top ComputeTop(const Profile& profile, const TopOptions& options) {
                         ShareOf(tally, entry.total)});
   }
   Rank(all_shares, row_shares, top.rows);
-  Price(options, top);
   if (!top.quality.samples) {
     top.notes.emplace_back("the data does not say how many samples it holds, so no intervals");
   }
   return top;
+}
+
+void Price(Top& top, Duration counted, const TopOptions& options) {
+  const ProfileType& type = top.type;
+  const double total = InUnit(top.total, type);
+  if (type.unit == "bytes" && type.aggregation == Aggregation::kGauge) {
+    top.gib = std::ldexp(total, -30);
+    if (options.memory_price) top.monthly_cost = *top.gib * *options.memory_price * kHoursPerMonth;
+  }
+  // A file without times has all its samples in one instant.
+  if (type.name == "cpu" && type.unit == "nanoseconds" && counted > 1ms) {
+    top.cores = total / static_cast<double>(counted.count());
+    if (options.cpu_price) top.monthly_cost = *top.cores * *options.cpu_price * kHoursPerMonth;
+  }
+  if (options.cpu_price && !top.monthly_cost) {
+    top.notes.emplace_back("a CPU price applies only to type cpu, over a known length of time");
+  }
+  if (options.memory_price && !top.monthly_cost) {
+    top.notes.emplace_back("a memory price applies only to memory that is held, such as -t heap");
+  }
 }
 
 }  // namespace pilotlight

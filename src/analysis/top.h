@@ -43,10 +43,13 @@ struct Top {
   Int128 total = 0;
   std::optional<Int128> unfiltered_total;  // Before --focus and --ignore, if there are any.
   Quality quality;
-  // The total in resources that are paid for, on average over the range.
+  // The total in resources that are paid for, on average over the range without its gaps.
   std::optional<double> cores;  // For CPU time.
   std::optional<double> gib;    // For memory that is held.
   std::optional<double> monthly_cost;
+  double observed_share = kUnknown;  // Of the range.
+  // The same as `cores` or `gib`, on average over the time that was observed.
+  std::optional<double> while_observed;
   std::vector<Row> rows;           // Largest first.
   std::size_t row_count = 0;       // Before the limit.
   std::vector<std::string> notes;  // For the reader, such as why there are no rows.
@@ -55,5 +58,8 @@ struct Top {
 // Intervals widen with the scatter between the profile's time blocks, or without those between its
 // hosts. A gauge must have no time blocks.
 Top ComputeTop(const Profile& profile, const TopOptions& options = {});
+
+// Adds the resources and their cost. `counted` is the time that an average divides by.
+void Price(Top& top, Duration counted, const TopOptions& options);
 
 }  // namespace pilotlight

@@ -43,9 +43,11 @@ std::string FormatShare(double share) {
 
 std::string FormatShareRange(const Estimate& share) {
   if (!share.has_interval()) return "-";
-  const int decimals = share.high < 0.00995 ? 2 : 1;
+  const int decimals = share.value < 0.00995 ? 2 : 1;
   const auto percent = [decimals](double end) {
-    return fmt::format("{:.{}f}", end * 100, end == 0 || end == 1 ? 0 : decimals);
+    // As FormatShare does, so that the range holds its estimate.
+    const double shown = end < 1 ? std::min(end * 100, 99.9) : 100;
+    return fmt::format("{:.{}f}", shown, end == 0 || end == 1 ? 0 : decimals);
   };
   return fmt::format("{}–{}%", percent(share.low), percent(share.high));
 }

@@ -8,7 +8,9 @@ Result<std::optional<Profile>> SplitMeasure(Querier& querier, const Selection& s
                                             std::string_view measure, const Split& split,
                                             const std::vector<Matcher>& more) {
   if (!querier.HasType(measure)) return std::nullopt;
-  Selection captures{.type = std::string(measure), .range = selection.range};
+  Selection captures{.type = std::string(measure),
+                     .range = selection.range,
+                     .while_observed = selection.while_observed};
   if (!selection.selector.matchers.empty()) {
     ASSIGN_OR_RETURN(const LabelValueSets labels, querier.Labels(captures));
     for (const Matcher& matcher : selection.selector.matchers) {

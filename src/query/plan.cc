@@ -40,25 +40,73 @@ Query From(const Query& query, std::string_view source) {
   return With(query, Matcher::Equal(labels::kSource, source));
 }
 
-using BlocksByService = std::map<std::string, std::set<Time>>;
+// Where SDKs, collectors and we ourselves name the machine.
+constexpr auto kHostLabels =
+    std::to_array<std::string_view>({labels::kHost, "hostname", "host.name", "host_name"});
 
-Result<BlocksByService> ReadBlocks(Source& source, const Query& query, Duration step) {
-  ASSIGN_OR_RETURN(const Profile totals,
-                   source.Totals(query, {.step = step, .labels = {std::string(labels::kService)}}));
-  BlocksByService blocks;
+// One service on one host.
+struct Instance {
+  std::string service;
+  std::size_t host_label = kHostLabels.size();  // The first of kHostLabels that it has, if any.
+  std::string host;
+
+  auto operator<=>(const Instance&) const = default;
+};
+using SumsByInstance = std::map<Instance, std::map<Time, Int128>>;
+
+Result<SumsByInstance> ReadSums(Source& source, const Query& query, Duration step) {
+  Split split{.step = step, .labels = {kHostLabels.begin(), kHostLabels.end()}, .spread = true};
+  split.labels.emplace_back(labels::kService);
+  ASSIGN_OR_RETURN(const Profile totals, source.Totals(query, split));
+  SumsByInstance sums;
   for (const Profile::Row& row : totals.rows) {
-    const std::string_view service = totals.dictionary.LabelValue(row.labels, labels::kService);
-    blocks[std::string(service)].insert(row.block);
+    Instance instance{std::string(totals.dictionary.LabelValue(row.labels, labels::kService)), 0};
+    for (; instance.host_label < kHostLabels.size(); ++instance.host_label) {
+      instance.host = totals.dictionary.LabelValue(row.labels, kHostLabels[instance.host_label]);
+      if (!instance.host.empty()) break;
+    }
+    sums[instance][row.block] += row.value.sum;
+  }
+  return sums;
+}
+
+// The blocks in which capture saw the work that `sender` pushed. A sender that names no host is
+// taken to be a captured one only where capture saw at least half as much: it may be a whole fleet.
+std::set<Time> SeenByCapture(const SumsByInstance::value_type& sender,
+                             const SumsByInstance& captured, bool compare_sums) {
+  const auto& [pusher, pushed] = sender;
+  std::map<Time, Int128> seen;
+  for (auto at = captured.lower_bound({pusher.service, 0});
+       at != captured.end() && at->first.service == pusher.service; ++at) {
+    if (!pusher.host.empty() && pusher.host != at->first.host) continue;
+    for (const auto& [block, sum] : at->second) seen[block] += sum;
+  }
+  std::set<Time> blocks;
+  for (const auto& [block, sum] : seen) {
+    const auto theirs = pushed.find(block);
+    if (!compare_sums || !pusher.host.empty() || theirs == pushed.end() ||
+        2 * sum >= theirs->second)
+      blocks.insert(block);
   }
   return blocks;
 }
 
+// The service's samples whose first host label is the one at `host_label`.
+Query OfService(Query query, const std::string& service, std::size_t host_label) {
+  query = With(std::move(query), Matcher::Equal(labels::kService, service));
+  for (std::size_t at = 0; at <= host_label && at < kHostLabels.size(); ++at) {
+    query.selector.matchers.push_back(
+        (at < host_label ? Matcher::Equal : Matcher::NotEqual)(kHostLabels[at], ""));
+  }
+  return query;
+}
+
 // The stretches of time outside `captured` that hold some of `pushed`.
-std::vector<TimeRange> OnlyPushed(const std::set<Time>& pushed, const std::set<Time>& captured,
-                                  Duration step) {
+std::vector<TimeRange> OnlyPushed(const std::map<Time, Int128>& pushed,
+                                  const std::set<Time>& captured, Duration step) {
   std::vector<TimeRange> stretches;
   bool open = false;
-  for (const Time block : pushed) {
+  for (const auto& [block, sum] : pushed) {
     const bool counts = !captured.contains(block);
     if (counts && !open) stretches.push_back({.from = block});
     if (counts) stretches.back().to = block + step;
@@ -67,39 +115,72 @@ std::vector<TimeRange> OnlyPushed(const std::set<Time>& pushed, const std::set<T
   return stretches;
 }
 
-// Nothing if no service has both kinds.
-Result<std::vector<Query>> WithoutOverlapBy(Duration step, Source& source, const Query& query) {
+// Queries for what of `pushes` counts; nothing if all of it does. Without a step, this is only a
+// cheap look at whether any sender may have been captured.
+Result<std::optional<std::vector<Query>>> CountedPushes(Source& source, const Query& pushes,
+                                                        const Query& captures, Duration step) {
+  ASSIGN_OR_RETURN(const SumsByInstance pushed, ReadSums(source, pushes, step));
+  if (pushed.empty()) return std::nullopt;
+  ASSIGN_OR_RETURN(const SumsByInstance captured, ReadSums(source, captures, step));
+
   std::vector<Query> parts;
-  ASSIGN_OR_RETURN(const BlocksByService pushed, ReadBlocks(source, From(query, "push"), step));
-  if (pushed.empty()) return parts;
-  ASSIGN_OR_RETURN(const auto captured, ReadBlocks(source, From(query, "capture"), step));
-  Query other_services = From(query, "push");
-  bool overlaps = false;
-  for (const auto& [service, blocks] : pushed) {
-    if (!captured.contains(service)) continue;
-    overlaps = true;
-    other_services.selector.matchers.push_back(Matcher::NotEqual(labels::kService, service));
-    for (const TimeRange stretch : OnlyPushed(blocks, captured.at(service), step)) {
-      parts.push_back(With(From(query, "push"), Matcher::Equal(labels::kService, service)));
-      parts.back().range = stretch.Intersect(query.range);
+  std::map<std::string, std::vector<Instance>> overlapping;  // By service.
+  for (const auto& sender : pushed) {
+    const Instance& pusher = sender.first;
+    const std::set<Time> seen = SeenByCapture(sender, captured, /*compare_sums=*/step != 0ns);
+    if (seen.empty()) continue;
+    overlapping[pusher.service].push_back(pusher);
+    for (const TimeRange stretch : OnlyPushed(sender.second, seen, step)) {
+      Query& part = parts.emplace_back(OfService(pushes, pusher.service, pusher.host_label));
+      if (!pusher.host.empty())
+        part = With(part, Matcher::Equal(kHostLabels[pusher.host_label], pusher.host));
+      part.range = stretch.Intersect(pushes.range);
     }
   }
-  if (!overlaps) return parts;
-  parts.push_back(With(query, Matcher::NotEqual(labels::kSource, "push")));
+  if (overlapping.empty()) return std::nullopt;
+
+  Query other_services = pushes;
+  for (const auto& [service, instances] : overlapping) {
+    other_services.selector.matchers.push_back(Matcher::NotEqual(labels::kService, service));
+    std::set<std::size_t> host_labels;  // Those of the service's other senders.
+    for (const auto& [pusher, sums] : pushed) {
+      if (pusher.service == service && std::ranges::count(instances, pusher) == 0)
+        host_labels.insert(pusher.host_label);
+    }
+    for (const std::size_t host_label : host_labels) {
+      Query& others = parts.emplace_back(OfService(pushes, service, host_label));
+      for (const Instance& instance : instances) {
+        if (instance.host_label == host_label)
+          others = With(others, Matcher::NotEqual(kHostLabels[host_label], instance.host));
+      }
+    }
+  }
   parts.push_back(std::move(other_services));
   return parts;
 }
 
-Result<std::vector<Query>> WithoutOverlap(Source& source, TimeRange data, const Query& query) {
-  if (query.type != "cpu" || query.selector.Mentions(labels::kSource)) return std::vector{query};
-  // Without time blocks the look is cheap, and it nearly always ends there.
-  ASSIGN_OR_RETURN(std::vector<Query> parts, WithoutOverlapBy({}, source, query));
-  if (parts.empty()) return std::vector{query};
-  const bool is_long = data.Intersect(query.range).length() > kMaxRangeByMinute;
-  for (Duration step = is_long ? 1h : 1min;; step = step < 1h ? 1h : 24h) {
-    ASSIGN_OR_RETURN(parts, WithoutOverlapBy(step, source, query));
-    if (parts.size() <= kMaxSubqueries || step == 24h) return parts;
+Result<std::vector<Query>> WithoutOverlap(Source& source, const Catalog& stored,
+                                          const Query& query) {
+  // What capture stores of the work that an SDK pushes under this type.
+  Query captures = From(query, "capture");
+  if (query.type == kWall) captures.type = "offcpu";
+  if (!HasTime(stored.types, captures.type) ||
+      (query.type != "cpu" && query.type != "lock" && query.type != kWall)) {
+    return std::vector{query};
   }
+  std::erase_if(captures.selector.matchers, [](const Matcher& matcher) {
+    return matcher.name() == labels::kSource && matcher.op() == Matcher::Op::kNotEqual;
+  });
+  const Query pushes = From(query, "push");
+  ASSIGN_OR_RETURN(auto parts, CountedPushes(source, pushes, captures, {}));
+  const bool is_long = stored.range.Intersect(query.range).length() > kMaxRangeByMinute;
+  for (Duration step = is_long ? 1h : 1min; parts; step = step < 1h ? 1h : 24h) {
+    ASSIGN_OR_RETURN(parts, CountedPushes(source, pushes, captures, step));
+    if (!parts || (parts->size() > kMaxSubqueries && step < 24h)) continue;
+    parts->push_back(With(query, Matcher::NotEqual(labels::kSource, "push")));
+    return *std::move(parts);
+  }
+  return std::vector{query};
 }
 
 }  // namespace
@@ -134,7 +215,12 @@ std::vector<Subquery> ExpandDerivedType(const Catalog& stored, const Query& quer
 Result<std::vector<Subquery>> PlanQuery(Source& source, const Catalog& stored, const Query& query) {
   std::vector<Subquery> plan;
   for (const auto& [part, state] : ExpandDerivedType(stored, query)) {
-    ASSIGN_OR_RETURN(std::vector<Query> queries, WithoutOverlap(source, stored.range, part));
+    // `wall` takes its states from capture alone where SDKs push one of their own.
+    const bool one_origin = (state.empty() ? query : part).selector.Mentions(labels::kSource);
+    std::vector queries{part};
+    if (!one_origin) {
+      ASSIGN_OR_RETURN(queries, WithoutOverlap(source, stored, part));
+    }
     for (Query& each : queries) plan.push_back({std::move(each), state});
   }
   return plan;

@@ -5,10 +5,10 @@
 // `wall` is derived: `cpu`, `runqueue` and `offcpu` together, with what was pushed or imported
 // under that name.
 //
-// A service that is captured and also runs an SDK has its CPU time stored twice. The pushed `cpu`
-// of each service and minute is left out where the selection has captured `cpu` too, unless its
-// selector names `source`. So a label that only pushed samples have, such as a span's id, still
-// finds them.
+// A service that is captured and also runs an SDK has its `cpu`, `wall` and `lock` stored twice.
+// What it pushed is left out for each host and minute where the selection has captured samples too,
+// unless the selector names `source`. So a label that only pushed samples have, such as a span's
+// id, still finds them.
 
 #include <string_view>
 #include <vector>

@@ -6,6 +6,7 @@
 #include "profile/labels.h"
 #include "profile/notes.h"
 #include "profile/translator.h"
+#include "query/observation.h"
 
 namespace pilotlight {
 namespace {
@@ -16,6 +17,8 @@ LabelSetId WithState(Dictionary& dictionary, LabelSetId labels, std::string_view
 
 void Append(const Profile& part, std::string_view state, Profile& whole) {
   if (!part.range.empty()) whole.range = whole.range.Hull(part.range);
+  whole.covered.insert(whole.covered.end(), part.covered.begin(), part.covered.end());
+  Unite(whole.covered);
   AddNotes(whole.notes, part.notes);
   Translator translate(part.dictionary, whole.dictionary);
   for (const Profile::Row& row : part.rows) {
@@ -39,6 +42,21 @@ void JoinEqualRows(std::vector<Profile::Row>& rows) {
     }
   }
   rows.resize(kept);
+}
+
+// The rows are a gauge's integrals.
+void Average(const Moments& observed, const Split& split, Profile& profile) {
+  std::map<Time, std::int64_t> nanos_in;
+  for (auto& [stack, labels, block, value] : profile.rows) {
+    const auto [known, added] = nanos_in.try_emplace(block);
+    if (added) {
+      const TimeRange part = split.step == 0ns ? TimeRange() : TimeRange{block, block + split.step};
+      known->second = std::max(observed.LengthWithin(part), 1ns).count();
+    }
+    const std::int64_t nanos = known->second;
+    value.sum = (value.sum + (value.sum < 0 ? -nanos : nanos) / 2) / nanos;
+    value.variance /= static_cast<double>(nanos);
+  }
 }
 
 template <class Item>
@@ -124,8 +142,10 @@ Result<Profile> Querier::Totals(const Selection& selection, const Split& split) 
   return Read(selection, split, /*with_stacks=*/false);
 }
 
-Result<Profile> Querier::Read(const Selection& selection, const Split& split, bool with_stacks) {
+Result<Profile> Querier::Read(const Selection& selection, Split split, bool with_stacks) {
   ASSIGN_OR_RETURN(const std::vector<Subquery> plan, Plan(selection));
+  split.integrate =
+      TypeOf(selection)->aggregation == Aggregation::kGauge && !selection.while_observed;
   const bool by_state = split.all_labels || std::ranges::count(split.labels, labels::kState) != 0;
   Profile whole{.type = *TypeOf(selection), .step = split.step};
   for (const auto& [query, state] : plan) {
@@ -140,6 +160,12 @@ Result<Profile> Querier::Read(const Selection& selection, const Split& split, bo
   }
   if (plan.size() > 1) JoinEqualRows(whole.rows);
   Filter(selection.filter, whole.dictionary, whole.rows);
+  if (split.integrate && !whole.rows.empty()) {
+    // Memory does not vanish between snapshots, so only time that anybody observed counts.
+    ASSIGN_OR_RETURN(const Observation all,
+                     Observe(*this, {.type = whole.type.name, .range = selection.range}));
+    Average(all.observed, split, whole);
+  }
   return whole;
 }
 

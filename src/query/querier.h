@@ -82,7 +82,7 @@ class Querier {
 
   Querier() = default;
   Result<std::vector<Subquery>> Plan(const Selection& selection);
-  Result<Profile> Read(const Selection& selection, const Split& split, bool with_stacks);
+  Result<Profile> Read(const Selection& selection, Split split, bool with_stacks);
   Result<Erased> FindOrCompute(std::string_view key,
                                const std::function<Result<Erased>(std::size_t& bytes)>& compute);
   Result<> Hold(std::size_t bytes);

@@ -66,10 +66,32 @@ TEST(WallTime, IsTheThreeStatesTogether) {
   EXPECT_TRUE(FailsWith(Scenario().Cpu("f", 1).querier().Merge(Wall()), "not collected"));
 }
 
+TEST(Overlap, IsJudgedByHostAndNeverByServiceAlone) {
+  Scenario data(1min);
+  const auto add = [&data](std::string_view type, std::string_view origin, std::string_view service,
+                           LabelText host, int sum) {
+    data.Add(type, fmt::format("{};{};{}", service, origin, host.value), Value::Exact(sum), 0s,
+             {{"source", origin}, {"service_name", service}, host}, 1min);
+  };
+  for (const auto& [pushed, captured] :
+       {std::pair("cpu", "cpu"), {"lock", "lock"}, {"wall", "offcpu"}}) {
+    add(captured, "capture", "api", {"host", "a"}, 10);
+    add(pushed, "push", "api", {"hostname", "a"}, 11);
+    add(pushed, "push", "api", {"hostname", "b"}, 100);
+    add(pushed, "push", "api", {"host", "c"}, 1000);
+    add(pushed, "push", "api", {"env", "fleet"}, 10'000);
+  }
+  const FoldedSums counted{
+      {"api;capture;a", 10}, {"api;push;b", 100}, {"api;push;c", 1000}, {"api;push;fleet", 10'000}};
+  EXPECT_EQ(SumsByStack(Must(data.querier().Merge({"cpu"}))), counted);
+  EXPECT_EQ(SumsByStack(Must(data.querier().Merge({"lock"}))), counted);
+  EXPECT_EQ(Must(data.querier().Totals(Wall())).Total().sum, 11'120);  // Captured `cpu` too.
+}
+
 TEST(WallTime, IncludesWhatSdksPushUnderThatName) {
   Scenario data;
   data.Add("offcpu", "f", Value::Exact(1), 0s, {{"source", "capture"}});
-  data.Add("wall", "g", Value::Exact(2), 0s, {{"source", "push"}});
+  data.Add("wall", "g", Value::Exact(2), 0s, {{"source", "push"}, {"host", "other"}});
   EXPECT_EQ(Must(data.querier().Totals(Wall())).Total().sum, 3);
 }
 

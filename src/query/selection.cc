@@ -35,9 +35,9 @@ Selection Selection::With(Matcher matcher) const {
 }
 
 std::string Selection::Key() const {
-  return fmt::format("{:?} {} {} {} {:?} {:?}", type, selector.ToString(), ToNanos(range.from),
+  return fmt::format("{:?} {} {} {} {:?} {:?} {}", type, selector.ToString(), ToNanos(range.from),
                      ToNanos(range.to), filter.focus ? filter.focus->text() : "",
-                     filter.ignore ? filter.ignore->text() : "");
+                     filter.ignore ? filter.ignore->text() : "", while_observed);
 }
 
 void SelectionOptions::Declare(Flags& flags) {

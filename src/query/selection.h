@@ -24,9 +24,14 @@ struct Selection {
   Selector selector;
   TimeRange range;
   StackFilter filter;
+  // A gauge is averaged over all the time in which its type was observed, so that parts add up to
+  // the whole. With this, over the time that has selected snapshots: a process's size while it ran.
+  bool while_observed = false;
 
-  Selection Unfiltered() const { return {type, selector, range}; }
-  Selection OfType(std::string_view name) const { return {std::string(name), selector, range}; }
+  Selection Unfiltered() const { return {type, selector, range, {}, while_observed}; }
+  Selection OfType(std::string_view name) const {
+    return {std::string(name), selector, range, {}, while_observed};
+  }
   Selection With(Matcher matcher) const;
   // Equal for equal selections only.
   std::string Key() const;

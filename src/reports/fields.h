@@ -178,7 +178,7 @@ class FieldVisitor {
   }
   template <class T>
   void Visit(std::optional<T>& value) {
-    if (!VisitNull(!value)) Visit(value ? *value : value.emplace());
+    VisitNull(!value) ? value.reset() : Visit(value ? *value : value.emplace());
   }
   template <class Items>
     requires requires(Items items) { items.resize(0); }

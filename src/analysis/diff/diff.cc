@@ -21,7 +21,7 @@ Diff::Side Summarise(std::span<const DiffRun> runs) {
   for (const DiffRun& run : runs) {
     all += run.tally.all.value;
     side.total += InUnit(run.tally.all.value.sum, run.tally.type) / runs.size();
-    side.seconds += ToSeconds(run.tally.range.length()) / runs.size();
+    side.seconds += run.seconds() / runs.size();
   }
   side.samples = SamplesOf(all);
   return side;
@@ -34,14 +34,16 @@ Noise AtLeast(const Noise& noise, double variance) {
 // Scaling by time needs times.
 bool HaveLengths(std::span<const DiffRun> runs) {
   return std::ranges::all_of(runs, [](const DiffRun& run) {
-    return run.tally.range.length() > 1ms && run.tally.type.aggregation == Aggregation::kSum;
+    return run.seconds() > 1e-3 && run.tally.type.aggregation == Aggregation::kSum;
   });
 }
 
 std::vector<DiffRun> Unfiltered(std::span<const DiffRun> runs) {
   std::vector<DiffRun> unfiltered;
   for (const DiffRun& run : runs) {
-    unfiltered.push_back({.tally = run.unfiltered.value_or(run.tally), .complete = run.complete});
+    unfiltered.push_back({.tally = run.unfiltered.value_or(run.tally),
+                          .complete = run.complete,
+                          .lifetime = run.lifetime});
   }
   return unfiltered;
 }
@@ -56,7 +58,9 @@ class Comparer {
               .base = Summarise(base),
               .next = Summarise(next)},
         complete_(next.front().complete || next.size() > 1),
-        per_second_(options.scale == Scale::kSecond && HaveLengths(base) && HaveLengths(next)),
+        per_second_((options.scale == Scale::kSecond ||
+                     (options.services && options.scale != Scale::kNone)) &&
+                    HaveLengths(base) && HaveLengths(next)),
         pairing_(PairUp(base, next, per_second_)),
         drift_(base, next, pairing_) {
     diff_.notes = pairing_.notes;
@@ -70,7 +74,9 @@ class Comparer {
   Diff Compare() && {
     ChooseFactor();
     const Pair& total = pairing_.total;
-    diff_.overall = Contrast(total, 1, TotalNoise()).Change();
+    diff_.per_second = per_second_ && options_.services;
+    const double longer = diff_.per_second ? diff_.next.seconds / diff_.base.seconds : 1;
+    diff_.overall = Contrast(total, longer, TotalNoise()).Change();
     const auto testable = std::ranges::count_if(pairing_.functions, [](const Pair& function) {
       return !function.counted() || function.base.count() + function.next.count() >= kMinTestable;
     });
@@ -95,11 +101,11 @@ class Comparer {
 
  private:
   void FallBack(std::string_view reason) {
-    diff_.notes.push_back(
-        fmt::format("{}, so the scale is 'none', not '{}': amounts are compared "
-                    "as measured",
-                    reason, kScaleNames.at(Index(diff_.scale))));
-    diff_.scale = Scale::kNone;
+    const Scale asked = std::exchange(diff_.scale, per_second_ ? Scale::kSecond : Scale::kNone);
+    diff_.notes.push_back(fmt::format("{}, so the scale is '{}', not '{}': amounts are compared {}",
+                                      reason, kScaleNames.at(Index(diff_.scale)),
+                                      kScaleNames.at(Index(asked)),
+                                      per_second_ ? "per second" : "as measured"));
   }
 
   void ChooseFactor() {

@@ -33,6 +33,8 @@ struct DiffOptions {
   double wanted_share = 0.01;
   // With fewer well sampled functions none is typical, and the scale falls back to kNone.
   std::size_t min_functions = 4;
+  // The sides are stretches of running services, so their totals are compared per second.
+  bool services = false;
 };
 
 // One recording, or one selection from a source.
@@ -45,6 +47,11 @@ struct DiffRun {
   // It was measured over time on a real machine, whose speed wanders from run to run.
   bool timed = false;
   std::vector<std::string> notes;
+  // For how long the selected processes ran, if they are a service's and not a command's or a
+  // file's.
+  Duration lifetime{};
+
+  double seconds() const { return ToSeconds(lifetime > 0ns ? lifetime : tally.range.length()); }
 };
 
 struct Diff {
@@ -79,8 +86,9 @@ struct Diff {
   double factor = 1;           // The base times this is what the new side is compared with.
   Side base;
   Side next;
-  Estimate overall;       // Of the total, before scaling.
-  std::vector<Row> rows;  // Largest self first.
+  Estimate overall;         // Of the total, before scaling.
+  bool per_second = false;  // Whether that is of the totals per second that each side ran.
+  std::vector<Row> rows;    // Largest self first.
   std::optional<Hidden> hidden;
   std::vector<std::string> notes;
 };

@@ -106,10 +106,9 @@ class SideTally {
 
   void EvenOutLengths(std::vector<double>& totals) const {
     double mean_seconds = 0;
-    for (const DiffRun& run : runs_)
-      mean_seconds += ToSeconds(run.tally.range.length()) / runs_.size();
+    for (const DiffRun& run : runs_) mean_seconds += run.seconds() / runs_.size();
     for (std::size_t run = 0; run < totals.size(); ++run) {
-      totals[run] *= mean_seconds / ToSeconds(runs_[run].tally.range.length());
+      totals[run] *= mean_seconds / runs_[run].seconds();
     }
   }
 

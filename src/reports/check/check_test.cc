@@ -54,7 +54,7 @@ TEST_F(CheckTest, MostlyAsleep) {
 TEST_F(CheckTest, JudgesAVersionByTheTimeThatItLived) {
   const Scenario::Labels old{{"source", "capture"}, {"service_name", "app"}, {"version", "1"}};
   data_.Cpu(Good(), 90, 0s, old).Cpu(Good(), 90, 1s, old);
-  data_.Add("offcpu", Good(), Value::Exact(1), 2s, old);
+  data_.Add("offcpu", Good(), Value::Exact(1), 2s, old, 1s);
   EXPECT_NEAR(ResultOf<CheckReport>(data_, {{"where", R"({version="1"})"}}).running_share, 0.6,
               1e-9);
 }

@@ -5,37 +5,14 @@
 #include "analysis/units.h"
 #include "profile/labels.h"
 #include "query/measures.h"
+#include "query/observation.h"
 
 namespace pilotlight {
 namespace {
 
-// The part of `range` in which the selected processes lived, such as one version's. Without their
-// waits, being asleep cannot be told from being gone.
-Result<Duration> Lifetime(Querier& querier, const Selection& selection, TimeRange range,
-                          const CaptureFacts& facts) {
-  constexpr int kBlocks = 100;
-  if (selection.selector.matchers.empty() || std::ranges::count(facts.types, "offcpu") == 0) {
-    return range.length();
-  }
-  // Rollups can answer for whole minutes and hours.
-  const Duration step = range.length() > kBlocks * 1h    ? 1h
-                        : range.length() > kBlocks * 10s ? 1min
-                                                         : 1s;
-  Time first = range.to;
-  Time last = range.from;
-  for (const char* type : {"cpu", "offcpu"}) {
-    ASSIGN_OR_RETURN(const Profile totals, querier.Totals(selection.OfType(type), {.step = step}));
-    for (const Profile::Row& row : totals.rows) {
-      first = std::min(first, row.block);
-      last = std::max(last, row.block + totals.step);
-    }
-  }
-  return std::min(last, range.to) - std::max(first, range.from);
-}
-
 // Adds the facts that compare CPU time with elapsed time and with the kernel's counts.
 Result<> ReadCpuFacts(Querier& querier, const Selection& selection, const LabelValueSets& values,
-                      TimeRange range, CaptureFacts& facts) {
+                      CaptureFacts& facts) {
   const bool whole_capture = selection.selector.matchers.empty() && selection.range == TimeRange{};
   if (whole_capture) {
     ASSIGN_OR_RETURN(facts.elapsed, ReadMeasure(querier, selection, measures::kElapsed));
@@ -46,7 +23,10 @@ Result<> ReadCpuFacts(Querier& querier, const Selection& selection, const LabelV
   // An idle machine is nothing to warn of, but one mostly idle program is.
   const auto services = values.find(std::string(labels::kService));
   if (!facts.elapsed && services != values.end() && services->second.size() == 1) {
-    ASSIGN_OR_RETURN(const Duration lifetime, Lifetime(querier, selection, range, facts));
+    // Without its waits, a program that sleeps at either end would seem to have been gone.
+    const Selection alive =
+        querier.HasType("offcpu") ? selection : Selection{"cpu", {}, selection.range};
+    ASSIGN_OR_RETURN(const Duration lifetime, ReadLifetime(querier, alive));
     facts.elapsed = static_cast<double>(lifetime.count());
   }
   return {};
@@ -87,7 +67,7 @@ Result<CaptureFacts> ReadCaptureFacts(Querier& querier, const Selection& selecti
   RETURN_IF_ERROR(ReadRuntimeSamples(querier, selection, facts));
   if (selection.type == "cpu" && (facts.captured || stacks.unfiltered_total == Value())) {
     facts.sampled_cpu = stacks.unfiltered_total;
-    RETURN_IF_ERROR(ReadCpuFacts(querier, selection, values, stacks.profile.range, facts));
+    RETURN_IF_ERROR(ReadCpuFacts(querier, selection, values, facts));
   }
   return facts;
 }

@@ -11,7 +11,8 @@ namespace pilotlight {
 Result<Check> QueryCheck(Querier& querier, const Selection& selection) {
   ASSIGN_OR_RETURN(const auto stacks, ReadStacks(querier, selection));
   const Profile& profile = stacks->profile;
-  const Selection unfiltered = selection.OfType(profile.type.name);
+  Selection unfiltered = selection.OfType(profile.type.name);
+  unfiltered.while_observed = true;
   ASSIGN_OR_RETURN(const CaptureFacts facts, ReadCaptureFacts(querier, unfiltered, *stacks));
   Check check = CheckProfile(profile, facts);
   if (profile.type.name == "heap") RETURN_IF_ERROR(CompareWithResident(querier, unfiltered, check));

@@ -81,14 +81,18 @@ Result<Comparison> Comparison::Open(const ReportContext::Input& next,
   if (!given.file.empty()) parameters.file = given.file;
   const Result<ReportContext::Input> opened = context.Open(parameters);
   if (!opened) return Fail(opened.error().While("the base"));
-  return Comparison{next, *opened};
+  Comparison sides{next, *opened};
+  // Memory is compared by what each side held while it ran.
+  sides.next.selection.while_observed = sides.base.selection.while_observed = true;
+  return sides;
 }
 
-Result<Diff> Comparison::Compute(const DiffOptions& options) const {
+Result<Diff> Comparison::Compute(DiffOptions options) const {
   const Result<DiffRun> base_run = QueryDiffRun(base.querier, base.selection, options.by);
   if (!base_run) return Fail(base_run.error().While("the base"));
   const Result<DiffRun> next_run = QueryDiffRun(next.querier, next.selection, options.by);
   if (!next_run) return Fail(next_run.error().While("the new side"));
+  options.services = base_run->lifetime > 0ns && next_run->lifetime > 0ns;
   return CompareRuns({&*base_run, 1}, {&*next_run, 1}, options);
 }
 
@@ -147,6 +151,8 @@ void DiffReport::Describe(FieldVisitor& fields) {
                "The scale that was applied, and what it multiplies the base by");
   fields.Field("overall", diff.overall,
                "An estimate of the total's change, before scaling; 0.1 is 10% more");
+  fields.Field("per_second", diff.per_second,
+               "True between services: `overall` is then per second that each side ran");
   fields.Object("base", "The base", [&] { DescribeSide(fields, diff.base); });
   fields.Object("new", "The new side", [&] { DescribeSide(fields, diff.next); });
   fields.ObjectOrNull("hidden", diff.hidden, "The largest growth that could have gone unnoticed",

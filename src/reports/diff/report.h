@@ -21,7 +21,7 @@ struct Comparison {
   // itself.
   static Result<Comparison> Open(const ReportContext::Input& next, SelectionParameters parameters,
                                  const BaseParameters& base, ReportContext& context);
-  Result<Diff> Compute(const DiffOptions& options) const;
+  Result<Diff> Compute(DiffOptions options) const;
 };
 
 std::unexpected<Error> NothingToCompare();

@@ -2,6 +2,7 @@
 
 #include "query/explain_empty.h"
 #include "query/measures.h"
+#include "query/observation.h"
 #include "query/stacks.h"
 
 namespace pilotlight {
@@ -42,6 +43,9 @@ Result<DiffRun> QueryDiffRun(Querier& querier, const Selection& selection, const
               .complete = elapsed.value_or(0) > 0 && selection.range == TimeRange{},
               .timed = machine_time.value_or(0) > 0,
               .notes = profile.notes};
+  if (!run.complete && profile.type.aggregation == Aggregation::kSum) {
+    ASSIGN_OR_RETURN(run.lifetime, ReadLifetime(querier, selection));
+  }
   if (!selection.filter.empty()) run.unfiltered = TallyRows(profile, stacks->unfiltered_rows, by);
   return run;
 }
@@ -49,7 +53,9 @@ Result<DiffRun> QueryDiffRun(Querier& querier, const Selection& selection, const
 void TallyReport::DeclareOptions(Flags& flags) { DeclareGrouping(flags, by_); }
 
 Result<DiffRun> TallyReport::Compute(const Input& input, ReportContext&) {
-  return QueryDiffRun(input.querier, input.selection, by_);
+  Selection selection = input.selection;
+  selection.while_observed = true;
+  return QueryDiffRun(input.querier, selection, by_);
 }
 
 void TallyReport::Describe(FieldVisitor& fields) {
@@ -59,6 +65,8 @@ void TallyReport::Describe(FieldVisitor& fields) {
   fields.Field("complete", result_.complete);
   fields.Field("timed", result_.timed,
                "Whether it is a command from start to exit, and whether it was captured");
+  fields.Field("lifetime_seconds", result_.lifetime,
+               "For how long its service ran; 0 for a command or a file");
   fields.Notes(result_.notes);
 }
 

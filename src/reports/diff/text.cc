@@ -28,7 +28,8 @@ std::vector<const Diff::Row*> RowsToShow(const Diff& diff, std::size_t max_rows)
     return std::pair(row->verdict == Verdict::kUnclear, -size);
   });
   const std::size_t clear = diff.rows.size() - CountOf(diff, Verdict::kUnclear);
-  if (max_rows != 0) rows.resize(std::min({rows.size(), max_rows, clear + kUnclearShown}));
+  const std::size_t shown = diff.overall.has_interval() ? clear + kUnclearShown : max_rows;
+  if (max_rows != 0) rows.resize(std::min({rows.size(), max_rows, shown}));
   return rows;
 }
 
@@ -36,6 +37,11 @@ std::string Headline(const Diff& diff) {
   const std::size_t more = CountOf(diff, Verdict::kMore);
   const std::size_t less = CountOf(diff, Verdict::kLess);
   const std::string compared = FormatCount(diff.rows.size());
+  if (!diff.overall.has_interval() && more + less == 0) {
+    const auto differs = [](const Diff::Row& row) { return row.base != row.next; };
+    return fmt::format("{} of {} rows differ; how much of that is noise is unknown",
+                       FormatCount(std::ranges::count_if(diff.rows, differs)), compared);
+  }
   if (more + less == 0) return fmt::format("none of {} rows changed beyond noise", compared);
   return fmt::format("{} of {} rows changed beyond noise: {} more, {} less", more + less, compared,
                      more, less);
@@ -51,8 +57,9 @@ std::string SideText(const Diff& diff, const Diff::Side& side) {
 
 std::string OverallText(const Diff& diff) {
   const Estimate& overall = diff.overall;
-  if (!overall.has_interval()) return FormatChange(overall.value);
-  return fmt::format("{} ({}), {}", FormatChange(overall.value), FormatChangeRange(overall),
+  const std::string change = FormatChange(overall.value) + (diff.per_second ? " a second" : "");
+  if (!overall.has_interval()) return change;
+  return fmt::format("{} ({}), {}", change, FormatChangeRange(overall),
                      overall.Contains(0) ? "within noise" : "beyond noise");
 }
 

@@ -54,6 +54,7 @@ Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
       if (results.range.empty() || !finder.suits(type, asked)) continue;
       Search search{querier, type, selection, results};
       search.selection.type = type.name;
+      search.selection.while_observed = true;
       search.selection.range = results.range;
       RETURN_IF_ERROR(finder.find(search));
       results.searched.push_back(fmt::format("{} in {}", finder.sought, type.name));

@@ -124,7 +124,7 @@ std::string Summarise(const Finding& leak, std::size_t processes) {
   std::string summary =
       fmt::format("{}memory allocated in {} keeps growing, by {}/s", ServicePrefix(leak.service),
                   leak.function, bytes(leak.size.value));
-  if (leak.size.has_interval())
+  if (leak.size.has_interval() && bytes(leak.size.low) != bytes(leak.size.high))
     summary += fmt::format(" ({} to {})", bytes(leak.size.low), bytes(leak.size.high));
   summary += fmt::format(" for {}", FormatDuration(leak.range.length()));
   if (processes > 1) summary += fmt::format(", in the worst of {} processes", processes);

@@ -95,8 +95,10 @@ class SpikeSearch {
   }
 
   Result<> ReadBlocks() {
-    ASSIGN_OR_RETURN(const Profile totals,
-                     search_.querier.Totals(selection_, {.step = step_, .labels = kLabels}));
+    ASSIGN_OR_RETURN(
+        const Profile totals,
+        search_.querier.Totals(selection_,
+                               {.step = step_, .labels = kLabels, .spread = step_ > kFineStep}));
     watched_ = totals.range;
     for (const auto& [values, group] : GroupRows(totals, kLabels)) {
       Series& series = series_[values];

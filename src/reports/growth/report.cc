@@ -11,6 +11,7 @@ void GrowthReport::DeclareOptions(Flags& flags) {
 Result<Growth> GrowthReport::Compute(const Input& input, ReportContext&) {
   constexpr std::size_t kSteps = 40;
   Selection selection = input.selection;
+  selection.while_observed = true;
   if (selection.type.empty()) selection.type = "heap";
   ASSIGN_OR_RETURN(const Profile totals, input.querier.Totals(selection.Unfiltered()));
   if (totals.type.aggregation != Aggregation::kGauge) {

@@ -24,7 +24,7 @@ Result<HeatMap> HeatMapReport::Compute(const Input& input, ReportContext&) {
   map.cells.resize(((range.to - 1ns - map.start) / 1s + 1) * HeatMap::kRows);
   Selection bounded = selection;
   bounded.range = range;
-  ASSIGN_OR_RETURN(const Profile profile, querier.Totals(bounded, {.step = kCell}));
+  ASSIGN_OR_RETURN(const Profile profile, querier.Totals(bounded, {.step = kCell, .spread = true}));
   map.type = profile.type;
   map.notes = profile.notes;
   for (const Profile::Row& row : profile.rows) {

@@ -1,6 +1,7 @@
 #include "reports/history/report.h"
 
 #include "query/explain_empty.h"
+#include "query/observation.h"
 #include "query/steps.h"
 
 namespace pilotlight {
@@ -13,6 +14,22 @@ Result<std::string> ParseLabel(std::string_view text) {
   if (by && by->kind == Grouping::Kind::kLabel) return by->label;
   return Fail(ErrorCode::kUsage, "cannot split by '{}'; write label:NAME, or use --focus FUNCTION",
               text);
+}
+
+void MarkGaps(const Observation& observation, History& history) {
+  for (std::size_t at = 0; !history.series.empty() && at < history.series[0].points.size(); ++at) {
+    const Time start = history.series[0].points[at].time;
+    const TimeRange step{start, start + history.step};
+    const auto has_samples = [at](const auto& series) { return series.points[at].sum != 0; };
+    const bool observed = observation.observed.LengthWithin(step) > 0ns ||
+                          std::ranges::any_of(history.series, has_samples);
+    const Duration counted = observation.Counted(step);
+    for (History::Series& series : history.series) {
+      History::Point& point = series.points[at];
+      if (!observed) point = {.time = start, .observed = false};
+      if (!observed || counted > 0ns) point.covered = counted;
+    }
+  }
 }
 
 }  // namespace
@@ -31,13 +48,15 @@ void HistoryReport::DeclareOptions(Flags& flags) {
 
 Result<History> HistoryReport::Compute(const Input& input, ReportContext&) {
   const auto& [querier, selection, title] = input;
-  Split split;
+  Split split{.spread = true};
   ASSIGN_OR_RETURN(
       split.step,
       ChooseStep(step_, querier.range().Intersect(selection.range).length(), points_, kMaxSteps));
   if (!label_.empty()) split.labels.push_back(label_);
   ASSIGN_OR_RETURN(const Profile profile, querier.Totals(selection, split));
   History history = ComputeHistory(profile, label_, limit_);
+  ASSIGN_OR_RETURN(const Observation observation, Observe(querier, selection));
+  MarkGaps(observation, history);
   if (history.series.empty()) history.notes.push_back(ExplainEmpty(querier, selection));
   return history;
 }
@@ -55,12 +74,17 @@ void HistoryReport::Describe(FieldVisitor& fields) {
     fields.Objects("points", series.points, "One for each step", [&](History::Point& point) {
       fields.Field("time", point.time);
       fields.Field("seconds", point.covered,
-                   "The step's start, and how much of it lies within the data");
-      fields.Field("value", point.sum);
+                   "The step's start, and how much of it an average counts: not what lies outside "
+                   "the data, or in a gap of the capture");
+      std::optional<Int128> sum = point.observed ? std::optional(point.sum) : std::nullopt;
+      fields.Field("value", sum);
+      point.observed = sum.has_value();
+      point.sum = sum.value_or(0);
       fields.Field("low", Nullable(point.low));
       fields.Field("high", Nullable(point.high));
       fields.Field("samples", point.samples,
-                   "The total, or a gauge's average, with its 95% interval");
+                   "The total, or a gauge's average, with its 95% interval; null where nothing was "
+                   "observed");
     });
   });
 }

@@ -33,6 +33,14 @@ void PrintOneSeries(Terminal& terminal, const History& history) {
                {"", Table::Kind::kText, 1}});
   const ProfileType& type = history.type;
   for (const History::Point& point : points) {
+    if (!point.observed) {
+      table.Add({{FormatRfc3339(point.time)},
+                 {"-", Tone::kFaint},
+                 {},
+                 {"not observed", Tone::kFaint},
+                 {}});
+      continue;
+    }
     const double level = Level(history, point);
     const std::string range = fmt::format("{}–{}", FormatAmount(point.low, type.unit),
                                           FormatAmount(point.high, type.unit));
@@ -55,8 +63,9 @@ void PrintSideBySide(Terminal& terminal, const History& history) {
   for (std::size_t at = 0; at < history.series.front().points.size(); ++at) {
     std::vector<Table::Cell> row{{FormatRfc3339(history.series.front().points[at].time)}};
     for (const History::Series& series : history.series) {
-      const Int128 sum = series.points.at(at).sum;
-      row.push_back({FormatSum(sum, history.type), sum == 0 ? Tone::kFaint : Tone::kPlain});
+      const History::Point& point = series.points.at(at);
+      row.push_back({point.observed ? FormatSum(point.sum, history.type) : "-",
+                     point.sum == 0 ? Tone::kFaint : Tone::kPlain});
     }
     table.Add(std::move(row));
   }

@@ -24,7 +24,7 @@ Result<ThreadLanes> ThreadsReport::Compute(const Input& input, ReportContext&) {
   const TimeRange range = selection.range.Intersect(querier.range());
   ThreadLanes lanes;
   ASSIGN_OR_RETURN(lanes.step, ChooseStep(step_, range.length(), kUsualSteps, kMaxSteps));
-  Split split{.step = lanes.step};
+  Split split{.step = lanes.step, .spread = true};
   for (const auto name : {labels::kHost, labels::kService, labels::kTid, labels::kThread}) {
     split.labels.emplace_back(name);
   }

@@ -3,10 +3,12 @@
 #include <cmath>
 
 #include "analysis/tally.h"
+#include "analysis/units.h"
 #include "base/text.h"
 #include "profile/stack_reader.h"
 #include "query/explain_empty.h"
 #include "query/measures.h"
+#include "query/observation.h"
 #include "query/stacks.h"
 #include "reports/top/text.h"
 
@@ -22,6 +24,41 @@ Result<double> ParsePrice(std::string_view text) {
   const std::optional<double> price = ParseNumber<double>(text);
   if (price && *price >= 0 && std::isfinite(*price)) return *price;
   return Fail(ErrorCode::kUsage, "'{}' is not a price; write a plain number, like 0.04", text);
+}
+
+Result<> AddAverages(Querier& querier, const Selection& selection, const TopOptions& options,
+                     Top& top) {
+  constexpr double kMinObservedShare = 0.9;  // Pushes never quite meet.
+  ASSIGN_OR_RETURN(const Observation observation, Observe(querier, selection));
+  const Duration counted = observation.Counted();
+  const Duration observed = observation.observed.LengthWithin(observation.range);
+  Price(top, counted, options);
+  if (observation.range.length() <= 1ms || observed == 0ns) return {};
+  top.observed_share = ToSeconds(observed) / ToSeconds(observation.range.length());
+  if (const Duration down = observation.range.length() - counted; down >= 1s) {
+    top.notes.push_back(
+        fmt::format("the profiler was not running for {} of this time, which averages leave out",
+                    FormatDuration(down)));
+  }
+  std::string meanwhile;
+  if (top.cores) {
+    top.while_observed = *top.cores * ToSeconds(counted) / ToSeconds(observed);
+    meanwhile = FormatNumber(*top.while_observed) + " cores";
+  } else if (top.type.aggregation == Aggregation::kGauge) {
+    Selection own = selection;
+    own.while_observed = true;
+    ASSIGN_OR_RETURN(const Profile totals, querier.Totals(own));
+    if (top.gib) top.while_observed = std::ldexp(InUnit(totals.Total().sum, totals.type), -30);
+    if (totals.Total().sum > 1.1 * top.total)
+      meanwhile = FormatSum(totals.Total().sum, totals.type);
+  }
+  if (!meanwhile.empty() && (!top.cores || observed < kMinObservedShare * counted)) {
+    top.notes.push_back(
+        fmt::format("these samples are from only a part of the time range, in which they came to "
+                    "{}; the average takes the rest as zero",
+                    meanwhile));
+  }
+  return {};
 }
 
 void DescribeRow(FieldVisitor& fields, const Top& top, Top::Row& row) {
@@ -57,6 +94,7 @@ Result<Top> QueryTop(Querier& querier, const Selection& selection, const TopOpti
       ReadStacks(querier, selection,
                  {.blocks = true, .lines = by.kind == Grouping::Kind::kLine, .label = by.label}));
   Top top = ComputeTop(stacks->profile, options);
+  RETURN_IF_ERROR(AddAverages(querier, selection, options, top));
   if (!selection.filter.empty()) top.unfiltered_total = stacks->unfiltered_total.sum;
   ASSIGN_OR_RETURN(const SampleLoss lost, ReadLostSamples(querier, selection));
   top.quality.lost_samples = lost.count;
@@ -89,6 +127,10 @@ void DescribeTop(FieldVisitor& fields, Top& top) {
   fields.FieldIfSet("cores", top.cores);
   fields.FieldIfSet("gib", top.gib);
   fields.FieldIfSet("monthly_cost", top.monthly_cost, "The total as resources, where that applies");
+  fields.Field("observed_share", Nullable(top.observed_share),
+               "The share of that range in which capture ran or a pushed profile lasted");
+  fields.FieldIfSet("while_observed", top.while_observed,
+                    "`cores` or `gib`, on average over the time that has such samples");
   fields.Field("row_count", top.row_count, "Before `n`");
   fields.Notes(top.notes);
   fields.Objects("rows", top.rows, "Largest first",

@@ -44,10 +44,14 @@ Result<std::vector<Group>> ReadGroups(Querier& querier, const Request& request, 
   ASSIGN_OR_RETURN(auto selection, SelectionOf(querier, request));
   ASSIGN_OR_RETURN(const auto grid,
                    TimeGrid::Over(RangeOf(request.start(), request.end()), request.step()));
-  if (selection.query) selection.query->range = grid.range();
+  if (selection.query) {
+    selection.query->range = grid.range();
+    selection.query->while_observed = parts == Parts::kProfiles;
+  }
   const std::vector<std::string> group_by = ToVector(request.group_by());
   Split split = grid.split();
   split.labels = group_by;
+  split.spread = parts != Parts::kProfiles;  // Those are told apart by when they start.
   if (parts == Parts::kSpans) split.labels.insert(split.labels.end(), {"span_id", "trace_id"});
   if (parts == Parts::kProfiles) split.step = std::min<Duration>(split.step, 1s);
   ASSIGN_OR_RETURN(const Profile totals, selection.Totals(querier, split));

@@ -77,7 +77,7 @@ Result<> WriteTimelines(JsonWriter& json, Querier& querier, const Rendering& ren
   const std::chrono::seconds step = TimelineStep(rendering.range.length());
   const Time start = FloorTime(rendering.range.from, step);
   const std::int64_t size = (rendering.range.to - 1ns - start) / step + 1;
-  Split split{.step = step};
+  Split split{.step = step, .spread = true};
   if (!label.empty()) split.labels.emplace_back(label);
   ASSIGN_OR_RETURN(const Profile totals, rendering.selection.Totals(querier, split));
   std::map<std::string_view, std::map<std::int64_t, Int128>> groups{{"", {}}};

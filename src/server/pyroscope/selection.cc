@@ -34,12 +34,16 @@ bool TakeIdMatchers(Selector& selector, const TypeId& id) {
 // Nothing if no type holds the samples of `id`.
 Result<std::optional<Selection>> QueryOf(const Querier& querier, const TypeId& id,
                                          Selection query) {
+  // Captured `heap` answers to its own name too.
   const auto usual = [&id](const ProfileType& type) {
-    return TypeId::UsualFor(type).Resembles(id);
+    return TypeId::UsualFor(type).Resembles(id) ||
+           (id.name == "memory" && type.name.starts_with("heap") && id.sample_type == type.name);
   };
-  auto type = std::ranges::find_if(querier.types(), usual);
-  if (type == querier.types().end()) {
-    type = std::ranges::find(querier.types(), id.StoredName(), &ProfileType::name);
+  auto type = std::ranges::find(querier.types(), id.StoredName(), &ProfileType::name);
+  if (type == querier.types().end() || !usual(*type)) {
+    if (const auto other = std::ranges::find_if(querier.types(), usual);
+        other != querier.types().end())
+      type = other;
   }
   if (type == querier.types().end() || type->is_measure()) return std::nullopt;
   const std::string pattern = fmt::format("{}:{}:.*{}", QuotePattern(id.name),
@@ -94,6 +98,15 @@ Result<TypeSelection> TypeSelection::Resolve(Querier& querier, std::string_view 
     recorded.selector.matchers.push_back(Matcher::Equal(kTypeIdLabel, selection.id.ToString()));
     ASSIGN_OR_RETURN(const Profile totals, querier.Totals(recorded, {}));
     if (!totals.rows.empty()) selection.query = std::move(recorded);
+  }
+
+  // Likewise, the ids of Go's live heap name the captured one.
+  for (const char* heap : {"heap", "heap_objects"}) {
+    if (!querier.HasType(heap) || !TypeId::UsualFor(*KnownType(heap)).Resembles(selection.id))
+      continue;
+    ASSIGN_OR_RETURN(const Profile pushed, selection.Totals(querier, {}));
+    if (pushed.rows.empty())
+      selection.query = query.OfType(heap).With(Matcher::Equal(kTypeIdLabel, ""));
   }
 
   // A clock's ticks are stored as its time, with their number, unless their length was unknown.

@@ -46,6 +46,9 @@ TypeId TypeId::UsualFor(const ProfileType& type) {
   const std::string unit = WithoutColons(type.unit);
   if (name == "cpu") return {"process_cpu", name, unit, name, unit};
   if (name == "wall" || name == "goroutine") return {name, name, unit, name, unit};
+  // Grafana divides any amount of bytes by its step, but for the ids that it knows as gauges.
+  if (name == "heap") return {"memory", "inuse_space", unit, "space", "bytes"};
+  if (name == "heap_objects") return {"memory", "inuse_objects", unit, "space", "bytes"};
   if (IsMemory(name)) return {"memory", name, unit, "space", "bytes"};
   if (IsContention(name)) return {"mutex", name, unit, "contentions", "count"};
   if (name.starts_with(kBlockPrefix) && IsContention(name.substr(kBlockPrefix.size()))) {

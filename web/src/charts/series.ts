@@ -26,7 +26,7 @@ export function toLines(history: History): Lines {
   const first = history.series[0]?.points ?? [];
   const longest = first.reduce((most, point) => Math.max(most, point.seconds), 0);
   const level = ({ value, seconds }: HistoryPoint) => {
-    if (seconds === 0) return null;
+    if (value === null || seconds === 0) return null;
     return gauge ? value : value / Math.max(seconds, longest * MIN_COVERAGE);
   };
   return {
@@ -48,8 +48,13 @@ export function stack(lines: readonly Line[]): (number | null)[][] {
 
 /** Over the whole history: a gauge's mean level, or the mean amount per second. */
 export function average({ gauge }: History, points: readonly HistoryPoint[]): number {
-  const seconds = points.reduce((sum, point) => sum + point.seconds, 0);
-  const total = points.reduce((sum, point) => sum + point.value * (gauge ? point.seconds : 1), 0);
+  // A gauge is not taken for zero where nothing was observed.
+  const counted = gauge ? points.filter(({ value }) => value !== null) : points;
+  const seconds = counted.reduce((sum, point) => sum + point.seconds, 0);
+  const total = counted.reduce(
+    (sum, point) => sum + (point.value ?? 0) * (gauge ? point.seconds : 1),
+    0,
+  );
   return seconds > 0 ? total / seconds : 0;
 }
 
@@ -60,7 +65,7 @@ export interface Version extends Range {
 /** When each value of a label was first and last seen, oldest first. */
 export function versionsOf(history: History): Version[] {
   const versions = history.series.flatMap(({ name, points }) => {
-    const seen = points.filter((point) => point.value !== 0).map((point) => Date.parse(point.time));
+    const seen = points.filter((point) => point.value).map((point) => Date.parse(point.time));
     const [from, last] = [seen[0], seen.at(-1)];
     if (from === undefined || last === undefined || /^\[(none|other)\]$/.test(name)) return [];
     return [{ name, from, to: last + history.step_seconds * 1000 }];
@@ -70,7 +75,7 @@ export function versionsOf(history: History): Version[] {
 
 /** Whether all samples were booked at one moment, as in a single pprof file. */
 export function isOneMoment(history: History): boolean {
-  const busy = history.series.flatMap(({ points }) => points.filter((point) => point.value !== 0));
+  const busy = history.series.flatMap(({ points }) => points.filter((point) => point.value));
   return new Set(busy.map((point) => point.time)).size === 1;
 }
 

@@ -8,20 +8,24 @@ import { amend, navigate } from "../state/location";
 import type { State } from "../state/url";
 import { FunctionName } from "./FunctionName";
 
-export function Verdict({ diff: { overall, rows } }: { diff: Diff }) {
+function headline({ overall, rows }: Diff): string {
   const count = (verdict: string) => rows.filter((row) => row.verdict === verdict).length;
-  const interval = overall && formatInterval(overall, formatChange);
-  const changed = count("more") + count("less") > 0;
+  if (count("more") + count("less") > 0)
+    return `${formatCount(count("more"), "function")} up, ${count("less")} down`;
+  if (overall.low !== null) return "No function changed beyond noise";
+  const differing = rows.filter((row) => row.base !== row.new).length;
+  return `${formatCount(differing, "function")} changed; without sample counts, noise is unknown`;
+}
+
+export function Verdict({ diff }: { diff: Diff }) {
+  const interval = formatInterval(diff.overall, formatChange);
   return (
     <p class="verdict">
-      <b>
-        {changed
-          ? `${formatCount(count("more"), "function")} up, ${count("less")} down`
-          : "No function changed beyond noise"}
-      </b>
-      {overall && Number.isFinite(overall.value) && (
+      <b>{headline(diff)}</b>
+      {Number.isFinite(diff.overall.value) && (
         <span class="muted">
-          Total {formatChange(overall.value)}
+          Total {formatChange(diff.overall.value)}
+          {diff.per_second && " a second"}
           {interval && ` (${interval})`}
         </span>
       )}

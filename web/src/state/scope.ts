@@ -2,7 +2,15 @@
 
 import type { Catalog, Params, ProfileType } from "../api/types";
 import { mentions, withLabel } from "../lib/selector";
-import { decodeRange, HOUR, parseDuration, parseRange, type Range, rangeParams } from "../lib/time";
+import {
+  decodeRange,
+  HOUR,
+  parseDuration,
+  parseRange,
+  type Range,
+  rangeParams,
+  SECOND,
+} from "../lib/time";
 import type { State, View } from "./url";
 
 export interface Scope {
@@ -50,6 +58,9 @@ export function selectorFor(type: string, where: string, idle: boolean): string 
   return hide ? withLabel(where, "wait", "idle", "!=") : where;
 }
 
+/** A push may reach a little past the moment at which it arrives. */
+const CLOCK_SLACK = 15 * SECOND;
+
 /** A length such as "1h" counts back from the newest sample. */
 export function resolveWindow(text: string, catalog: Catalog): Range {
   const now = Date.parse(catalog.now);
@@ -59,7 +70,7 @@ export function resolveWindow(text: string, catalog: Catalog): Range {
   const length = text === "" && catalog.live ? HOUR : parseDuration(text);
   if (length === null) return data;
   // One sender with a wrong clock must not push the window into the future.
-  const to = data.from < now && data.to > now + HOUR ? now : data.to;
+  const to = data.from < now && data.to > now + CLOCK_SLACK ? now : data.to;
   return { from: Math.max(data.from, to - length), to };
 }
 

@@ -32,7 +32,7 @@ function usageByName(history: History | null): Map<string, Usage> {
       name,
       {
         average: average(history, points),
-        total: points.reduce((sum, { value }) => sum + value, 0),
+        total: points.reduce((sum, { value }) => sum + (value ?? 0), 0),
         values: lines[at]?.values ?? [],
       },
     ]),
