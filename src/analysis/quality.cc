@@ -5,7 +5,7 @@
 
 namespace pilotlight {
 
-Quality QualityOf(const Profile& profile) {
+QualityMeter& QualityMeter::Add(const Profile& profile) {
   const Dictionary& dictionary = profile.dictionary;
   std::vector<double> weights(dictionary.stack_count());
   for (const Profile::Row& row : profile.rows) {
@@ -18,22 +18,23 @@ Quality QualityOf(const Profile& profile) {
                       dictionary[lines.back().function] != "[unknown]";
   }
 
-  double stacks = 0;
-  double whole = 0;
-  double frames = 0;
-  double named = 0;
   for (std::uint32_t id = 0; id < weights.size(); ++id) {
     const Stack stack = dictionary[StackId{id}];
     const auto names =
         std::ranges::count_if(stack.frames, [&](FrameId frame) { return has_name[Index(frame)]; });
-    stacks += weights[id];
-    whole += stack.cut == Cut::kWhole ? weights[id] : 0;
-    frames += weights[id] * static_cast<double>(stack.frames.size());
-    named += weights[id] * static_cast<double>(names);
+    stacks_ += weights[id];
+    whole_ += stack.cut == Cut::kWhole ? weights[id] : 0;
+    frames_ += weights[id] * static_cast<double>(stack.frames.size());
+    named_ += weights[id] * static_cast<double>(names);
   }
-  return {.samples = SamplesOf(profile.Total()),
-          .whole_share = whole / stacks,
-          .named_share = named / frames};
+  total_ += profile.Total();
+  return *this;
+}
+
+Quality QualityMeter::Get() const {
+  return {.samples = SamplesOf(total_),
+          .whole_share = whole_ / stacks_,
+          .named_share = named_ / frames_};
 }
 
 }  // namespace pilotlight

@@ -16,7 +16,19 @@ struct Quality {
   double named_share = kUnknown;              // Of frames, those that have a name.
 };
 
-// All but the lost samples, which a profile does not hold.
-Quality QualityOf(const Profile& profile);
+// Finds all but the lost samples, which a profile does not hold. The profile may come in parts.
+class QualityMeter {
+ public:
+  QualityMeter& Add(const Profile& profile);
+  Quality Get() const;
+
+ private:
+  Value total_;
+  // Weighted by the samples' values.
+  double stacks_ = 0;
+  double whole_ = 0;
+  double frames_ = 0;
+  double named_ = 0;
+};
 
 }  // namespace pilotlight

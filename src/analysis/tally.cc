@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <numeric>
-#include <set>
 
 #include "analysis/routines.h"
 #include "base/hash.h"
@@ -31,15 +30,19 @@ struct Place {
   }
 };
 
-class Tallier {
- public:
-  Tallier(const Profile& profile, std::span<const Profile::Row> rows, const Grouping& by)
-      : rows_(rows),
-        dictionary_(profile.dictionary),
-        by_(by),
-        tally_{.type = profile.type, .range = profile.range} {}
+}  // namespace
 
-  Tally Run() && {
+// Adds the rows of one dictionary.
+class Tallier::Part {
+ public:
+  Part(Tallier& whole, const Profile& profile, std::span<const Profile::Row> rows)
+      : whole_(whole),
+        rows_(rows),
+        dictionary_(profile.dictionary),
+        by_time_(profile.step != 0ns),
+        last_visit_(tally_.entries.size()) {}
+
+  void Add() {
     NumberBlocks();
     // Rows that differ only in their block follow each other, so each stack is read once.
     std::vector<std::uint32_t> order(rows_.size());
@@ -55,33 +58,32 @@ class Tallier {
       const auto sum = static_cast<double>(row.value.sum);
       const auto add = [&](Tally::Amount& amount) {
         amount.value += row.value;
-        if (amount.by_block.empty()) amount.by_block.resize(block_count_);
+        if (amount.by_block.size() < block_count_) amount.by_block.resize(block_count_);
         amount.by_block[block] += sum;
       };
       add(tally_.all);
       add(tally_.entries[innermost_].self);
       for (const std::uint32_t entry : on_stack_) add(tally_.entries[entry].total);
     }
-    return std::move(tally_);
   }
 
  private:
   void NumberBlocks() {
-    std::set<Time> times;
-    for (const Profile::Row& row : rows_) times.insert(row.block);
-    tally_.blocks_are_times = times.size() >= kMinTimeBlocks;
-    const std::vector<Time> ordered(times.begin(), times.end());
-    Numbers<std::string_view> hosts;
+    auto& times = whole_.block_of_time_;
+    auto& hosts = whole_.block_of_host_;
+    block_of_row_.reserve(rows_.size());
     for (const Profile::Row& row : rows_) {
-      if (tally_.blocks_are_times) {
-        block_of_row_.push_back(std::ranges::lower_bound(ordered, row.block) - ordered.begin());
-      } else {
-        const std::string_view host = dictionary_.LabelValue(row.labels, labels::kHost);
-        // A large fleet is dealt into groups, which bounds the memory per entry.
-        block_of_row_.push_back(hosts.try_emplace(host, hosts.size() % kMaxBlocks).first->second);
+      if (by_time_) {
+        block_of_row_.push_back(times.try_emplace(row.block, times.size()).first->second);
+        continue;
       }
+      const std::string_view name = dictionary_.LabelValue(row.labels, labels::kHost);
+      auto host = hosts.find(name);
+      // A large fleet is dealt into groups, which bounds the memory per entry.
+      if (host == hosts.end()) host = hosts.emplace(name, hosts.size() % kMaxBlocks).first;
+      block_of_row_.push_back(host->second);
     }
-    block_count_ = tally_.blocks_are_times ? times.size() : std::min(hosts.size(), kMaxBlocks);
+    block_count_ = by_time_ ? times.size() : std::min(hosts.size(), kMaxBlocks);
   }
 
   void FindEntries(const Profile::Row& row) {
@@ -117,7 +119,7 @@ class Tallier {
   }
 
   std::uint32_t EntryNamed(const std::string& name, const Call& call) {
-    const auto [known, added] = entry_of_name_.try_emplace(name, tally_.entries.size());
+    const auto [known, added] = whole_.entry_of_name_.try_emplace(name, tally_.entries.size());
     if (added) {
       const bool line = by_.kind == Grouping::Kind::kLine;
       tally_.entries.push_back({name, std::string(line ? call.name : ""), call.kind});
@@ -155,27 +157,23 @@ class Tallier {
     return call.kind == FrameKind::kManaged ? "[interpreted or JIT]" : "[unknown]";
   }
 
-  template <class Key>
-  using Numbers = boost::unordered_flat_map<Key, std::uint32_t, std::hash<Key>>;
-
+  Tallier& whole_;
+  Tally& tally_ = whole_.tally_;
+  const Grouping& by_ = whole_.by_;
   std::span<const Profile::Row> rows_;
   const Dictionary& dictionary_;
-  const Grouping& by_;
+  bool by_time_;
   StackReader reader_{dictionary_};
   CallerFinder callers_{dictionary_};
-  Tally tally_;
   std::vector<std::uint32_t> block_of_row_;
   std::size_t block_count_ = 0;
   boost::unordered_flat_map<Place, std::uint32_t> entry_of_place_;
-  Numbers<std::string> entry_of_name_;
   // Of the current stack: each entry once, however deep the recursion.
   std::vector<std::uint32_t> on_stack_;
   std::uint32_t innermost_ = 0;
   std::uint32_t visit_ = 0;
   std::vector<std::uint32_t> last_visit_;  // By entry.
 };
-
-}  // namespace
 
 Noise Tally::ShareScatter(const Amount& part, std::size_t min_blocks) const {
   const double share = static_cast<double>(part.value.sum) / static_cast<double>(all.value.sum);
@@ -187,12 +185,39 @@ Noise Tally::ShareScatter(const Amount& part, std::size_t min_blocks) const {
   return blocks_are_times ? ScatterOverTime(residuals) : ScatterBetween(residuals);
 }
 
-Tally TallyProfile(const Profile& profile, const Grouping& by) {
-  return TallyRows(profile, profile.rows, by);
+void Tallier::Add(const Profile& profile, std::span<const Profile::Row> rows) {
+  tally_.type = profile.type;
+  if (!profile.range.empty()) tally_.range = tally_.range.Hull(profile.range);
+  Part(*this, profile, rows).Add();
+}
+
+Tally Tallier::Finish() && {
+  tally_.blocks_are_times = block_of_time_.size() >= kMinTimeBlocks;
+  const auto put_in_order = [this](Tally::Amount& amount) {
+    if (amount.by_block.empty()) return;
+    std::vector<double> found = std::exchange(amount.by_block, {});
+    found.resize(std::max(block_of_time_.size(), std::min(block_of_host_.size(), kMaxBlocks)));
+    if (block_of_time_.empty()) {
+      amount.by_block = std::move(found);
+    } else if (tally_.blocks_are_times) {
+      amount.by_block.reserve(found.size());
+      for (const auto& [time, block] : block_of_time_) amount.by_block.push_back(found[block]);
+    } else {
+      amount.by_block = {std::reduce(found.begin(), found.end())};
+    }
+  };
+  put_in_order(tally_.all);
+  for (Tally::Entry& entry : tally_.entries) {
+    put_in_order(entry.self);
+    put_in_order(entry.total);
+  }
+  return std::move(tally_);
 }
 
 Tally TallyRows(const Profile& profile, std::span<const Profile::Row> rows, const Grouping& by) {
-  return Tallier(profile, rows, by).Run();
+  Tallier tallier(by);
+  tallier.Add(profile, rows);
+  return std::move(tallier).Finish();
 }
 
 }  // namespace pilotlight

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "analysis/grouping.h"
@@ -40,9 +42,26 @@ struct Tally {
   Noise ShareScatter(const Amount& part, std::size_t min_blocks = 3) const;
 };
 
-// A gauge must have no time blocks.
-Tally TallyProfile(const Profile& profile, const Grouping& by);
-// Of other rows in the profile's dictionary.
+// Sums a profile that may come in parts. A gauge must have no time blocks.
+class Tallier {
+ public:
+  explicit Tallier(Grouping by) : by_(std::move(by)) {}
+
+  // Adds `rows`, which refer to the profile's dictionary.
+  void Add(const Profile& profile, std::span<const Profile::Row> rows);
+  Tally Finish() &&;
+
+ private:
+  class Part;
+
+  Grouping by_;
+  Tally tally_;
+  std::unordered_map<std::string, std::uint32_t> entry_of_name_;
+  // Blocks are numbered as they turn up.
+  std::map<Time, std::uint32_t> block_of_time_;
+  std::map<std::string, std::uint32_t, std::less<>> block_of_host_;
+};
+
 Tally TallyRows(const Profile& profile, std::span<const Profile::Row> rows, const Grouping& by);
 
 }  // namespace pilotlight

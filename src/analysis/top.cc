@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "analysis/statistics/intervals.h"
-#include "analysis/tally.h"
 
 namespace pilotlight {
 namespace {
@@ -38,7 +37,12 @@ void Rank(const std::vector<Estimate>& all, const std::vector<Estimate>& of_rows
 }  // namespace
 
 Top ComputeTop(const Profile& profile, const TopOptions& options) {
-  Tally tally = TallyProfile(profile, options.by);
+  return RankTally(TallyRows(profile, profile.rows, options.by), QualityMeter().Add(profile).Get(),
+                   profile.notes, options);
+}
+
+Top RankTally(Tally tally, const Quality& quality, std::vector<std::string> notes,
+              const TopOptions& options) {
   const auto ranked = options.by_total ? &Tally::Entry::total : &Tally::Entry::self;
   const auto other = options.by_total ? &Tally::Entry::self : &Tally::Entry::total;
   std::ranges::sort(tally.entries, {}, [&](const Tally::Entry& entry) {
@@ -46,12 +50,12 @@ Top ComputeTop(const Profile& profile, const TopOptions& options) {
                       std::string_view(entry.name));
   });
 
-  Top top{.type = profile.type,
+  Top top{.type = tally.type,
           .by = options.by,
-          .range = profile.range,
+          .range = tally.range,
           .total = tally.all.value.sum,
-          .quality = QualityOf(profile),
-          .notes = profile.notes};
+          .quality = quality,
+          .notes = std::move(notes)};
   std::vector<Estimate> all_shares;
   std::vector<Estimate> row_shares;
   for (Tally::Entry& entry : tally.entries) {

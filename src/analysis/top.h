@@ -8,6 +8,7 @@
 #include "analysis/estimate.h"
 #include "analysis/grouping.h"
 #include "analysis/quality.h"
+#include "analysis/tally.h"
 #include "profile/selector.h"
 
 namespace pilotlight {
@@ -58,6 +59,9 @@ struct Top {
 // Intervals widen with the scatter between the profile's time blocks, or without those between its
 // hosts. A gauge must have no time blocks.
 Top ComputeTop(const Profile& profile, const TopOptions& options = {});
+// The same, from its sums.
+Top RankTally(Tally tally, const Quality& quality, std::vector<std::string> notes,
+              const TopOptions& options);
 
 // Adds the resources and their cost. `counted` is the time that an average divides by.
 void Price(Top& top, Duration counted, const TopOptions& options);

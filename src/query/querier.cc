@@ -142,6 +142,25 @@ Result<Profile> Querier::Totals(const Selection& selection, const Split& split) 
   return Read(selection, split, /*with_stacks=*/false);
 }
 
+Result<> Querier::MergeInParts(const Selection& selection, const Split& split,
+                               const Source::PartVisitor& visit) {
+  ASSIGN_OR_RETURN(const std::vector<Subquery> plan, Plan(selection));
+  if (plan.size() != 1 || !plan[0].state.empty() ||
+      TypeOf(selection)->aggregation != Aggregation::kSum) {
+    ASSIGN_OR_RETURN(Profile whole, Merge(selection, split));
+    return visit(std::move(whole), /*first=*/true);
+  }
+  std::size_t folded = 0;
+  return snapshot_->MergeInParts(plan[0].query, split, [&](Profile part, bool first) -> Result<> {
+    // What the parts are folded into grows with their frames, and not with their stacks.
+    constexpr std::size_t kBytesPerFrame = 64;
+    folded += part.dictionary.frame_count() * kBytesPerFrame;
+    RETURN_IF_ERROR(Hold(folded + part.MemoryBytes()));
+    Filter(selection.filter, part.dictionary, part.rows);
+    return visit(std::move(part), first);
+  });
+}
+
 Result<Profile> Querier::Read(const Selection& selection, Split split, bool with_stacks) {
   ASSIGN_OR_RETURN(const std::vector<Subquery> plan, Plan(selection));
   split.integrate =

@@ -59,6 +59,9 @@ class Querier {
   Result<Profile> MergeFunctions(const Selection& selection, Split split = {});
   // Likewise, for one that needs no stacks, which costs much less again.
   Result<Profile> Totals(const Selection& selection, const Split& split = {});
+  // As Merge, for a reader that folds the rows into something smaller; see Source::MergeInParts.
+  Result<> MergeInParts(const Selection& selection, const Split& split,
+                        const Source::PartVisitor& visit);
   // The single samples in time order, as far as they are still kept. More than `limit` is
   // kTooLarge.
   Result<Batch> Samples(const Selection& selection, std::size_t limit);

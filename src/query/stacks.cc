@@ -20,7 +20,7 @@ Duration BlockStep(Duration length) {
   return step;
 }
 
-Result<Stacks> Read(Querier& querier, const Selection& selection, const StackDetail& detail) {
+Result<Split> SplitFor(Querier& querier, const Selection& selection, const StackDetail& detail) {
   ASSIGN_OR_RETURN(const ProfileType type, querier.TypeOf(selection));
   Split split{.by_function = !detail.lines};
   if (!detail.label.empty()) split.labels.push_back(detail.label);
@@ -29,9 +29,12 @@ Result<Stacks> Read(Querier& querier, const Selection& selection, const StackDet
     if (split.step == 0ns && detail.label != labels::kHost)
       split.labels.emplace_back(labels::kHost);
   }
-  Stacks stacks;
+  return split;
+}
+
+Stacks Filtered(Profile unfiltered, const Selection& selection) {
+  Stacks stacks{std::move(unfiltered)};
   Profile& profile = stacks.profile;
-  ASSIGN_OR_RETURN(profile, querier.Merge(selection.Unfiltered(), split));
   stacks.unfiltered_total = profile.Total();
   if (!selection.filter.empty()) {
     stacks.unfiltered_rows = profile.rows;
@@ -64,7 +67,29 @@ Result<std::shared_ptr<const Stacks>> ReadStacks(Querier& querier, const Selecti
   detail.blocks |= querier.shares_results();  // The table beside a flame graph will need them.
   const std::string key =
       fmt::format("stacks {} {} {:?}", selection.Key(), detail.lines, detail.label);
-  return querier.Cached<Stacks>(key, [&] { return Read(querier, selection, detail); });
+  return querier.Cached<Stacks>(key, [&]() -> Result<Stacks> {
+    ASSIGN_OR_RETURN(const Split split, SplitFor(querier, selection, detail));
+    ASSIGN_OR_RETURN(Profile profile, querier.Merge(selection.Unfiltered(), split));
+    return Filtered(std::move(profile), selection);
+  });
+}
+
+Result<> FoldStacks(Querier& querier, const Selection& selection, const StackDetail& detail,
+                    const std::function<void(const Stacks&, bool first)>& fold) {
+  const bool needs_stacks = detail.label.empty() || !selection.filter.empty();
+  if (needs_stacks && querier.shares_results()) {
+    ASSIGN_OR_RETURN(const auto stacks, ReadStacks(querier, selection, detail));
+    fold(*stacks, /*first=*/true);
+    return {};
+  }
+  ASSIGN_OR_RETURN(const Split split, SplitFor(querier, selection, detail));
+  const auto visit = [&](Profile part, bool first) {
+    fold(Filtered(std::move(part), selection), first);
+    return Result<>();
+  };
+  if (needs_stacks) return querier.MergeInParts(selection.Unfiltered(), split, visit);
+  ASSIGN_OR_RETURN(Profile totals, querier.Totals(selection, split));
+  return visit(std::move(totals), /*first=*/true);
 }
 
 }  // namespace pilotlight

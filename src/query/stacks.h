@@ -35,4 +35,9 @@ Result<Duration> FindBlockStep(Querier& querier, const Selection& selection);
 Result<std::shared_ptr<const Stacks>> ReadStacks(Querier& querier, const Selection& selection,
                                                  StackDetail detail = {});
 
+// The same in parts, of which none but the one at hand is held. A part that is `first` voids any
+// before it. Where the detail has a label and the selection no filter, all stacks are empty.
+Result<> FoldStacks(Querier& querier, const Selection& selection, const StackDetail& detail,
+                    const std::function<void(const Stacks&, bool first)>& fold);
+
 }  // namespace pilotlight

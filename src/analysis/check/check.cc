@@ -156,7 +156,8 @@ void CheckAgreement(const CaptureFacts& facts, Check& check) {
 }  // namespace
 
 Check CheckProfile(const Profile& profile, const CaptureFacts& facts) {
-  Check check{.type = profile.type, .quality = QualityOf(profile), .notes = profile.notes};
+  Check check{
+      .type = profile.type, .quality = QualityMeter().Add(profile).Get(), .notes = profile.notes};
   check.quality.lost_samples = facts.lost_samples;
   CheckRunning(facts, check);
   CheckSampleCount(profile.Total(), check);

@@ -39,7 +39,7 @@ Result<DiffRun> QueryDiffRun(Querier& querier, const Selection& selection, const
   ASSIGN_OR_RETURN(const auto elapsed, ReadMeasure(querier, selection, measures::kElapsed));
   ASSIGN_OR_RETURN(const auto machine_time,
                    ReadMeasure(querier, selection, measures::kMachineTime));
-  DiffRun run{.tally = TallyProfile(profile, by),
+  DiffRun run{.tally = TallyRows(profile, profile.rows, by),
               .complete = elapsed.value_or(0) > 0 && selection.range == TimeRange{},
               .timed = machine_time.value_or(0) > 0,
               .notes = profile.notes};

@@ -89,16 +89,31 @@ void DescribeRow(FieldVisitor& fields, const Top& top, Top::Row& row) {
 
 Result<Top> QueryTop(Querier& querier, const Selection& selection, const TopOptions& options) {
   const Grouping& by = options.by;
-  ASSIGN_OR_RETURN(
-      const auto stacks,
-      ReadStacks(querier, selection,
-                 {.blocks = true, .lines = by.kind == Grouping::Kind::kLine, .label = by.label}));
-  Top top = ComputeTop(stacks->profile, options);
+  Tallier tallier(by);
+  QualityMeter meter;
+  Int128 unfiltered_total = 0;
+  std::vector<std::string> notes;
+  RETURN_IF_ERROR(FoldStacks(
+      querier, selection,
+      {.blocks = true, .lines = by.kind == Grouping::Kind::kLine, .label = by.label},
+      [&](const Stacks& part, bool first) {
+        if (first)
+          std::tie(tallier, meter, unfiltered_total) = std::tuple(Tallier(by), QualityMeter(), 0);
+        tallier.Add(part.profile, part.profile.rows);
+        meter.Add(part.profile);
+        unfiltered_total += part.unfiltered_total.sum;
+        notes = part.profile.notes;
+      }));
+  Tally tally = std::move(tallier).Finish();
+  const bool is_empty = tally.entries.empty();
+  // A table of labels needs no stacks, and so says nothing of them.
+  const Quality quality = by.label.empty() ? meter.Get() : Quality{meter.Get().samples};
+  Top top = RankTally(std::move(tally), quality, std::move(notes), options);
   RETURN_IF_ERROR(AddAverages(querier, selection, options, top));
-  if (!selection.filter.empty()) top.unfiltered_total = stacks->unfiltered_total.sum;
+  if (!selection.filter.empty()) top.unfiltered_total = unfiltered_total;
   ASSIGN_OR_RETURN(const SampleLoss lost, ReadLostSamples(querier, selection));
   top.quality.lost_samples = lost.count;
-  if (stacks->profile.rows.empty()) top.notes.push_back(ExplainEmpty(querier, selection));
+  if (is_empty) top.notes.push_back(ExplainEmpty(querier, selection));
   if (!by.label.empty() && !options.match && top.row_count == 1 &&
       top.rows.front().name == kNoLabelValue) {
     top.notes.push_back(

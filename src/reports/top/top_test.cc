@@ -145,6 +145,19 @@ TEST(Top, CountsLostSamplesOfTheWholeCapture) {
   EXPECT_EQ(TopOf(data, {{"where", R"({service_name="api", host="h1"})"}}).quality.lost_samples, 7);
 }
 
+TEST(Top, IsTheSameHoweverItsProfileIsCutIntoParts) {
+  simulation::Random random(1);
+  const Profile profile = simulation::MakeProfile(simulation::Samples::kBursty, random);
+  const std::span<const Profile::Row> rows = profile.rows;
+  Tallier tallier({});
+  tallier.Add(profile, rows.subspan(31));
+  tallier.Add(profile, rows.first(31));
+  const Top folded = RankTally(std::move(tallier).Finish(), {}, {}, {});
+  const Top whole = ComputeTop(profile);
+  EXPECT_EQ(folded.rows[0].self, whole.rows[0].self);
+  EXPECT_DOUBLE_EQ(folded.rows[0].self_share.low, whole.rows[0].self_share.low);
+}
+
 TEST(Top, PicksRowsByNameAndKeepsTheirRanks) {
   const Top top = TopOf(Scenario().Cpu("a", 900).Cpu("b", 100), {{"match", "^b"}});
   ASSERT_EQ(top.row_count, 1);
