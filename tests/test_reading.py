@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from support.cli import PILOTLIGHT, pilotlight, pilotlight_json, refusal
+from support.wire import pprof
 
 SHARES = {"parse": 0.3, "render": 0.25, "hash": 0.2, "send": 0.15, "log": 0.1}
 HOSTILE = "evil\x1b[2J|`x`"
@@ -110,3 +111,15 @@ def test_markdown_keeps_a_name_in_its_cell(write):
     new = write("new.folded", {**sampled(2), HOSTILE: 900})
     text = pilotlight("diff", base, new, "--markdown").stdout
     assert r"| `` evil\x1b[2J\|`x` `` | **more** | new |" in text
+
+
+def test_differences_are_shown_where_their_noise_is_unknown(tmp_path):
+    heaps = {"old": {"cache": 458 << 20, "parse": 1 << 20}, "new": {"parse": 1 << 20}}
+    for name, held in heaps.items():
+        samples = [(f"main;{function}", [size]) for function, size in held.items()]
+        (tmp_path / name).write_bytes(
+            pprof([("inuse_space", "bytes")], samples, ("space", "bytes"))
+        )
+    text = pilotlight("diff", tmp_path / "old", tmp_path / "new").stdout
+    assert "1 of 2 rows differ; how much of that is noise is unknown" in text
+    assert "gone" in text and "458 MiB" in text

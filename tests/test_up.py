@@ -152,3 +152,21 @@ def test_refusals_say_what_to_do(tmp_path, open_folder):
         text=True,
     )
     assert done.returncode == 1 and "sudo" in done.stderr and len(done.stderr.splitlines()) == 1
+
+
+def test_a_stop_is_a_gap_and_a_blocked_thread_a_band(tmp_path):
+    with running("sleep", "600") as sleeper:
+        for _ in range(2):
+            with Server("up", "-p", sleeper.pid, "--data", tmp_path):
+                time.sleep(2.5)
+            time.sleep(2)
+    history = pilotlight_json("history", tmp_path, "-t", "offcpu", "--step", "500ms")
+    points = history["series"][0]["points"]
+    runs = "".join("-" if point["value"] is None else "#" for point in points)
+    assert re.fullmatch("#{4,}-{2,}#{4,}", runs)
+    # The steps next to each start and stop hold the moments of attaching and detaching.
+    inner = [found.start() + 2 for found in re.finditer("(?=#####)", runs)]
+    assert inner and [points[at]["value"] for at in inner] == pytest.approx(
+        [0.5e9] * len(inner), rel=0.05
+    )
+    assert "was not running" in pilotlight("top", tmp_path, "-t", "offcpu").stderr

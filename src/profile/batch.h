@@ -14,7 +14,7 @@ namespace pilotlight {
 struct Sample {
   Time time;  // Stores keep it to a millisecond.
   // How long from `time` the sample stands for: zero for an instant, the length of a wait or of a
-  // pushed profile. A sum is booked whole at `time`, so whoever writes a long wait splits it.
+  // pushed profile. A sum is spread evenly over it.
   // A gauge holds its value throughout, and needs a span unless it is a lone snapshot.
   Duration span{};
   std::uint32_t type = 0;  // Position in Batch::types.

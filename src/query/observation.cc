@@ -36,12 +36,21 @@ Result<Origins> ReadOrigins(Querier& querier, Selection selection) {
 // Each batch of a capture has the machine's time, with the batch's span.
 Result<Moments> ReadDowntime(Querier& querier, const Selection& selection) {
   constexpr Duration kMinGap = 100ms;  // Shorter ones come from adjusting the clock.
+  constexpr std::size_t kMaxCheckedGaps = 8;
   ASSIGN_OR_RETURN(const auto machine,
                    SplitMeasure(querier, selection, measures::kMachineTime, {.coverage = true}));
   std::vector<TimeRange> gaps;
   for (std::size_t at = 1; machine && at < machine->covered.size(); ++at) {
     const TimeRange gap{machine->covered[at - 1].to, machine->covered[at].from};
-    if (gap.length() >= kMinGap) gaps.push_back(gap);
+    if (gap.length() < kMinGap) continue;
+    // Format 1 stored the machine's time without a span, so there it shows only as samples.
+    Selection inside = selection;
+    inside.range = {gap.from + 1min, gap.to - 1min};
+    if (!inside.range.empty() && gaps.size() < kMaxCheckedGaps) {
+      ASSIGN_OR_RETURN(const auto time, ReadMeasure(querier, inside, measures::kMachineTime));
+      if (time.value_or(0) > 0) continue;
+    }
+    gaps.push_back(gap);
   }
   return Moments(std::move(gaps));
 }

@@ -20,8 +20,8 @@ export function stateColor(state: ThreadState, palette: Palette): string {
 }
 
 /**
- * For each step, the share spent in each state. A long wait is booked whole at its start, so what
- * does not fit in its step runs on into the next ones.
+ * For each step, the share spent in each state. A sampled wait stands for others too, so what does
+ * not fit in its step runs on into the next ones.
  */
 export function sharesByStep(lane: Lane, stepNanoseconds: number): number[][] {
   const left = { running: 0, runnable: 0, blocked: 0 };

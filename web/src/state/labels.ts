@@ -17,7 +17,7 @@ function useLabels({ origin, window }: Scope, where: string) {
   return { labels, loading };
 }
 
-/** SDKs push what they saw in 10 or 15 seconds as one lump, so only this step holds equally many. */
+/** SDKs push what they saw in 10 or 15 seconds as one profile, so finer steps would show no more. */
 const PUSHED_STEP = 30 * SECOND;
 
 /** Narrower steps blur into each other. */
@@ -29,8 +29,8 @@ export function windowParams(
   labels: Labels,
   points = 240,
 ): Params {
-  // Finer steps would hold a few samples each, and show mostly noise. Long waits are booked
-  // in pieces of up to a second.
+  // Finer steps would hold a few samples each, and show mostly noise. Waits are sampled
+  // more sparsely still.
   const fine = hasIdleWaits(type.name) ? SECOND : Math.min(SECOND, (window.to - window.from) / 60);
   const step = chooseStep(
     window,
