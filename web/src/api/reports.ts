@@ -87,6 +87,8 @@ export interface Answers {
     cores?: number;
     gib?: number;
     monthly_cost?: number;
+    observed_share: number | null;
+    while_observed?: number;
     row_count: number;
     notes: Array<string>;
     rows: Array<{
@@ -124,7 +126,7 @@ export interface Answers {
       points: Array<{
         time: string;
         seconds: number;
-        value: number;
+        value: number | null;
         low: number | null;
         high: number | null;
         samples: number | null;
@@ -249,6 +251,7 @@ export interface Answers {
     scale: "typical" | "share" | "second" | "none";
     factor: number;
     overall: Estimate;
+    per_second: boolean;
     base: {
       runs: number;
       total: number;
@@ -437,6 +440,7 @@ export interface Answers {
     } | null;
     complete: boolean;
     timed: boolean;
+    lifetime_seconds: number;
     notes: Array<string>;
   };
   frames: {

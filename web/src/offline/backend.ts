@@ -13,7 +13,7 @@ import {
   tally,
 } from "./stacks";
 
-export interface Report {
+export interface ExportedProfile {
   title: string;
   tree: Tree;
   top: Top;
@@ -33,7 +33,7 @@ function select(tree: Tree, query: URLSearchParams): Stack[] {
   return stacksOf(tree).filter((stack) => isFocused(stack) && !isIgnored(stack));
 }
 
-function answerTree({ tree }: Report, query: URLSearchParams): Tree {
+function answerTree({ tree }: ExportedProfile, query: URLSearchParams): Tree {
   if (!isFiltered(query) && !["fold", "inverted", "function"].some((name) => query.has(name)))
     return tree;
   let stacks = select(tree, query);
@@ -43,7 +43,7 @@ function answerTree({ tree }: Report, query: URLSearchParams): Tree {
   return mergeStacks(tree, name ? below(tree, stacks, name) : stacks);
 }
 
-function answerTop({ tree, top }: Report, query: URLSearchParams): Top {
+function answerTop({ tree, top }: ExportedProfile, query: URLSearchParams): Top {
   const match = toRegExp(query.get("match") ?? "");
   const key = query.has("by_total") ? "total" : "self";
   const rows = (isFiltered(query) ? tally(tree, select(tree, query)) : top.rows)
@@ -56,21 +56,21 @@ function answerTop({ tree, top }: Report, query: URLSearchParams): Top {
   };
 }
 
-function answerSearch({ tree }: Report, query: URLSearchParams): Answers["search"] {
+function answerSearch({ tree }: ExportedProfile, query: URLSearchParams): Answers["search"] {
   const stacks = select(tree, query);
   const matched = sumOf(stacks.filter(holding(tree, toRegExp(query.get("pattern") ?? ""))));
   const total = sumOf(stacks);
   return { ...tree, matched, total, share: bareShare(matched, total) };
 }
 
-const ROUTES: { [R in Route]?: (report: Report, query: URLSearchParams) => Answers[R] } = {
+const ROUTES: { [R in Route]?: (report: ExportedProfile, query: URLSearchParams) => Answers[R] } = {
   tree: answerTree,
   top: answerTop,
   search: answerSearch,
   check: ({ check }) => check,
 };
 
-export function reportBackend(report: Report): Backend {
+export function reportBackend(report: ExportedProfile): Backend {
   return (route, query) =>
     new Promise((resolve) => {
       const answer = ROUTES[route];

@@ -9,9 +9,9 @@ import { ProfilePanels } from "../panels/ProfilePanels";
 import { Sheet } from "../panels/Sheet";
 import { Preferences } from "../shell/Preferences";
 import { useUrlState } from "../state/location";
-import { type Report, reportBackend } from "./backend";
+import { type ExportedProfile, reportBackend } from "./backend";
 
-function ReportPage({ report: { title, tree } }: { report: Report }) {
+function ReportPage({ report: { title, tree } }: { report: ExportedProfile }) {
   const state = useUrlState();
   const params = { focus: state.focus, ignore: state.ignore };
   const range = tree.from && tree.to ? parseRange(tree.from, tree.to) : null;
@@ -42,7 +42,7 @@ function ReportPage({ report: { title, tree } }: { report: Report }) {
   );
 }
 
-const report = JSON.parse(document.getElementById("profile")?.textContent ?? "") as Report;
+const report = JSON.parse(document.getElementById("profile")?.textContent ?? "") as ExportedProfile;
 document.title = `${report.title} · Pilotlight`;
 render(
   <BackendContext.Provider value={reportBackend(report)}>
