@@ -150,6 +150,41 @@ TEST_F(ClickHouseServer, LateNamesStayWhileTheirBinaryRuns) {
   EXPECT_EQ(Sums(), (FoldedSums{{"ab12", 1}, {"x+0x10", 1}}));
 }
 
+TEST_F(ClickHouseServer, SpreadsAnySumToTheDigitWithAndWithoutRollups) {
+  const Time start = kMidnight - 50h + 123ms;
+  Batch batch = OneSample(start, "main", 1);
+  const Int128 huge = (Int128{1} << 99) + 12345;
+  for (int at = 0; const Duration span : std::initializer_list<Duration>{10s, 1h, 30h + 7ns}) {
+    for (const Value& value : {Value::Ticks(1'000'000'007, 13), Value::Uncounted(-999'999'937),
+                               Value::Exact(huge, UINT32_MAX), Value::Exact(-huge)}) {
+      const LabelSetId labels = batch.dictionary.AddLabels({{"case", std::to_string(at++)}});
+      batch.samples.push_back({start + 1h - 5s, span, 0, batch.samples[0].stack, labels, value});
+    }
+  }
+  MemoryStore model;
+  Must(model.Write(batch));
+  Must(server->Write(batch));
+  const Schema schema = Must(Schema::Open(options));
+  // A run of the first release, which counted a sum whole at its start, no longer counts.
+  Must(schema.connection().Run(fmt::format(
+      "INSERT INTO {} SELECT day, toUInt64(1), sum(cityHash64(batch_low, batch_high)) FROM {}"
+      " WHERE kind = 0 GROUP BY day",
+      schema.Table("rollup_runs"), schema.Table("samples"))));
+  for (const std::size_t runs : {0, 1}) {
+    ASSERT_EQ(Must(CurrentRuns(schema, 0, {}, "", {})).size(), runs);
+    for (const TimeRange range : {TimeRange(), {start + 1h - 2s, start + 27h}}) {
+      for (const Duration step : std::initializer_list<Duration>{0s, 7min, 1h, 24h}) {
+        const Split split{.step = step, .labels = {"case"}, .spread = true, .coverage = true};
+        const Profile ours = Must(server->Totals({.range = range}, split));
+        const Profile expected = Must(model.Totals({.range = range}, split));
+        ASSERT_TRUE(Same(ours, expected)) << Describe({.range = range}, split);
+        ASSERT_EQ(ours.covered, expected.covered);
+      }
+    }
+    Must(server->Compact());
+  }
+}
+
 TEST_F(ClickHouseServer, ASnapshotSeesNoLaterWriteOfAnyServer) {
   const auto other = Must(OpenClickHouse(options));
   MemoryStore model;

@@ -4,6 +4,7 @@
 
 #include "profile/intern_table.h"
 #include "profile/profile_builder.h"
+#include "profile/spread.h"
 #include "store/aggregator.h"
 #include "store/clickhouse/dictionary.h"
 #include "store/clickhouse/rollups.h"
@@ -91,16 +92,18 @@ class Reader final : public Source {
     Catalog catalog;
     ASSIGN_OR_RETURN(catalog.types, Types(query));
     const Query everything{.cancel = query.cancel};
-    ASSIGN_OR_RETURN(catalog.range, Watched(Statements(schema_, view_, everything), "", query));
+    Statements of_everything(schema_, view_, everything);
+    ASSIGN_OR_RETURN(catalog.range, Observe(of_everything, "", query));
     std::vector<ProfileType> types = catalog.types;
     if (!query.type.empty())
       std::erase_if(types, [&](auto& type) { return type.name != query.type; });
     if (!with_labels || types.empty()) return catalog;
-    RETURN_IF_ERROR(node().Select(
-        Statements(schema_, view_, query).Labels(types), ContextOf(query), [&](ByteReader& in) {
-          std::set<std::string>& values = catalog.labels[std::string(in.String())];
-          values.emplace(in.String());
-        }));
+    Statements statements(schema_, view_, query);
+    RETURN_IF_ERROR(Observe(statements, query.type, query));
+    RETURN_IF_ERROR(node().Select(statements.Labels(types), ContextOf(query), [&](ByteReader& in) {
+      std::set<std::string>& values = catalog.labels[std::string(in.String())];
+      values.emplace(in.String());
+    }));
     return catalog;
   }
 
@@ -113,15 +116,15 @@ class Reader final : public Source {
 
   Result<Batch> Samples(const Query& query, std::size_t limit) override {
     ASSIGN_OR_RETURN(const ProfileType type, FindType(query));
-    const Statements statements(schema_, view_, query);
-    Batch answer{.types = {type}};
+    Statements statements(schema_, view_, query);
+    ASSIGN_OR_RETURN(const TimeRange observed, Observe(statements, type.name, query));
+    Batch answer{.range = observed, .types = {type}};
     SampleReader reader(type, query, answer.dictionary);
     RETURN_IF_ERROR(reader.Select(node(), statements.Samples(type, limit), /*has_role=*/false));
     if (reader.samples.size() > limit) return TooManySamples(limit);
     RETURN_IF_ERROR(reader.Resolve(schema_, statements.first_day()));
     answer.samples = std::move(reader.samples);
     std::ranges::stable_sort(answer.samples, {}, &Sample::time);
-    ASSIGN_OR_RETURN(answer.range, Watched(statements, type.name, query));
     return answer;
   }
 
@@ -137,20 +140,41 @@ class Reader final : public Source {
     return ChooseType(types, query.type);
   }
 
-  Result<TimeRange> Watched(const Statements& statements, std::string_view type,
+  // Also tells `statements` how far back to look.
+  Result<TimeRange> Observe(Statements& statements, std::string_view type,
                             const Query& query) const {
     TimeRange hull = TimeRange::None();
-    RETURN_IF_ERROR(node().Select(statements.Watched(type), ContextOf(query), [&](ByteReader& in) {
+    RETURN_IF_ERROR(node().Select(statements.Observed(type), ContextOf(query), [&](ByteReader& in) {
       hull = statements.range().Intersect(
           {TimeFromNanos(in.Fixed<std::int64_t>()), TimeFromNanos(in.Fixed<std::int64_t>())});
+      statements.SetMaxSpan(Duration(in.Fixed<std::int64_t>()));
     }));
     return hull.empty() ? TimeRange::None() : hull;
   }
 
+  Result<std::vector<TimeRange>> Coverage(const Statements& statements, const ProfileType& type,
+                                          const Runs& runs, const Query& query) const {
+    std::vector<TimeRange> covered;
+    for (const std::string& sql : statements.Coverage(type, runs)) {
+      RETURN_IF_ERROR(node().Select(sql, ContextOf(query), [&](ByteReader& in) {
+        const std::size_t first = covered.size();
+        ReadArray(in, [&] { covered.push_back({TimeFromNanos(in.Fixed<std::int64_t>())}); });
+        if (in.Varint() != covered.size() - first) in.Invalidate();
+        for (TimeRange& range : std::span(covered).subspan(first)) {
+          range =
+              statements.range().Intersect({range.from, TimeFromNanos(in.Fixed<std::int64_t>())});
+        }
+      }));
+    }
+    std::erase_if(covered, [](TimeRange range) { return range.empty(); });
+    return covered;
+  }
+
   Result<Profile> Build(const Query& query, const Split& split, bool with_stacks) const {
     ASSIGN_OR_RETURN(const ProfileType type, FindType(query));
-    const Statements statements(schema_, view_, query);
-    std::map<std::uint32_t, std::uint64_t> runs;
+    Statements statements(schema_, view_, query);
+    ASSIGN_OR_RETURN(const TimeRange observed, Observe(statements, type.name, query));
+    Runs runs;
     if (statements.SuitsRollups(type, split)) {
       std::vector<std::string> labels = split.labels;
       for (const Matcher& matcher : query.selector.matchers) labels.emplace_back(matcher.name());
@@ -180,8 +204,17 @@ class Reader final : public Source {
       aggregator.Add(sum.stack, sum.labels, sum.time, value);
       if (added++ % 4096 == 0) RETURN_IF_ERROR(aggregator.ChargeMemory());
     }
-    ASSIGN_OR_RETURN(profile.range, Watched(statements, type.name, query));
-    return std::move(aggregator).Finish();
+    profile.range = observed;
+    if (split.coverage) {
+      for (const Sample& held : reader.coverage) {
+        profile.covered.push_back({held.time, held.time + held.span});
+      }
+      if (type.aggregation == Aggregation::kSum) {
+        ASSIGN_OR_RETURN(profile.covered, Coverage(statements, type, runs, query));
+      }
+      Unite(profile.covered);
+    }
+    return std::move(aggregator).Finish(split.integrate);
   }
 
   const Schema& schema_;

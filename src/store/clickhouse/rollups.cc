@@ -1,8 +1,10 @@
 #include "store/clickhouse/rollups.h"
 
+#include <array>
 #include <ranges>
 
 #include "profile/labels.h"
+#include "store/clickhouse/spread_sql.h"
 #include "store/rollup_rule.h"
 #include "store/tier_plan.h"
 
@@ -11,15 +13,22 @@ namespace {
 
 using ByDay = std::map<std::uint32_t, std::uint64_t>;
 
+// Part of the checksum, so that runs by another rule are made again. 0 and 1 counted a sum whole at
+// its start.
+constexpr int kRuleVersion = 2;
+// A day with a longer batch is not rolled up: each of its samples would be a row for every hour.
+constexpr Duration kMaxRolledUpSpan = 31 * 24h;
+
 // Changes with every batch. Also when ClickHouse merges away a duplicate, which only costs a run.
 Result<ByDay> Checksums(const Schema& schema, std::uint32_t first_day, std::string_view visible,
                         const std::stop_token& cancel) {
   ByDay checksums;
   RETURN_IF_ERROR(schema.connection().Select(
-      fmt::format("SELECT day, sum(cityHash64(batch_low, batch_high)) FROM {}"
-                  " WHERE kind = {} AND day >= {} AND day < {}{} GROUP BY day",
-                  schema.Table("samples"), Index(kWatched), first_day,
-                  DayOf(schema.options().clock()), visible),
+      fmt::format(
+          "SELECT day, sum(cityHash64(batch_low, batch_high)) + {} FROM {}"
+          " WHERE kind = {} AND day >= {} AND day < {}{} GROUP BY day HAVING max(span) <= {}",
+          kRuleVersion, schema.Table("samples"), Index(kWatched), first_day,
+          DayOf(schema.options().clock()), visible, Number(kMaxRolledUpSpan.count())),
       {cancel}, [&](ByteReader& in) {
         const auto day = in.Fixed<std::uint32_t>();
         checksums[day] = in.Fixed<std::uint64_t>();
@@ -61,15 +70,42 @@ Result<std::vector<std::string>> LabelsWithManyValues(const Schema& schema, std:
   return names;
 }
 
-// `from` is a table and a condition that leave one type.
-std::string RollUpStatement(const Schema& schema, std::uint32_t day, std::uint64_t run, Tier tier,
-                            std::span<const std::string> left_out, std::string_view from) {
-  return fmt::format(
-      "INSERT INTO {} SELECT toUInt32({}), toUInt64({}), toUInt8({}), type, service,"
-      " time - time % {} AS cell, scale, {}, stack_low, stack_high, {} FROM {}"
-      " GROUP BY type, service, cell, scale, kept_names, kept_values, stack_low, stack_high",
-      schema.Table("rollups"), day, run, Index(tier), Number(StepOf(tier).count()),
-      KeptLabels(fmt::format("NOT has({}, name)", QuoteArray(left_out))), kValueSums, from);
+// The statements that fill each tier of a run with one type.
+std::array<std::string, 3> RollUpStatements(const Schema& schema, std::uint32_t day,
+                                            std::uint64_t run, const ProfileType& type,
+                                            std::span<const std::string> left_out) {
+  const std::string rollups = schema.Table("rollups");
+  const std::string samples = schema.Table("samples");
+  const std::string kept = KeptLabels(fmt::format("NOT has({}, name)", QuoteArray(left_out)));
+  const std::string its = fmt::format("day = {} AND type = {}", day, Quote(type.name));
+  const std::string its_samples = fmt::format("kind = {} AND {}", Index(kSample), its);
+  const auto sums = [&](Tier tier, std::string_view cell, std::string_view values,
+                        std::string_view from) {
+    return fmt::format(
+        "INSERT INTO {} SELECT toUInt32({}), toUInt64({}), toUInt8({}), type, service, {} AS cell,"
+        " scale, {}, stack_low, stack_high, {} FROM {}"
+        " GROUP BY type, service, cell, scale, kept_names, kept_values, stack_low, stack_high",
+        rollups, day, run, Index(tier), cell, kept, values, from);
+  };
+  const Pieces hours =
+      CutSpan(kSumEnd, "turn", kStorableTime, {.step = StepOf(Tier::kHour)}, /*at_blocks=*/true);
+  return {
+      sums(Tier::kHour, hours.block, SumsOfParts(hours),
+           fmt::format("{0} FINAL ARRAY JOIN range(toUInt64(if({1}, {2}, 0))) AS turn WHERE {1}",
+                       samples, its_samples, hours.count)),
+      sums(Tier::kDay, BlockSql("time", kStorableTime, {.step = StepOf(Tier::kDay)}), kValueSums,
+           fmt::format("{} FINAL WHERE run = {} AND tier = {} AND {}", rollups, run,
+                       Index(Tier::kHour), its)),
+      fmt::format(
+          "INSERT INTO {} (day, run, tier, type, service, time, label_names, label_values, sum0)"
+          " SELECT toUInt32({}), toUInt64({}), toUInt8({}), {}, service, covered_from, kept_names,"
+          " kept_values, toUInt64(covered_to - covered_from)"
+          " FROM (SELECT service, kept_names, kept_values, {} FROM (SELECT DISTINCT service, {},"
+          " time AS span_start, time + span AS span_end FROM {} WHERE {} AND {})"
+          " GROUP BY service, kept_names, kept_values)"
+          " ARRAY JOIN starts AS covered_from, ends AS covered_to",
+          rollups, day, run, kCoverageTier, Quote(type.name), kUnitedSpans, kept, samples,
+          its_samples, CountsAsCoverage(type))};
 }
 
 Result<> RollUpDay(const Schema& schema, std::uint32_t day, std::uint64_t checksum,
@@ -84,18 +120,11 @@ Result<> RollUpDay(const Schema& schema, std::uint32_t day, std::uint64_t checks
         cancel));
   }
   left_out.insert(left_out.end(), kShortLivedLabels.begin(), kShortLivedLabels.end());
-  const auto roll_up = [&](Tier tier, std::string_view from) {
-    return node.Run(RollUpStatement(schema, day, run, tier, left_out, from), cancel);
-  };
   for (const ProfileType& type : types) {
     if (type.aggregation == Aggregation::kGauge) continue;
-    const std::string its = fmt::format("day = {} AND type = {}", day, Quote(type.name));
-    const std::string samples = fmt::format("{} FINAL WHERE kind = {} AND {}",
-                                            schema.Table("samples"), Index(kSample), its);
-    const std::string hours = fmt::format("{} FINAL WHERE run = {} AND tier = {} AND {}",
-                                          schema.Table("rollups"), run, Index(Tier::kHour), its);
-    RETURN_IF_ERROR(roll_up(Tier::kHour, samples));
-    RETURN_IF_ERROR(roll_up(Tier::kDay, hours));
+    for (const std::string& sql : RollUpStatements(schema, day, run, type, left_out)) {
+      RETURN_IF_ERROR(node.Run(sql, cancel));
+    }
   }
   ByteWriter row;
   row.Fixed(day);
@@ -105,6 +134,13 @@ Result<> RollUpDay(const Schema& schema, std::uint32_t day, std::uint64_t checks
 }
 
 }  // namespace
+
+// Captured waits have countless spans, and the capture's measures say when it ran.
+std::string CountsAsCoverage(const ProfileType& type) {
+  if (type.is_measure()) return "span > 0";
+  return fmt::format("span > 0 AND label_values[indexOf(label_names, {})] != 'capture'",
+                     Quote(labels::kSource));
+}
 
 std::string KeptLabels(std::string_view condition) {
   return fmt::format(

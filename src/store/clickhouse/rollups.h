@@ -15,13 +15,18 @@
 
 namespace pilotlight::store::clickhouse {
 
+using Runs = std::map<std::uint32_t, std::uint64_t>;  // By day.
+
+// The rows of this tier say that samples with their labels covered `sum0` nanoseconds from `time`.
+inline constexpr int kCoverageTier = 4;
+// The condition under which a sum's span is part of Profile::covered.
+std::string CountsAsCoverage(const ProfileType& type);
+
 // The run that counts, for each day from `first_day` on that has one with all of `labels`, none of
 // which is short-lived. `visible` is a View's.
-Result<std::map<std::uint32_t, std::uint64_t>> CurrentRuns(const Schema& schema,
-                                                           std::uint32_t first_day,
-                                                           std::span<const std::string> labels,
-                                                           std::string_view visible,
-                                                           const std::stop_token& cancel);
+Result<Runs> CurrentRuns(const Schema& schema, std::uint32_t first_day,
+                         std::span<const std::string> labels, std::string_view visible,
+                         const std::stop_token& cancel);
 
 // Runs for each day that is over and has none that counts.
 Result<> RollUpDays(const Schema& schema, Time horizon, const std::stop_token& cancel);

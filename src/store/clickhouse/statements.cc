@@ -1,17 +1,15 @@
 #include "store/clickhouse/statements.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "profile/labels.h"
-#include "store/clickhouse/rollups.h"
+#include "store/clickhouse/spread_sql.h"
 #include "store/tier_plan.h"
 
 namespace pilotlight::store::clickhouse {
 namespace {
-
-// Where a gauge's sample stops holding, as GaugeRange has it.
-constexpr std::string_view kGaugeEnd = "time + greatest(span, toInt64(1000000))";
 
 std::string Condition(const Matcher& matcher) {
   // A missing label is at index zero, which gives the empty string.
@@ -66,34 +64,26 @@ Statements::Statements(const Schema& schema, const View& view, const Query& quer
   for (const Matcher& matcher : query.selector.matchers) selector_ += " AND " + Condition(matcher);
 }
 
-std::string Statements::Watched(std::string_view type) const {
+std::string Statements::Observed(std::string_view type) const {
   return fmt::format(
-      "SELECT min(time), max(time + span) FROM {} WHERE kind = {} AND day >= {}{}"
+      "SELECT min(time), max(time + span), max(span) FROM {} WHERE kind = {} AND day >= {}{}"
       " AND time < {} AND time + span > {}{}",
       schema_.Table("samples"), Index(kWatched), first_day(),
       type.empty() ? "" : " AND type = " + Quote(type), Number(range_.to), Number(range_.from),
       view_.visible);
 }
 
-std::string Statements::Selected(const ProfileType& type) const {
-  const std::string in_range =
-      type.aggregation == Aggregation::kSum || range_.empty()
-          ? Within(range_)
-          : fmt::format("{} AND {} > {}", Within({range_.from - kMaxGaugeSpan, range_.to}),
-                        kGaugeEnd, Number(range_.from));
-  return fmt::format("(kind = {} AND day >= {} AND type = {} AND {}{})", Index(kSample),
-                     first_day(), Quote(type.name), in_range, selector_);
-}
-
-// FINAL is what makes a batch that was inserted twice count once.
-std::string Statements::FromSamples(const ProfileType& type) const {
-  return fmt::format("{} FINAL WHERE {}{}", schema_.Table("samples"), Selected(type),
-                     view_.visible);
+std::string Statements::Selected(const ProfileType& type, TimeRange range) const {
+  const Time earliest = range.empty() ? range.to : range.from - max_span_;
+  return fmt::format("(kind = {} AND day >= {} AND type = {} AND {} AND {} > {}{})", Index(kSample),
+                     first_day(), Quote(type.name), Within({earliest, range.to}),
+                     type.aggregation == Aggregation::kSum ? kSumEnd : kGaugeEnd,
+                     Number(range.from), selector_);
 }
 
 std::string Statements::Labels(std::span<const ProfileType> types) const {
   std::vector<std::string> choices;
-  for (const ProfileType& type : types) choices.push_back(Selected(type));
+  for (const ProfileType& type : types) choices.push_back(Selected(type, range_));
   return fmt::format(
       "SELECT DISTINCT name, value FROM (SELECT DISTINCT label_names, label_values FROM {}"
       " WHERE ({}){})"
@@ -101,17 +91,13 @@ std::string Statements::Labels(std::span<const ProfileType> types) const {
       schema_.Table("samples"), JoinText(choices, " OR "), view_.visible);
 }
 
+// FINAL is what makes a batch that was inserted twice count once.
 std::string Statements::Samples(const ProfileType& type, std::size_t limit) const {
   return fmt::format(
-      "SELECT time, span, scale, label_names, label_values, stack_low, stack_high, {} FROM {}"
-      " LIMIT {}",
-      kValueColumns, FromSamples(type), std::min<std::size_t>(limit, INT32_MAX) + 1);
-}
-
-std::string Statements::BlockOf(std::string_view time, const Split& split) const {
-  if (split.step == 0ns) return Number(0);
-  return fmt::format("({0} - ({0} - {1}) % {2})", time, Number(split.BlockOf(range_.from)),
-                     Number(split.step.count()));
+      "SELECT time, span, scale, label_names, label_values, stack_low, stack_high, {} FROM {} FINAL"
+      " WHERE {}{} LIMIT {}",
+      kValueColumns, schema_.Table("samples"), Selected(type, range_), view_.visible,
+      std::min<std::size_t>(limit, INT32_MAX) + 1);
 }
 
 bool Statements::SuitsRollups(const ProfileType& type, const Split& split) const {
@@ -123,59 +109,88 @@ bool Statements::SuitsRollups(const ProfileType& type, const Split& split) const
          BlocksHoldWholeCells(Tier::kHour, split) && !WholeCells(Tier::kHour, range_).empty();
 }
 
-std::vector<std::string> Statements::Sums(
-    const ProfileType& type, const Split& split, bool with_stacks,
-    const std::map<std::uint32_t, std::uint64_t>& runs) const {
+std::vector<std::string> Statements::Sums(const ProfileType& type, const Split& split,
+                                          bool with_stacks, const Runs& runs) const {
   if (type.aggregation == Aggregation::kGauge) return {GaugeSums(type, split, with_stacks)};
-  const auto sums = [&](const std::string& from) {
+  std::vector<std::string> statements;
+  const auto add = [&](std::string_view block, std::string_view sums, std::string_view from) {
     const bool labelled = split.all_labels || !split.labels.empty();
-    return fmt::format(
-        "SELECT {} AS block, toInt64(0), toUInt8(0), scale, {}, {}, {} FROM {} GROUP BY "
-        "scale{}{}{}",
-        BlockOf("time", split),
-        labelled ? KeptLabels(Keeps(split)) : "emptyArrayString(), emptyArrayString()",
-        with_stacks ? "stack_low, stack_high" : "toUInt64(0), toUInt64(0)", kValueSums, from,
+    statements.push_back(fmt::format(
+        "SELECT {} AS block, toInt64(0), toUInt8(0), scale, {}, {}, {} FROM {}"
+        " GROUP BY scale{}{}{}",
+        block, labelled ? KeptLabels(Keeps(split)) : "emptyArrayString(), emptyArrayString()",
+        with_stacks ? "stack_low, stack_high" : "toUInt64(0), toUInt64(0)", sums, from,
         split.step != 0ns ? ", block" : "", labelled ? ", kept_names, kept_values" : "",
-        with_stacks ? ", stack_low, stack_high" : "");
+        with_stacks ? ", stack_low, stack_high" : ""));
   };
-  if (runs.empty()) return {sums(FromSamples(type))};
-
-  std::vector<std::uint32_t> days;
-  std::vector<std::uint64_t> ids;
-  for (const auto& [day, run] : runs) {
-    days.push_back(day);
-    ids.push_back(run);
+  const std::string block = BlockSql("time", range_, split);
+  // Most samples lie within the range and one block, and need none of the arithmetic of the rest.
+  const auto add_samples = [&](TimeRange range, std::string_view days) {
+    if (range.empty()) return;
+    const std::string table = schema_.Table("samples");
+    const std::string selected = fmt::format("{}{}", Selected(type, range), days);
+    std::string whole = fmt::format("{} AND {} <= {}", Within(range), kSumEnd, Number(range.to));
+    std::string cut = Around({range.from, std::max(range.from, range.to - max_span_)},
+                             {range.from - max_span_, range.to});
+    if (split.spread && split.step != 0ns) {
+      whole += fmt::format(" AND {} <= {} + {}", kSumEnd, block, Number(split.step.count()));
+      cut = "1";
+    }
+    add(block, kValueSums,
+        fmt::format("{} FINAL WHERE {} AND {}{}", table, selected, whole, view_.visible));
+    const Pieces pieces = CutSpan(kSumEnd, "turn", range, split, split.spread);
+    add(pieces.block, SumsOfParts(pieces),
+        fmt::format("{0} FINAL ARRAY JOIN range(toUInt64(if({1}, {2}, 0))) AS turn WHERE {1}{3}",
+                    table, fmt::format("{} AND {} AND NOT ({})", selected, cut, whole),
+                    pieces.count, view_.visible));
+  };
+  if (runs.empty()) {
+    add_samples(range_, "");
+    return statements;
   }
+
+  const std::string days = NumberList(std::views::keys(runs));
   const TimeRange hours = WholeCells(Tier::kHour, range_);
   const TimeRange whole_days = BlocksHoldWholeCells(Tier::kDay, split)
                                    ? WholeCells(Tier::kDay, hours)
                                    : TimeRange{hours.from, hours.from};
-  return {sums(fmt::format("{} AND day NOT IN {}", FromSamples(type), NumberList(days))),
-          sums(fmt::format("{} AND day IN {} AND {}", FromSamples(type), NumberList(days),
-                           Around(hours, range_))),
-          sums(fmt::format("{} FINAL WHERE run IN {} AND type = {}{}"
-                           " AND (tier = {} AND {} OR tier = {} AND {})",
-                           schema_.Table("rollups"), NumberList(ids), Quote(type.name), selector_,
-                           Index(Tier::kHour), Around(whole_days, hours), Index(Tier::kDay),
-                           Within(whole_days)))};
+  add_samples(range_, " AND day NOT IN " + days);
+  add_samples({range_.from, hours.from}, " AND day IN " + days);
+  add_samples({hours.to, range_.to}, " AND day IN " + days);
+  add(block, kValueSums,
+      fmt::format("{} FINAL WHERE run IN {} AND type = {}{}"
+                  " AND (tier = {} AND {} OR tier = {} AND {})",
+                  schema_.Table("rollups"), NumberList(std::views::values(runs)), Quote(type.name),
+                  selector_, Index(Tier::kHour), Around(whole_days, hours), Index(Tier::kDay),
+                  Within(whole_days)));
+  return statements;
+}
+
+std::vector<std::string> Statements::Coverage(const ProfileType& type, const Runs& runs) const {
+  const auto unite = [](std::string_view end, std::string_view from) {
+    return fmt::format(
+        "SELECT {} FROM (SELECT DISTINCT time AS span_start, {} AS span_end FROM {})"
+        " GROUP BY intDiv(span_start, {})",
+        kUnitedSpans, end, from, Number(StepOf(Tier::kHour).count()));
+  };
+  const std::string samples =
+      fmt::format("{} WHERE {} AND {}{}", schema_.Table("samples"), Selected(type, range_),
+                  CountsAsCoverage(type), view_.visible);
+  if (runs.empty()) return {unite("time + span", samples)};
+  return {unite("time + span", samples + " AND day NOT IN " + NumberList(std::views::keys(runs))),
+          unite("time + toInt64(sum0)",
+                fmt::format("{} WHERE run IN {} AND tier = {} AND type = {}{} AND time < {}"
+                            " AND time + toInt64(sum0) > {}",
+                            schema_.Table("rollups"), NumberList(std::views::values(runs)),
+                            kCoverageTier, Quote(type.name), selector_, Number(range_.to),
+                            Number(range_.from)))};
 }
 
 // Each sample is joined with the blocks that it reaches into, twice: for its value, and for the
 // time that it covers. Both come from one statement, so that they are of the same samples.
 std::string Statements::GaugeSums(const ProfileType& type, const Split& split,
                                   bool with_stacks) const {
-  const bool blocks = split.step != 0ns;
-  const std::string step = Number(split.step.count());
-  const std::string from = fmt::format("greatest(time, {})", Number(range_.from));
-  const std::string to = fmt::format("least({}, {})", kGaugeEnd, Number(range_.to));
-  const std::string first = BlockOf(from, split);
-  const std::string pieces =
-      blocks ? fmt::format("greatest(intDiv({} - 1 - {}, {}) + 1, toInt64(0))", to, first, step)
-             : "1";
-  const std::string block =
-      blocks ? fmt::format("({} + toInt64(intDiv(turn, 2)) * {})", first, step) : first;
-  const std::string start = blocks ? fmt::format("greatest({}, {})", from, block) : from;
-  const std::string stop = blocks ? fmt::format("least({}, {} + {})", to, block, step) : to;
+  const Pieces pieces = CutSpan(kGaugeEnd, "intDiv(turn, 2)", range_, split, /*at_blocks=*/true);
   return fmt::format(
       "SELECT if(role, {1}, {0}) AS block, {2} - {1} AS held, toUInt8(turn % 2) AS role, scale, "
       "{3},"
@@ -183,8 +198,8 @@ std::string Statements::GaugeSums(const ProfileType& type, const Split& split,
       " sum(sum0), sum(sum1), sum(sum2), sum(sum3), sum(observations * (turn = 0)), sum(variance)"
       " FROM {5} FINAL ARRAY JOIN range(toUInt64(if({7}, 2 * {6}, 0))) AS turn WHERE {7}{8}"
       " GROUP BY block, held, role, scale, kept_names, kept_values, low, high",
-      block, start, stop, KeptLabels(Keeps(split)), with_stacks ? 1 : 0, schema_.Table("samples"),
-      pieces, Selected(type), view_.visible);
+      pieces.block, pieces.from, pieces.to, KeptLabels(Keeps(split)), with_stacks ? 1 : 0,
+      schema_.Table("samples"), pieces.count, Selected(type, range_), view_.visible);
 }
 
 }  // namespace pilotlight::store::clickhouse

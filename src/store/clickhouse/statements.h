@@ -2,12 +2,11 @@
 
 // The SQL of a query.
 
-#include <map>
 #include <string>
 #include <vector>
 
 #include "profile/query.h"
-#include "store/clickhouse/schema.h"
+#include "store/clickhouse/rollups.h"
 
 namespace pilotlight::store::clickhouse {
 
@@ -25,8 +24,12 @@ class Statements {
   TimeRange range() const { return range_; }
   std::uint32_t first_day() const { return DayOf(range_.from); }
 
-  // Gives the first and last moment at which `type`, or if it is empty any, was watched.
-  std::string Watched(std::string_view type) const;
+  // Gives the first and last moment at which `type`, or if it is empty any, was observed, and the
+  // length of the longest batch that reaches into the range.
+  std::string Observed(std::string_view type) const;
+  // Pass that length before asking for any statement below: it says how far back they must look.
+  void SetMaxSpan(Duration longest) { max_span_ = longest + 1ms; }
+
   // Gives each name and value. `types` is not empty.
   std::string Labels(std::span<const ProfileType> types) const;
   // Gives time, span, scale, label names and values, stack, and the value's columns.
@@ -37,20 +40,21 @@ class Statements {
   // the nanoseconds for which the value held, and a row of role 1 has no value but says that some
   // snapshot held from `block` on.
   std::vector<std::string> Sums(const ProfileType& type, const Split& split, bool with_stacks,
-                                const std::map<std::uint32_t, std::uint64_t>& runs) const;
+                                const Runs& runs) const;
+  // For a sum. Together they give pairs of arrays, the starts and the ends of Profile::covered.
+  std::vector<std::string> Coverage(const ProfileType& type, const Runs& runs) const;
   // Whether Sums has any use for runs.
   bool SuitsRollups(const ProfileType& type, const Split& split) const;
 
  private:
-  std::string Selected(const ProfileType& type) const;
-  std::string FromSamples(const ProfileType& type) const;
-  std::string BlockOf(std::string_view time, const Split& split) const;
+  std::string Selected(const ProfileType& type, TimeRange range) const;
   std::string GaugeSums(const ProfileType& type, const Split& split, bool with_stacks) const;
 
   const Schema& schema_;
   const View& view_;
   const Query& query_;
   TimeRange range_;
+  Duration max_span_ = 1ms;
   std::string selector_;  // " AND ..." for each matcher.
 };
 
