@@ -91,8 +91,10 @@ def test_stacks_can_be_selected_by_span_trace_and_call_site(url):
 
 
 def test_a_point_holds_the_step_that_ends_at_it(url):
-    [series] = query(url, "SelectSeries", step=10, **API)["series"]
-    assert points(series) == {10: 6, 20: 4}
+    # Six ticks are spread from second 10 to 20, and four from 11 to 21.
+    [series] = query(url, "SelectSeries", step=5, **{**API, "profile_typeID": CPU})["series"]
+    ticks = {second: value / TICK for second, value in points(series).items()}
+    assert ticks == pytest.approx({10: 0, 15: 3 + 1.6, 20: 3 + 2, 25: 0.4}, abs=0.001)
     [series] = query(url, "SelectSeries", step=50, aggregation=1, **API)["series"]
     assert points(series) == {50: 5}
     [series] = query(url, "SelectSeries", step=10.0, groupBy=["env"], limit="1", **API)["series"]

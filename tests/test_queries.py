@@ -65,7 +65,9 @@ def test_a_server_is_compared_with_another_source(served):
     sides = ("--where", V2, "--base-where", V1, "--ignore", "log", "--json")
     expected = json.loads(pilotlight("diff", data, *sides).stdout)
     assert [row["name"] for row in expected["rows"] if row["verdict"] == "more"] == ["parse"]
-    assert json.loads(pilotlight("diff", url, data, *sides).stdout) == expected
+    # Only selections from one source are taken for a service's, whose totals go by the second.
+    across = json.loads(pilotlight("diff", url, data, *sides).stdout)
+    assert across == expected | {"per_second": False}
     assert "no sample matches" in refusal("diff", url, data, "--where", '{version="3"}')
 
 
