@@ -101,6 +101,9 @@ Result<Selection> Querier::Resolve(const SelectionOptions& options) {
   Selection selection{options.type, options.where.value_or(Selector()), {}, options.filter};
   if (options.from) selection.range.from = options.from->Resolve(now->time, data_start);
   if (options.to) selection.range.to = options.to->Resolve(now->time, data_start);
+  // A sender whose clock is ahead must not stretch "the last five minutes" into the future.
+  const bool is_recent = options.from && options.from->anchor == TimeSpec::Anchor::kNow;
+  if (is_recent && !options.to && range().to > now->time + 1min) selection.range.to = now->time;
   if (options.from && options.to && selection.range.empty()) {
     return Fail(ErrorCode::kUsage, "the range's start ({}) is not before its end ({}); swap them",
                 FormatRfc3339(selection.range.from), FormatRfc3339(selection.range.to));

@@ -4,6 +4,7 @@
 
 #include "analysis/units.h"
 #include "profile/measures.h"
+#include "reports/check/report.h"
 #include "reports/diff/report.h"
 #include "reports/history/report.h"
 #include "reports/testing/run.h"
@@ -54,6 +55,8 @@ TEST(Time, AStoppedProfilerLeavesAGapAndAnIdleProgramZeros) {
   const Top top = ResultOf<TopReport>(data);
   EXPECT_NEAR(*top.cores, 0.5, 1e-9);
   EXPECT_NEAR(top.observed_share, 60.0 / 130, 1e-9);
+  EXPECT_EQ(std::ranges::count(ResultOf<CheckReport>(data).warnings, "gaps", &Check::Warning::kind),
+            1);
   std::string observed;
   const History history = ResultOf<HistoryReport>(data, {{"step", "10s"}});
   for (const History::Point& point : history.series.at(0).points) {

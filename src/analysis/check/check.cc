@@ -17,6 +17,7 @@ constexpr double kMinSamples = 250;     // A share of a half is then known to 6 
 constexpr double kAmpleSamples = 2400;  // And then to 2.
 constexpr double kMinRunningShare = 0.5;
 constexpr double kLostLimit = 0.005;
+constexpr double kDowntimeLimit = 0.01;
 constexpr double kThinnedLimit = 0.01;
 constexpr double kOverheadLimit = 0.05;
 constexpr double kStartUpNanos = 1e9;  // Reading binaries once is no reason to change a setting.
@@ -98,6 +99,15 @@ void CheckLosses(const CaptureFacts& facts, TimeRange range, Check& check) {
          fmt::format("{} samples were lost, up to {} of these; {}",
                      FormatCount(*facts.lost_samples), FormatShare(lost_share), cause.cause),
          std::string(cause.remedy)});
+  }
+  if (facts.downtime >
+      std::max(kDowntimeLimit * static_cast<double>(range.length().count()), 1e9)) {
+    check.warnings.push_back(
+        {"gaps",
+         fmt::format("the profiler was not running for {} of these {}, so totals lack that time; "
+                     "averages leave it out",
+                     FormatNanos(facts.downtime), FormatDuration(range.length())),
+         "choose a range without gaps, which the history shows"});
   }
   if (facts.thinned_time.value_or(0) >
       kThinnedLimit * static_cast<double>(range.length().count())) {

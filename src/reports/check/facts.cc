@@ -57,6 +57,8 @@ Result<CaptureFacts> ReadCaptureFacts(Querier& querier, const Selection& selecti
   ASSIGN_OR_RETURN(const SampleLoss lost, ReadLostSamples(querier, selection));
   facts.lost_samples = lost.count;
   facts.main_loss = lost.main_reason;
+  ASSIGN_OR_RETURN(const Observation observation, Observe(querier, selection));
+  facts.downtime = static_cast<double>(observation.gaps.LengthWithin().count());
   ASSIGN_OR_RETURN(facts.overhead, ReadMeasure(querier, selection, measures::kOverhead));
   ASSIGN_OR_RETURN(facts.machine_time, ReadMeasure(querier, selection, measures::kMachineTime));
   ASSIGN_OR_RETURN(facts.thinned_time, ReadMeasure(querier, selection, measures::kThinnedTime));
