@@ -38,7 +38,7 @@ describe("the scope", () => {
   it("is the newest hour of a server, and all of a file", () => {
     assert.deepEqual(resolveWindow("", catalog), { from: 8 * HOUR, to: 9 * HOUR });
     assert.deepEqual(resolveWindow("", { ...catalog, live: false }), { from: HOUR, to: 9 * HOUR });
-    assert.deepEqual(resolveWindow("1h", { ...catalog, to: toIso(999 * HOUR) }), {
+    assert.deepEqual(resolveWindow("1h", { ...catalog, to: toIso(10.5 * HOUR) }), {
       from: 9 * HOUR,
       to: 10 * HOUR,
     });
