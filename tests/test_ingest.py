@@ -211,3 +211,12 @@ def test_an_export_keeps_the_intervals_of_unequal_samples(url, tmp_path, name):
     profile = {"resource": {}, "type": "delay/nanoseconds", "at": START, "samples": samples}
     export(url, otlp(profile))
     assert_same_intervals_after_a_round_trip(url, tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["out.pb.gz", "out.otlp.pb"])
+def test_an_export_keeps_the_intervals_of_bursts(url, tmp_path, name):
+    for minute in range(12):
+        burst = 900 if minute in (2, 3, 9) else 10
+        at = START + 60 * minute
+        ingest(url, "api", f"steady 500\nbursty {burst}", from_=at, until=at + 60)
+    assert_same_intervals_after_a_round_trip(url, tmp_path / name)
