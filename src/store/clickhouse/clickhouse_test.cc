@@ -131,6 +131,23 @@ TEST_F(ClickHouseServer, AWrongClockExpiresNothing) {
   EXPECT_EQ(Sums(), (FoldedSums{{"before", 1}, {"during", 1}}));
 }
 
+TEST_F(ClickHouseServer, AServerWhoseClockWasAlwaysWrongExpiresAndRefusesNothing) {
+  for (const Duration error : {1000 * 24h, -1000 * 24h}) {
+    options.database += "x";
+    now = Now();
+    clock_error = error;
+    server = Must(OpenClickHouse(options));
+    ClickHouseOptions right = options;
+    right.clock = Now;
+    const auto other = Must(OpenClickHouse(right));
+    Must(other->Write(OneSample(now - 50h, "theirs", 1)));
+    Must(server->Compact());
+    Must(server->Write(OneSample(now, "ours", 1)));
+    EXPECT_EQ(Sums(), (FoldedSums{{"ours", 1}, {"theirs", 1}}));
+    EXPECT_EQ(SumsByStack(Must(other->Merge({}, {}))), Sums());
+  }
+}
+
 TEST_F(ClickHouseServer, LateNamesStayWhileTheirBinaryRuns) {
   const auto run = [&](std::string_view file_id) {
     Batch batch = OneSample(now, "", 1);

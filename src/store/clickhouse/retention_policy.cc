@@ -21,7 +21,22 @@ Time StartOf(std::uint32_t day) { return Time(day * 24h); }
 
 }  // namespace
 
+Result<> RetentionPolicy::ReadDatabaseTime(const std::stop_token& cancel) {
+  return schema_.connection().Select("SELECT toUInt32(now())", {cancel}, [this](ByteReader& in) {
+    database_time_ = Time(std::chrono::seconds(in.Fixed<std::uint32_t>()));
+  });
+}
+
+ExpiryClock RetentionPolicy::DatabaseClock() const {
+  return {[this] { return database_time_.load(); }, Uptime};
+}
+
+Time RetentionPolicy::Horizon(Duration retention) {
+  return std::min(clock_.Horizon(retention), DatabaseClock().Horizon(retention));
+}
+
 Result<> RetentionPolicy::Open() {
+  RETURN_IF_ERROR(ReadDatabaseTime({}));
   ASSIGN_OR_RETURN(Schema::Settings settings, schema_.ReadSettings({}));
   const std::optional<Duration> stored = StoredRetention(settings);
   const std::string& saved_clock = settings[kClockSetting].value;
@@ -48,6 +63,7 @@ Result<> RetentionPolicy::StoreRetention() const {
 }
 
 Result<> RetentionPolicy::Refresh(const std::stop_token& cancel) {
+  RETURN_IF_ERROR(ReadDatabaseTime(cancel));
   ASSIGN_OR_RETURN(Schema::Settings settings, schema_.ReadSettings(cancel));
   const std::optional<Duration> stored = StoredRetention(settings);
   if (!stored) return StoreRetention();
@@ -57,8 +73,11 @@ Result<> RetentionPolicy::Refresh(const std::stop_token& cancel) {
 
 Result<> RetentionPolicy::CheckAge(const Batch& batch, TimeRange extent) {
   if (store::CheckAge(batch, extent, clock_, retention_)) return {};
-  // A refusal is final, and another server may just have made the retention longer.
+  // A refusal is final. Another server may just have made the retention longer, or ours be the
+  // wrong clock.
   RETURN_IF_ERROR(Refresh({}));
+  ExpiryClock database_clock = DatabaseClock();
+  if (store::CheckAge(batch, extent, database_clock, retention_)) return {};
   return store::CheckAge(batch, extent, clock_, retention_);
 }
 
@@ -85,7 +104,7 @@ Result<> RetentionPolicy::DropExpiredDays(const std::stop_token& cancel) {
   RETURN_IF_ERROR(Refresh(cancel));
   RETURN_IF_ERROR(schema_.WriteSetting(kClockSetting, clock_.Save()));
   const Duration retention = retention_;
-  const std::uint32_t first_kept = DayOf(clock_.Horizon(retention));
+  const std::uint32_t first_kept = DayOf(Horizon(retention));
   // Each table goes before those that it refers to, so a failure leaves nothing dangling.
   for (const std::string_view table :
        {"rollup_runs", "rollups", "samples", "dictionary", "names"}) {
