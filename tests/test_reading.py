@@ -117,9 +117,7 @@ def test_differences_are_shown_where_their_noise_is_unknown(tmp_path):
     heaps = {"old": {"cache": 458 << 20, "parse": 1 << 20}, "new": {"parse": 1 << 20}}
     for name, held in heaps.items():
         samples = [(f"main;{function}", [size]) for function, size in held.items()]
-        (tmp_path / name).write_bytes(
-            pprof(["inuse_space/bytes"], samples, ("space", "bytes"))
-        )
+        (tmp_path / name).write_bytes(pprof(["inuse_space/bytes"], samples, ("space", "bytes")))
     text = pilotlight("diff", tmp_path / "old", tmp_path / "new").stdout
     assert "1 of 2 rows differ; how much of that is noise is unknown" in text
     assert "gone" in text and "458 MiB" in text

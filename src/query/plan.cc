@@ -172,6 +172,11 @@ Result<std::vector<Query>> WithoutOverlap(Source& source, const Catalog& stored,
     return matcher.name() == labels::kSource && matcher.op() == Matcher::Op::kNotEqual;
   });
   const Query pushes = From(query, "push");
+  // Nearly always one kind is missing, which costs far less to see than which hosts have which.
+  for (const Query& kind : {pushes, captures}) {
+    ASSIGN_OR_RETURN(const Profile totals, source.Totals(kind, {}));
+    if (totals.rows.empty()) return std::vector{query};
+  }
   ASSIGN_OR_RETURN(auto parts, CountedPushes(source, pushes, captures, {}));
   const bool is_long = stored.range.Intersect(query.range).length() > kMaxRangeByMinute;
   for (Duration step = is_long ? 1h : 1min; parts; step = step < 1h ? 1h : 24h) {

@@ -113,9 +113,14 @@ Result<Selection> Querier::Resolve(const SelectionOptions& options) {
 
 Result<std::vector<Subquery>> Querier::Plan(const Selection& selection) {
   ASSIGN_OR_RETURN(const ProfileType type, TypeOf(selection));
-  return PlanQuery(
-      *snapshot_, stored_,
-      {type.name, selection.selector, selection.range, context_.cancel, context_.memory});
+  const std::string key = Selection{type.name, selection.selector, selection.range}.Key();
+  if (key != planned_) {
+    ASSIGN_OR_RETURN(plan_, PlanQuery(*snapshot_, stored_,
+                                      {type.name, selection.selector, selection.range,
+                                       context_.cancel, context_.memory}));
+    planned_ = key;
+  }
+  return plan_;
 }
 
 Result<LabelValueSets> Querier::Labels(const Selection& selection) {

@@ -95,6 +95,9 @@ class Querier {
   Catalog stored_;
   std::vector<ProfileType> types_;
   Time now_ = Now();
+  // The last plan, since a report reads one selection in several ways.
+  std::string planned_;
+  std::vector<Subquery> plan_;
   std::unique_ptr<MemoryReservation> held_;
 };
 

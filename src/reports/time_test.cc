@@ -44,6 +44,7 @@ TEST(Time, BriefProfilesSayHowLittleWasObserved) {
   EXPECT_NEAR(top.observed_share, 30.0 / 7210, 1e-9);
   EXPECT_NEAR(*top.while_observed, 0.86, 1e-9);
   EXPECT_TRUE(top.notes.at(0).contains("0.86 cores")) << top.notes.at(0);
+  EXPECT_EQ(ResultOf<CheckReport>(data).warnings.at(0).kind, "holes");
 }
 
 TEST(Time, AStoppedProfilerLeavesAGapAndAnIdleProgramZeros) {

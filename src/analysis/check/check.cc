@@ -18,6 +18,7 @@ constexpr double kAmpleSamples = 2400;  // And then to 2.
 constexpr double kMinRunningShare = 0.5;
 constexpr double kLostLimit = 0.005;
 constexpr double kDowntimeLimit = 0.01;
+constexpr double kMinObservedShare = 0.5;
 constexpr double kThinnedLimit = 0.01;
 constexpr double kOverheadLimit = 0.05;
 constexpr double kStartUpNanos = 1e9;  // Reading binaries once is no reason to change a setting.
@@ -108,6 +109,14 @@ void CheckLosses(const CaptureFacts& facts, TimeRange range, Check& check) {
                      "averages leave it out",
                      FormatNanos(facts.downtime), FormatDuration(range.length())),
          "choose a range without gaps, which the history shows"});
+  }
+  if (facts.observed_share < kMinObservedShare) {
+    check.warnings.push_back(
+        {"holes",
+         fmt::format(
+             "these profiles cover only {} of the time range, and averages take the rest as zero",
+             FormatShare(facts.observed_share)),
+         "'pilotlight top' also gives the rate while observed"});
   }
   if (facts.thinned_time.value_or(0) >
       kThinnedLimit * static_cast<double>(range.length().count())) {

@@ -20,8 +20,9 @@ struct CaptureFacts {
   std::vector<std::string> types;  // All that were collected.
   std::vector<RuntimeSamples> runtimes;
   std::optional<std::uint64_t> lost_samples;
-  std::string main_loss;  // The reason for most of them; see measures::kLostSamples.
-  double downtime = 0;    // Within the profile's range.
+  std::string main_loss;      // The reason for most of them; see measures::kLostSamples.
+  double observed_share = 1;  // Of the range without the downtime.
+  double downtime = 0;        // Within the profile's range.
   std::optional<double> overhead;
   std::optional<double> machine_time;
   std::optional<double> thinned_time;

@@ -6,9 +6,9 @@
 #include <cstdlib>
 
 #include "base/log.h"
+#include "base/proc_fs.h"
 #include "base/text.h"
 #include "capture/model/allocation.h"
-#include "base/proc_fs.h"
 #include "cli/capturing/preloadable.h"
 #include "heap/protocol.h"
 

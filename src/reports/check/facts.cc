@@ -52,13 +52,18 @@ Result<CaptureFacts> ReadCaptureFacts(Querier& querier, const Selection& selecti
   const std::set<std::string>& origins = values[std::string(labels::kSource)];
   CaptureFacts facts{.captured = origins.size() == 1 && origins.contains("capture")};
   for (const ProfileType& type : querier.types()) facts.types.push_back(type.name);
+  ASSIGN_OR_RETURN(const Observation observation, Observe(querier, selection));
+  facts.downtime = static_cast<double>(observation.gaps.LengthWithin().count());
+  // A gauge is not taken as zero between its snapshots.
+  if (stacks.profile.type.aggregation == Aggregation::kSum && observation.Counted() > 1ms) {
+    facts.observed_share = ToSeconds(observation.observed.LengthWithin(observation.range)) /
+                           ToSeconds(observation.Counted());
+  }
   if (!origins.empty() && !origins.contains("capture")) return facts;
 
   ASSIGN_OR_RETURN(const SampleLoss lost, ReadLostSamples(querier, selection));
   facts.lost_samples = lost.count;
   facts.main_loss = lost.main_reason;
-  ASSIGN_OR_RETURN(const Observation observation, Observe(querier, selection));
-  facts.downtime = static_cast<double>(observation.gaps.LengthWithin().count());
   ASSIGN_OR_RETURN(facts.overhead, ReadMeasure(querier, selection, measures::kOverhead));
   ASSIGN_OR_RETURN(facts.machine_time, ReadMeasure(querier, selection, measures::kMachineTime));
   ASSIGN_OR_RETURN(facts.thinned_time, ReadMeasure(querier, selection, measures::kThinnedTime));

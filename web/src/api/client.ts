@@ -20,7 +20,7 @@ export function toError(thrown: unknown): ApiError {
 
 export function toQuery(params: Params): URLSearchParams {
   const query = new URLSearchParams();
-  for (const [name, value] of Object.entries(params)) {
+  for (const [name, value] of Object.entries<Params[keyof Params]>(params)) {
     if (value !== undefined && value !== "" && value !== false) query.set(name, String(value));
   }
   return query;

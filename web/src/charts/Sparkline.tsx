@@ -1,7 +1,7 @@
 const HEIGHT = 24;
 const WIDTH = 100;
 
-/** From zero to its own peak; the line skips what was not collected. */
+/** From zero to its own peak; the line breaks where nothing was observed. */
 export function Sparkline({
   values,
   color,
@@ -10,14 +10,20 @@ export function Sparkline({
   color: string;
 }) {
   const peak = Math.max(...values.map((value) => value ?? 0)) || 1;
-  const points = values.flatMap((value, at) => {
-    if (value === null) return [];
+  const xOf = (at: number) => ((at / Math.max(values.length - 1, 1)) * WIDTH).toFixed(1);
+  let [line, area] = ["", ""];
+  values.forEach((value, at) => {
+    if (value === null) return;
     const y = HEIGHT - 1 - (Math.max(value, 0) / peak) * (HEIGHT - 3);
-    return [[(at / Math.max(values.length - 1, 1)) * WIDTH, y] as const];
+    const point = `${xOf(at)} ${y.toFixed(1)}`;
+    const [starts, ends] = [values[at - 1] ?? null, values[at + 1] ?? null].map(
+      (each) => each === null,
+    );
+    // A lone point is a dot.
+    line += `${starts ? `M${point}` : ""}L${point}`;
+    area += `${starts ? `M${xOf(at)} ${HEIGHT}` : ""}L${point}${ends ? `V${HEIGHT}z` : ""}`;
   });
-  const [first, last] = [points[0], points.at(-1)];
-  if (!first || !last) return null;
-  const line = `M${points.map(([x, y]) => `${x.toFixed(1)} ${y.toFixed(1)}`).join("L")}`;
+  if (line === "") return null;
   return (
     <svg
       class="sparkline"
@@ -25,12 +31,13 @@ export function Sparkline({
       preserveAspectRatio="none"
       aria-hidden="true"
     >
-      <path d={`${line}L${last[0]} ${HEIGHT}H${first[0]}z`} fill={color} opacity="0.14" />
+      <path d={area} fill={color} opacity="0.14" />
       <path
         d={line}
         fill="none"
         stroke={color}
         stroke-width="1.5"
+        stroke-linecap="round"
         vector-effect="non-scaling-stroke"
       />
     </svg>
