@@ -56,3 +56,5 @@ def test_java_names_its_class_but_not_what_follows_an_argument_file(tmp_path):
     (tmp_path / "everything").write_text("-cp . Main\n")
     assert "Main" in services(tmp_path, "java", "@options", "Main", "s3cret")
     assert "java" in services(tmp_path, "java", "@everything", "s3cret")
+    (tmp_path / "path_and_class").write_text(". Main\n")
+    assert "java" in services(tmp_path, "java", "-cp", "@path_and_class", "s3cret")

@@ -120,7 +120,7 @@ class OptionParser {
       if (word == "--") return {TakeUntil(words, '\0')};
       if (word == "-") return {};
       if (is_java() && word.starts_with('@')) {
-        ParseArgumentFile(word.substr(1));
+        ParseArgumentFile(word.substr(1), "");
       } else if (word.starts_with('-') || (syntax_.name == kShell.name && word.starts_with('+'))) {
         if (const std::optional<Operand> operand = ParseOption(word, words)) return *operand;
       } else {
@@ -158,6 +158,9 @@ class OptionParser {
     const bool is_module = Lists(syntax_.module, option);
     if (is_module || Lists(syntax_.valued, option)) {
       const std::string_view value = attached.empty() ? TakeUntil(words, '\0') : attached;
+      if (is_java() && attached.empty() && value.starts_with('@')) {
+        ParseArgumentFile(value.substr(1), fmt::format("{}{}", option, '\0'));
+      }
       if (is_module) return Operand{value, true};
     } else if (!is_one_word && !Lists(syntax_.switches, option)) {
       knew_all_ = false;
@@ -165,12 +168,12 @@ class OptionParser {
     return std::nullopt;
   }
 
-  // If Java's @file names the main class, the words after it are the program's arguments. No name
-  // is taken from the file itself, which the process may have no right to read.
-  void ParseArgumentFile(std::string_view path) {
+  // Java puts the words of an @file in its place, even where the value of an option stands, which
+  // is then in `words`. If they name the main class, what follows is the program's arguments. No
+  // name is taken from the file itself, which the process may have no right to read.
+  void ParseArgumentFile(std::string_view path, std::string words) {
     constexpr std::size_t kMaxBytes = 1 << 20;
     const Result<std::string> text = ReadAll(OpenAsTask(task_, path).get(), kMaxBytes);
-    std::string words;
     for (const std::string_view line : SplitText(text ? *text : std::string_view(), '\n')) {
       if (Trim(line).starts_with('#')) continue;
       char quote = 0;
@@ -183,7 +186,8 @@ class OptionParser {
           words += '\0';
         }
       }
-      knew_all_ &= quote == 0;
+      // Empty words and words that span lines would be miscounted.
+      knew_all_ &= quote == 0 && !line.contains("\"\"") && !line.contains("''");
     }
     knew_all_ &= text && words.find_first_of("@#\\") == std::string::npos;
     constexpr std::string_view kNextWord = "<next>";

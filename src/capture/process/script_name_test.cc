@@ -33,6 +33,7 @@ class ScriptNames : public testing::Test {
 };
 
 TEST_F(ScriptNames, NamesScriptsModulesAndClasses) {
+  Write("path", "a.jar:b.jar");
   Write("options", "# The heap.\n-Xmx1g -cp \"a b.jar\"\n");
   for (const auto& [words, name] : std::to_array<std::pair<const char*, const char*>>({
            {"python3.11|-W|ignore|~/app.py|--key=1", "app.py"},
@@ -40,6 +41,7 @@ TEST_F(ScriptNames, NamesScriptsModulesAndClasses) {
            {"pypy3|-Xutf8|-mhttp.server|s3cret", "http.server"},
            {"java|-Xmx1g|-Da=b|-cp|a.jar|--add-opens=a/b=c|com.shop.Main|x", "com.shop.Main"},
            {"java|@~/options|Main|s3cret", "Main"},
+           {"java|-cp|@~/path|Main|s3cret", "Main"},
            {"java|--module=shop/com.shop.Main", "com.shop.Main"},
            {"java|--unknown|-jar|~/shop.jar", "shop.jar"},
            {"node|--inspect|~/app", "app"},
@@ -54,6 +56,8 @@ TEST_F(ScriptNames, NamesScriptsModulesAndClasses) {
 
 TEST_F(ScriptNames, NeverTakesAnArgument) {
   Write("with_class", "-cp a.jar\ncom.shop.Main\n");
+  Write("value_and_class", ". Main");
+  Write("empty_value", "-cp '' Main");
   Write("half", "-Xmx1g -cp");
   for (const char* words : {"dash|-ce|curl https://example.test/s3cret",
                             "bash|-cx|~/s3cret",
@@ -79,6 +83,10 @@ TEST_F(ScriptNames, NeverTakesAnArgument) {
                             "java|@~/with_class|s3cret",
                             "java|@~/missing|s3cret",
                             "java|@~/half|s3cret|Main",
+                            "java|-cp|@~/value_and_class|s3cret",
+                            "java|-p|@~/missing|s3cret",
+                            "java|-m|@~/s3cret",
+                            "java|@~/empty_value|s3cret",
                             "nginx|~/s3cret"}) {
     EXPECT_EQ(NameOf(words), "") << words;
   }
