@@ -115,9 +115,9 @@ void YieldBreakpointPage(PageRange range) {
 void ReportAllocation(const AllocationInfo& info) {
   pilotlight_heap_marker(info.id, info.size, info.interval, info.halvings);
   if (!has_breakpoint_page) return;
-  auto* hit =
+  auto* call_breakpoint =
       reinterpret_cast<Marker*>(IsStackShallow() ? kShallowBreakpointAddress : kBreakpointAddress);
-  hit(info.id, info.size, info.interval, info.halvings);
+  call_breakpoint(info.id, info.size, info.interval, info.halvings);
 }
 
 }  // namespace pilotlight::heap

@@ -40,7 +40,8 @@ class RuntimeHost {
     PublishBytes(reader, {reinterpret_cast<const char*>(&layout), sizeof layout});
   }
 
-  // Lets waits on condition variables count as `lock`, where MergeFrames sets ManagedStack::lock.
+  // For a runtime whose locks sleep as condition variables do: such a wait then counts as `lock`
+  // if MergeFrames sets ManagedStack::lock.
   virtual void WatchOwnLocks() = 0;
 
   // Has the next samples fetched sooner. Call it on meeting new code, which may not last.

@@ -51,7 +51,8 @@ bool StackMerger::DetectRuntimes(const AttributedSample& sample, const IsLoading
     };
     if (process.exe) offer(*process.exe);
     for (const Space::Mapping& mapping : process.space->mappings()) {
-      // Generated code too, while its process lives. All have the kernel's [vsyscall] page.
+      // Generated code is looked at now, while its process lives. The kernel's [vsyscall] page,
+      // which every process has, is not such code.
       const bool is_generated = !mapping.file && mapping.start.value <= INT64_MAX;
       if (is_generated || IsRuntimeLibrary(mapping)) offer(mapping);
     }

@@ -9,6 +9,7 @@ namespace pilotlight {
 namespace {
 
 constexpr Duration kForgetAfter = 5min;
+constexpr Duration kRetryCutStackAfter = 1min;
 constexpr std::uint64_t kMaxBytes = std::uint64_t{kMaxCopiedPages} * kStackPageSize;
 constexpr std::uint64_t kBytesWhenTopIsUnknown = 64 << 10;
 
@@ -49,9 +50,12 @@ void ThreadSweep::Run(const Visit& visit) {
   BlockedRecord record;
   RunIterator(iterator_, {reinterpret_cast<char*>(&record), sizeof record}, [&] {
     Known& known = stacks_[record.sample.tid];
-    if (!known.stack || known.process_key != record.sample.process_key ||
+    // The table that it lacked may have been built since.
+    const bool is_worth_retrying = known.stack && known.stack->cut == Cut::kNoUnwindInfo &&
+                                   now - known.read > kRetryCutStackAfter;
+    if (!known.stack || is_worth_retrying || known.process_key != record.sample.process_key ||
         known.switches != record.switches) {
-      known = {record.sample.process_key, record.switches, ReadStack(record)};
+      known = {record.sample.process_key, record.switches, ReadStack(record), now};
     }
     known.seen = now;
     visit(record.sample, SampleOf(record.sample, known.stack));

@@ -25,6 +25,7 @@ class ThreadSweep {
     std::uint64_t process_key = 0;
     std::uint64_t switches = 0;
     std::shared_ptr<RawStack> stack;
+    Instant read;
     Instant seen;
   };
 
