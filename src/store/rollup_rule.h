@@ -31,7 +31,7 @@ inline constexpr Duration kLabelWindow = 1h;
 inline constexpr Duration kMaxRolledSpan = 10min;
 
 // A gauge is summed as its value times the nanoseconds that it held for. The count is left out.
-inline Value Weighed(const Value& value, Duration held) {
+inline Value TimeWeighted(const Value& value, Duration held) {
   return {value.sum * held.count(), 0, value.variance * static_cast<double>(held.count())};
 }
 

@@ -199,7 +199,7 @@ class Reader final : public Source {
     // The time of a sum is its block.
     for (std::size_t added = 0; const Sample& sum : reader.samples) {
       Value value =
-          type.aggregation == Aggregation::kGauge ? Weighed(sum.value, sum.span) : sum.value;
+          type.aggregation == Aggregation::kGauge ? TimeWeighted(sum.value, sum.span) : sum.value;
       value.count = sum.value.count;
       aggregator.Add(sum.stack, sum.labels, sum.time, value);
       if (added++ % 4096 == 0) RETURN_IF_ERROR(aggregator.ChargeMemory());

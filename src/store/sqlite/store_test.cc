@@ -200,6 +200,42 @@ TEST_F(StoreTest, AWrongClockNeitherExpiresNorHidesNorRefusesAnything) {
   write_and_check(now);
 }
 
+TEST_F(StoreTest, KeepsSingleSamplesOnceTheFastClockThatItBeganWithIsCorrected) {
+  now = kMidnight + days(30);
+  Open();
+  Must(store->Write(OneSample(now.load() - days(4) + 20s, "ahead", 60)));
+  StepClock(0s);
+  StepClock(-days(30));
+  Must(store->Write(OneSample(now.load() - 10min, "right", 1, {{"tid", "7"}})));
+  Advance(1h);
+  EXPECT_EQ(Sums({.selector = Where("tid='7'")}), (FoldedSums{{"right", 1}}));
+  EXPECT_EQ(Sums({.range = {.to = kMidnight + days(26) + 30s}}),
+            (FoldedSums{{"ahead", 30}, {"right", 1}}));
+}
+
+TEST_F(StoreTest, LosesNothingToAnOlderManifest) {
+  namespace fs = std::filesystem;
+  std::int64_t written = 0;
+  for (const bool with_backup : {false, true}) {
+    for (const bool compacted : {false, true}) {
+      Open();
+      Must(store->Compact());
+      store.reset();
+      fs::copy_file(ManifestPath(path), dir / "old", fs::copy_options::overwrite_existing);
+      Open();
+      Must(store->Write(OneSample(now, "main", 1)));
+      if (compacted) Must(store->Compact());
+      store.reset();
+      fs::copy_file(dir / "old", ManifestPath(path), fs::copy_options::overwrite_existing);
+      if (with_backup) {
+        fs::copy_file(dir / "old", path + "/manifest.backup", fs::copy_options::overwrite_existing);
+      }
+      Open();
+      ASSERT_EQ(Sums(), (FoldedSums{{"main", ++written}})) << with_backup << compacted;
+    }
+  }
+}
+
 TEST_F(StoreTest, ExpiresAgainAfterItWasOff) {
   options.retention = days(10);
   Open();

@@ -22,7 +22,7 @@ struct Part {
   enum class State : std::uint8_t {
     kLive = 0,
     kDamaged = 1,  // Set aside.
-    kDropped = 2,  // Samples deleted for space. The entry tells readers that they are gone.
+    kDropped = 2,  // Samples that were deleted. The entry tells readers that they are gone.
   };
 
   std::int64_t id = 0;  // From 1, and never used twice.

@@ -158,7 +158,7 @@ class GroupMerger {
       if (series_->is_gauge()) {
         Cover(piece);
         RETURN_IF_ERROR(AddRows(first, end, [&](const Amount& amount) {
-          Value value = Weighed(amount.value, piece.length());
+          Value value = TimeWeighted(amount.value, piece.length());
           if (piece.from == first_seen) value.count = amount.value.count;
           return value;
         }));

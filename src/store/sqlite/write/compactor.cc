@@ -162,6 +162,10 @@ Result<> Compactor::WriteParts(std::span<Partition> inputs, CompactionJob job, b
 
 Result<> Compactor::Replace(std::span<const Part> old_parts, std::span<const Part> outputs,
                             std::span<const ProfileType> types) {
+  // Their ids are noted first, so that files left by a crash are not taken for newer data.
+  RETURN_IF_ERROR(manifest_.Update([&](Manifest& manifest) {
+    for (const Part& part : outputs) manifest.last_id = std::max(manifest.last_id, part.id);
+  }));
   for (const Part& part : outputs) {
     RETURN_IF_ERROR(InstallDatabase(ManifestWriter::TempPath(part), part.path));
   }

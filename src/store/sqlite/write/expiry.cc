@@ -25,18 +25,6 @@ std::string_view ContentsOf(Kind kind) {
   return kind == Kind::kSamples ? "single samples" : "history";
 }
 
-// Samples that have expired stay so under a longer retention, since rollups are all that is left of
-// them. Where there are no rollups, the horizon may go back, so that older data can be filled in.
-Time EndOfExpiredSamples(const Manifest& state) {
-  Time end = Time::min();
-  for (const Part& part : state.parts) {
-    if (part.kind == Kind::kRollup && part.range.from < state.sample_horizon) {
-      end = std::max(end, std::min(part.range.to, state.sample_horizon));
-    }
-  }
-  return end;
-}
-
 // The last time that a store without a saved clock is known to have seen.
 std::optional<Time> LastSeen(const Manifest& state, TimeRange data) {
   if (data.empty()) return std::nullopt;
@@ -129,7 +117,7 @@ Result<> Expiry::SaveSettings() {
 Result<> Expiry::DeleteExpired() {
   const std::shared_ptr<const Manifest> state = manifest_.state();
   const Time horizon = Horizon();
-  const Time sample_horizon = std::max({EndOfExpiredSamples(*state), horizon, SampleHorizon()});
+  const Time sample_horizon = std::max(horizon, SampleHorizon());
   bool matters = horizon < state->horizon || sample_horizon < state->sample_horizon;
   std::vector<Part> expired;
   for (const Part& part : state->parts) {
@@ -146,6 +134,16 @@ Result<> Expiry::DeleteExpired() {
   if (!matters && expired.empty()) return {};
   RETURN_IF_ERROR(manifest_.Update([&](Manifest& manifest) {
     for (const Part& part : expired) manifest.Remove(part);
+    // A longer retention or a corrected clock takes the horizon back. Samples that were behind it
+    // stay gone, and readers must be told where rollups are all that is left.
+    for (const Part& part : state->parts) {
+      const TimeRange gone = part.range.Intersect({sample_horizon, state->sample_horizon});
+      if (part.kind != Kind::kRollup || gone.empty()) continue;
+      Part entry = manifest_.NextPart(Kind::kSamples);
+      entry.state = State::kDropped;
+      entry.range = gone;
+      manifest.Put(entry);
+    }
     manifest.horizon = horizon;
     manifest.sample_horizon = sample_horizon;
   }));

@@ -83,7 +83,17 @@ Result<> ManifestWriter::Load() {
   Result<Manifest> manifest = Open(primary_);
   if (!manifest && !IsDamage(manifest.error())) return Fail(manifest.error());
   const Result<Manifest> backup = Open(backup_);
-  if (!manifest) {
+  if (manifest) {
+    ASSIGN_OR_RETURN(const bool has_newer, HasNewerFiles(directory_, *manifest));
+    const bool backup_is_newer = backup && backup->last_id > manifest->last_id;
+    // The first release, which saved no clock, could leave newer files behind when it was killed.
+    if (backup_is_newer || (has_newer && !manifest->clock.empty())) {
+      LogWarning("{} is older than the store's other files", primary_.path);
+      primary_.file.reset();
+      ASSIGN_OR_RETURN(manifest,
+                       RecoverManifest(directory_, backup_is_newer ? *backup : *manifest));
+    }
+  } else {
     if (!backup && !IsDamage(backup.error())) return Fail(backup.error());
     if (Exists(primary_.path)) LogWarning("{}", manifest.error().message);
     ASSIGN_OR_RETURN(manifest, RecoverManifest(directory_, backup.value_or(Manifest())));
@@ -165,7 +175,7 @@ Result<> ManifestWriter::Update(const std::function<void(Manifest&)>& change) {
   Manifest next = *state_;
   change(next);
   if (next == *state_ && !file_may_differ_) return {};
-  // Not `last_id_`: a file that is yet to be listed must look new to RecoverManifest.
+  // Not `last_id_`: a head that is yet to be listed must look new to HasNewerFiles.
   if (!next.parts.empty()) next.last_id = std::max(next.last_id, next.parts.back().id);
   const auto write = [&](Partition& file) { return WriteManifest(file, next); };
   const Result<> written = Commit(primary_, write);

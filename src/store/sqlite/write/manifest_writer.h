@@ -30,6 +30,8 @@ class ManifestWriter {
   // Writes the manifest anew if it is on the damage list, or if another has touched it.
   Result<> Repair();
 
+  // With a new id, and no file yet.
+  Part NextPart(Part::Kind kind);
   // Creates a head and lists it.
   Result<std::pair<Part, Partition>> AddHead();
   // Gives a closed head that does not open a new first page, which holds only what all heads share.
@@ -60,7 +62,6 @@ class ManifestWriter {
   Result<> Rewrite(Copy& copy);
   Result<> RepairIfTouched(Copy& copy);
   Result<> Commit(Copy& copy, const std::function<Result<>(Partition&)>& change);
-  Part NextPart(Part::Kind kind);
 
   std::string directory_;
   UniqueFd lock_;

@@ -39,15 +39,24 @@ Result<Part> DescribePart(Part part, Partition& partition) {
   return part;
 }
 
+Result<bool> HasNewerFiles(const std::string& directory, const Manifest& manifest) {
+  ASSIGN_OR_RETURN(const std::vector<Part> files, ListParts(directory));
+  return std::ranges::any_of(files, [&](const Part& file) {
+    if (file.id <= manifest.last_id) return false;
+    if (file.kind != Part::Kind::kHead) return true;
+    // A head is created before it is listed, but not written to.
+    Result<Partition> head = Partition::Open(file.path, Database::Mode::kRead);
+    return head && head->LastChunkId().value_or(0) != 0;
+  });
+}
+
 Result<Manifest> RecoverManifest(const std::string& directory, Manifest backup) {
   ASSIGN_OR_RETURN(const std::vector<Part> files, ListParts(directory));
   const auto is_missing = [](const Part& part) {
     return part.state == Part::State::kLive && !Exists(part.path);
   };
-  const auto is_newer = [&](const Part& file) { return file.id > backup.last_id; };
-  if (std::ranges::none_of(backup.parts, is_missing) && std::ranges::none_of(files, is_newer)) {
-    return backup;
-  }
+  ASSIGN_OR_RETURN(const bool has_newer, HasNewerFiles(directory, backup));
+  if (!has_newer && std::ranges::none_of(backup.parts, is_missing)) return backup;
 
   Manifest manifest = std::move(backup);
   std::erase_if(manifest.parts, [](const Part& part) { return part.state == Part::State::kLive; });

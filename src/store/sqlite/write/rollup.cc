@@ -135,7 +135,7 @@ void Rollup::AddSample(Time time, std::uint32_t labels, std::uint32_t stack, con
   while (!rest.empty()) {
     const TimeRange minute = CellOf(Tier::kMinute, rest.from);
     const TimeRange piece = rest.Intersect(minute);
-    Sum sum{state.gauge ? Weighed(amount.value, piece.length())
+    Sum sum{state.gauge ? TimeWeighted(amount.value, piece.length())
                         : PartOf(amount.value, whole, piece)};
     if (state.gauge) (minute.Contains(time) ? sum.value.count : sum.carried) = amount.value.count;
     state.AddToMinute(minute.from, labels, stack, sum);
