@@ -197,22 +197,22 @@ TEST(Threshold, RisesUnderAFloodAndComesBackDown) {
 }
 
 TEST(WaitSampleBuilder, BlamesTheHolderForEveryPartOfALongWait) {
-  WaitSampleBuilder builder({.lock = true, .blame = true}, 1s);
+  WaitSampleBuilder builder({.lock = true, .blame = true});
   const WaitDetails part{.blocked = 2'000'000'000, .futex = 0x1000, .stream = kStreamLock};
   WaitDetails end = part;
   end.flags = kWaitHolderSent;
   std::vector<RawSample> samples;
-  builder.AddWait(part, part.blocked, 1ms, false, {.time = Instant(2s), .tid = 1}, samples);
+  builder.AddWait(part, part.blocked, false, {.time = Instant(2s), .tid = 1}, samples);
   builder.AddHolder(1, {.time = Instant(4s), .tid = 2});
-  builder.AddWait(end, end.blocked, 1ms, true, {.time = Instant(4s), .tid = 1}, samples);
+  builder.AddWait(end, end.blocked, true, {.time = Instant(4s), .tid = 1}, samples);
 
   std::vector<Instant> blamed;
   for (const RawSample& sample : samples) {
     EXPECT_EQ(sample.tid, sample.type == "lock" ? 1 : 2);
-    EXPECT_TRUE(sample.value == Value::Exact(1'000'000'000));
+    EXPECT_TRUE(sample.value == Value::Exact(2'000'000'000));
     if (sample.type == "lock_blame") blamed.push_back(sample.time - sample.earlier);
   }
-  EXPECT_EQ(blamed, (std::vector{Instant(0s), Instant(1s), Instant(2s), Instant(3s)}));
+  EXPECT_EQ(blamed, (std::vector{Instant(0s), Instant(2s)}));
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ bool Adopt(CodeFile& file, std::shared_ptr<const OpenBinary> binary) {
   const auto stamp = SizeAndMtime(*binary);
   if (file.size_and_mtime && file.size_and_mtime != stamp && file.path != kVdso) return false;
   file.size_and_mtime = stamp;
+  if (!file.binary) file.next_attempt = {};
   file.binary = std::move(binary);
   return true;
 }

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <unordered_set>
 
 #include "base/log.h"
 #include "capture/sampling/bpf/probe.h"
@@ -17,7 +18,6 @@ constexpr Duration kMinThreshold = 1ms;
 // A shorter wait will soon report itself, and its stack would likely change under the reader.
 constexpr Duration kShortestSweptWait = 100ms;
 constexpr Duration kHolderTimeout = 60s;
-constexpr int kSlicesPerBatch = 10;
 
 Duration ThreadCpuTime() {
   timespec time{};
@@ -41,7 +41,7 @@ class WaitProbe final : public Probe, public SwitchHooks {
         types_(types),
         rate_(StreamRate(options)),
         batch_length_(options.batch_length),
-        builder_(types, options.batch_length / kSlicesPerBatch),
+        builder_(types),
         schedule_(options.batch_length, std::random_device()()) {}
 
   Result<> Prepare(BpfObject& object) override {
@@ -82,7 +82,7 @@ class WaitProbe final : public Probe, public SwitchHooks {
               std::vector<RawSample>& samples) override {
     if (record.kind == kSampleHolder)
       return builder_.AddHolder(record.details[0], std::move(sample));
-    AddWait(record, /*ended=*/true, sample, samples);
+    AddWait(record, /*ended=*/true, std::move(sample), samples);
   }
 
   void SetRate(double share) override {
@@ -117,7 +117,8 @@ class WaitProbe final : public Probe, public SwitchHooks {
   }
 
   void Flush(Instant now, std::vector<RawSample>& samples) override {
-    if (is_watching()) Sweep(samples);
+    if (is_watching()) Sweep(samples, now);
+    last_cut_ = {now, Monotonic::now()};
     builder_.BlameUnknownHolder(now - kHolderTimeout, samples);
     ForEachThreshold([now](Threshold& threshold) { threshold.Adjust(now); });
   }
@@ -192,10 +193,11 @@ class WaitProbe final : public Probe, public SwitchHooks {
     }
   }
 
-  void Sweep(std::vector<RawSample>& samples) {
+  void Sweep(std::vector<RawSample>& samples, std::optional<Instant> batch_end = {}) {
+    if (batch_end) cut_threads_.clear();
     const Duration before = ThreadCpuTime();
     sweep_->Run([&](const SampleRecord& record, const RawSample& sample) {
-      AddWait(record, /*ended=*/false, sample, samples);
+      AddWait(record, /*ended=*/false, sample, samples, batch_end);
     });
     sweep_cost_ = ThreadCpuTime() - before;
   }
@@ -206,8 +208,27 @@ class WaitProbe final : public Probe, public SwitchHooks {
     tuning_->shortest_swept_wait = kShortestSweptWait.count();
   }
 
-  void AddWait(const SampleRecord& record, bool ended, const RawSample& sample,
-               std::vector<RawSample>& samples) {
+  // The sweep cuts each thread's wait at a slightly different moment. Moving those cuts to the
+  // batch's end gives all resting threads the same time, span and value, which a store keeps once.
+  // What one part of a wait loses the next gains. Returns the weight to match.
+  std::uint64_t AlignCuts(bool ended, std::optional<Instant> batch_end, std::uint64_t weight,
+                          WaitDetails& details, RawSample& sample) {
+    const bool is_exact = weight == SampledAmount(&details);
+    const bool was_cut = cut_threads_.erase(sample.tid) != 0 || !ended;
+    Instant end = sample.time - Duration(details.runnable);
+    Instant start = end - Duration(details.blocked);
+    if (was_cut && last_cut_.first <= start && start <= last_cut_.second) start = last_cut_.first;
+    if (batch_end && start < *batch_end) {
+      end = sample.time = *batch_end;
+      cut_threads_.insert(sample.tid);
+    }
+    details.blocked = (end - start).count();
+    const std::uint64_t amount = SampledAmount(&details);
+    return is_exact ? amount : std::max(weight, amount);
+  }
+
+  void AddWait(const SampleRecord& record, bool ended, RawSample sample,
+               std::vector<RawSample>& samples, std::optional<Instant> batch_end = {}) {
     auto details = std::bit_cast<WaitDetails>(record.details);
     auto& threshold = thresholds_.at(details.stream);
     if (record.weight != 0) threshold->Observe(SampledAmount(&details), record.weight);
@@ -216,8 +237,11 @@ class WaitProbe final : public Probe, public SwitchHooks {
     }
     const auto scaled = [this](double weight) { return std::llround(weight / schedule_.share()); };
     details.runnable_weight = scaled(details.runnable_weight);
-    builder_.AddWait(details, scaled(record.weight), Duration(threshold ? threshold->value() : 0),
-                     ended, sample, samples);
+    std::uint64_t weight = record.weight;
+    if (weight != 0 && details.stream != kStreamSpin) {
+      weight = AlignCuts(ended, batch_end, weight, details, sample);
+    }
+    builder_.AddWait(details, scaled(weight), ended, sample, samples);
   }
 
   WaitSampleBuilder::Types types_;
@@ -227,7 +251,9 @@ class WaitProbe final : public Probe, public SwitchHooks {
   WatchSchedule schedule_;
   std::vector<RawSample> swept_;  // At a pause, for the next Drain.
   std::optional<Instant> paused_at_;
-  Duration sweep_cost_{};  // Of the latest.
+  std::pair<Instant, Instant> last_cut_;  // The last batch's end, and that of its sweep.
+  std::unordered_set<int> cut_threads_;   // Those whose waits that sweep reported.
+  Duration sweep_cost_{};                 // Of the latest.
   bool is_broken_ = false;
   bool needs_kprobe_ = false;
   bool started_ = false;

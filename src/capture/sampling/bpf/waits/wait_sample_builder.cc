@@ -27,20 +27,15 @@ struct Interval {
   double factor;
 };
 
-void AddSamples(std::string_view type, Interval interval, Duration slice, RawSample sample,
-                std::vector<RawSample>& samples) {
+void AddSample(std::string_view type, Interval interval, RawSample sample,
+               std::vector<RawSample>& samples) {
   if (interval.factor == 0 || interval.length == Duration::zero()) return;
   sample.type = type;
-  const std::int64_t slices =
-      interval.factor == 1 ? std::max<std::int64_t>(interval.length / slice, 1) : 1;
-  for (std::int64_t left = slices; left > 0; --left) {
-    sample.earlier = interval.ended_ago + interval.length;
-    sample.span = interval.length / left;
-    sample.value =
-        Value::Sampled(std::llround(interval.factor * sample.span.count()), 1 / interval.factor);
-    interval.length -= sample.span;
-    samples.push_back(sample);
-  }
+  sample.earlier = interval.ended_ago + interval.length;
+  sample.span = interval.length;
+  sample.value =
+      Value::Sampled(std::llround(interval.factor * sample.span.count()), 1 / interval.factor);
+  samples.push_back(std::move(sample));
 }
 
 double Ratio(std::uint64_t weight, std::uint64_t amount) {
@@ -53,15 +48,14 @@ void WaitSampleBuilder::AddHolder(int waiter_tid, RawSample holder) {
   holders_[waiter_tid] = std::move(holder);
 }
 
-void WaitSampleBuilder::AddWait(const WaitDetails& details, std::uint64_t weight,
-                                Duration threshold, bool ended, const RawSample& sample,
-                                std::vector<RawSample>& samples) {
+void WaitSampleBuilder::AddWait(const WaitDetails& details, std::uint64_t weight, bool ended,
+                                const RawSample& sample, std::vector<RawSample>& samples) {
   const Duration blocked(details.blocked);
   const Duration runnable(details.runnable);
-  const Duration slice = std::max(slice_, threshold);
+
   if (types_.runqueue) {
     const double factor = Ratio(details.runnable_weight, details.runnable);
-    AddSamples("runqueue", {runnable, {}, factor}, slice, sample, samples);
+    AddSample("runqueue", {runnable, {}, factor}, sample, samples);
   }
 
   RawSample waiting = sample;
@@ -72,13 +66,13 @@ void WaitSampleBuilder::AddWait(const WaitDetails& details, std::uint64_t weight
       .is_lock = (details.flags & kWaitCertainLock) != 0 || details.stream == kStreamSpin};
   const double factor = Ratio(weight, SampledAmount(&details));
   if (types_.offcpu && details.stream != kStreamSpin) {
-    AddSamples("offcpu", {blocked, runnable, factor}, slice, waiting, samples);
+    AddSample("offcpu", {blocked, runnable, factor}, waiting, samples);
   }
   if (details.futex == 0 && !waiting.wait->is_lock) return;
 
   // Until it has the lock, which includes the time to get back on a CPU.
   std::vector<RawSample> waits;
-  AddSamples("lock", {blocked + runnable, {}, factor}, slice, waiting, waits);
+  AddSample("lock", {blocked + runnable, {}, factor}, waiting, waits);
   if (types_.lock) samples.insert(samples.end(), waits.begin(), waits.end());
   if (!types_.blame) return;
   if (details.stream == kStreamSpin) return Blame(waits, nullptr, samples);

@@ -19,15 +19,13 @@ class WaitSampleBuilder {
     bool blame = false;
   };
 
-  // A long wait is split into slices of at least `slice`, each at the time in which it passed.
-  WaitSampleBuilder(Types types, Duration slice) : types_(types), slice_(slice) {}
+  explicit WaitSampleBuilder(Types types) : types_(types) {}
 
   // A thread released the lock that `waiter_tid` sleeps on.
   void AddHolder(int waiter_tid, RawSample holder);
 
   // `sample` has the waiter's stack. Unless `ended`, the wait goes on after the record's time.
-  // `threshold` is that of the wait's stream.
-  void AddWait(const WaitDetails& details, std::uint64_t weight, Duration threshold, bool ended,
+  void AddWait(const WaitDetails& details, std::uint64_t weight, bool ended,
                const RawSample& sample, std::vector<RawSample>& samples);
 
   // Gives up on the holders of waits that began before `time`.
@@ -40,7 +38,7 @@ class WaitSampleBuilder {
              std::vector<RawSample>& samples) const;
 
   Types types_;
-  Duration slice_;
+
   std::unordered_map<int, RawSample> holders_;  // By the waiter's thread.
   Unblamed unblamed_;                           // Likewise.
   Unblamed retried_;  // Those with kWaitRetried, which waits for other locks may come between.
