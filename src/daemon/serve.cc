@@ -3,6 +3,7 @@
 #include "base/users.h"
 #include "capture/capture.h"
 #include "daemon/allocator.h"
+#include "daemon/deduplicating_sink.h"
 #include "daemon/directories.h"
 #include "daemon/process.h"
 #include "daemon/supervisor.h"
@@ -20,7 +21,7 @@ class StoreServer final : public SinkService {
   Result<Sink*> Open() override {
     trimmer_ = LimitAllocatorSlack();
     ASSIGN_OR_RETURN(store_, options_.open_store());
-    return &sink_.emplace(*store_, metrics_);
+    return &sink_.emplace(deduplicated_.emplace(*store_), metrics_);
   }
 
   void Start() override {
@@ -40,6 +41,7 @@ class StoreServer final : public SinkService {
   std::jthread trimmer_;
   Metrics metrics_;
   std::unique_ptr<Store> store_;
+  std::optional<DeduplicatingSink> deduplicated_;
   std::optional<MeteredSink> sink_;
   std::jthread watchdog_;
   Frontend frontend_;

@@ -1,9 +1,13 @@
 #include "capture/budget/capture_health.h"
 
 #include <ctime>
+#include <random>
 
+#include "base/file.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/proc_fs.h"
+#include "profile/capture_id.h"
 #include "profile/measures.h"
 
 namespace pilotlight {
@@ -23,6 +27,16 @@ Duration CpuTimeOf(int pid) {
   return 1s * time.tv_sec + 1ns * time.tv_nsec;
 }
 
+// Empty if the machine cannot be told from others. Clones of a virtual machine's snapshot share a
+// boot id, so the host's name counts too.
+std::string NewCaptureId() {
+  const auto boot = ReadFile("/proc/sys/kernel/random/boot_id");
+  if (!boot || boot->empty()) return {};
+  const std::string host = ReadFile("/proc/sys/kernel/hostname").value_or("");
+  return fmt::format("{:016x}/{:08x}", Hash64(*boot + host, OwnPidNamespace()),
+                     std::random_device()());
+}
+
 Duration Advance(Duration& reported, Duration now) {
   const Duration added = std::max(now - reported, Duration::zero());
   reported += added;
@@ -38,6 +52,7 @@ CaptureHealth::CaptureHealth(const CaptureOptions& options, Sampler& sampler,
       hooks_(sampler.Find<SwitchHooks>()),
       totals_(sampler.Find<CountSource>()),
       worker_(worker),
+      capture_id_(NewCaptureId()),
       companion_pids_(options.companion_pids),
       counters_(std::move(counters)),
       reported_own_(OwnCpuTime()),
@@ -76,7 +91,8 @@ void CaptureHealth::Report(Instant now, Duration elapsed, const LostSamples& los
   const Duration hooks = Advance(reported_hooks_, hooks_ != nullptr ? hooks_->hook_time() : 0ns);
   batch.AddMeasure(measures::kOverhead, (own + workers + companions + hooks).count());
   const Duration machine_time = elapsed * std::ssize(OnlineCpus());
-  batch.AddMeasure(measures::kMachineTime, machine_time.count());
+  const LabelText id{labels::kCapture, capture_id_};
+  batch.AddMeasure(measures::kMachineTime, machine_time.count(), {&id, 1});
   for (const auto& [key, count] : lost) {
     const std::array<LabelText, 2> labels{{{"type", key.first}, {"reason", key.second}}};
     batch.AddMeasure(measures::kLostSamples, count, labels);

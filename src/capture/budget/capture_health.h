@@ -42,6 +42,7 @@ class CaptureHealth {
   SwitchHooks* hooks_;   // Null unless waits are collected.
   CountSource* totals_;  // Null unless BPF counts the target's events.
   const SymbolWorker& worker_;
+  std::string capture_id_;
   std::vector<int> companion_pids_;
   std::optional<Governor> governor_;
   std::optional<Governor> hook_governor_;
