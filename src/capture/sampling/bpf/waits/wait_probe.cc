@@ -118,7 +118,6 @@ class WaitProbe final : public Probe, public SwitchHooks {
 
   void Flush(Instant now, std::vector<RawSample>& samples) override {
     if (is_watching()) Sweep(samples, now);
-    last_cut_ = {now, Monotonic::now()};
     builder_.BlameUnknownHolder(now - kHolderTimeout, samples);
     ForEachThreshold([now](Threshold& threshold) { threshold.Adjust(now); });
   }
@@ -193,13 +192,15 @@ class WaitProbe final : public Probe, public SwitchHooks {
     }
   }
 
-  void Sweep(std::vector<RawSample>& samples, std::optional<Instant> batch_end = {}) {
-    if (batch_end) cut_threads_.clear();
+  // Reports the waits that are going on, up to `until`, which is just before now.
+  void Sweep(std::vector<RawSample>& samples, Instant until = Monotonic::now()) {
+    cut_threads_.clear();
     const Duration before = ThreadCpuTime();
     sweep_->Run([&](const SampleRecord& record, const RawSample& sample) {
-      AddWait(record, /*ended=*/false, sample, samples, batch_end);
+      AddWait(record, /*ended=*/false, sample, samples, until);
     });
     sweep_cost_ = ThreadCpuTime() - before;
+    last_cut_ = {until, Monotonic::now()};
   }
 
   void SweepAll(std::vector<RawSample>& samples) {
@@ -208,18 +209,18 @@ class WaitProbe final : public Probe, public SwitchHooks {
     tuning_->shortest_swept_wait = kShortestSweptWait.count();
   }
 
-  // The sweep cuts each thread's wait at a slightly different moment. Moving those cuts to the
-  // batch's end gives all resting threads the same time, span and value, which a store keeps once.
-  // What one part of a wait loses the next gains. Returns the weight to match.
-  std::uint64_t AlignCuts(bool ended, std::optional<Instant> batch_end, std::uint64_t weight,
-                          WaitDetails& details, RawSample& sample) {
+  // The sweep cuts each thread's wait at a slightly different moment. Moving those cuts to one
+  // moment gives all resting threads the same time, span and value, which a store keeps once. What
+  // one part of a wait loses the next gains. Returns the weight to match.
+  std::uint64_t AlignCuts(bool ended, Instant until, std::uint64_t weight, WaitDetails& details,
+                          RawSample& sample) {
     const bool is_exact = weight == SampledAmount(&details);
     const bool was_cut = cut_threads_.erase(sample.tid) != 0 || !ended;
     Instant end = sample.time - Duration(details.runnable);
     Instant start = end - Duration(details.blocked);
     if (was_cut && last_cut_.first <= start && start <= last_cut_.second) start = last_cut_.first;
-    if (batch_end && start < *batch_end) {
-      end = sample.time = *batch_end;
+    if (!ended && start < until) {
+      end = sample.time = until;
       cut_threads_.insert(sample.tid);
     }
     details.blocked = (end - start).count();
@@ -228,7 +229,7 @@ class WaitProbe final : public Probe, public SwitchHooks {
   }
 
   void AddWait(const SampleRecord& record, bool ended, RawSample sample,
-               std::vector<RawSample>& samples, std::optional<Instant> batch_end = {}) {
+               std::vector<RawSample>& samples, Instant until = {}) {
     auto details = std::bit_cast<WaitDetails>(record.details);
     auto& threshold = thresholds_.at(details.stream);
     if (record.weight != 0) threshold->Observe(SampledAmount(&details), record.weight);
@@ -239,7 +240,7 @@ class WaitProbe final : public Probe, public SwitchHooks {
     details.runnable_weight = scaled(details.runnable_weight);
     std::uint64_t weight = record.weight;
     if (weight != 0 && details.stream != kStreamSpin) {
-      weight = AlignCuts(ended, batch_end, weight, details, sample);
+      weight = AlignCuts(ended, until, weight, details, sample);
     }
     builder_.AddWait(details, scaled(weight), ended, sample, samples);
   }
@@ -251,7 +252,7 @@ class WaitProbe final : public Probe, public SwitchHooks {
   WatchSchedule schedule_;
   std::vector<RawSample> swept_;  // At a pause, for the next Drain.
   std::optional<Instant> paused_at_;
-  std::pair<Instant, Instant> last_cut_;  // The last batch's end, and that of its sweep.
+  std::pair<Instant, Instant> last_cut_;  // The last sweep's `until`, and when it ended.
   std::unordered_set<int> cut_threads_;   // Those whose waits that sweep reported.
   Duration sweep_cost_{};                 // Of the latest.
   bool is_broken_ = false;
