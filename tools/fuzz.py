@@ -99,7 +99,7 @@ FUZZERS = [
     ),
     Fuzzer(
         "server/server_fuzz.cc",
-        (MODEL, *QUERIES, NET, "**/parameters.cc **/type_id.cc **/wire.cc"),
+        (MODEL, *QUERIES, NET, "**/parameters.cc **/type_id.cc"),
         "re2",
     ),
     Fuzzer(
