@@ -45,21 +45,26 @@ class Tallier::Part {
   void Add() {
     NumberBlocks();
     // Rows that differ only in their block follow each other, so each stack is read once.
-    std::vector<std::uint32_t> order(rows_.size());
-    std::iota(order.begin(), order.end(), 0);
-    const auto key = [this](std::uint32_t at) {
-      return std::pair(rows_[at].stack, rows_[at].labels);
-    };
-    std::ranges::sort(order, {}, key);
-    for (std::size_t at = 0; at < order.size(); ++at) {
-      const Profile::Row& row = rows_[order[at]];
-      if (at == 0 || key(order[at]) != key(order[at - 1])) FindEntries(row);
-      const std::uint32_t block = block_of_row_[order[at]];
-      const auto sum = static_cast<double>(row.value.sum);
+    std::vector<std::pair<std::uint64_t, std::uint32_t>> order;
+    order.reserve(rows_.size());
+    for (const Profile::Row& row : rows_)
+      order.emplace_back(std::uint64_t{Index(row.stack)} << 32 | Index(row.labels), order.size());
+    std::ranges::stable_sort(order, {}, [](const auto& item) { return item.first; });
+    std::vector<std::pair<std::uint32_t, double>> by_block;
+    for (auto next = order.begin(); next != order.end();) {
+      FindEntries(rows_[next->second]);
+      Value value;
+      by_block.clear();
+      for (const std::uint64_t key = next->first; next != order.end() && next->first == key;
+           ++next) {
+        const Value& of_row = rows_[next->second].value;
+        value += of_row;
+        by_block.emplace_back(block_of_row_[next->second], static_cast<double>(of_row.sum));
+      }
       const auto add = [&](Tally::Amount& amount) {
-        amount.value += row.value;
+        amount.value += value;
         if (amount.by_block.size() < block_count_) amount.by_block.resize(block_count_);
-        amount.by_block[block] += sum;
+        for (const auto& [block, sum] : by_block) amount.by_block[block] += sum;
       };
       add(tally_.all);
       add(tally_.entries[innermost_].self);
