@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/percent_decode.h"
 #include "base/text.h"
 
 namespace pilotlight::net {
@@ -15,20 +16,11 @@ bool IsUnreserved(char letter) {
          std::string_view("-._~").contains(letter);
 }
 
-// A '%' that starts no escape stands for itself.
-std::string PercentDecode(std::string_view text, char plus_means = '+') {
-  std::string decoded;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const bool escape = text[at] == '%' && at + 2 < text.size();
-    const auto byte = escape ? ParseNumber<std::uint8_t>(text.substr(at + 1, 2), 16) : std::nullopt;
-    if (byte) {
-      decoded += static_cast<char>(*byte);
-      at += 2;
-    } else {
-      decoded += text[at] == '+' ? plus_means : text[at];
-    }
-  }
-  return decoded;
+// In a query, a plus is a space.
+std::string QueryDecoded(std::string_view text) {
+  std::string spaced(text);
+  std::ranges::replace(spaced, '+', ' ');
+  return PercentDecoded(spaced);
 }
 
 }  // namespace
@@ -101,8 +93,8 @@ Result<Url> Url::Parse(std::string_view text) {
 
   if (const std::size_t at = authority.rfind('@'); at != std::string_view::npos) {
     std::string_view credentials = authority.substr(0, at);
-    url.user = PercentDecode(TakeUntil(credentials, ':'));
-    url.password = PercentDecode(credentials);
+    url.user = PercentDecoded(TakeUntil(credentials, ':'));
+    url.password = PercentDecoded(credentials);
     authority.remove_prefix(at + 1);
   }
   const auto endpoint = Endpoint::Parse(authority, url.tls ? 443 : 80);
@@ -130,10 +122,10 @@ std::string FormatTarget(std::string_view path, const Fields& query) {
 }
 
 void ParseTarget(std::string_view target, std::string& path, Fields& query) {
-  path = PercentDecode(TakeUntil(target, '?'));
+  path = PercentDecoded(TakeUntil(target, '?'));
   for (std::string_view parameter : SplitText(target, '&')) {
-    const std::string name = PercentDecode(TakeUntil(parameter, '='), ' ');
-    query.Add(name, PercentDecode(parameter, ' '));
+    const std::string name = QueryDecoded(TakeUntil(parameter, '='));
+    query.Add(name, QueryDecoded(parameter));
   }
 }
 
