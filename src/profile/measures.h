@@ -6,7 +6,8 @@
 // with empty stacks, so that it is stored, rolled up and sent like any other.
 namespace pilotlight::measures {
 
-// These describe a whole capture, and carry only `host`, `source` and the user's own labels.
+// These describe a whole capture, and carry only `host`, `source` and the user's own labels, but
+// for the one in profile/capture_id.h.
 
 // Samples that were taken but never reached the store. Label `type` names the profile type, and
 // `reason` the cause, such as "disk_full"; analysis/check/check.cc lists them.
