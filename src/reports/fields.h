@@ -85,7 +85,9 @@ class FieldVisitor {
   void ObjectOrNull(std::string_view name, std::optional<T>& value, std::string_view doc,
                     Fields fields) {
     Nested(name, doc, Presence::kAlways, [&] {
-      if (!VisitNull(!value)) VisitObject("", [&] { fields(value ? *value : value.emplace()); });
+      if (VisitNull(!value)) return;
+      if (!value) value = T{};
+      VisitObject("", [&] { fields(*value); });
     });
   }
   template <class Items, class Fields>

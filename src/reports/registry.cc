@@ -52,6 +52,7 @@ std::span<const ReportEntry> Registry() { return kRegistry; }
 
 std::vector<std::unique_ptr<Report>> AllReports() {
   std::vector<std::unique_ptr<Report>> reports;
+  reports.reserve(Registry().size());
   for (const ReportEntry& entry : kRegistry) reports.push_back(entry.make());
   return reports;
 }

@@ -57,7 +57,7 @@ std::string SideText(const Diff& diff, const Diff::Side& side) {
 
 std::string OverallText(const Diff& diff) {
   const Estimate& overall = diff.overall;
-  const std::string change = FormatChange(overall.value) + (diff.per_second ? " a second" : "");
+  std::string change = FormatChange(overall.value) + (diff.per_second ? " a second" : "");
   if (!overall.has_interval()) return change;
   return fmt::format("{} ({}), {}", change, FormatChangeRange(overall),
                      overall.Contains(0) ? "within noise" : "beyond noise");

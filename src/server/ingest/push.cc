@@ -60,6 +60,7 @@ void Append(Batch& whole, Imported& added) {
     return;
   }
   std::vector<std::uint32_t> types;
+  types.reserve(added.batch.types.size());
   for (const ProfileType& type : added.batch.types) types.push_back(whole.AddType(type));
   Translator translate(added.batch.dictionary, whole.dictionary);
   for (ImportedPart& part : added.parts) {
