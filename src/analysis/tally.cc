@@ -1,7 +1,6 @@
 #include "analysis/tally.h"
 
 #include <algorithm>
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <numeric>
 
 #include "analysis/routines.h"
@@ -123,17 +122,18 @@ class Tallier::Part {
     return known->second;
   }
 
-  std::uint32_t EntryNamed(const std::string& name, const Call& call) {
-    const auto [known, added] = whole_.entry_of_name_.try_emplace(name, tally_.entries.size());
-    if (added) {
-      const bool line = by_.kind == Grouping::Kind::kLine;
-      tally_.entries.push_back({name, std::string(line ? call.name : ""), call.kind});
-      if (call.origin == Call::Origin::kAddress && name == call.name) {
-        tally_.entries.back().nameless_in = dictionary_[dictionary_[call.binary].file_id];
-      }
-      last_visit_.push_back(0);
-    }
-    return known->second;
+  std::uint32_t EntryNamed(std::string name, const Call& call) {
+    auto& entry_of_name = whole_.entry_of_name_;
+    if (const auto known = entry_of_name.find(name); known != entry_of_name.end())
+      return known->second;
+    Tally::Entry& entry = tally_.entries.emplace_back();
+    entry.name = std::move(name);
+    entry.kind = call.kind;
+    if (by_.kind == Grouping::Kind::kLine) entry.function = call.name;
+    if (call.origin == Call::Origin::kAddress && entry.name == call.name)
+      entry.nameless_in = dictionary_[dictionary_[call.binary].file_id];
+    last_visit_.push_back(0);
+    return entry_of_name.emplace(entry.name, tally_.entries.size() - 1).first->second;
   }
 
   std::string NameOf(const Call& call) const {
@@ -197,6 +197,7 @@ void Tallier::Add(const Profile& profile, std::span<const Profile::Row> rows) {
 }
 
 Tally Tallier::Finish() && {
+  entry_of_name_ = {};
   tally_.blocks_are_times = block_of_time_.size() >= kMinTimeBlocks;
   const auto put_in_order = [this](Tally::Amount& amount) {
     if (amount.by_block.empty()) return;

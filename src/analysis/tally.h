@@ -1,9 +1,10 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <deque>
 #include <map>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "analysis/grouping.h"
@@ -35,7 +36,7 @@ struct Tally {
   TimeRange range = TimeRange::None();
   bool blocks_are_times = false;
   Amount all;
-  std::vector<Entry> entries;
+  std::deque<Entry> entries;  // A fleet has too many to copy as they grow.
 
   // The variance of `part - share × all` that the blocks show. By default two are too few:
   // two hosts that differ may just have different jobs.
@@ -46,6 +47,8 @@ struct Tally {
 class Tallier {
  public:
   explicit Tallier(Grouping by) : by_(std::move(by)) {}
+  Tallier(Tallier&&) = default;
+  Tallier& operator=(Tallier&&) = default;
 
   // Adds `rows`, which refer to the profile's dictionary.
   void Add(const Profile& profile, std::span<const Profile::Row> rows);
@@ -56,7 +59,9 @@ class Tallier {
 
   Grouping by_;
   Tally tally_;
-  std::unordered_map<std::string, std::uint32_t> entry_of_name_;
+  // The keys are the entries' own names.
+  boost::unordered_flat_map<std::string_view, std::uint32_t, std::hash<std::string_view>>
+      entry_of_name_;
   // Blocks are numbered as they turn up.
   std::map<Time, std::uint32_t> block_of_time_;
   std::map<std::string, std::uint32_t, std::less<>> block_of_host_;

@@ -41,14 +41,24 @@ Top ComputeTop(const Profile& profile, const TopOptions& options) {
                    profile.notes, options);
 }
 
-Top RankTally(Tally tally, const Quality& quality, std::vector<std::string> notes,
+Top RankTally(const Tally& tally, const Quality& quality, std::vector<std::string> notes,
               const TopOptions& options) {
   const auto ranked = options.by_total ? &Tally::Entry::total : &Tally::Entry::self;
   const auto other = options.by_total ? &Tally::Entry::self : &Tally::Entry::total;
-  std::ranges::sort(tally.entries, {}, [&](const Tally::Entry& entry) {
-    return std::tuple(-(entry.*ranked).value.sum, -(entry.*other).value.sum,
-                      std::string_view(entry.name));
-  });
+  std::vector<Estimate> all_shares;
+  all_shares.reserve(tally.entries.size());
+  std::vector<const Tally::Entry*> matches;
+  for (const Tally::Entry& entry : tally.entries) {
+    all_shares.push_back(ShareOf(tally, entry.*ranked, kRankAlpha));
+    if (!options.match || options.match->MatchesPart(entry.name)) matches.push_back(&entry);
+  }
+  const auto shown = std::span(matches).first(
+      options.limit == 0 ? matches.size() : std::min<std::size_t>(options.limit, matches.size()));
+  std::ranges::partial_sort(
+      matches, matches.begin() + std::ssize(shown), {}, [&](const Tally::Entry* entry) {
+        return std::tuple(-(entry->*ranked).value.sum, -(entry->*other).value.sum,
+                          std::string_view(entry->name));
+      });
 
   Top top{.type = tally.type,
           .by = options.by,
@@ -56,16 +66,14 @@ Top RankTally(Tally tally, const Quality& quality, std::vector<std::string> note
           .total = tally.all.value.sum,
           .quality = quality,
           .notes = std::move(notes)};
-  std::vector<Estimate> all_shares;
+  top.row_count = matches.size();
   std::vector<Estimate> row_shares;
-  for (Tally::Entry& entry : tally.entries) {
-    all_shares.push_back(ShareOf(tally, entry.*ranked, kRankAlpha));
-    if (options.match && !options.match->MatchesPart(entry.name)) continue;
-    if (++top.row_count > options.limit && options.limit != 0) continue;
-    row_shares.push_back(all_shares.back());
-    top.rows.push_back({std::move(entry.name), std::move(entry.function), entry.kind,
-                        entry.self.value.sum, entry.total.value.sum, ShareOf(tally, entry.self),
-                        ShareOf(tally, entry.total)});
+  row_shares.reserve(shown.size());
+  for (const Tally::Entry* entry : shown) {
+    row_shares.push_back(ShareOf(tally, entry->*ranked, kRankAlpha));
+    top.rows.push_back({entry->name, entry->function, entry->kind, entry->self.value.sum,
+                        entry->total.value.sum, ShareOf(tally, entry->self),
+                        ShareOf(tally, entry->total)});
   }
   Rank(all_shares, row_shares, top.rows);
   if (!top.quality.samples) {

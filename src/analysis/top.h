@@ -60,7 +60,7 @@ struct Top {
 // hosts. A gauge must have no time blocks.
 Top ComputeTop(const Profile& profile, const TopOptions& options = {});
 // The same, from its sums.
-Top RankTally(Tally tally, const Quality& quality, std::vector<std::string> notes,
+Top RankTally(const Tally& tally, const Quality& quality, std::vector<std::string> notes,
               const TopOptions& options);
 
 // Adds the resources and their cost. `counted` is the time that an average divides by.

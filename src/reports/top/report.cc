@@ -104,11 +104,11 @@ Result<Top> QueryTop(Querier& querier, const Selection& selection, const TopOpti
         unfiltered_total += part.unfiltered_total.sum;
         notes = part.profile.notes;
       }));
-  Tally tally = std::move(tallier).Finish();
+  const Tally tally = std::move(tallier).Finish();
   const bool is_empty = tally.entries.empty();
   // A table of labels needs no stacks, and so says nothing of them.
   const Quality quality = by.label.empty() ? meter.Get() : Quality{meter.Get().samples};
-  Top top = RankTally(std::move(tally), quality, std::move(notes), options);
+  Top top = RankTally(tally, quality, std::move(notes), options);
   RETURN_IF_ERROR(AddAverages(querier, selection, options, top));
   if (!selection.filter.empty()) top.unfiltered_total = unfiltered_total;
   ASSIGN_OR_RETURN(const SampleLoss lost, ReadLostSamples(querier, selection));
