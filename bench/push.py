@@ -63,6 +63,6 @@ def run(report: Report, scratch: Path) -> None:
     _, max_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max_files, max_files))
     measure([BUILD / "bench/store_bench", "windows", scratch, "1"])
-    windows = [path.read_bytes() for path in sorted(scratch.glob("*.pb.gz"))]
+    windows = [path.read_bytes() for path in sorted(scratch.glob("*.window"))]
     for clients in (100, 1000):
         serve_clients(report, scratch / f"data-{clients}", clients, windows)
