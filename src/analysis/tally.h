@@ -47,8 +47,8 @@ struct Tally {
 class Tallier {
  public:
   explicit Tallier(Grouping by) : by_(std::move(by)) {}
-  Tallier(Tallier&&) = default;
-  Tallier& operator=(Tallier&&) = default;
+  Tallier(Tallier&&) noexcept = default;
+  Tallier& operator=(Tallier&&) noexcept = default;
 
   // Adds `rows`, which refer to the profile's dictionary.
   void Add(const Profile& profile, std::span<const Profile::Row> rows);
