@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "profile/measures.h"
+#include "profile/memory_types.h"
 
 namespace pilotlight {
 namespace {
@@ -29,6 +30,13 @@ constexpr auto kKnownTypes = std::to_array<Known>({
     {"heap", "bytes", Aggregation::kGauge},
     {"heap_objects", "count", Aggregation::kGauge},
     {"faults", "count"},
+    {memory_types::kRss, "bytes", Aggregation::kGauge},
+    {memory_types::kLiveHeap, "bytes", Aggregation::kGauge},
+    {memory_types::kTasks, "count", Aggregation::kGauge},
+    {memory_types::kHeapLimit, "bytes", Aggregation::kGauge},
+    {memory_types::kCgroupLimit, "bytes", Aggregation::kGauge},
+    {memory_types::kCgroupUsed, "bytes", Aggregation::kGauge},
+    {memory_types::kOomKills, "count"},
     {measures::kLostSamples, "count"},
     {measures::kOverhead, "nanoseconds"},
     {measures::kMachineTime, "nanoseconds"},

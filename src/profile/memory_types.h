@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string_view>
+
+// Types that say how much a process holds. All carry a process's labels.
+namespace pilotlight::memory_types {
+
+// Gauges.
+
+// Resident bytes, with no stack.
+inline constexpr std::string_view kRss = "rss";
+// Bytes of a runtime's own heap that were in use after its last collection, with no stack.
+inline constexpr std::string_view kLiveHeap = "live_heap";
+// Goroutines, asyncio tasks and virtual threads, by stack.
+inline constexpr std::string_view kTasks = "tasks";
+
+// Measures (see measures.h).
+
+// The most that a runtime lets its heap grow to, such as Java's -Xmx. A gauge.
+inline constexpr std::string_view kHeapLimit = "__heap_limit";
+// The limit of the cgroup that would first refuse the process more memory, if there is one, and
+// how much of that limit is taken by memory that the kernel cannot drop. Gauges.
+inline constexpr std::string_view kCgroupLimit = "__memory_limit";
+inline constexpr std::string_view kCgroupUsed = "__memory_used";
+// One sample for each process that the kernel killed for want of memory.
+inline constexpr std::string_view kOomKills = "__oom_kills";
+
+}  // namespace pilotlight::memory_types
