@@ -37,6 +37,7 @@ CAPTURE_STAGES = [
     "process/",
     "unwinding/",
     "batch/",
+    "polling/",
     "budget/",
 ]
 

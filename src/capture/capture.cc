@@ -11,6 +11,7 @@
 #include "capture/budget/capture_health.h"
 #include "capture/budget/drain_schedule.h"
 #include "capture/open_sampler.h"
+#include "capture/polling/runtime_poller.h"
 #include "capture/process/target_tracker.h"
 #include "capture/sampling/perf/cpu_hotplug.h"
 #include "capture/sampling/perf/process_events.h"
@@ -59,9 +60,14 @@ class RunningCapture final : public Capture {
         batch_(std::move(opened.types), options.labels, start),
         unwinder_(
             processes_, files_, tables_.get(), merger_,
-            [this](const AttributedSample& sample) { batch_.Add(sample); },
+            [this](const AttributedSample& sample) {
+              batch_.Add(sample);
+              if (sample.raw.stack->managed) poller_.Notice(sample.process);
+            },
             options.memory_budget / 4),
         heaps_(options, sampler_, processes_, unwinder_),
+        poller_(options, processes_, files_, merger_,
+                {unwinder_, batch_, [](const Process&, int) { return std::string(); }}, start),
         health_(options, sampler_, *worker_, std::move(counters)),
         writer_(*worker_, sink, options.outlive_sink_errors),
         schedule_(options.batch_length / kMinDrainsPerBatch),
@@ -90,7 +96,7 @@ class RunningCapture final : public Capture {
       }
       AddCpus(cpus_.TakeNewCpus(now), now);
       const Instant due = std::min({end, schedule_.next_drain(), sampler_.Maintain(now),
-                                    batch_start_ + options_.batch_length});
+                                    poller_.Maintain(now), batch_start_ + options_.batch_length});
       if (const auto ready = Wait(descriptors, due)) return ready;
     }
   }
@@ -100,6 +106,7 @@ class RunningCapture final : public Capture {
     sampler_.Stop(samples_);
     Drain(end, Instant::max());
     heaps_.Flush(end);
+    poller_.Flush(end);
     process_events_.Stop();
     while (!unwinder_.idle() && Monotonic::now() < end + kFinalTableTimeout) {
       if (files_.Collect(1s)) unwinder_.Resume(Monotonic::now());
@@ -160,6 +167,7 @@ class RunningCapture final : public Capture {
         targets_.Apply(*event);
         processes_.Apply(*event);
         heaps_.Apply(*event, now);
+        poller_.Apply(*event);
       }
     };
     auto sample = samples_.begin();
@@ -200,6 +208,7 @@ class RunningCapture final : public Capture {
     sampler_.Flush(now, samples_);
     Drain(now, Monotonic::now());
     heaps_.Flush(now);
+    poller_.Flush(now);
     WriteBatch(now);
     processes_.Sweep(now);
     process_events_.Sweep();
@@ -233,6 +242,7 @@ class RunningCapture final : public Capture {
   BatchBuilder batch_;
   Unwinder unwinder_;
   HeapTracker heaps_;
+  RuntimePoller poller_;
   CaptureHealth health_;
   BatchWriter writer_;
   DrainSchedule schedule_;

@@ -2,6 +2,7 @@
 
 #include "capture/sampling/bpf/bpf_sampler.h"
 #include "capture/sampling/perf/perf_sampler.h"
+#include "profile/memory_types.h"
 
 namespace pilotlight {
 
@@ -40,6 +41,10 @@ Result<OpenedSampler> OpenSampler(const CaptureOptions& options) {
     ASSIGN_OR_RETURN(opened.sampler, OpenPerfSampler(options, rights, plan));
   }
   opened.types = opened.sampler.types();
+  // Only runtimes give these, and they are polled without the kernel's help.
+  for (const std::string_view type : {memory_types::kLiveHeap, memory_types::kTasks}) {
+    if (plan.Wants(type)) opened.types.push_back(*KnownType(type));
+  }
   RETURN_IF_ERROR(plan.Finalize(opened.types, without_bpf));
   if (falling_back && options.allow_bpf) {
     opened.notice = fmt::format("sampling through plain perf events, at a higher cost{}: {}",

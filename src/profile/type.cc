@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "profile/measures.h"
 #include "profile/memory_types.h"
+#include "profile/poll_failures.h"
 
 namespace pilotlight {
 namespace {
@@ -47,6 +48,7 @@ constexpr auto kKnownTypes = std::to_array<Known>({
     {measures::kCounter, "count"},
     {measures::kResident, "bytes", Aggregation::kGauge},
     {measures::kRuntimeSamples, "count"},
+    {measures::kPollFailures, "count"},
 });
 
 }  // namespace

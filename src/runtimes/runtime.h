@@ -7,6 +7,8 @@
 //   2. A runtime whose frames are off the native stack has its reader copy them (reader.h).
 //   3. MergeFrames names those frames, and places them among the native ones.
 //
+// Apart from samples, capture polls each runtime for what no thread shows (poll.h).
+//
 // All of it runs on the capture thread.
 
 #include <cstring>
@@ -62,6 +64,7 @@ struct RuntimeSample {
 };
 
 struct LoadedBinary;
+class Poll;
 
 // One language's runtime in one process.
 class Runtime {
@@ -94,6 +97,17 @@ class Runtime {
   // the result, unless it clears `is_reusable`. `stack.rest` is still set if user space has just
   // unwound the stack.
   virtual void MergeFrames(const RuntimeSample& /*sample*/) {}
+
+  // Called at random moments, several times a second, to report the tasks that wait without a
+  // thread. False if the program has none to look for: it is then called only once a batch.
+  virtual bool PollTasks(Poll& /*poll*/) { return false; }
+
+  // Called once when the runtime is found, and at the end of each batch, to report its own heap.
+  virtual void PollMemory(Poll& /*poll*/) {}
+
+  // A thread's whole name, of which the kernel keeps 15 bytes. Empty to use the kernel's. It is
+  // asked once a batch for each thread that has samples. `tid` is in our PID namespace.
+  virtual std::string NameOfThread(int /*tid*/, std::string_view /*kernel_name*/) { return {}; }
 
   // The size of what it caches to spare reading the process again. That can be dropped between any
   // two samples.

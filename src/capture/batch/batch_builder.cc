@@ -54,6 +54,18 @@ std::optional<std::uint64_t> SkippedReturnAddress(const RawStack& stack) {
   return address;
 }
 
+std::string WholeThreadName(const AttributedSample& sample) {
+  constexpr std::size_t kLongest = 100;
+  const RawSample& raw = sample.raw;
+  if (sample.process->runtimes && raw.tid != 0) {
+    for (const auto& runtime : sample.process->runtimes->attached()) {
+      std::string name = runtime->NameOfThread(raw.tid, raw.thread_name.text());
+      if (!name.empty() && name.size() <= kLongest && IsValidUtf8(name)) return name;
+    }
+  }
+  return std::string(raw.thread_name.text());
+}
+
 }  // namespace
 
 BatchBuilder::BatchBuilder(std::vector<ProfileType> types, Labels labels, Instant start)
@@ -95,6 +107,10 @@ UnsymbolizedBatch BatchBuilder::Take(Instant end) {
   return taken;
 }
 
+bool BatchBuilder::Collects(std::string_view type) const {
+  return std::ranges::find(types_, type, &ProfileType::name) != types_.end();
+}
+
 void BatchBuilder::Add(const AttributedSample& sample) {
   const RawSample& raw = sample.raw;
   Batch& batch = current_.batch;
@@ -116,10 +132,13 @@ void BatchBuilder::Add(const AttributedSample& sample) {
          needs_name ? AddLock(*sample.space, raw.wait->futex) : FrameId::kNone});
     if (!raw.wait->waiter) current_.waits.back().info.waiter = raw.stack;
   }
-  const auto type = std::ranges::find(batch.types, raw.type, &ProfileType::name);
+  const auto known = std::ranges::find(batch.types, raw.type, &ProfileType::name);
+  const std::uint32_t type = known != batch.types.end()
+                                 ? static_cast<std::uint32_t>(known - batch.types.begin())
+                                 : batch.AddType(*KnownType(raw.type));  // A measure.
   batch.samples.push_back({.time = wall_start_ + (raw.time - raw.earlier - start_),
                            .span = raw.span,
-                           .type = static_cast<std::uint32_t>(type - batch.types.begin()),
+                           .type = type,
                            .stack = AddStack(sample),
                            .labels = labels,
                            .value = raw.value});
@@ -316,7 +335,7 @@ LabelSetId BatchBuilder::ThreadLabels(const AttributedSample& sample) {
   if (added) {
     entry->second = current_.batch.dictionary.AddLabels(
         {{labels::kTid, raw.tid == 0 ? "" : std::to_string(raw.tid)},
-         {labels::kThread, raw.thread_name.text()}},
+         {labels::kThread, WholeThreadName(sample)}},
         process);
   }
   return entry->second;

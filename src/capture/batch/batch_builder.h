@@ -37,6 +37,8 @@ class BatchBuilder {
   // `labels` go on every sample, and override those that we work out.
   BatchBuilder(std::vector<ProfileType> types, Labels labels, Instant start);
 
+  bool Collects(std::string_view type) const;
+
   void Add(const AttributedSample& sample);
 
   // A measure of the whole capture, or with `process`, of that process during this batch.

@@ -10,9 +10,9 @@ namespace pilotlight {
 namespace {
 
 // What `-t all` stands for.
-constexpr auto kCapturedTypes =
-    std::to_array<std::string_view>({"cpu", "offcpu", "runqueue", "lock", "lock_blame", "disk",
-                                     "alloc", "alloc_objects", "heap", "heap_objects", "faults"});
+constexpr auto kCapturedTypes = std::to_array<std::string_view>(
+    {"cpu", "offcpu", "runqueue", "lock", "lock_blame", "disk", "alloc", "alloc_objects", "heap",
+     "heap_objects", "faults", "live_heap", "tasks"});
 
 }  // namespace
 
