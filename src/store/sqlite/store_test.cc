@@ -236,6 +236,22 @@ TEST_F(StoreTest, LosesNothingToAnOlderManifest) {
   }
 }
 
+TEST_F(StoreTest, CountsARetryOnceThoughItTakesALaterTime) {
+  const auto send = [this] {
+    Batch batch = OneSample(now.load(), "pushed", 5);
+    batch.id = {1, 2};
+    Must(store->Write(batch));
+  };
+  Open();
+  send();
+  for (const Duration outage : std::initializer_list<Duration>{61s, 3h, days(2)}) {
+    Open();
+    Advance(outage);
+    send();
+    EXPECT_EQ(Sums(), (FoldedSums{{"pushed", 5}}));
+  }
+}
+
 TEST_F(StoreTest, ExpiresAgainAfterItWasOff) {
   options.retention = days(10);
   Open();

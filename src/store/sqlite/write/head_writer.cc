@@ -2,10 +2,31 @@
 
 #include <algorithm>
 
+#include "profile/labels.h"
 #include "profile/memory_store.h"
 #include "store/sqlite/format/files.h"
 
 namespace pilotlight::store {
+namespace {
+
+// When an earlier try of the batch may have been filed. A capture's has the same time. But a push
+// without a time of its own gets that of its arrival, so its first try lies shortly before now, or
+// before the server stopped.
+TimeRange TimesOfEarlierTries(const Batch& batch, TimeRange extent, const Manifest& manifest) {
+  const Time time = FilingTime(extent);
+  const TimeRange same{time, time + 1ns};
+  if (!batch.samples.empty() &&
+      batch.dictionary.LabelValue(batch.samples[0].labels, labels::kSource) == "capture") {
+    return same;
+  }
+  Time last_stored;
+  for (const Part& part : manifest.parts) {
+    if (part.IsLive(Part::Kind::kRollup)) last_stored = std::max(last_stored, part.range.to);
+  }
+  return {std::min(time, last_stored) - 1h, same.to};
+}
+
+}  // namespace
 
 Result<bool> HeadWriter::Write(const Batch& batch, TimeRange extent) {
   Request request{batch, extent};
@@ -44,7 +65,7 @@ Result<> HeadWriter::Commit(std::span<Request* const> requests) {
 Result<> HeadWriter::Apply(Request& request, std::vector<ProfileType>& types) {
   const Batch& batch = request.batch;
   if (batch.id != Hash128{}) {
-    ASSIGN_OR_RETURN(const bool seen, HasBatch(batch.id, FilingTime(request.extent)));
+    ASSIGN_OR_RETURN(const bool seen, HasBatch(batch, request.extent));
     request.outcome = false;
     if (seen) return {};
   }
@@ -61,25 +82,25 @@ Result<> HeadWriter::Apply(Request& request, std::vector<ProfileType>& types) {
   return head_->appender.Append(batch, request.extent);
 }
 
-// A batch that is sent again has the same time, so of the rollups only those of then can have it.
-Result<bool> HeadWriter::HasBatch(Hash128 id, Time time) {
+Result<bool> HeadWriter::HasBatch(const Batch& batch, TimeRange extent) {
   const std::shared_ptr<const Manifest> state = manifest_.state();
+  const TimeRange tried = TimesOfEarlierTries(batch, extent, *state);
   for (const Part& part : state->parts) {
     if (part.kind == Part::Kind::kSamples || part.state != Part::State::kLive ||
-        !part.range.Contains(time) || part.id == head_->part.id ||
+        part.range.Intersect(tried).empty() || part.id == head_->part.id ||
         manifest_.damage().Has(part.id)) {
       continue;
     }
     Result<Partition> partition = Partition::Open(part.path, Database::Mode::kRead);
-    Result<bool> found = partition ? partition->HasBatch(id) : Fail(partition.error());
+    Result<bool> found = partition ? partition->HasBatch(batch.id) : Fail(partition.error());
     if (!found && IsDamage(found.error())) {
       // Unless it was compacted meanwhile.
       if (manifest_.state() == state) manifest_.damage().Report(part.id, found.error());
-      return HasBatch(id, time);
+      return HasBatch(batch, extent);
     }
     if (!found || *found) return found;
   }
-  return head_->appender.partition().HasBatch(id);
+  return head_->appender.partition().HasBatch(batch.id);
 }
 
 void HeadWriter::CloseHead(bool now) {

@@ -47,7 +47,7 @@ class HeadWriter {
 
   Result<> Commit(std::span<Request* const> requests);
   Result<> Apply(Request& request, std::vector<ProfileType>& types);
-  Result<bool> HasBatch(Hash128 id, Time time);
+  Result<bool> HasBatch(const Batch& batch, TimeRange extent);
 
   ManifestWriter& manifest_;
   const std::function<Time()> clock_;
