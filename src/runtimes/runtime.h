@@ -20,6 +20,7 @@
 
 #include "base/monotonic.h"
 #include "base/result.h"
+#include "runtimes/lock_holder.h"
 #include "runtimes/managed_stack.h"
 #include "runtimes/process_memory.h"
 #include "runtimes/user_stack.h"
@@ -108,6 +109,11 @@ class Runtime {
   // A thread's whole name, of which the kernel keeps 15 bytes. Empty to use the kernel's. It is
   // asked once a batch for each thread that has samples. `tid` is in our PID namespace.
   virtual std::string NameOfThread(int /*tid*/, std::string_view /*kernel_name*/) { return {}; }
+
+  // Who holds, at this moment, the lock that MergeFrames has named in `waiter`'s stack. It is asked
+  // before and after the holder is sampled, so it should take only a few reads. Nothing if the lock
+  // is not its own or records no owner: the thread that next wakes the waiter is then blamed.
+  virtual std::optional<LockHolder> HolderOf(const LockWaiter& /*waiter*/) { return std::nullopt; }
 
   // The size of what it caches to spare reading the process again. That can be dropped between any
   // two samples.

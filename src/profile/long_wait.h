@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/time.h"
+
+// One thread's single wait of a second or more is stored in parts, batch by batch, that join up in
+// time. Each has this label, which tells it from many short waits.
+namespace pilotlight::long_wait {
+
+inline constexpr Duration kMinLength = std::chrono::seconds(1);
+
+inline constexpr std::string_view kLabel = "long_wait";
+inline constexpr std::string_view kStart = "start";
+inline constexpr std::string_view kContinued = "continued";
+
+}  // namespace pilotlight::long_wait
