@@ -4,10 +4,13 @@
 #include <array>
 
 #include "query/explain_empty.h"
+#include "reports/findings/ranking.h"
 #include "reports/findings/search.h"
 
 namespace pilotlight {
 namespace {
+
+constexpr Duration kLateness = 10s;  // Two batches.
 
 bool IsOneOf(const ProfileType& type, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, type.name) != 0;
@@ -60,9 +63,12 @@ Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
       results.searched.push_back(fmt::format("{} in {}", finder.sought, type.name));
     }
   }
-  std::ranges::stable_sort(results.findings, {}, [](const Finding& finding) {
-    return std::tuple(finding.kind, std::string_view(finding.unit), -finding.size.value);
-  });
+  for (Finding& finding : results.findings) {
+    finding.ongoing |= finding.kind != Finding::Kind::kSpike &&
+                       finding.kind != Finding::Kind::kStall &&
+                       finding.range.to + kLateness >= all.to;
+  }
+  RankFindings(results.findings);
   if (results.findings.empty()) {
     ASSIGN_OR_RETURN(const Profile totals, querier.Totals(selection));
     if (totals.rows.empty()) results.notes.push_back(ExplainEmpty(querier, selection));

@@ -11,43 +11,65 @@ namespace pilotlight {
 
 // Something that deserves a look, found unasked.
 struct Finding {
-  enum class Kind { kLeak, kRegression, kContention, kSpike };  // In the order of the report.
+  // Where two are about one problem, the earlier kind explains it better.
+  enum class Kind {
+    kDeadlock,
+    kStall,
+    kLeak,
+    kRegression,
+    kContention,
+    kCollection,
+    kWait,
+    kSpike
+  };
 
   Kind kind = Kind::kLeak;
-  std::string function;
+  std::string function;            // The user's own. Empty if the evidence has no stacks.
   std::vector<std::string> stack;  // Root first: the heaviest one behind the finding.
   TimeRange range;
-  // A leak's rate, a regression's share of the old total, a lock's waiting, a spike's excess.
+  bool ongoing = false;  // It lasted until the latest data.
+  // A leak's rate, a regression's share of the old total, the time waited, a spike's excess.
   Estimate size;
   std::string unit;
+  double cost = 0;  // In seconds of one core or thread. If a finder leaves it, it follows `size`.
   std::string summary;
+  std::string command;  // What to run next, where the stored evidence names no function.
 
   // With `range`, these select the evidence.
   std::string service;
   std::string type;
   Selector where;
 
-  // Of a regression: the build before.
+  // Of a regression: what ran before.
   Selector base_where;
   TimeRange base_range = TimeRange::None();
 
-  // Of a contended lock. The holder is empty unless `lock_blame` was collected.
+  // Of a wait for a lock. The holder is empty if it is not known.
   std::string lock;
   std::string holder;
   std::vector<std::string> holder_stack;
 };
 
-inline constexpr std::array<std::string_view, 4> kFindingKindNames{"leak", "regression",
-                                                                   "contention", "spike"};
+inline constexpr std::array<std::string_view, 8> kFindingKindNames{
+    "deadlock", "stall", "leak", "regression", "contention", "collection", "wait", "spike"};
+
+// What the data does not let us look for, so that no findings is not taken for no problems.
+struct Unsearched {
+  std::string sought;  // "leaks"
+  std::string reason;  // With the remedy, if there is one.
+  std::vector<std::string> services;
+};
 
 struct Findings {
   TimeRange range = TimeRange::None();
-  std::vector<Finding> findings;
+  std::vector<Finding> findings;      // The costliest first.
   std::vector<std::string> searched;  // What was looked for: "leaks in heap".
+  std::vector<Unsearched> unsearched;
   std::vector<std::string> notes;
 };
 
-// Searches every type that suits, or only the selection's if it names one.
+// Searches every type that suits, or only the selection's if it names one. What is found overlaps
+// the selection's range, but is judged against the time around it too.
 Result<Findings> QueryFindings(Querier& querier, const Selection& selection);
 
 }  // namespace pilotlight

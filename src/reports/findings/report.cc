@@ -41,22 +41,39 @@ void DescribeFinding(FieldVisitor& fields, Finding& finding) {
                "[Reading](reading.md#findings) explains the kinds. The stack is root first");
   fields.Field("from", finding.range.from);
   fields.Field("to", finding.range.to);
+  fields.Field("ongoing", finding.ongoing,
+               "When it was, and whether it lasted until the latest data");
+  fields.Field("cost", finding.cost,
+               "What the findings are ranked by, in seconds of one core or thread");
   fields.Field("size", finding.size);
   fields.Field("unit", finding.unit);
   fields.Field("summary", finding.summary,
-               "When it was, an estimate of how large, and all that in a sentence");
+               "An estimate of how large it is, and the finding in a sentence");
+  fields.FieldIf(!finding.command.empty(), "command", finding.command,
+                 "What to run to learn the function, where the evidence has none");
   fields.Field("service", finding.service);
   fields.Field("type", finding.type);
   fields.Field("where", finding.where, "What selects the evidence");
   const bool regression = finding.kind == Finding::Kind::kRegression;
   fields.FieldIf(regression, "base_where", finding.base_where);
   fields.FieldIf(regression, "base_from", finding.base_range.from);
-  fields.FieldIf(regression, "base_to", finding.base_range.to, "Of a regression: the build before");
-  const bool contention = finding.kind == Finding::Kind::kContention;
-  fields.FieldIf(contention, "lock", finding.lock);
-  fields.FieldIf(contention, "holder", Nullable(finding.holder));
-  fields.FieldIf(contention, "holder_stack", finding.holder_stack,
-                 "Of contention. The holder needs `lock_blame`");
+  fields.FieldIf(regression, "base_to", finding.base_range.to, "Of a regression: what ran before");
+  const bool has_lock = finding.kind == Finding::Kind::kContention || !finding.lock.empty();
+  fields.FieldIf(has_lock, "lock", finding.lock);
+  fields.FieldIf(has_lock, "holder", Nullable(finding.holder));
+  fields.FieldIf(has_lock, "holder_stack", finding.holder_stack,
+                 "Of a wait for a lock. The holder needs `lock_blame`");
+}
+
+std::string ListServices(const std::vector<std::string>& services) {
+  constexpr std::size_t kShown = 6;
+  std::vector<std::string> shown(services.begin(),
+                                 services.begin() + std::min(services.size(), kShown));
+  std::erase(shown, "");
+  if (shown.empty()) return "";
+  const std::string more =
+      services.size() > kShown ? fmt::format(" and {} more", services.size() - kShown) : "";
+  return fmt::format(" in {}{}", JoinText(shown, ", "), more);
 }
 
 }  // namespace
@@ -68,8 +85,15 @@ Result<Findings> FindingsReport::Compute(const Input& input, ReportContext&) {
 void FindingsReport::Describe(FieldVisitor& fields) {
   fields.Range(result_.range, "What was searched");
   fields.Field("searched", result_.searched, "What was looked for, such as `leaks in heap`");
+  fields.Objects("unsearched", result_.unsearched, "What could not be looked for",
+                 [&](Unsearched& unsearched) {
+                   fields.Field("sought", unsearched.sought);
+                   fields.Field("services", unsearched.services);
+                   fields.Field("reason", unsearched.reason,
+                                "What, where, and why not, with the remedy");
+                 });
   fields.Notes(result_.notes);
-  fields.Objects("findings", result_.findings, "By kind, then largest first",
+  fields.Objects("findings", result_.findings, "The costliest first",
                  [&](Finding& finding) { DescribeFinding(fields, finding); });
 }
 
@@ -82,14 +106,17 @@ void FindingsReport::Print(Terminal& terminal, std::string_view source) const {
     terminal.Write(fmt::format("{:<{}}", kFindingKindNames.at(Index(finding.kind)), kIndent),
                    Tone::kBad);
     terminal.Line(finding.summary, Tone::kStrong, kIndent);
-    detail("when").Line(fmt::format("{} for {}", FormatRfc3339(FloorTime(finding.range.from, 1ms)),
-                                    FormatDuration(finding.range.length())));
+    detail("when").Line(fmt::format(
+        "{} for {}{}", FormatRfc3339(FloorTime(finding.range.from, 1ms)),
+        FormatDuration(finding.range.length()), finding.ongoing ? ", until the latest data" : ""));
     if (!finding.stack.empty())
       detail("stack").Line(PathTo(finding.function, finding.stack), Tone::kPlain, kIndent);
     if (!finding.holder.empty())
       detail("holder").Line(PathTo(finding.holder, finding.holder_stack), Tone::kPlain, kIndent);
     // On one line, so that it can be pasted.
-    detail("see").Write(EvidenceCommand(finding, source), Tone::kFaint).EndLine().EndLine();
+    detail("see").Write(EvidenceCommand(finding, source), Tone::kFaint).EndLine();
+    if (!finding.command.empty()) detail("run").Write(finding.command).EndLine();
+    terminal.EndLine();
   }
   const std::size_t count = findings.findings.size();
   std::string line =
@@ -97,6 +124,11 @@ void FindingsReport::Print(Terminal& terminal, std::string_view source) const {
   if (findings.range.length() > 1ms) line += " in " + FormatDuration(findings.range.length());
   if (!findings.searched.empty()) line += "; looked for " + JoinText(findings.searched, ", ");
   terminal.Line(line);
+  for (const auto& [sought, reason, services] : findings.unsearched) {
+    terminal.Line(
+        fmt::format("could not look for {}{}: {}", sought, ListServices(services), reason),
+        Tone::kFaint, 2);
+  }
 }
 
 }  // namespace pilotlight

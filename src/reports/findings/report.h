@@ -8,7 +8,7 @@ namespace pilotlight {
 class FindingsReport final : public ReportOf<Findings> {
  public:
   About about() const override {
-    return {"findings", "Find leaks, regressions, contended locks and spikes, unasked"};
+    return {"findings", "Find leaks, regressions, stalls, contended locks and spikes, unasked"};
   }
   void Describe(FieldVisitor& fields) override;
   void Print(Terminal& terminal, std::string_view source) const override;

@@ -10,8 +10,13 @@ namespace pilotlight {
 
 Selection Search::Narrow(std::span<const std::string> names, std::span<const std::string> values,
                          TimeRange range) const {
+  return Around(names, values, range.Intersect(selection.range));
+}
+
+Selection Search::Around(std::span<const std::string> names, std::span<const std::string> values,
+                         TimeRange range) const {
   Selection narrow = selection;
-  narrow.range = range.Intersect(selection.range);
+  narrow.range = range;
   for (std::size_t at = 0; at < names.size(); ++at) {
     std::erase_if(narrow.selector.matchers,
                   [&](const Matcher& matcher) { return matcher.name() == names[at]; });
@@ -28,6 +33,17 @@ TimeRange Search::Latest(Duration length, std::string_view sought) const {
       fmt::format("{} were sought only in the last {}; end the range earlier to look further back",
                   sought, FormatDuration(length)));
   return {range.to - length, range.to};
+}
+
+void Search::Skip(std::string_view service, std::string_view sought,
+                  std::string_view reason) const {
+  auto same = std::ranges::find_if(results.unsearched, [&](const Unsearched& other) {
+    return other.sought == sought && other.reason == reason;
+  });
+  if (same == results.unsearched.end()) {
+    same = results.unsearched.insert(same, {std::string(sought), std::string(reason)});
+  }
+  if (std::ranges::count(same->services, service) == 0) same->services.emplace_back(service);
 }
 
 Finding Search::Start(Finding::Kind kind, const Selection& evidence, std::string service) const {

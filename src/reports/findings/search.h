@@ -22,6 +22,11 @@ struct Search {
                    TimeRange range) const;
   // The end of the selection's range, with a note if that is not all of it.
   TimeRange Latest(Duration length, std::string_view sought) const;
+  // As Narrow, but `range` may reach outside the selection's, for what is usual.
+  Selection Around(std::span<const std::string> names, std::span<const std::string> values,
+                   TimeRange range) const;
+  // Says that `sought` could not be looked for in a service. Equal reasons share one line.
+  void Skip(std::string_view service, std::string_view sought, std::string_view reason) const;
   // A finding that is linked to its evidence.
   Finding Start(Finding::Kind kind, const Selection& evidence, std::string service) const;
 };

@@ -137,16 +137,24 @@ export interface Answers {
     from: string | null;
     to: string | null;
     searched: Array<string>;
+    unsearched: Array<{
+      sought: string;
+      services: Array<string>;
+      reason: string;
+    }>;
     notes: Array<string>;
     findings: Array<{
-      kind: "leak" | "regression" | "contention" | "spike";
+      kind: "deadlock" | "stall" | "leak" | "regression" | "contention" | "collection" | "wait" | "spike";
       function: string;
       stack: Array<string>;
       from: string;
       to: string;
+      ongoing: boolean;
+      cost: number;
       size: Estimate;
       unit: string;
       summary: string;
+      command?: string;
       service: string;
       type: string;
       where: string;

@@ -13,6 +13,10 @@ const KINDS: Record<Finding["kind"], string> = {
   spike: "Spike",
   contention: "Contended lock",
   leak: "Leak",
+  deadlock: "Deadlock",
+  stall: "Stall",
+  collection: "Garbage collection",
+  wait: "Slow wait",
 };
 
 function evidenceOf(finding: Finding): Change {
@@ -36,6 +40,11 @@ function evidenceOf(finding: Finding): Change {
         view: "heatmap",
         selection,
       };
+    case "stall":
+    case "wait":
+    case "collection":
+      return { ...common, view: "flame", selection };
+    case "deadlock":
     case "contention":
       return {
         ...common,
