@@ -14,7 +14,7 @@ struct Grouping {
     kLine,
     kFile,
     kLibrary,
-    kCaller,  // Functions, with the time of common routines and the kernel given to their callers.
+    kCaller,  // The user's own functions, each with the libraries and kernel below it.
     kLabel,
   };
   Kind kind = Kind::kFunction;

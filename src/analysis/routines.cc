@@ -1,25 +1,19 @@
 #include "analysis/routines.h"
 
+#include "analysis/own/provenance.h"
 #include "base/text.h"
-#include "profile/selector.h"
 
 namespace pilotlight {
-namespace {
-
-// The patterns are fixed, and tests use each.
-Pattern Compile(std::string_view text) { return Pattern::Compile(text).value(); }
-
-}  // namespace
 
 bool IsSystemLibrary(std::string_view path) {
-  static const Pattern libraries = Compile(
+  static const Pattern libraries = FixedPattern(
       R"((lib(c|pthread|rt|dl|jemalloc|tcmalloc\w*|mimalloc|pilotlight-heap)|ld(-\w+)*)[-.].*so.*)"
       R"(|\[vdso\]|linux-vdso.*)");
   return libraries.MatchesAll(BaseName(path));
 }
 
 bool IsAllocator(std::string_view function) {
-  static const Pattern allocators = Compile(
+  static const Pattern allocators = FixedPattern(
       R"((_*(GI_+)?(libc_|int_|je_|tc_|mi_)?)"
       R"((malloc|calloc|realloc|reallocarray|c?free|memalign|posix_memalign|aligned_alloc|p?valloc)"
       R"(|mallocx|rallocx|s?dallocx|free_sized|mmap(64)?|munmap|mremap|s?brk|strn?dup))"
@@ -29,7 +23,7 @@ bool IsAllocator(std::string_view function) {
 }
 
 bool IsCommonRoutine(std::string_view function) {
-  static const Pattern routines = Compile(
+  static const Pattern routines = FixedPattern(
       R"((_*(GI_+)?(libc_)?()"
       R"(w?mem(cpy|pcpy|move|set|cmp|cmpeq|r?chr)|bcmp|bzero)"
       R"(|str(n?len|n?cmp|n?cpy|n?cat|r?chr|chrnul|n?casecmp|str)|stpn?cpy)"
@@ -45,39 +39,6 @@ bool IsCommonRoutine(std::string_view function) {
       R"(|std::(sys::.*(futex|mutex|rwlock|condvar)|sync::(poison::)?(mutex|rwlock)).*)"
       R"(|<?alloc::(alloc|raw_vec)::.*)");
   return IsAllocator(function) || routines.MatchesAll(function);
-}
-
-CallerFinder::Role CallerFinder::RoleOf(const Call& call) {
-  if (call.kind == FrameKind::kKernel) return Role::kRoutine;
-  // An interpreted function may have any name, and lie above any of these.
-  if (call.kind == FrameKind::kManaged) return Role::kOwnCode;
-  if (call.function >= functions_.size()) functions_.resize(call.function + 1);
-  Role& role = functions_[call.function];
-  if (role == Role::kUnjudged) {
-    role = IsAllocator(call.name)       ? Role::kAllocator
-           : IsCommonRoutine(call.name) ? Role::kRoutine
-                                        : Role::kOwnCode;
-  }
-  return role == Role::kOwnCode && InSystemLibrary(call) ? Role::kRoutine : role;
-}
-
-bool CallerFinder::InSystemLibrary(const Call& call) {
-  if (Index(call.binary) >= binaries_.size()) binaries_.resize(Index(call.binary) + 1);
-  Role& role = binaries_[Index(call.binary)];
-  if (role == Role::kUnjudged) {
-    const bool system = IsSystemLibrary(dictionary_[dictionary_[call.binary].path]);
-    role = system ? Role::kRoutine : Role::kOwnCode;
-  }
-  return role == Role::kRoutine;
-}
-
-std::span<const Call> CallerFinder::Strip(std::span<const Call> calls) {
-  // An allocator calls nothing but its own parts, so those need not be known by name.
-  std::size_t size = 0;
-  while (size < calls.size() && RoleOf(calls[size]) != Role::kAllocator) ++size;
-  while (size > 0 && RoleOf(calls[size - 1]) != Role::kOwnCode) --size;
-  const bool nothing_left = size == 0 || calls[size - 1].origin == Call::Origin::kStandIn;
-  return nothing_left ? calls : calls.first(size);
 }
 
 }  // namespace pilotlight

@@ -29,6 +29,15 @@ struct Place {
   }
 };
 
+// Every wait ends in the same few lines of the kernel.
+bool GoesByCaller(Grouping::Kind kind, const ProfileType& type) {
+  constexpr std::array<std::string_view, 6> kWaits{"offcpu", "runqueue",   "wall",
+                                                   "lock",   "lock_blame", "disk"};
+  const bool by_source = kind == Grouping::Kind::kLine || kind == Grouping::Kind::kFile;
+  return kind == Grouping::Kind::kCaller ||
+         (by_source && std::ranges::count(kWaits, type.name) != 0);
+}
+
 }  // namespace
 
 // Adds the rows of one dictionary.
@@ -39,6 +48,7 @@ class Tallier::Part {
         rows_(rows),
         dictionary_(profile.dictionary),
         by_time_(profile.step != 0ns),
+        by_caller_(GoesByCaller(by_.kind, profile.type)),
         last_visit_(tally_.entries.size()) {}
 
   void Add() {
@@ -99,7 +109,11 @@ class Tallier::Part {
       return;
     }
     std::span<const Call> calls = reader_.Read(row.stack);
-    if (by_.kind == Grouping::Kind::kCaller) calls = callers_.Strip(calls);
+    if (whole_.own_.only) {
+      calls = callers_.OwnFrames(calls);
+    } else if (by_caller_) {
+      calls = callers_.Strip(calls);
+    }
     const bool of_functions =
         by_.kind == Grouping::Kind::kFunction || by_.kind == Grouping::Kind::kCaller;
     for (const Call& call : calls) {
@@ -115,6 +129,7 @@ class Tallier::Part {
   }
 
   std::uint32_t EntryOf(const Call& call, bool of_functions) {
+    if (call.origin == Call::Origin::kStandIn) return EntryNamed(std::string(call.name), call);
     const Place place = of_functions ? Place{call.function}
                                      : Place{call.function, call.binary, call.file, call.line};
     const auto [known, added] = entry_of_place_.try_emplace(place);
@@ -168,8 +183,9 @@ class Tallier::Part {
   std::span<const Profile::Row> rows_;
   const Dictionary& dictionary_;
   bool by_time_;
+  bool by_caller_;
   StackReader reader_{dictionary_};
-  CallerFinder callers_{dictionary_};
+  CallerFinder callers_{dictionary_, whole_.own_};
   std::vector<std::uint32_t> block_of_row_;
   std::size_t block_count_ = 0;
   boost::unordered_flat_map<Place, std::uint32_t> entry_of_place_;
@@ -220,8 +236,9 @@ Tally Tallier::Finish() && {
   return std::move(tally_);
 }
 
-Tally TallyRows(const Profile& profile, std::span<const Profile::Row> rows, const Grouping& by) {
-  Tallier tallier(by);
+Tally TallyRows(const Profile& profile, std::span<const Profile::Row> rows, const Grouping& by,
+                const OwnCode& own) {
+  Tallier tallier(by, own);
   tallier.Add(profile, rows);
   return std::move(tallier).Finish();
 }

@@ -9,6 +9,7 @@
 
 #include "analysis/grouping.h"
 #include "analysis/statistics/noise.h"
+#include "profile/own_code.h"
 #include "profile/profile.h"
 
 namespace pilotlight {
@@ -46,7 +47,7 @@ struct Tally {
 // Sums a profile that may come in parts. A gauge must have no time blocks.
 class Tallier {
  public:
-  explicit Tallier(Grouping by) : by_(std::move(by)) {}
+  explicit Tallier(Grouping by, OwnCode own = {}) : by_(std::move(by)), own_(std::move(own)) {}
   Tallier(Tallier&&) noexcept = default;
   Tallier& operator=(Tallier&&) noexcept = default;
 
@@ -58,6 +59,7 @@ class Tallier {
   class Part;
 
   Grouping by_;
+  OwnCode own_;
   Tally tally_;
   // The keys are the entries' own names.
   boost::unordered_flat_map<std::string_view, std::uint32_t, std::hash<std::string_view>>
@@ -67,6 +69,7 @@ class Tallier {
   std::map<std::string, std::uint32_t, std::less<>> block_of_host_;
 };
 
-Tally TallyRows(const Profile& profile, std::span<const Profile::Row> rows, const Grouping& by);
+Tally TallyRows(const Profile& profile, std::span<const Profile::Row> rows, const Grouping& by,
+                const OwnCode& own = {});
 
 }  // namespace pilotlight

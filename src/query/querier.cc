@@ -99,6 +99,7 @@ Result<Selection> Querier::Resolve(const SelectionOptions& options) {
   // Stores keep times to a millisecond, so the first sample may lie just before the start.
   const Time data_start = range().empty() ? now->time : FloorTime(range().from, 1ms);
   Selection selection{options.type, options.where.value_or(Selector()), {}, options.filter};
+  selection.own = options.own;
   if (options.from) selection.range.from = options.from->Resolve(now->time, data_start);
   if (options.to) selection.range.to = options.to->Resolve(now->time, data_start);
   // A sender whose clock is ahead must not stretch "the last five minutes" into the future.

@@ -54,6 +54,10 @@ void SelectionOptions::Declare(Flags& flags) {
                   Pattern::Compile);
   flags.AddParsed("--ignore", "REGEX", "No stacks with a function that matches", filter.ignore,
                   Pattern::Compile);
+  flags.AddParsed("--own", "REGEX",
+                  "Your own code is what matches, by function, file or binary (found by itself)",
+                  own.pattern, Pattern::Compile);
+  flags.AddSwitch("--only-own", "Hide the frames of libraries, runtimes and the kernel", own.only);
 }
 
 }  // namespace pilotlight

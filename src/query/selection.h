@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/flags.h"
+#include "profile/own_code.h"
 #include "profile/selector.h"
 
 namespace pilotlight {
@@ -27,10 +28,11 @@ struct Selection {
   // A gauge is averaged over all the time in which its type was observed, so that parts add up to
   // the whole. With this, over the time that has selected snapshots: a process's size while it ran.
   bool while_observed = false;
+  OwnCode own;  // For the analysis of what is read, and so no part of Key.
 
-  Selection Unfiltered() const { return {type, selector, range, {}, while_observed}; }
+  Selection Unfiltered() const { return {type, selector, range, {}, while_observed, own}; }
   Selection OfType(std::string_view name) const {
-    return {std::string(name), selector, range, {}, while_observed};
+    return {std::string(name), selector, range, {}, while_observed, own};
   }
   Selection With(Matcher matcher) const;
   // Equal for equal selections only.
@@ -44,8 +46,9 @@ struct SelectionOptions {
   std::optional<TimeSpec> from;
   std::optional<TimeSpec> to;
   StackFilter filter;
+  OwnCode own;
 
-  // -t, --where, --from, --to, --focus and --ignore.
+  // -t, --where, --from, --to, --focus, --ignore, --own and --only-own.
   void Declare(Flags& flags);
 };
 

@@ -39,14 +39,15 @@ Result<DiffRun> QueryDiffRun(Querier& querier, const Selection& selection, const
   ASSIGN_OR_RETURN(const auto elapsed, ReadMeasure(querier, selection, measures::kElapsed));
   ASSIGN_OR_RETURN(const auto machine_time,
                    ReadMeasure(querier, selection, measures::kMachineTime));
-  DiffRun run{.tally = TallyRows(profile, profile.rows, by),
+  DiffRun run{.tally = TallyRows(profile, profile.rows, by, selection.own),
               .complete = elapsed.value_or(0) > 0 && selection.range == TimeRange{},
               .timed = machine_time.value_or(0) > 0,
               .notes = profile.notes};
   if (!run.complete && profile.type.aggregation == Aggregation::kSum) {
     ASSIGN_OR_RETURN(run.lifetime, ReadLifetime(querier, selection));
   }
-  if (!selection.filter.empty()) run.unfiltered = TallyRows(profile, stacks->unfiltered_rows, by);
+  if (!selection.filter.empty())
+    run.unfiltered = TallyRows(profile, stacks->unfiltered_rows, by, selection.own);
   return run;
 }
 

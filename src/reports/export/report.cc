@@ -1,5 +1,6 @@
 #include "reports/export/report.h"
 
+#include "analysis/own/keep_own.h"
 #include "base/text.h"
 #include "query/explain_empty.h"
 #include "query/stacks.h"
@@ -27,7 +28,8 @@ Result<Exported> WriteProfile(Querier& querier, const Selection& selection,
       format.detail == OutputFormat::Detail::kLabels) {
     merged = querier.Merge(selection, {.all_labels = true});
   }
-  ASSIGN_OR_RETURN(const Profile profile, std::move(merged));
+  ASSIGN_OR_RETURN(Profile profile, std::move(merged));
+  if (selection.own.only) profile = KeepOwnFrames(profile, selection.own);
   ASSIGN_OR_RETURN(Exported exported, format.write(profile, {title}));
   exported.notes.insert(exported.notes.begin(), profile.notes.begin(), profile.notes.end());
   if (profile.rows.empty()) exported.notes.push_back(ExplainEmpty(querier, selection));

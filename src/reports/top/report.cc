@@ -89,21 +89,22 @@ void DescribeRow(FieldVisitor& fields, const Top& top, Top::Row& row) {
 
 Result<Top> QueryTop(Querier& querier, const Selection& selection, const TopOptions& options) {
   const Grouping& by = options.by;
-  Tallier tallier(by);
+  Tallier tallier(by, selection.own);
   QualityMeter meter;
   Int128 unfiltered_total = 0;
   std::vector<std::string> notes;
-  RETURN_IF_ERROR(FoldStacks(
-      querier, selection,
-      {.blocks = true, .lines = by.kind == Grouping::Kind::kLine, .label = by.label},
-      [&](const Stacks& part, bool first) {
-        if (first)
-          std::tie(tallier, meter, unfiltered_total) = std::tuple(Tallier(by), QualityMeter(), 0);
-        tallier.Add(part.profile, part.profile.rows);
-        meter.Add(part.profile);
-        unfiltered_total += part.unfiltered_total.sum;
-        notes = part.profile.notes;
-      }));
+  RETURN_IF_ERROR(
+      FoldStacks(querier, selection,
+                 {.blocks = true, .lines = by.kind == Grouping::Kind::kLine, .label = by.label},
+                 [&](const Stacks& part, bool first) {
+                   if (first)
+                     std::tie(tallier, meter, unfiltered_total) =
+                         std::tuple(Tallier(by, selection.own), QualityMeter(), 0);
+                   tallier.Add(part.profile, part.profile.rows);
+                   meter.Add(part.profile);
+                   unfiltered_total += part.unfiltered_total.sum;
+                   notes = part.profile.notes;
+                 }));
   const Tally tally = std::move(tallier).Finish();
   const bool is_empty = tally.entries.empty();
   // A table of labels needs no stacks, and so says nothing of them.

@@ -1,5 +1,6 @@
 #include "reports/tree/report.h"
 
+#include "analysis/own/keep_own.h"
 #include "analysis/statistics/intervals.h"
 #include "base/text.h"
 #include "profile/stack_reader.h"
@@ -21,10 +22,12 @@ Result<double> ParseFraction(std::string_view text) {
 
 // Zooming and searching ask about the same stacks again and again, so their table is cached too.
 Result<std::shared_ptr<const StackTable>> TableOf(const ReportContext::Input& input, bool fold) {
-  const std::string key = fmt::format("table {} {}", input.selection.Key(), fold);
+  const OwnCode& own = input.selection.own;
+  const std::string key = fmt::format("table {} {} {}", input.selection.Key(), own.Key(), fold);
   return input.querier.Cached<StackTable>(key, [&]() -> Result<StackTable> {
     ASSIGN_OR_RETURN(const auto stacks, ReadStacks(input.querier, input.selection));
-    StackTable table = StackTable::Of(stacks->profile);
+    StackTable table = own.only ? StackTable::Of(KeepOwnFrames(stacks->profile, own))
+                                : StackTable::Of(stacks->profile);
     if (table.rows.empty()) table.notes.push_back(ExplainEmpty(input.querier, input.selection));
     if (fold) table.FoldRecursion();
     return table;
@@ -35,7 +38,10 @@ Result<StackTable> ReadBothSides(const Comparison& sides, Scale scale, bool fold
   ASSIGN_OR_RETURN(const Diff diff, sides.Compute({.scale = scale}));
   ASSIGN_OR_RETURN(const auto base, ReadStacks(sides.base.querier, sides.base.selection));
   ASSIGN_OR_RETURN(const auto next, ReadStacks(sides.next.querier, sides.next.selection));
-  StackTable table = StackTable::Of(base->profile, next->profile);
+  const OwnCode& own = sides.next.selection.own;
+  StackTable table = own.only ? StackTable::Of(KeepOwnFrames(base->profile, own),
+                                               KeepOwnFrames(next->profile, own))
+                              : StackTable::Of(base->profile, next->profile);
   table.base_factor = diff.factor;
   for (const Diff::Row& row : diff.rows) {
     if (row.verdict != Verdict::kUnclear) table.changed.push_back(row.name);
@@ -138,8 +144,8 @@ void DiffTreeReport::Describe(FieldVisitor& fields) { DescribeTree(fields, resul
 Result<CallTree> DiffTreeReport::Compute(const Input& input, ReportContext& context) {
   ASSIGN_OR_RETURN(const Comparison sides, Comparison::Open(input, selection_, base_, context));
   const std::string key =
-      fmt::format("both {} {} {:?} {} {}", input.selection.Key(), sides.base.selection.Key(),
-                  base_.given.file, Index(scale_), tree_.fold);
+      fmt::format("both {} {} {} {:?} {} {}", input.selection.Key(), sides.base.selection.Key(),
+                  input.selection.own.Key(), base_.given.file, Index(scale_), tree_.fold);
   ASSIGN_OR_RETURN(const auto table, input.querier.Cached<StackTable>(key, [&] {
     return ReadBothSides(sides, scale_, tree_.fold);
   }));

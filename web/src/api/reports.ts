@@ -32,6 +32,8 @@ export type Parameter =
   | "n"
   | "node"
   | "omit_text"
+  | "only_own"
+  | "own"
   | "pattern"
   | "points"
   | "scale"
