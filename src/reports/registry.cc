@@ -5,6 +5,7 @@
 #include "reports/annotate/report.h"
 #include "reports/catalog/report.h"
 #include "reports/check/report.h"
+#include "reports/code/report.h"
 #include "reports/diff/report.h"
 #include "reports/export/report.h"
 #include "reports/findings/report.h"
@@ -38,6 +39,7 @@ constexpr auto kRegistry = std::to_array<ReportEntry>({
     {Make<TreeReport>},
     {Make<DiffTreeReport>},
     {Make<SearchReport>},
+    {Make<CodeReport>},
     {Make<HeatMapReport>},
     {Make<ThreadsReport>},
     {Make<GrowthReport>},

@@ -10,10 +10,6 @@ namespace pilotlight {
 namespace {
 
 constexpr std::size_t kNone = SIZE_MAX;
-// By Language.
-constexpr std::array<std::string_view, kLanguageNames.size()> kRuntimeNames{
-    "C library",    "Go runtime",   "Python runtime", "JVM",
-    "Node runtime", "Ruby runtime", "PHP runtime",    ".NET runtime"};
 
 // What is known of a function, whichever stack it is on.
 struct Traits : Provenance {
@@ -36,6 +32,8 @@ struct Place {
     return MixHash(std::uint64_t{place.function} << 32 | Index(place.file), Index(place.binary));
   }
 };
+
+Place PlaceOf(const Call& call) { return {call.function, call.binary, call.file, call.kind}; }
 
 bool IsComprehension(std::string_view name) {
   return name.ends_with("comp>") || name.ends_with("<genexpr>");
@@ -68,6 +66,10 @@ class CallerFinder::State {
   // The other methods are about the stack that was read last.
   State& Read(std::span<const Call> calls) {
     calls_ = calls;
+    // Callers ask several questions about one stack.
+    if (std::ranges::equal(places_, calls, {}, {}, PlaceOf)) return *this;
+    places_.resize(calls.size());
+    std::ranges::transform(calls, places_.begin(), PlaceOf);
     frames_.clear();
     language_ = Language::kNative;
     bool in_machine = false;
@@ -127,8 +129,7 @@ class CallerFinder::State {
 
  private:
   const Traits& TraitsOf(const Call& call) {
-    const auto [known, added] =
-        traits_.try_emplace({call.function, call.binary, call.file, call.kind});
+    const auto [known, added] = traits_.try_emplace(PlaceOf(call));
     if (added) known->second = Judge(call);
     return known->second;
   }
@@ -264,6 +265,7 @@ class CallerFinder::State {
   std::set<std::string> names_;
 
   std::span<const Call> calls_;
+  std::vector<Place> places_;
   std::vector<Traits> frames_;
   std::size_t end_ = 0;  // Of the frames that can be charged.
   Language language_ = Language::kNative;

@@ -80,6 +80,7 @@ TEST(OwnCode, IsNeitherPythonNorItsPackages) {
   EXPECT_EQ(reading.caller, "validate");
   EXPECT_EQ(reading.own_frames, "checkout;validate");
   EXPECT_EQ(CallerOf({Python("f", "/srv/a.py"), Python("__init__", "<string>")}), "f");
+  EXPECT_EQ(CallerOf({Python("f", "/srv/a.py"), Python("root", "/srv/templates/cart.html")}), "f");
   EXPECT_EQ(CallerOf({Python("f", "/srv/a.py"), "||/opt/renamed-interpreter"}), "f");
   EXPECT_EQ(CallerOf({Python("f", "/srv/a.py"), "fast||/srv/own.cpython-311.so"}), "fast");
 }

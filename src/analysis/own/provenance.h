@@ -32,6 +32,10 @@ enum class Language : std::uint8_t {
 inline constexpr std::array<std::string_view, 8> kLanguageNames{
     "native", "go", "python", "java", "javascript", "ruby", "php", "dotnet"};
 
+inline constexpr std::array<std::string_view, kLanguageNames.size()> kRuntimeNames{
+    "C library",    "Go runtime",   "Python runtime", "JVM",
+    "Node runtime", "Ruby runtime", "PHP runtime",    ".NET runtime"};
+
 // An application can be installed as a package too. It is then the one that nobody else uses.
 enum class PackageKind : std::uint8_t {
   kLibrary,

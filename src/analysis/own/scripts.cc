@@ -39,6 +39,9 @@ Provenance OfPython(std::string_view function, std::string_view file) {
   // The methods of data classes and named tuples are compiled from text.
   if (file.starts_with('<') && (function.contains("__") || file.contains("generated")))
     return of(Owner::kRuntime);
+  // So are templates, whose functions all have the same few names.
+  static const Pattern markup = FixedPattern(R"(^<template>$|\.(html?|xml|txt|j2|jinja2?|mako)$)");
+  if (markup.MatchesPart(file)) return of(Owner::kRuntime);
   if (standard.MatchesPart(file)) return of(Owner::kStandard);
   if (function == "<module>" && launcher.MatchesPart(file)) {
     const Provenance package = PackageProvenance(Language::kPython, BaseName(file));

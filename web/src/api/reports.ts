@@ -12,6 +12,7 @@ export type Parameter =
   | "base_to"
   | "base_where"
   | "by"
+  | "by_service"
   | "by_total"
   | "children"
   | "cpu_price"
@@ -365,6 +366,19 @@ export interface Answers {
     matched: number;
     total: number;
     share: Estimate;
+  };
+  code: {
+    language: "native" | "go" | "python" | "java" | "javascript" | "ruby" | "php" | "dotnet";
+    own_share: Estimate;
+    collection_share: Estimate;
+    buried: boolean;
+    notes: Array<string>;
+    services: Array<{
+      name: string;
+      language: "native" | "go" | "python" | "java" | "javascript" | "ruby" | "php" | "dotnet";
+      own_share: Estimate;
+      collection_share: Estimate;
+    }>;
   };
   heatmap: {
     type: string;
