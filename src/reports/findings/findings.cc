@@ -36,6 +36,10 @@ constexpr auto kFinders = std::to_array<Finder>({
      [](const ProfileType& type, bool) {
        return type.name == "lock" && type.unit == "nanoseconds";
      }},
+    {"garbage collection", FindCollection,
+     [](const ProfileType& type, bool) {
+       return type.name == "cpu" && type.unit == "nanoseconds" && type.scale == 0;
+     }},
     {"spikes", FindSpikes,
      [](const ProfileType& type, bool asked) {
        return IsSum(type) && (asked || IsOneOf(type, {"cpu", "offcpu", "alloc"}));

@@ -35,6 +35,7 @@ struct Search {
 Result<> FindLeaks(const Search& search);
 Result<> FindRegressions(const Search& search);
 Result<> FindContention(const Search& search);
+Result<> FindCollection(const Search& search);
 Result<> FindSpikes(const Search& search);
 
 using LabelValues = std::vector<std::string>;
