@@ -40,6 +40,41 @@ bool HasSamples(Querier& querier, const Selection& selection) {
   return totals && !totals->rows.empty();
 }
 
+// Some types are seen only in some programs, so that no samples is no all-clear.
+std::string_view LimitOf(std::string_view type) {
+  if (type.starts_with("heap")) {
+    return "the heap was not watched here, so it may leak all the same; '-t rss' shows whether a "
+           "process grows, and 'pilotlight record -t heap -p PID' shows where, in a running native "
+           "or Python program";
+  }
+  if (type.starts_with("alloc")) {
+    return "allocations were not watched here, or were too few to be sampled; 'pilotlight record "
+           "-t "
+           "alloc -p PID' watches those of a running native or Python program";
+  }
+  if (type == "live_heap") {
+    return "only some runtimes tell how much of their heap is in use; '-t rss' shows the size of "
+           "any process";
+  }
+  if (type == "tasks") {
+    return "only goroutines, asyncio tasks and virtual threads count; '-t offcpu' shows the waits "
+           "of threads";
+  }
+  return "";
+}
+
+std::string_view WhyNone(std::string_view type) {
+  if (type == "cpu") {
+    return "the target was idle or ran too briefly: record longer, raise -F, or see its waiting "
+           "with -t offcpu";
+  }
+  if (type.starts_with("lock")) {
+    return "no wait for a lock was seen; '-t offcpu --by caller' shows waits of every kind, also "
+           "those for locks that are not known as such";
+  }
+  return "there was too little of it to be sampled, or it was not watched";
+}
+
 }  // namespace
 
 std::string ExplainEmpty(Querier& querier, const Selection& selection) {
@@ -52,6 +87,11 @@ std::string ExplainEmpty(Querier& querier, const Selection& selection) {
 
   const Result<ProfileType> type = querier.TypeOf(selection);
   if (!type) return type.error().message;
+  if (const std::string_view limit = LimitOf(type->name); !limit.empty()) {
+    // Samples of other types show that the selector and the range are right.
+    const auto others = querier.Labels(selection.OfType(""));
+    if (others && !others->empty()) return fmt::format("no {} samples: {}", type->name, limit);
+  }
   const Selection all{.type = type->name, .range = selection.range};
   if (!selection.selector.matchers.empty() && HasSamples(querier, all)) {
     if (const auto labels = querier.Labels(all))
@@ -62,10 +102,9 @@ std::string ExplainEmpty(Querier& querier, const Selection& selection) {
                        FormatRfc3339(FloorTime(data.from, 1ms)),
                        FormatRfc3339(FloorTime(data.to, 1ms)));
   }
+  const std::string_view limit = LimitOf(type->name);
   return fmt::format("no {} samples were taken; {}", type->name,
-                     type->name == "cpu" ? "the target was idle or ran too briefly: record longer, "
-                                           "raise -F, or see its waiting with -t offcpu"
-                                         : "nothing of that kind happened while it was watched");
+                     limit.empty() ? WhyNone(type->name) : limit);
 }
 
 }  // namespace pilotlight

@@ -34,7 +34,9 @@ void CheckSampleCount(const Value& total, Check& check) {
     return;
   }
   if (total.count == 0) {
-    check.warnings.push_back({"few_samples", "there are no samples", "record longer, or raise -F"});
+    check.warnings.push_back({"few_samples", "there are no samples, so nothing can be ruled out",
+                              check.type.name == "cpu" ? "record longer, or raise -F"
+                                                       : "record longer, or choose another type"});
     return;
   }
   // Unequal weights make samples worth fewer; exact values are worth any number.
@@ -44,12 +46,12 @@ void CheckSampleCount(const Value& total, Check& check) {
   const std::string how_few =
       total.count < kMinSamples
           ? fmt::format("only {} sample{}", FormatCount(total.count), total.count == 1 ? "" : "s")
-          : fmt::format("{} samples of unequal weight count as only {:.0f}",
+          : fmt::format("a few large samples outweigh the rest: {} are only as good as {:.0f}",
                         FormatCount(total.count), effective);
   check.warnings.push_back(
       {"few_samples",
        fmt::format("{}, so a share can be off by {:.0f} points", how_few, margin * 100),
-       fmt::format("for 2 points take {:.0f} times as many samples: record longer{}",
+       fmt::format("to be within 2 points, take {:.0f} times as many samples: record longer{}",
                    kAmpleSamples / std::max(effective, 1.0),
                    check.type.name == "cpu" ? ", or raise -F" : "")});
 }
@@ -122,8 +124,8 @@ void CheckLosses(const CaptureFacts& facts, TimeRange range, Check& check) {
       kThinnedLimit * static_cast<double>(range.length().count())) {
     check.warnings.push_back(
         {"thinned",
-         fmt::format("for {} the profiler sampled less than asked, to keep to its budget; weights "
-                     "make up for it, so totals are right but less sure",
+         fmt::format("for {} the profiler sampled less than asked, to keep to its budget; totals "
+                     "are still right, but less precise",
                      FormatNanos(*facts.thinned_time)),
          "raise --overhead-budget, or collect fewer types"});
   }

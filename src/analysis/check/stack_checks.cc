@@ -17,6 +17,7 @@ constexpr double kShallowLimit = 0.2;
 constexpr double kUnnamedLimit = 0.05;
 // Distributions strip the C library, and its exported functions name most of what matters.
 constexpr double kUnnamedSystemLimit = 0.3;
+constexpr double kUnreadLimit = 0.2;
 constexpr double kRoutineLimit = 0.2;
 constexpr std::size_t kMaxBinariesNamed = 3;
 
@@ -71,6 +72,20 @@ std::string_view CutRemedy(Cut cut) {
   }
 }
 
+// Empty for the languages whose frames capture reads.
+std::string_view ScriptRemedy(Language language) {
+  switch (language) {
+    case Language::kRuby:
+      return "push its profiles with Pyroscope's Ruby SDK, or import a recording of rbspy";
+    case Language::kPhp:
+      return "import a recording of phpspy, as folded text";
+    case Language::kDotNet:
+      return "start it with DOTNET_PerfMapEnabled=1, or push with Pyroscope's .NET SDK";
+    default:
+      return "";
+  }
+}
+
 class StackChecker {
  public:
   StackChecker(const Profile& profile, const CaptureFacts& facts)
@@ -88,6 +103,7 @@ class StackChecker {
     ReportCuts(check);
     ReportShallow(check);
     ReportUnnamed(check);
+    ReportUnread(check);
     ReportRoutine(check);
   }
 
@@ -101,13 +117,36 @@ class StackChecker {
       shallow_.Add(std::prev(kernel)->binary, share);
     }
     const Call& innermost = calls.back();
-    const Call& caller = callers_.Strip(calls).back();
-    if (IsNameless(innermost)) unnamed_.Add(innermost.binary, share);
+    const Call caller = callers_.Strip(calls).back();
+    const Language language = callers_.LanguageOf(calls);
+    const bool has_script = std::ranges::count(calls, FrameKind::kManaged, &Call::kind) != 0;
+    const Owner owner = OwnerOf(innermost);
+    const bool is_unread =
+        !ScriptRemedy(language).empty() && caller.origin == Call::Origin::kStandIn;
+    if (is_unread && callers_.ActivityOf(calls) == Activity::kNone) unread_.Add(language, share);
+    // An interpreter's own symbols would name nothing that its user can change.
+    const bool is_interpreter = owner == Owner::kRuntime && (has_script || is_unread);
+    if (IsNameless(innermost) && (!is_interpreter || innermost.kind == FrameKind::kManaged))
+      unnamed_.Add(innermost.binary, share);
     if (IsNameless(caller) && (!IsNameless(innermost) || caller.binary != innermost.binary)) {
       unnamed_.Add(caller.binary, share);
     }
     self_.Add(innermost.name, share);
-    if (&caller != &innermost) routines_[innermost.name].Add(caller.name, share);
+    const bool has_caller =
+        caller.name != innermost.name && caller.origin != Call::Origin::kStandIn;
+    if (has_caller && (owner < Owner::kStandard || IsCommonRoutine(innermost.name)))
+      routines_[innermost.name].Add(caller.name, share);
+  }
+
+  Owner OwnerOf(const Call& call) {
+    if (call.kind == FrameKind::kKernel) return Owner::kKernel;
+    const auto [known, added] = owners_.try_emplace({call.function, call.binary});
+    if (added) {
+      known->second = ProvenanceOf({call.name, dictionary_[call.file], PathOf(call.binary),
+                                    call.kind == FrameKind::kManaged})
+                          .owner;
+    }
+    return known->second;
   }
 
   std::string_view PathOf(BinaryId binary) const { return dictionary_[dictionary_[binary].path]; }
@@ -158,6 +197,17 @@ class StackChecker {
     }
   }
 
+  void ReportUnread(Check& check) const {
+    for (const auto& [language, share] : unread_.by_key) {
+      if (share < kUnreadLimit) continue;
+      check.warnings.push_back(
+          {"no_script_frames",
+           fmt::format("{} is spent in the {}, without the names of the functions that it runs",
+                       FormatShare(std::min(share, 1.0)), kRuntimeNames[Index(language)]),
+           std::string(ScriptRemedy(language))});
+    }
+  }
+
   void ReportRoutine(Check& check) const {
     if (self_.by_key.empty()) return;
     const auto& [name, share] = self_.Largest();
@@ -183,6 +233,8 @@ class StackChecker {
   Shares<std::pair<BinaryId, Cut>> cuts_;
   Shares<BinaryId> shallow_;
   Shares<BinaryId> unnamed_;
+  Shares<Language> unread_;
+  std::map<std::pair<std::uint32_t, BinaryId>, Owner> owners_;
   Shares<std::string_view> self_;
   std::map<std::string_view, Shares<std::string_view>> routines_;  // With their callers.
 };

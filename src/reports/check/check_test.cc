@@ -62,7 +62,7 @@ TEST_F(CheckTest, JudgesAVersionByTheTimeThatItLived) {
 TEST_F(CheckTest, ManySamplesThatAFewOutweigh) {
   Captured(Good(), 5000);
   data_.Add("cpu", Good(), Value::Sampled(10'000'000'000), 0s, {{"source", "capture"}});
-  ExpectWarning("few_samples", "5,001 samples of unequal weight count as only 36");
+  ExpectWarning("few_samples", "5,001 are only as good as 36");
 }
 
 TEST_F(CheckTest, StrippedBinaryThatOnlyCallsTheCLibrary) {
@@ -120,6 +120,24 @@ TEST_F(CheckTest, DisagreementWithTheKernel) {
 TEST_F(CheckTest, CommonRoutineAtTheTop) {
   data_.Cpu("main;load;memcpy", 600).Cpu("main;work", 400);
   ExpectWarning("common_routine", "for load");
+}
+
+TEST_F(CheckTest, AsksForScriptsFramesAndNotForAnInterpretersSymbols) {
+  const FrameId script = data_.dictionary().AddNamedFrame("price", FrameKind::kManaged);
+  Captured(data_.StackOf({script, data_.Native("/usr/bin/python3.11", "")}), 1000);
+  Captured(data_.StackOf({data_.Native("/usr/lib/libruby-3.1.so.3.1", "")}), 1000);
+  ExpectWarning("no_script_frames", "50.0% is spent in the Ruby runtime");
+  EXPECT_TRUE(Must(QueryCheck(data_.querier(), {})).unnamed.empty());
+}
+
+TEST_F(CheckTest, GivesNoAllClearForAHeapThatWasNotWatched) {
+  data_.Cpu("main;work", 1000, 0s, {{"service_name", "shop"}});
+  data_.Add("heap", "main;keep", Value::Exact(1), 0s, {{"service_name", "other"}}, 1s);
+  const Selection heap = Selection{"heap"}.With(Matcher::Equal("service_name", "shop"));
+  const Check check = Must(QueryCheck(data_.querier(), heap));
+  ASSERT_EQ(check.warnings.size(), 1);
+  EXPECT_TRUE(check.warnings[0].remedy.contains("not watched")) << check.warnings[0].remedy;
+  EXPECT_TRUE(check.warnings[0].remedy.contains("record -t heap -p PID"));
 }
 
 }  // namespace

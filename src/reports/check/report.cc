@@ -1,5 +1,7 @@
 #include "reports/check/report.h"
 
+#include <algorithm>
+
 #include "analysis/units.h"
 #include "query/explain_empty.h"
 #include "reports/check/facts.h"
@@ -16,7 +18,13 @@ Result<Check> QueryCheck(Querier& querier, const Selection& selection) {
   ASSIGN_OR_RETURN(const CaptureFacts facts, ReadCaptureFacts(querier, unfiltered, *stacks));
   Check check = CheckProfile(profile, facts);
   if (profile.type.name == "heap") RETURN_IF_ERROR(CompareWithResident(querier, unfiltered, check));
-  if (profile.rows.empty()) check.notes.push_back(ExplainEmpty(querier, selection));
+  if (profile.rows.empty()) {
+    check.notes.push_back(ExplainEmpty(querier, selection));
+    // Recording longer does not help where nothing was watched.
+    const auto none = std::ranges::find(check.warnings, "few_samples", &Check::Warning::kind);
+    if (none != check.warnings.end() && profile.type.name != "cpu")
+      none->remedy = check.notes.back();
+  }
   return check;
 }
 
@@ -64,7 +72,7 @@ void CheckReport::Print(Terminal& terminal, std::string_view) const {
     if (!std::isnan(share)) terminal.Line(fmt::format(text, FormatShare(share)));
   };
   fact("CPU time was {} of elapsed time", check.running_share);
-  fact("the samples add up to {} of the kernel's count", check.sampled_share);
+  fact("the samples add up to {} of the CPU time that the kernel counted", check.sampled_share);
   fact("profiling took {} of the machine", check.overhead_share);
   terminal.Line();
   if (check.warnings.empty()) terminal.Line("no warnings", Tone::kGood);

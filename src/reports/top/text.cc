@@ -15,6 +15,8 @@ std::string FormatMoney(double amount) {
 }
 
 std::string Heading(const Top& top) {
+  // "0 B" would claim to have measured it.
+  if (top.row_count == 0 && top.total == 0) return top.type.name + ": no samples";
   const bool gauge = top.type.aggregation == Aggregation::kGauge;
   std::string heading = fmt::format("{}: {}", top.type.name, FormatSum(top.total, top.type));
   if (top.range.length() > 1ms) {
