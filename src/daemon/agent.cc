@@ -1,7 +1,6 @@
 #include "daemon/agent.h"
 
 #include "base/log.h"
-#include "capture/capture.h"
 #include "daemon/directories.h"
 #include "daemon/supervisor.h"
 
@@ -29,14 +28,10 @@ class Sender final : public SinkService {
           fmt::format("{}/{}", base, net::PercentEncode(url.endpoint.ToString() + url.path, ":"));
     }
     ASSIGN_OR_RETURN(spool_, OpenSpool(std::move(server_), std::move(spool)));
-    const auto& labels = options_.capture.labels;
-    const ScrapeOptions scrape{.interval = options_.scrape_interval,
-                               .labels = {labels.begin(), labels.end()},
-                               .ca_file = options_.client.ca_file};
-    for (const ScrapeTarget& target : options_.scrape_targets) {
-      ASSIGN_OR_RETURN(auto scraper, Scraper::Start(target, scrape, *spool_));
-      scrapers_.push_back(std::move(scraper));
-    }
+    Scraping scraping = options_.scraping;
+    scraping.options.labels.insert(options_.capture.labels.begin(), options_.capture.labels.end());
+    scraping.options.ca_file = options_.client.ca_file;
+    ASSIGN_OR_RETURN(scrapers_, scraping.Start(*spool_));
     LogInfo("sending to {}", url.ToString());
     return spool_.get();
   }
@@ -56,15 +51,9 @@ class Sender final : public SinkService {
 }  // namespace
 
 Result<> RunAgent(const AgentOptions& options) {
+  ASSIGN_OR_RETURN(auto capture, CaptureBeside(options.scraping, options.capture));
   Sender sender(options);
-  Result<> permitted = Capture::Check(options.capture);
-  if (permitted) return Supervise(options.capture, sender);
-  // Scraping needs no rights.
-  if (options.scrape_targets.empty() || permitted.error().code != ErrorCode::kDenied) {
-    return permitted;
-  }
-  LogWarning("only scraping: {}", permitted.error().message);
-  return Supervise(std::nullopt, sender);
+  return Supervise(std::move(capture), sender);
 }
 
 }  // namespace pilotlight

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "capture/options.h"
+#include "daemon/scraping.h"
 #include "net/client.h"
-#include "remote/scraper.h"
 #include "remote/spool.h"
 
 namespace pilotlight {
@@ -15,8 +14,7 @@ struct AgentOptions {
   std::string server_url;  // It need not be running.
   net::ClientOptions client;
   SpoolOptions spool;  // Without a directory, each server has its own.
-  std::vector<ScrapeTarget> scrape_targets;
-  std::chrono::seconds scrape_interval = ScrapeOptions().interval;
+  Scraping scraping;
 };
 
 // `agent`: captures and scrapes into a spool, and sends from there, until a stop signal comes.

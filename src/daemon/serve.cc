@@ -1,7 +1,6 @@
 #include "daemon/serve.h"
 
 #include "base/users.h"
-#include "capture/capture.h"
 #include "daemon/allocator.h"
 #include "daemon/deduplicating_sink.h"
 #include "daemon/directories.h"
@@ -14,14 +13,17 @@ namespace {
 
 class StoreServer final : public SinkService {
  public:
-  explicit StoreServer(const ServeOptions& options) : options_(options) {}
+  explicit StoreServer(const ServeOptions& options, Scraping scraping = {})
+      : options_(options), scraping_(std::move(scraping)) {}
 
   Result<> Prepare() override { return frontend_.Bind(options_.frontend); }
 
   Result<Sink*> Open() override {
     trimmer_ = LimitAllocatorSlack();
     ASSIGN_OR_RETURN(store_, options_.open_store());
-    return &sink_.emplace(deduplicated_.emplace(*store_), metrics_);
+    sink_.emplace(deduplicated_.emplace(*store_), metrics_);
+    ASSIGN_OR_RETURN(scrapers_, scraping_.Start(*sink_));
+    return &*sink_;
   }
 
   void Start() override {
@@ -31,6 +33,7 @@ class StoreServer final : public SinkService {
   }
 
   void Stop() override {
+    scrapers_.clear();
     frontend_.Stop();
     watchdog_ = {};
     store_.reset();
@@ -38,11 +41,13 @@ class StoreServer final : public SinkService {
 
  private:
   const ServeOptions& options_;
+  Scraping scraping_;
   std::jthread trimmer_;
   Metrics metrics_;
   std::unique_ptr<Store> store_;
   std::optional<DeduplicatingSink> deduplicated_;
   std::optional<MeteredSink> sink_;
+  std::vector<std::unique_ptr<Scraper>> scrapers_;
   std::jthread watchdog_;
   Frontend frontend_;
 };
@@ -70,9 +75,11 @@ Result<> RunServe(const ServeOptions& options) {
 
 Result<> RunUp(UpOptions options) {
   options.capture.added_dirs.push_back(DataDirectoryAfterSudo(options) + "/symbols");
-  RETURN_IF_ERROR(Capture::Check(options.capture));
-  StoreServer server(options.serve);
-  return Supervise(options.capture, server);
+  ASSIGN_OR_RETURN(auto capture, CaptureBeside(options.scraping, options.capture));
+  const auto& labels = options.capture.labels;
+  options.scraping.options.labels.insert(labels.begin(), labels.end());
+  StoreServer server(options.serve, std::move(options.scraping));
+  return Supervise(std::move(capture), server);
 }
 
 }  // namespace pilotlight

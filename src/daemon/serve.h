@@ -6,6 +6,7 @@
 
 #include "capture/options.h"
 #include "daemon/frontend.h"
+#include "daemon/scraping.h"
 #include "store/store.h"
 
 namespace pilotlight {
@@ -19,6 +20,7 @@ struct ServeOptions {
 struct UpOptions {
   CaptureOptions capture;
   ServeOptions serve;
+  Scraping scraping;
   std::string data_directory;  // As given to `open_store`; empty for the default.
 };
 
@@ -27,7 +29,7 @@ struct UpOptions {
 
 // `serve`: a store behind HTTP, in this process.
 Result<> RunServe(const ServeOptions& options);
-// `up`: the same in a child process, into which this one captures.
+// `up`: the same in a child process, which also scrapes, and into which this one captures.
 Result<> RunUp(UpOptions options);
 
 }  // namespace pilotlight

@@ -164,10 +164,10 @@ Result<std::vector<Query>> WithoutOverlap(Source& source, const Catalog& stored,
   // What capture stores of the work that an SDK pushes under this type.
   Query captures = From(query, "capture");
   if (query.type == kWall) captures.type = "offcpu";
-  if (!HasTime(stored.types, captures.type) ||
-      (query.type != "cpu" && query.type != "lock" && query.type != kWall)) {
-    return std::vector{query};
-  }
+  const bool is_time = query.type == "cpu" || query.type == "lock" || query.type == kWall;
+  const bool can_overlap =
+      is_time ? HasTime(stored.types, captures.type) : query.type == "alloc_objects";
+  if (!can_overlap) return std::vector{query};
   std::erase_if(captures.selector.matchers, [](const Matcher& matcher) {
     return matcher.name() == labels::kSource && matcher.op() == Matcher::Op::kNotEqual;
   });

@@ -1,5 +1,7 @@
 #include "remote/scraper.h"
 
+#include <sys/utsname.h>
+
 #include <algorithm>
 #include <array>
 #include <condition_variable>
@@ -143,6 +145,10 @@ Result<std::unique_ptr<Scraper>> Scraper::Start(const ScrapeTarget& target,
   const auto shared = std::make_shared<Target>(std::move(client), options, sink);
   auto& labels = shared->options.labels;
   shared->service = target.service.empty() ? labels[std::string(labels::kService)] : target.service;
+  // By this, queries know the same program where it is captured too.
+  if (utsname system{}; target.url.endpoint.IsLoopback() && uname(&system) == 0) {
+    labels.try_emplace(std::string(labels::kHost), system.nodename);
+  }
 
   auto scraper = std::make_unique<Scraper>();
   for (const Kind& kind : kKinds) {

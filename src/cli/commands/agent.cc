@@ -2,19 +2,12 @@
 
 #include "base/text.h"
 #include "cli/capturing/capture_flags.h"
+#include "cli/capturing/scrape_flags.h"
 #include "cli/command.h"
 #include "cli/credentials.h"
 
 namespace pilotlight {
 namespace {
-
-Result<std::chrono::seconds> ParseInterval(const std::string& text) {
-  ASSIGN_OR_RETURN(const Duration interval, ParseDuration(text));
-  if (interval >= 1s && interval <= 1h && interval % 1s == 0s) {
-    return std::chrono::duration_cast<std::chrono::seconds>(interval);
-  }
-  return Fail(ErrorCode::kUsage, "'{}' is not a whole number of seconds from 1s to 1h", text);
-}
 
 class AgentCommand final : public Command {
  public:
@@ -36,15 +29,7 @@ class AgentCommand final : public Command {
     flags.AddParsed("--spool-size", "SIZE",
                     "Drop the oldest waiting samples past this (default: 256M)",
                     options_.spool.max_bytes, ParseBytes);
-    const auto add_target = [this](const std::string& text) -> Result<> {
-      ASSIGN_OR_RETURN(ScrapeTarget target, ScrapeTarget::Parse(text));
-      options_.scrape_targets.push_back(std::move(target));
-      return {};
-    };
-    flags.Add("--scrape", "[SERVICE=]URL", "Also pull a Go program's /debug/pprof", add_target)
-        .many = true;
-    flags.AddParsed("--scrape-interval", "DURATION", "Time between scrapes (default: 10s)",
-                    options_.scrape_interval, ParseInterval);
+    DeclareScrapeFlags(flags, options_.scraping);
   }
 
   Result<int> Run() override {

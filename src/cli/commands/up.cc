@@ -1,4 +1,5 @@
 #include "cli/capturing/capture_flags.h"
+#include "cli/capturing/scrape_flags.h"
 #include "cli/command.h"
 #include "cli/serving/server_flags.h"
 #include "cli/serving/store_flags.h"
@@ -17,6 +18,7 @@ class UpCommand final : public Command {
   void Declare(Flags& flags) override {
     target_.Declare(flags);
     capture_.Declare(flags);
+    DeclareScrapeFlags(flags, scraping_);
     store_.Declare(flags);
     server_.Declare(flags);
   }
@@ -26,6 +28,7 @@ class UpCommand final : public Command {
     ASSIGN_OR_RETURN(const FrontendOptions frontend, server_.Load());
     RETURN_IF_ERROR(RunUp({.capture = capture_.Resolve(target),
                            .serve = {frontend, [this] { return store_.Open(); }},
+                           .scraping = scraping_,
                            .data_directory = store_.data}));
     return kExitOk;
   }
@@ -33,6 +36,7 @@ class UpCommand final : public Command {
  private:
   TargetFlags target_;
   CaptureFlags capture_{CaptureFlags::Use::kAlwaysOn};
+  Scraping scraping_;
   StoreFlags store_;
   ServerFlags server_;
 };
