@@ -142,7 +142,10 @@ std::vector<Symbol> ReadCodeSymbols(BinaryParts& binary) {
 std::vector<Symbol> ReadVariables(BinaryParts& binary) {
   std::vector<AddressRange> writable;
   for (const Section& section : binary.file().sections()) {
-    if (section.name == ".data" || section.name == ".bss") writable.push_back(section.range);
+    // Go keeps variables without pointers apart.
+    for (const std::string_view name : {".data", ".bss", ".noptrdata", ".noptrbss"}) {
+      if (section.name == name) writable.push_back(section.range);
+    }
   }
   std::vector<Symbol> variables;
   for (const SymbolTable& table : TablesOf(binary)) {

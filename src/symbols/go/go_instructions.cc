@@ -4,6 +4,7 @@
 
 #include <array>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "symbols/elf/reading.h"
@@ -21,21 +22,52 @@ struct Move {
   std::uint64_t end = 0;  // The next instruction's address.
 };
 
-std::vector<Move> X86Moves(std::string_view code, std::uint64_t address) {
+// Calls `visit` with each instruction and its first two operands.
+template <class Visit>
+void DecodeX86(std::string_view code, std::uint64_t address, Visit visit) {
   ZydisDecoder decoder;
   ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
   ZydisDecodedInstruction instruction;
-  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
-  std::vector<Move> moves;
+  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands{};
   while (ZYAN_SUCCESS(
       ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &instruction, operands.data()))) {
     code.remove_prefix(instruction.length);
     address += instruction.length;
-    if (instruction.mnemonic == ZYDIS_MNEMONIC_MOV && instruction.operand_width == 64) {
-      moves.push_back({operands[0], operands[1], address});
-    }
+    visit(instruction, Move{operands[0], operands[1], address});
   }
+}
+
+bool MovesWord(const ZydisDecodedInstruction& instruction) {
+  return instruction.mnemonic == ZYDIS_MNEMONIC_MOV && instruction.operand_width == 64;
+}
+
+std::vector<Move> X86Moves(std::string_view code, std::uint64_t address) {
+  std::vector<Move> moves;
+  DecodeX86(code, address, [&](const ZydisDecodedInstruction& instruction, const Move& move) {
+    if (MovesWord(instruction)) moves.push_back(move);
+  });
   return moves;
+}
+
+std::vector<GoReference> X86References(std::string_view code, std::uint64_t address) {
+  using enum GoReference::Kind;
+  const auto is_at = [](const ZydisDecodedOperand& operand, ZydisRegister base) {
+    return operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.base == base;
+  };
+  std::vector<GoReference> found;
+  DecodeX86(code, address, [&](const ZydisDecodedInstruction& instruction, const Move& move) {
+    const auto& [to, from, end] = move;
+    if (instruction.mnemonic == ZYDIS_MNEMONIC_CALL && to.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+      found.push_back({kCall, end + to.imm.value.u});
+    } else if (instruction.mnemonic == ZYDIS_MNEMONIC_LEA && is_at(from, ZYDIS_REGISTER_RIP)) {
+      found.push_back({kTake, end + from.mem.disp.value});
+    } else if (MovesWord(instruction) && is_at(from, ZYDIS_REGISTER_RIP)) {
+      found.push_back({kLoad, end + from.mem.disp.value});
+    } else if (MovesWord(instruction) && is_at(to, ZYDIS_REGISTER_RAX)) {
+      found.push_back({kStoreField, static_cast<std::uint64_t>(to.mem.disp.value)});
+    }
+  });
+  return found;
 }
 
 // The offsets at which words are stored through a register other than the stack pointer.
@@ -74,6 +106,46 @@ constexpr std::uint64_t Bits(std::uint32_t word, unsigned first, unsigned count)
   return word >> first & ((1U << count) - 1);
 }
 
+// What the instruction adrp at `address` yields.
+std::uint64_t PageOf(std::uint32_t word, std::uint64_t address) {
+  const std::uint64_t pages = SignExtend(Bits(word, 5, 19) << 2 | Bits(word, 29, 2), 21);
+  return ((address >> 12) + pages) << 12;
+}
+
+// An address is built by adrp, perhaps with an add, just before it is used.
+std::vector<GoReference> Arm64References(std::string_view code, std::uint64_t address) {
+  using enum GoReference::Kind;
+  std::vector<GoReference> found;
+  std::uint64_t value = 0;
+  std::optional<std::uint64_t> holder;  // The register that has `value`.
+  for (ByteReader reader(code); !reader.rest().empty(); address += 4) {
+    const auto word = reader.Fixed<std::uint32_t>();
+    const bool uses_value = std::exchange(holder, std::nullopt) == Bits(word, 5, 5);
+    if ((word & 0x9f000000) == 0x90000000) {  // adrp
+      value = PageOf(word, address);
+      holder = Bits(word, 0, 5);
+    } else if ((word & 0xfc000000) == 0x94000000) {  // bl
+      found.push_back({kCall, address + 4 * SignExtend(Bits(word, 0, 26), 26)});
+    } else if ((word & 0xffc003e0) == 0xf9000000 && !uses_value) {  // str xT, [x0, #offset]
+      found.push_back({kStoreField, Bits(word, 10, 12) * 8});
+    } else if (!uses_value) {
+      continue;
+    } else if ((word & 0xffc00000) == 0x91000000) {  // add
+      value += Bits(word, 10, 12);
+      holder = Bits(word, 0, 5);
+      found.push_back({kTake, value});
+    } else if ((word & 0xffc00000) == 0xf9400000) {  // ldr
+      found.push_back({kLoad, value + Bits(word, 10, 12) * 8});
+    } else if ((word & 0xfffffc00) == 0xc8dffc00) {  // ldar
+      found.push_back({kLoad, value});
+    } else if ((word & 0xffc00000) == 0xa9400000) {  // ldp
+      const std::uint64_t first = value + 8 * SignExtend(Bits(word, 15, 7), 7);
+      found.insert(found.end(), {{kLoad, first}, {kLoad, first + 8}});
+    }
+  }
+  return found;
+}
+
 std::set<std::uint64_t> Arm64StoreOffsets(std::string_view code) {
   constexpr std::uint64_t kStackPointer = 31;
   std::set<std::uint64_t> offsets;
@@ -98,8 +170,7 @@ std::optional<GoroutineSlot> Arm64Slot(std::string_view code, std::uint64_t addr
     if ((word & 0xdf80001f) == 0xd280001b) {  // movz or movk x27
       slot.value |= half_word;
     } else if ((word & 0x9f00001f) == 0x9000001b) {  // adrp x27
-      const std::uint64_t pages = SignExtend(Bits(word, 5, 19) << 2 | Bits(word, 29, 2), 21);
-      slot.value = (((address + at) >> 12) + pages) << 12;
+      slot.value = PageOf(word, address + at);
     } else if ((word & 0xffc003ff) == 0xf940037b) {  // ldr x27, [x27, #offset]
       slot = {slot.value + Bits(word, 10, 12) * 8, true};
     } else if (word != 0xd503201f) {  // nop
@@ -122,6 +193,11 @@ std::optional<std::uint64_t> FindLabelsOffset(Machine machine, std::string_view 
 std::optional<GoroutineSlot> FindGoroutineSlot(Machine machine, std::string_view code,
                                                std::uint64_t address) {
   return machine == Machine::kX86 ? X86Slot(code, address) : Arm64Slot(code, address);
+}
+
+std::vector<GoReference> FindReferences(Machine machine, std::string_view code,
+                                        std::uint64_t address) {
+  return machine == Machine::kX86 ? X86References(code, address) : Arm64References(code, address);
 }
 
 }  // namespace pilotlight::symbols

@@ -1,10 +1,11 @@
 #pragma once
 
-// Reads offsets out of two small functions of the Go runtime.
+// Reads offsets out of small functions of the Go runtime.
 
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "unwind/address.h"
 
@@ -24,5 +25,23 @@ struct GoroutineSlot {
 // From code at `address` that begins by loading the goroutine from there.
 std::optional<GoroutineSlot> FindGoroutineSlot(Machine machine, std::string_view code,
                                                std::uint64_t address);
+
+// What an instruction does with an address that the code itself gives.
+struct GoReference {
+  enum class Kind {
+    kTake,  // Puts it into a register.
+    kLoad,  // Of a whole word.
+    kCall,
+    kStoreField,  // Of a word, at this offset from the function's first argument.
+  };
+  Kind kind{};
+  std::uint64_t address = 0;
+
+  bool operator==(const GoReference&) const = default;
+};
+
+// In the order of the code, which is at `address`.
+std::vector<GoReference> FindReferences(Machine machine, std::string_view code,
+                                        std::uint64_t address);
 
 }  // namespace pilotlight::symbols

@@ -20,6 +20,23 @@ std::optional<GoroutineSlot> Arm64SlotAfter(std::vector<std::uint32_t> words) {
   return FindGoroutineSlot(Machine::kArm64, Arm64(words), 0x8000);
 }
 
+TEST(GoInstructions, FindsTheSameReferencesOnBothMachines) {
+  using enum GoReference::Kind;
+  const std::vector<GoReference> expected{
+      {kLoad, 0xd010}, {kLoad, 0xd018}, {kTake, 0xd020}, {kStoreField, 0x98}, {kCall, 0x8100}};
+  // mov 0x5009(%rip), %rcx; mov 0x500a(%rip), %rdx; lea 0x500b(%rip), %rax;
+  // mov %rbx, 0x98(%rax); call .+0xe4
+  const auto x86 =
+      "\x48\x8b\x0d\x09\x50\x00\x00\x48\x8b\x15\x0a\x50\x00\x00\x48\x8d\x05\x0b\x50\x00\x00"
+      "\x48\x89\x98\x98\x00\x00\x00\xe8\xdf\x00\x00\x00"sv;
+  EXPECT_EQ(FindReferences(Machine::kX86, x86, 0x8000), expected);
+  // adrp x27, .+0x5000; ldp x1, x2, [x27, #16]; adrp x0, .+0x5000; add x0, x0, #32; nop;
+  // str x1, [x0, #0x98]; bl .+0xe8
+  const std::string arm64 =
+      Arm64({0xb000003b, 0xa9410b61, 0xb0000020, 0x91008000, 0xd503201f, 0xf9004c01, 0x9400003a});
+  EXPECT_EQ(FindReferences(Machine::kArm64, arm64, 0x8000), expected);
+}
+
 TEST(GoInstructions, FindsTheSlotInEachWayOfLinkingOnX86) {
   const auto slot = [](auto code) { return FindGoroutineSlot(Machine::kX86, code, 0x1000); };
   // mov %fs:-24, %rax

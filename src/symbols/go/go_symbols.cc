@@ -5,6 +5,8 @@
 #include "symbols/elf/reading.h"
 #include "symbols/go/go_instructions.h"
 #include "symbols/go/go_table.h"
+#include "symbols/go/go_types.h"
+#include "symbols/go/go_variables.h"
 
 namespace pilotlight::symbols {
 namespace {
@@ -68,6 +70,14 @@ void AddGoSymbols(const ElfFile& file, Image::RuntimeSymbols& runtime_symbols) {
   add(go_symbols::kRelease, ReleaseOf(file));
   const std::optional<GoTable> table = GoTable::Find(file);
   if (!table) return;
+  add(go_symbols::kFunctions, table->places().functions, table->size());
+  add(go_symbols::kFunctionNames, table->places().names);
+  add(go_symbols::kText, table->places().text);
+  for (const auto& [name, address] : FindGoVariables(file, *table)) add(name, address);
+  for (const auto& [name, offset] : FindGoFields(file, table->places().types, ReleaseOf(file))) {
+    add(std::string(go_symbols::kFieldPrefix) + name, offset);
+  }
+
   const Machine machine = *file.machine();
   const KeyFunctions code = FindKeyFunctions(*table, machine);
   const auto labels = FindLabelsOffset(machine, file.BytesIn(code.setter));

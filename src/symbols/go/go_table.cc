@@ -48,8 +48,10 @@ enum FunctionFlag { kTopFrame = 1, kWritesStackPointer = 2, kAssembly = 4 };
 constexpr std::size_t kInlinedCallsTable = 2;
 constexpr std::size_t kInlineTreeData = 3;
 
-// Words of moduledata. The second is where `gofunc` was in Go 1.18; releases add fields before it.
+// Words of moduledata. The last is where `gofunc` was in Go 1.18; releases add fields before it.
 constexpr std::size_t kTextWord = 22;
+constexpr std::size_t kTypesWordOf118 = 35;
+constexpr std::size_t kTypesWordOf120 = 37;
 constexpr std::size_t kEarliestGoFuncWord = 38;
 
 std::uint32_t Element(std::string_view array, std::uint64_t index) {
@@ -86,7 +88,11 @@ std::optional<GoTable> GoTable::ReadAt(const ElfFile& file, std::uint64_t addres
   GoTable table;
   table.has_start_lines_ = header.magic == kMagicOf120;
   table.instruction_size_ = header.instruction_size;
-  table.text_ = (*module)[kTextWord];
+  const std::size_t types = table.has_start_lines_ ? kTypesWordOf120 : kTypesWordOf118;
+  table.places_ = {.text = (*module)[kTextWord],
+                   .functions = address + header.functions,
+                   .names = address + header.names,
+                   .types = {(*module)[types], (*module)[types + 1]}};
   table.function_count_ = header.function_count;
   table.names_ = BytesFrom(bytes.substr(0, header.file_numbers), header.names);
   table.file_numbers_ = BytesFrom(bytes.substr(0, header.file_names), header.file_numbers);
@@ -132,13 +138,13 @@ GoFunction GoTable::FunctionAt(std::size_t index) const {
                       .is_top_frame = (tail.flags & kTopFrame) != 0,
                       .writes_stack_pointer = (tail.flags & kWritesStackPointer) != 0,
                       .is_assembly = (tail.flags & kAssembly) != 0,
-                      .stack_depths = Runs(head.stack_depths, text_ + head.entry),
+                      .stack_depths = Runs(head.stack_depths, places_.text + head.entry),
                       .files = head.files,
                       .lines = head.lines,
                       .inlined_calls = Element(run_tables, kInlinedCallsTable),
                       .first_file = head.first_file};
   if (function.stack_depths.empty()) return {};
-  function.range = {text_ + head.entry, function.stack_depths.back().end};
+  function.range = {places_.text + head.entry, function.stack_depths.back().end};
   if (tail.data_count > kInlineTreeData && Element(data, kInlineTreeData) != UINT32_MAX) {
     function.inline_tree = Element(data, kInlineTreeData);
   }

@@ -46,6 +46,15 @@ class GoTable {
  public:
   static std::optional<GoTable> Find(const ElfFile& file);
 
+  // Where its parts are loaded, and the descriptors of the program's types.
+  struct Places {
+    std::uint64_t text = 0;
+    std::uint64_t functions = 0;
+    std::uint64_t names = 0;
+    AddressRange types;
+  };
+  const Places& places() const { return places_; }
+
   std::size_t size() const { return function_count_; }
   // Ascending. The range is empty for an entry that is damaged, or is C code.
   GoFunction FunctionAt(std::size_t index) const;
@@ -62,7 +71,7 @@ class GoTable {
 
   bool has_start_lines_ = false;
   std::uint64_t instruction_size_ = 1;
-  std::uint64_t text_ = 0;
+  Places places_;
   std::size_t function_count_ = 0;
   std::string_view names_;
   std::string_view file_numbers_;

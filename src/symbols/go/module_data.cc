@@ -23,15 +23,15 @@ void ForEachRelocatedPointer(const ElfFile& file, Visit visit) {
   }
 }
 
-GoModuleData WordsAt(const ElfFile& file, std::uint64_t address) {
-  auto words = ValueAt<GoModuleData>(file.BytesAt(address), 0);
-  ForEachRelocatedPointer(file, [&](std::uint64_t place, std::uint64_t value) {
-    if (place - address < sizeof words) words[(place - address) / kWord] = value;
-  });
-  return words;
-}
-
 }  // namespace
+
+void ReadGoWords(const ElfFile& file, std::uint64_t address, std::span<std::uint64_t> words) {
+  ByteReader reader(file.BytesAt(address));
+  for (std::uint64_t& word : words) word = reader.Fixed<std::uint64_t>();
+  ForEachRelocatedPointer(file, [&](std::uint64_t place, std::uint64_t value) {
+    if (place - address < words.size_bytes()) words[(place - address) / kWord] = value;
+  });
+}
 
 bool IsGoBinary(const ElfFile& file) {
   return file.FindSection(".go.buildinfo") != nullptr ||
@@ -64,7 +64,9 @@ std::optional<GoModuleData> FindGoModuleData(const ElfFile& file, std::uint64_t 
     }
   }
   for (const std::uint64_t address : candidates) {
-    if (const GoModuleData words = WordsAt(file, address); words[1] == names) return words;
+    GoModuleData words;
+    ReadGoWords(file, address, words);
+    if (words[1] == names) return words;
   }
   return std::nullopt;
 }

@@ -3,11 +3,15 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "symbols/elf/elf_file.h"
 
 namespace pilotlight::symbols {
+
+// The words at `address` as they will be once the file is loaded, but for its bias.
+void ReadGoWords(const ElfFile& file, std::uint64_t address, std::span<std::uint64_t> words);
 
 bool IsGoBinary(const ElfFile& file);
 
