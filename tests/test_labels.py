@@ -122,6 +122,8 @@ def test_go_labels_hold_outside_the_goroutines_stack(tmp_path, golabels, kind, f
     assert_share(folded(recording, "--focus", function), "^runtime.goexit;runtime.main;main.main;")
 
 
-def test_check_knows_go_by_its_release(tmp_path, golabels):
-    recording = record(tmp_path, golabels, "many", 0.3, flags=("-t", "cpu,lock"))
-    assert re.search(r"Go 1\.\d+ parks", str(pilotlight_json("check", recording)["notes"]))
+def test_go_is_known_by_its_release_and_its_locks_need_no_note(tmp_path, golabels):
+    recording = record(tmp_path, golabels, "many", 0.5, flags=("-t", "cpu,lock"))
+    assert pilotlight_json("check", recording)["notes"] == []
+    (runtime,) = by_label(recording, "runtime", "-t", "__runtime_samples")
+    assert re.fullmatch(r"Go 1\.\d+", runtime)

@@ -34,6 +34,9 @@ struct PolledSample {
   // Stored as they are, so their values must be bounded. The names are static text.
   std::vector<std::pair<std::string_view, std::string>> labels;
   int tid = 0;  // In our PID namespace. Zero for a task, or for the whole process.
+  // For `lock` and `lock_blame`: its address, by which it is named as a thread's lock is. Blame
+  // without a stack then goes to an unknown holder.
+  RuntimeAddress lock;
 };
 
 // One look at one process, which runs on meanwhile.
@@ -60,7 +63,7 @@ class Poll {
   // A gauge is averaged over the time that has samples, so one that is zero needs a sample too.
   virtual void Add(PolledSample sample) = 0;
   // Counts a poll that could not read `type`, for `check` to show. `reason` is static text that
-  // completes "... cannot be read: ", with the remedy if there is one.
+  // completes "... cannot be read: ", and then gives any remedy after a semicolon.
   virtual void CountFailure(std::string_view type, std::string_view reason) = 0;
 
   // The time waited by `found` tasks that are waiting now, if one task in `one_in` was looked at.

@@ -3,12 +3,16 @@
 #include "base/testing/fuzz.h"
 #include "base/text.h"
 #include "runtimes/go/go_runtime.h"
+#include "runtimes/go/goroutines.h"
+#include "runtimes/go/heap_profile.h"
 #include "runtimes/go/reader.h"
 #include "runtimes/labels/thread_labels.h"
 #include "runtimes/python/frame_cache.h"
 #include "runtimes/python/interleave.h"
 #include "runtimes/python/python_runtime.h"
+#include "runtimes/testing/fake_go.h"
 #include "runtimes/testing/fake_jvm.h"
+#include "runtimes/testing/fake_poll.h"
 #include "runtimes/testing/fake_python.h"
 #include "runtimes/testing/fake_v8.h"
 #include "runtimes/testing/tampered_process.h"
@@ -263,14 +267,27 @@ void ReadLabels(std::string_view bytes) {
   CheckOutcome(*stack.managed, 0);
 }
 
+void PollGo(std::string_view bytes) {
+  const go::FakeGo sound;
+  const TamperedProcess process(sound, bytes);
+  go::Functions functions(sound.program.functions, process);
+  go::Goroutines goroutines(sound.program, process, functions);
+  go::HeapProfile heap(sound.program, process, functions);
+  go::CodeReader code(process, functions);
+  for (int round = 0; round < kSamples; ++round) {
+    FakePoll poll;
+    goroutines.Report(poll);
+    heap.Report(poll);
+    go::NextUse({go::FakeGo::kMutex}, {{go::FakeGo::kHolder}, kStack}, {}, code, process);
+  }
+}
+
 }  // namespace
 
 std::vector<Target> FuzzTargets() {
   return {
-      {"python", ReadPython},
-      {"hotspot", ReadHotSpot},
-      {"v8", ReadV8Heap},
-      {"labels", ReadLabels},
+      {"python", ReadPython}, {"hotspot", ReadHotSpot}, {"v8", ReadV8Heap},
+      {"labels", ReadLabels}, {"go", PollGo},
   };
 }
 

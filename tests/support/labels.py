@@ -1,20 +1,13 @@
 """Checks of the labels that programs set, some of them made under every release of Go."""
 
-import os
-import subprocess
-
 from support.capture import by_label, record
 from support.cli import pilotlight_json
+from support.goroutines import build_go
 from support.sanitizers import SLOWDOWN
-from support.workloads import SOURCES
 
 
 def build_golabels(output, *flags, go="go", cgo=False):
-    environment = {**os.environ, "CGO_ENABLED": str(int(cgo)), "GOTOOLCHAIN": "local"}
-    environment.pop("GOROOT", None)
-    command = [go, "build", "-buildvcs=false", "-ldflags=-s -w", *flags, "-o", output]
-    subprocess.run(command, cwd=SOURCES / "labels" / "golabels", env=environment, check=True)
-    return output
+    return build_go(output, "labels/golabels", *flags, go=go, cgo=cgo)
 
 
 def assert_labelled(recording, function, label, value, *flags):

@@ -16,9 +16,16 @@ struct CaptureFacts {
     double samples = 0;
   };
 
+  struct PollFailure {  // See measures::kPollFailures.
+    std::string service;
+    std::string runtime;
+    std::string reason;
+  };
+
   bool captured = false;           // By Pilotlight, whose stacks say when they are cut.
   std::vector<std::string> types;  // All that were collected.
   std::vector<RuntimeSamples> runtimes;
+  std::vector<PollFailure> poll_failures;  // Of the profile's type.
   std::optional<std::uint64_t> lost_samples;
   std::string main_loss;      // The reason for most of them; see measures::kLostSamples.
   double observed_share = 1;  // Of the range without the downtime.

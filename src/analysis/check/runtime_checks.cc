@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analysis/units.h"
+#include "base/text.h"
 #include "profile/measures.h"
 
 namespace pilotlight {
@@ -20,22 +21,18 @@ struct BlindSpot {
   std::string_view kind;
   std::string_view message;
   std::string_view remedy;
+  bool sees_allocations = false;
 };
 
 constexpr std::string_view kHeap = "managed_heap";
-constexpr std::string_view kLocks = "managed_locks";
 constexpr std::string_view kCollected =
     "keeps its objects in a garbage-collected heap, so only its native allocations are seen";
 
 constexpr auto kBlindSpots = std::to_array<BlindSpot>({
-    {"Go", kHeap, kCollected,
-     "pull its own heap profile with 'pilotlight agent --scrape URL', or push it with Pyroscope's "
-     "Go SDK"},
-    {"Go", kLocks, "parks goroutines on its mutexes without the kernel, so those waits are unseen",
-     "call runtime.SetMutexProfileFraction, and pull the result with 'pilotlight agent --scrape "
-     "URL' or push it with Pyroscope's Go SDK"},
-    {"HotSpot", kHeap, kCollected,
-     "push allocations with Pyroscope's Java SDK, or import a JFR recording"},
+    {"HotSpot", kHeap,
+     "keeps its objects in a garbage-collected heap, so `heap` has only its native memory",
+     "see -t live_heap for the size of that heap, and -t alloc for what fills it",
+     /*sees_allocations=*/true},
     {"V8", kHeap, kCollected, "push heap profiles with Pyroscope's Node SDK"},
     {"Node", kHeap, kCollected, "push heap profiles with Pyroscope's Node SDK"},
     {"CPython", kHeap,
@@ -43,16 +40,13 @@ constexpr auto kBlindSpots = std::to_array<BlindSpot>({
      "run it with PYTHONMALLOC=malloc"},
 });
 
-bool Concerns(std::string_view kind, std::string_view type) {
-  return kind == kLocks ? type.starts_with("lock")
-                        : type.starts_with("alloc") || type.starts_with("heap");
-}
-
 void ReportBlindSpots(const std::string& runtime, const CaptureFacts& facts, Check& check) {
   for (const BlindSpot& spot : kBlindSpots) {
     if (!runtime.starts_with(spot.runtime)) continue;
     const std::string message = fmt::format("{} {}", runtime, spot.message);
-    const auto concerns = [&spot](std::string_view type) { return Concerns(spot.kind, type); };
+    const auto concerns = [&spot](std::string_view type) {
+      return type.starts_with("heap") || (type.starts_with("alloc") && !spot.sees_allocations);
+    };
     if (concerns(check.type.name)) {
       check.warnings.push_back({std::string(spot.kind), message, std::string(spot.remedy)});
     } else if (std::ranges::any_of(facts.types, concerns)) {
@@ -89,6 +83,14 @@ void CheckRuntimes(const CaptureFacts& facts, Check& check) {
       }
     }
     ReportBlindSpots(runtime, facts, check);
+  }
+  for (const auto& [service, runtime, reason] : facts.poll_failures) {
+    std::string_view remedy = reason;
+    const std::string_view cause = TakeUntil(remedy, ';');
+    check.warnings.push_back(
+        {"unread_type",
+         fmt::format("{} of {} ({}) cannot be read: {}", check.type.name, service, runtime, cause),
+         std::string(remedy.empty() ? "use a version that docs/runtimes.md lists" : Trim(remedy))});
   }
 }
 

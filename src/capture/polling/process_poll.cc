@@ -32,14 +32,17 @@ Duration ThreadCpuTime() {
 }
 
 ProcessPoll::ProcessPoll(const PollOutput& output, std::shared_ptr<Process> process, bool saw_start,
-                         Instant since, Instant now)
+                         Instant since, Instant now, SampleMerger* merger)
     : output_(output),
       process_(std::move(process)),
       saw_start_(saw_start),
       since_(since),
       now_(now),
+      merger_(merger),
       cpu_time_at_start_(ThreadCpuTime()),
-      next_clock_check_(now + kLongestPoll) {}
+      next_clock_check_(now + kLongestPoll) {
+  if (merger_ != nullptr) merger_->BeginPoll(since, now);
+}
 
 // The thread's clock costs a system call, so it is read only once it can have run out.
 bool ProcessPoll::IsOverdue() const {
@@ -51,6 +54,7 @@ bool ProcessPoll::IsOverdue() const {
 
 void ProcessPoll::Add(PolledSample sample) {
   if (!sample.type.starts_with("__") && !Wants(sample.type)) return;
+  if (merger_ != nullptr && SampleMerger::Merges(sample)) return merger_->Add(std::move(sample));
   std::shared_ptr<RawStack>& stack = stacks_[sample.stack];
   if (!stack) stack = sample.stack ? ToRawStack(*sample.stack) : ToRawStack({});
   RawSample raw{.time = now_,
@@ -62,6 +66,9 @@ void ProcessPoll::Add(PolledSample sample) {
                 .tid = sample.tid,
                 .stack = stack,
                 .labels = std::move(sample.labels)};
+  if (sample.lock != RuntimeAddress{}) {
+    raw.wait = {.futex = sample.lock, .is_lock = true, .holder_unknown = !sample.stack};
+  }
   // Attributing finds the thread's name, but costs more.
   AttributedSample attributed =
       sample.tid != 0

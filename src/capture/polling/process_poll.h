@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "capture/batch/batch_builder.h"
+#include "capture/polling/sample_merger.h"
 #include "capture/unwinding/unwinder.h"
 #include "runtimes/poll.h"
 
@@ -23,8 +24,9 @@ struct PollOutput {
 // One poll of one process, as capture gives it to each of that process's runtimes.
 class ProcessPoll final : public Poll {
  public:
+  // With a `merger`, the samples that it takes go there.
   ProcessPoll(const PollOutput& output, std::shared_ptr<Process> process, bool saw_start,
-              Instant since, Instant now);
+              Instant since, Instant now, SampleMerger* merger = nullptr);
 
   void BeginRuntime(std::string_view name) { runtime_ = name; }
 
@@ -43,6 +45,7 @@ class ProcessPoll final : public Poll {
   bool saw_start_;
   Instant since_;
   Instant now_;
+  SampleMerger* merger_;
   Duration cpu_time_at_start_;
   mutable Instant next_clock_check_;
   std::string_view runtime_;

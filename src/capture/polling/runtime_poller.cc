@@ -119,6 +119,7 @@ Instant RuntimePoller::Maintain(Instant now) {
 }
 
 void RuntimePoller::Flush(Instant now) {
+  for (auto& [process, polled] : polled_) AddMerged(process, polled);
   const auto has_ended = [](const auto& entry) { return entry.first->ended; };
   std::erase_if(polled_, has_ended);
   std::erase_if(started_, has_ended);
@@ -138,13 +139,14 @@ void RuntimePoller::Flush(Instant now) {
 
 template <class Call>
 void RuntimePoller::Run(const std::shared_ptr<Process>& process, const Polled& polled,
-                        Schedule& schedule, Call call) {
+                        Schedule& schedule, SampleMerger* merger, Call call) {
   const Duration before = ThreadCpuTime();
   const Instant now = Monotonic::now();
   if (!process->identity) processes_.Sampled(process->pid, process->pid);
   ProcessRuntimes& runtimes = *process->runtimes;
   runtimes.BeginSample(/*tid=*/0, /*process_key=*/0);
-  ProcessPoll poll(output_, process, polled.saw_start, std::exchange(schedule.last, now), now);
+  ProcessPoll poll(output_, process, polled.saw_start, std::exchange(schedule.last, now), now,
+                   merger);
   // Adding a sample can attach another runtime.
   std::vector<Runtime*> attached(runtimes.attached().size());
   std::ranges::transform(runtimes.attached(), attached.begin(), &std::unique_ptr<Runtime>::get);
@@ -157,15 +159,24 @@ void RuntimePoller::Run(const std::shared_ptr<Process>& process, const Polled& p
   schedule.cost.Add(ThreadCpuTime() - before);
 }
 
+void RuntimePoller::AddMerged(const std::shared_ptr<Process>& process, Polled& polled) {
+  const Instant since = polled.merger.since();
+  if (since == polled.merger.until()) return;
+  ProcessPoll poll(output_, process, polled.saw_start, since, polled.merger.until());
+  const std::uint64_t samples = process->runtimes->samples;
+  for (PolledSample& sample : polled.merger.Take()) poll.Add(std::move(sample));
+  process->runtimes->samples = samples;
+}
+
 void RuntimePoller::PollTasks(const std::shared_ptr<Process>& process, Polled& polled) {
   bool has_tasks = false;
-  Run(process, polled, polled.tasks,
+  Run(process, polled, polled.tasks, &polled.merger,
       [&](Runtime& runtime, Poll& poll) { has_tasks |= runtime.PollTasks(poll); });
   polled.has_tasks = has_tasks;
 }
 
 void RuntimePoller::PollMemory(const std::shared_ptr<Process>& process, Polled& polled) {
-  Run(process, polled, polled.memory,
+  Run(process, polled, polled.memory, nullptr,
       [](Runtime& runtime, Poll& poll) { runtime.PollMemory(poll); });
 }
 

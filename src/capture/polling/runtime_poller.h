@@ -38,6 +38,7 @@ class RuntimePoller {
     Instant found;
     bool saw_start = false;
     bool has_tasks = true;  // If not, it is asked again only once a batch.
+    SampleMerger merger;
   };
 
   void Search(Instant now);
@@ -45,7 +46,8 @@ class RuntimePoller {
   void PollMemory(const std::shared_ptr<Process>& process, Polled& polled);
   template <class Call>
   void Run(const std::shared_ptr<Process>& process, const Polled& polled, Schedule& schedule,
-           Call call);
+           SampleMerger* merger, Call call);
+  void AddMerged(const std::shared_ptr<Process>& process, Polled& polled);
   void ShareOutTime();
 
   ProcessTable& processes_;

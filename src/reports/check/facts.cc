@@ -4,6 +4,7 @@
 
 #include "analysis/units.h"
 #include "profile/labels.h"
+#include "profile/poll_failures.h"
 #include "query/measures.h"
 #include "query/observation.h"
 
@@ -44,6 +45,22 @@ Result<> ReadRuntimeSamples(Querier& querier, const Selection& selection, Captur
   return {};
 }
 
+Result<> ReadPollFailures(Querier& querier, const Selection& selection, std::string_view type,
+                          CaptureFacts& facts) {
+  const Split split{.labels = {std::string(labels::kService), "runtime", "reason"}};
+  ASSIGN_OR_RETURN(const auto totals,
+                   SplitMeasure(querier, selection, measures::kPollFailures, split,
+                                {Matcher::Equal("type", type == "wall" ? "offcpu" : type)}));
+  if (!totals) return {};
+  for (const Profile::Row& row : totals->rows) {
+    const auto label = [&](std::string_view name) {
+      return std::string(totals->dictionary.LabelValue(row.labels, name));
+    };
+    facts.poll_failures.push_back({label(labels::kService), label("runtime"), label("reason")});
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<CaptureFacts> ReadCaptureFacts(Querier& querier, const Selection& selection,
@@ -72,6 +89,7 @@ Result<CaptureFacts> ReadCaptureFacts(Querier& querier, const Selection& selecti
                      ReadMeasure(querier, selection, measures::kUnwatchedTime));
   }
   RETURN_IF_ERROR(ReadRuntimeSamples(querier, selection, facts));
+  RETURN_IF_ERROR(ReadPollFailures(querier, selection, stacks.profile.type.name, facts));
   if (selection.type == "cpu" && (facts.captured || stacks.unfiltered_total == Value())) {
     facts.sampled_cpu = stacks.unfiltered_total;
     RETURN_IF_ERROR(ReadCpuFacts(querier, selection, values, facts));

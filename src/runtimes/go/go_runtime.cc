@@ -2,6 +2,8 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "runtimes/go/goroutines.h"
+#include "runtimes/go/heap_profile.h"
 #include "runtimes/go/reader.h"
 #include "runtimes/labels/program_labels.h"
 #include "symbols/go/go_symbols.h"
@@ -15,6 +17,7 @@ static_assert(sizeof(GoMemory) <= sizeof(ReaderContext::memory));
 
 constexpr std::uint64_t kFirstWithLabelSlice = 24;
 constexpr std::uint64_t kFirstWithShorterGobuf = 25;
+constexpr std::size_t kMaxCacheBytes = 16 << 20;
 
 // Zero if it is absent.
 std::uint64_t NumberIn(const Image& image, std::string_view symbol) {
@@ -54,10 +57,15 @@ void DropCutCharacter(std::string& text) {
 
 class GoRuntime final : public Runtime {
  public:
-  GoRuntime(std::uint64_t release, std::optional<GoLayout> layout, const ProcessMemory& memory)
+  GoRuntime(std::uint64_t release, std::optional<GoLayout> layout, const go::Program& program,
+            const ProcessMemory& memory)
       : name_(release == 0 ? "Go" : fmt::format("Go 1.{}", release)),
         layout_(layout),
-        memory_(memory) {}
+        memory_(memory),
+        program_(program),
+        functions_(program.functions, memory),
+        goroutines_(program_, memory, functions_),
+        heap_(program_, memory, functions_) {}
 
   std::string_view name() const override { return name_; }
 
@@ -79,6 +87,20 @@ class GoRuntime final : public Runtime {
     }
   }
 
+  bool PollTasks(Poll& poll) override {
+    if (CacheBytes() > kMaxCacheBytes) DropCaches();
+    return goroutines_.Report(poll);
+  }
+  void PollMemory(Poll& poll) override { heap_.Report(poll); }
+
+  std::size_t CacheBytes() const override {
+    return functions_.CacheBytes() + goroutines_.CacheBytes();
+  }
+  void DropCaches() override {
+    functions_.DropCaches();
+    goroutines_.DropCaches();
+  }
+
  private:
   // Empty if it cannot be read.
   std::string TakeText(ByteReader& output) const {
@@ -95,6 +117,10 @@ class GoRuntime final : public Runtime {
   std::optional<GoLayout> layout_;
   const ProcessMemory& memory_;
   ProgramLabels labels_;
+  go::Program program_;
+  go::Functions functions_;
+  go::Goroutines goroutines_;
+  go::HeapProfile heap_;
 };
 
 }  // namespace
@@ -104,7 +130,7 @@ Result<std::unique_ptr<Runtime>> AttachGo(const LoadedBinary& binary, RuntimeHos
   ASSIGN_OR_RETURN(const std::optional<GoLayout> layout, LayoutOf(binary, host.memory()));
   if (layout) host.Publish(kReaderGo, *layout);
   return std::make_unique<GoRuntime>(NumberIn(*binary.image, go_symbols::kRelease), layout,
-                                     host.memory());
+                                     go::Program::Of(binary), host.memory());
 }
 
 }  // namespace pilotlight

@@ -1,0 +1,127 @@
+#include "runtimes/go/goroutine_sampler.h"
+
+#include <algorithm>
+
+namespace pilotlight::go {
+namespace {
+
+using enum Goroutine::State;
+
+constexpr std::uint64_t kWatched = 64;
+constexpr std::uint64_t kSampled = 24;
+constexpr std::uint64_t kScanned = 128;
+constexpr Duration kQuiet = 2s;
+
+bool IsWorking(const Look& look) {
+  if (look.goroutine.state == kParked) return !look.sighting || look.sighting->place.wait != "idle";
+  return look.goroutine.state == kRunning || look.goroutine.state == kRunnable;
+}
+
+}  // namespace
+
+std::optional<std::vector<Look>> GoroutineSampler::Sample(Poll& poll) {
+  if (!list_.Refresh()) return std::nullopt;
+  now_ = Monotonic::now();
+  is_full_ = false;
+  FillWatched();
+  if (!WatchesAll()) Scan();
+  std::vector<Look> looks = Choose();
+  ReadStacks(looks, poll);
+
+  std::size_t unreadable = 0;
+  for (const Look& look : looks) {
+    const Goroutine& goroutine = look.goroutine;
+    const auto watched = watched_.find(goroutine.index);
+    if (watched == watched_.end()) continue;
+    if (goroutine.state == kUnreadable) {  // The list may have been growing.
+      ++unreadable;
+      watched_.erase(watched);
+      continue;
+    }
+    Watched& known = watched->second;
+    const bool has_run = known.fingerprint != 0 && known.fingerprint != goroutine.fingerprint;
+    if (has_run || IsWorking(look)) known.last_active = now_;
+    known.fingerprint = goroutine.fingerprint;
+    known.sighting = look.sighting;
+  }
+  if (unreadable > watched_.size()) return std::nullopt;
+  for (const Look& look : looks) {
+    if (IsWorking(look)) Watch(look.goroutine);
+  }
+  std::erase_if(looks, [](const Look& look) {
+    return look.goroutine.state == kDead || look.goroutine.state == kUnreadable;
+  });
+  return looks;
+}
+
+void GoroutineSampler::FillWatched() {
+  std::vector<std::uint64_t> added;
+  for (std::uint64_t index = list_.size();
+       index-- > 0 && watched_.size() + added.size() < kWatched;) {
+    if (!watched_.contains(index)) added.push_back(index);
+  }
+  for (const Goroutine& goroutine : list_.Locate(added)) {
+    watched_.emplace(goroutine.index, Watched{goroutine.address});
+  }
+}
+
+void GoroutineSampler::Watch(const Goroutine& goroutine) {
+  if (is_full_ || watched_.contains(goroutine.index)) return;
+  if (watched_.size() >= kWatched) {
+    const auto quietest = std::ranges::min_element(
+        watched_, {}, [](const auto& entry) { return entry.second.last_active; });
+    is_full_ = now_ - quietest->second.last_active < kQuiet;
+    if (is_full_) return;
+    watched_.erase(quietest);
+  }
+  watched_.emplace(goroutine.index, Watched{goroutine.address, goroutine.fingerprint, now_});
+}
+
+void GoroutineSampler::Scan() {
+  marks_.resize(list_.size());
+  for (const Goroutine& goroutine : list_.ReadNext(kScanned)) {
+    const auto mark = static_cast<std::uint8_t>(goroutine.fingerprint % UINT8_MAX + 1);
+    const std::uint8_t before = std::exchange(marks_[goroutine.index], mark);
+    if (before != 0 && before != mark) Watch(goroutine);
+  }
+}
+
+std::vector<Look> GoroutineSampler::Choose() {
+  const std::uint64_t draws = WatchesAll() ? 0 : std::min(kSampled, list_.size());
+  std::vector<std::uint64_t> places = list_.DrawPlaces(draws);
+  std::erase_if(places, [this](std::uint64_t index) { return watched_.contains(index); });
+  std::vector<Goroutine> goroutines = list_.Locate(places);
+  goroutines.reserve(goroutines.size() + watched_.size());
+  for (const auto& [index, watched] : watched_) goroutines.push_back({index, watched.address});
+  list_.Read(goroutines);
+
+  std::vector<Look> looks(goroutines.size());
+  for (std::size_t at = 0; at < looks.size(); ++at) {
+    looks[at].goroutine = goroutines[at];
+    if (at >= places.size()) continue;
+    looks[at].one_in = static_cast<double>(list_.size()) / static_cast<double>(draws);
+  }
+  return looks;
+}
+
+void GoroutineSampler::ReadStacks(std::span<Look> looks, Poll& poll) {
+  std::vector<Look*> unread;
+  std::vector<Goroutine> goroutines;
+  for (Look& look : looks) {
+    if (look.goroutine.state != kParked) continue;
+    const auto watched = watched_.find(look.goroutine.index);
+    if (watched != watched_.end()) look.sighting = watched->second.sighting;
+    // A cut one may lack only a table that is still being loaded.
+    if (look.sighting && look.sighting->fingerprint == look.goroutine.fingerprint &&
+        look.sighting->stack.cut != Cut::kNoUnwindInfo) {
+      continue;
+    }
+    unread.push_back(&look);
+    goroutines.push_back(look.goroutine);
+  }
+  std::vector<std::shared_ptr<const Sighting>> sightings = stacks_.Read(goroutines, poll);
+  for (std::size_t at = 0; at < unread.size(); ++at)
+    unread[at]->sighting = std::move(sightings[at]);
+}
+
+}  // namespace pilotlight::go

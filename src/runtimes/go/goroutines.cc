@@ -1,0 +1,124 @@
+#include "runtimes/go/goroutines.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "profile/memory_types.h"
+
+namespace pilotlight::go {
+namespace {
+
+using SharedStack = std::shared_ptr<const PolledStack>;
+
+constexpr std::size_t kMaxBlamedLocks = 8;  // In one poll.
+// Outside a job, a goroutine that has done nothing for so long is at rest, or has leaked.
+constexpr Duration kLongQuiet = 30s;
+
+void CountFailure(Poll& poll) {
+  for (const std::string_view type : {"offcpu", "lock", "lock_blame", "tasks"}) {
+    poll.CountFailure(type, "its goroutines are not laid out as in any known release");
+  }
+}
+
+std::string_view WaitOf(const Look& look, Instant now) {
+  const WaitPlace& place = look.sighting->place;
+  if (place.is_in_job || place.wait == "lock") return place.wait;
+  const Instant noted = look.goroutine.parked_before;
+  const Instant since = std::min(look.sighting->since, noted == Instant{} ? now : noted);
+  return now - since >= kLongQuiet ? "idle" : place.wait;
+}
+
+void ReportWaits(std::span<const Look> looks, Poll& poll) {
+  const Instant now = Monotonic::now();
+  std::map<std::tuple<SharedStack, std::string_view, std::string_view>, Value> waits;
+  std::map<std::pair<SharedStack, std::uint64_t>, Value> locks;
+  for (const Look& look : looks) {
+    if (!look.sighting) continue;
+    const Sighting& sighting = *look.sighting;
+    const Value waited = poll.Waited(1, look.one_in);
+    const std::string_view wait = WaitOf(look, now);
+    waits[{sighting.reported, wait, wait == "network" ? std::string_view(sighting.peer) : ""}] +=
+        waited;
+    if (sighting.awaited.address != 0)
+      locks[{sighting.reported, sighting.awaited.address}] += waited;
+  }
+  for (const auto& [key, value] : waits) {
+    const auto& [stack, wait, peer] = key;
+    PolledSample sample{"offcpu", value, stack, {{"wait", std::string(wait)}, {"waiter", "task"}}};
+    if (!peer.empty()) sample.labels.emplace_back("peer", peer);
+    poll.Add(std::move(sample));
+  }
+  for (const auto& [key, value] : locks) {
+    poll.Add({.type = "lock",
+              .value = value,
+              .stack = key.first,
+              .labels = {{"waiter", "task"}},
+              .lock = {key.second}});
+  }
+}
+
+}  // namespace
+
+bool Goroutines::Report(Poll& poll) {
+  const bool is_known = program_.goroutines != 0 && program_.goroutine;
+  const std::optional<std::vector<Look>> looks = is_known ? sampler_.Sample(poll) : std::nullopt;
+  if (!looks) {
+    CountFailure(poll);
+    return is_known;
+  }
+  // At once, while the holders are still as they were.
+  if (poll.Wants("lock_blame")) ReportBlame(*looks, poll);
+  ReportWaits(*looks, poll);
+  if (poll.Wants(memory_types::kTasks)) ReportCounts(*looks, poll);
+  return true;
+}
+
+void Goroutines::ReportCounts(std::span<const Look> looks, Poll& poll) {
+  std::map<std::pair<SharedStack, double>, std::uint64_t> counts;
+  for (const Look& look : looks) {
+    ++counts[{look.sighting ? look.sighting->reported : stacks_.EntryOf(look.goroutine),
+              look.one_in}];
+  }
+  for (const auto& [key, found] : counts) {
+    poll.Add({memory_types::kTasks, Poll::Counted(found, key.second), key.first});
+  }
+}
+
+void Goroutines::ReportBlame(std::span<const Look> looks, Poll& poll) {
+  struct Contended {
+    Mutex mutex;
+    double waiters = 0;
+  };
+  std::vector<Contended> locks;
+  for (const Look& look : looks) {
+    if (!look.sighting || look.sighting->awaited.address == 0) continue;
+    const Mutex& mutex = look.sighting->awaited;
+    auto lock = std::ranges::find(locks, mutex.address,
+                                  [](const Contended& each) { return each.mutex.address; });
+    if (lock == locks.end()) lock = locks.insert(lock, {mutex});
+    lock->mutex.is_read_write |= mutex.is_read_write;
+    lock->waiters += look.one_in;
+  }
+  if (locks.empty()) return;
+  std::ranges::sort(locks, std::greater(), &Contended::waiters);
+  HolderFinder finder({memory_, list_, stacks_, sampler_, code_}, looks, poll);
+  for (std::size_t rank = 0; rank < locks.size(); ++rank) {
+    const auto& [mutex, waiters] = locks[rank];
+    for (const Holder& holder :
+         rank < kMaxBlamedLocks ? finder.HoldersOf(mutex) : std::vector{Holder()}) {
+      poll.Add({.type = "lock_blame",
+                .value = poll.Waited(1, waiters * holder.share),
+                .stack = holder.stack,
+                .labels = {{"waiter", "task"}},
+                .lock = {mutex.address}});
+    }
+  }
+}
+
+void Goroutines::DropCaches() {
+  code_.DropCaches();
+  stacks_.DropCaches();
+}
+
+}  // namespace pilotlight::go
