@@ -13,6 +13,7 @@
 #include "capture/open_sampler.h"
 #include "capture/polling/runtime_poller.h"
 #include "capture/process/target_tracker.h"
+#include "capture/sampling/bpf/waits/socket_reader.h"
 #include "capture/sampling/perf/cpu_hotplug.h"
 #include "capture/sampling/perf/process_events.h"
 #include "capture/sampling/target.h"
@@ -66,8 +67,12 @@ class RunningCapture final : public Capture {
             },
             options.memory_budget / 4),
         heaps_(options, sampler_, processes_, unwinder_),
-        poller_(options, processes_, files_, merger_,
-                {unwinder_, batch_, [](const Process&, int) { return std::string(); }}, start),
+        sockets_(sampler_.bpf),
+        poller_(
+            options, processes_, files_, merger_,
+            {unwinder_, batch_,
+             [this](const Process& process, int fd) { return sockets_.PeerOf(process.pid, fd); }},
+            start),
         health_(options, sampler_, *worker_, std::move(counters)),
         writer_(*worker_, sink, options.outlive_sink_errors),
         schedule_(options.batch_length / kMinDrainsPerBatch),
@@ -242,6 +247,7 @@ class RunningCapture final : public Capture {
   BatchBuilder batch_;
   Unwinder unwinder_;
   HeapTracker heaps_;
+  SocketReader sockets_;
   RuntimePoller poller_;
   CaptureHealth health_;
   BatchWriter writer_;

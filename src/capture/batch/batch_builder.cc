@@ -130,6 +130,7 @@ void BatchBuilder::Add(const AttributedSample& sample) {
     current_.waits.push_back(
         {batch.samples.size(), *raw.wait,
          needs_name ? AddLock(*sample.space, raw.wait->futex) : FrameId::kNone});
+    current_.waits.back().until = raw.time - raw.earlier + raw.span;
     if (!raw.wait->waiter) current_.waits.back().info.waiter = raw.stack;
   }
   const auto known = std::ranges::find(batch.types, raw.type, &ProfileType::name);

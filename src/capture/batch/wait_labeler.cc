@@ -1,156 +1,214 @@
 #include "capture/batch/wait_labeler.h"
 
 #include <algorithm>
-#include <array>
-#include <ranges>
 #include <unordered_map>
+
+#include "base/hash.h"
+#include "capture/batch/waits/stack_clues.h"
+#include "profile/labels.h"
 
 namespace pilotlight {
 namespace {
 
-struct Hint {
-  std::string_view name_part;
-  std::string_view wait;
-};
+using enum WaitMeaning;
 
-// In user code around a futex. The innermost clue decides.
-constexpr auto kUserHints = std::to_array<Hint>({
-    {"pthread_cond_", "idle"},
-    {"Condvar", "idle"},
-    {"condvar", "idle"},
-    {"CondVar", "idle"},
-    {"sem_wait", "idle"},
-    {"barrier_wait", "idle"},
-    {"pthread_mutex_", "lock"},
-    {"pthread_rwlock_", "lock"},
-    {"lll_lock", "lock"},
-    {"mtx_", "lock"},
-    {"_contended", "lock"},
-    {"Mutex::", "lock"},
-    {"RwLock::", "lock"},
-    {"Mutex>::", "lock"},
-    {"RwLock>::", "lock"},
-    {"runtime.lock", "lock"},
-    {"runtime.unlock", "lock"},
-});
-constexpr int kUserHintDepth = 10;
+constexpr Duration kLockMemory = 1min;
+// A connection that is silent for this long, with no reply due, is kept open for later.
+constexpr Duration kLongSilence = 1min;
 
-// In the kernel, under a call that could be on anything, such as read.
-constexpr auto kKernelHints = std::to_array<Hint>({
-    {"mutex_lock", "lock"},
-    {"rwsem_down", "lock"},
-    {"sock_", "network"},
-    {"sk_wait", "network"},
-    {"sk_stream", "network"},
-    {"unix_", "network"},
-    {"tcp_", "network"},
-    {"io_schedule", "disk"},
-    {"balance_dirty_pages", "disk"},
-    {"jbd2_", "disk"},
-    {"xlog_", "disk"},
-    {"folio_wait", "disk"},
-    {"submit_bio_wait", "disk"},
-    {"nfs_", "disk"},
-    {"n_tty_read", "idle"},
-});
-
-// Empty if none of the innermost `depth` functions of that side has a clue.
-std::string_view FirstHint(const Dictionary& dictionary, StackId stack, bool in_kernel,
-                           std::span<const Hint> hints, int depth) {
-  const std::span<const FrameId> frames = dictionary[stack].frames;
-  for (auto id = frames.rbegin(); id != frames.rend() && depth > 0; ++id) {
-    const Frame frame = dictionary[*id];
-    if ((frame.kind == FrameKind::kKernel) != in_kernel) continue;
-    --depth;
-    for (const Line& line : std::views::reverse(frame.lines)) {
-      for (const Hint& hint : hints) {
-        if (dictionary[line.function].contains(hint.name_part)) return hint.wait;
-      }
-    }
-  }
-  return {};
+std::string_view TypeOf(const PendingWait& wait, const Batch& batch) {
+  return batch.types[batch.samples[wait.sample].type].name;
 }
 
-struct StackHints {
-  std::string_view user;
-  std::string_view kernel;
-};
-
-std::string_view WaitOf(const WaitInfo& info, const StackHints& hints) {
-  if (info.is_lock) return "lock";
-  if (info.futex != RuntimeAddress{}) return hints.user == "lock" ? "lock" : "idle";
-  return info.label == "other" && !hints.kernel.empty() ? hints.kernel : info.label;
+bool IsOnFutex(const WaitInfo& info) {
+  return info.target == kOnFutex || info.target == kOnThread || info.futex != RuntimeAddress{};
 }
 
-std::vector<std::string_view> KindsOf(std::span<const PendingWait> waits, const Batch& batch) {
-  std::unordered_map<StackId, StackHints> hints;
-  std::set<RuntimeAddress> locks;
-  std::vector<std::string_view> kinds;
-  kinds.reserve(waits.size());
-  for (const PendingWait& wait : waits) {
-    const StackId stack = batch.samples[wait.sample].stack;
-    const auto [entry, added] = hints.try_emplace(stack);
-    if (added) {
-      entry->second = {FirstHint(batch.dictionary, stack, false, kUserHints, kUserHintDepth),
-                       FirstHint(batch.dictionary, stack, true, kKernelHints, INT32_MAX)};
-    }
-    kinds.push_back(wait.runtime_lock.empty() ? WaitOf(wait.info, entry->second) : "lock");
-    // A runtime parks a thread on the same futex whatever it waits for.
-    if (kinds.back() == "lock" && wait.info.futex != RuntimeAddress{} &&
-        wait.runtime_lock.empty()) {
-      locks.insert(wait.info.futex);
-    }
+// The label `wait` as far as the kernel tells.
+std::string_view KernelKind(const WaitInfo& info, const StackClues& clues) {
+  if (IsOnFutex(info)) return "other";
+  if (info.label == "other" && !clues.kernel.empty() && clues.kernel != "network") {
+    return clues.kernel;
   }
-  // Releasing a lock is often a tail call, which leaves no clue on the holder's own stack.
-  for (const PendingWait& wait : waits) {
-    const bool is_blame = batch.types[batch.samples[wait.sample].type].name == "lock_blame";
-    if (is_blame && locks.contains(wait.info.futex)) kinds[&wait - waits.data()] = "lock";
+  // io_uring counts as waiting for I/O whatever its requests are, and so does sendfile rightly.
+  if (info.label == "disk" && clues.kernel == "disk") return "disk";
+  if (info.target == kOnListener) return "idle";
+  if (info.target >= kOnSocket) return "network";
+  if (info.target == kOnDescriptor && info.label == "network") return "other";
+  return info.label == "other" && !clues.kernel.empty() ? clues.kernel : info.label;
+}
+
+bool HasNoJob(const WaitInfo& info, const StackClues& clues, std::string_view kind, bool is_main) {
+  if (clues.is_housekeeping) return true;
+  const bool joins = clues.meaning == kJoin || info.target == kOnThread;
+  if (joins && (is_main || clues.is_java_main) && clues.is_near_top) return true;
+  return clues.is_at_top && kind == "other" && info.target != kOnChild;
+}
+
+std::string_view KindOf(const PendingWait& wait, const StackClues& clues, bool is_main) {
+  const WaitInfo& info = wait.info;
+  if (info.is_lock || !wait.runtime_lock.empty()) return "lock";
+  if (info.futex != RuntimeAddress{} && clues.is_in_mutex) return "lock";
+  const std::string_view kind = KernelKind(info, clues);
+  if (kind == "disk" || kind == "lock") return kind;
+  switch (clues.meaning) {
+    case kRest:
+      return "idle";
+    case kLock:
+      return "lock";
+    case kSleep:
+      return "sleep";
+    case kClient:
+      return "network";
+    case kWork:
+      return kind == "idle" && info.target != kOnListener ? "other" : kind;
+    default:
+      return HasNoJob(info, clues, kind, is_main) ? "idle" : kind;
   }
-  return kinds;
+}
+
+// Whether having lasted long shows that it is rest.
+bool MayBeRest(const StackClues& clues) {
+  return clues.meaning == kQueue ||
+         (!clues.is_in_job && (clues.meaning == kUnknown || clues.meaning == kJoin));
+}
+
+StackId UnknownHolder(Dictionary& dictionary) {
+  const FrameId nobody = dictionary.AddNamedFrame("[unknown holder]");
+  return dictionary.AddStack({{&nobody, 1}});
+}
+
+// For a wait that only its stack shows to be on a lock, so that nobody looked for the holder.
+void AddLockSamples(Sample blocked, std::string_view lock, Batch& batch) {
+  blocked.labels = batch.dictionary.AddLabels({{"lock", lock}}, blocked.labels);
+  for (const std::string_view name : {"lock", "lock_blame"}) {
+    const auto type = std::ranges::find(batch.types, name, &ProfileType::name);
+    if (type == batch.types.end()) continue;
+    blocked.type = static_cast<std::uint32_t>(type - batch.types.begin());
+    if (name == "lock_blame") blocked.stack = UnknownHolder(batch.dictionary);
+    batch.samples.push_back(blocked);
+  }
 }
 
 }  // namespace
 
 void WaitLabeler::Label(std::span<const PendingWait> waits, Batch& batch) {
   Dictionary& dictionary = batch.dictionary;
-  const std::vector<std::string_view> kinds = KindsOf(waits, batch);
+  ClueFinder finder(dictionary);
+  std::vector<std::string_view> kinds = KindsOf(waits, batch, finder);
+  FindRest(waits, batch, finder, kinds);
   std::vector<bool> dropped(batch.samples.size());
   for (const PendingWait& wait : waits) {
-    Sample& sample = batch.samples[wait.sample];
+    Sample sample = batch.samples[wait.sample];
     const std::string_view kind = kinds[&wait - waits.data()];
-    if (batch.types[sample.type].name == "offcpu") {
+    if (TypeOf(wait, batch) == "offcpu") {
+      const StackClues& clues = finder.Of(sample.stack);
+      if (clues.meaning == kLock && kind == "lock" && !wait.info.is_lock &&
+          wait.info.futex == RuntimeAddress{}) {
+        AddLockSamples(sample, clues.lock, batch);
+      }
+      std::string_view peer =
+          clues.meaning == kClient ? "client" : std::string_view(wait.info.peer);
+      if (kind != "network") peer = {};
       sample.labels = dictionary.AddLabels({{"wait", kind}}, sample.labels);
+      if (!peer.empty()) sample.labels = dictionary.AddLabels({{"peer", peer}}, sample.labels);
     } else if (kind != "lock") {
       dropped[wait.sample] = true;
     } else {
-      sample.labels = dictionary.AddLabels({{"lock", LockName(wait, dictionary)}}, sample.labels);
+      sample.labels = dictionary.AddLabels({{"lock", LockName(wait, batch)}}, sample.labels);
     }
-    if (wait.info.holder_unknown) {
-      const FrameId nobody = dictionary.AddNamedFrame("[unknown holder]");
-      sample.stack = dictionary.AddStack({{&nobody, 1}});
-    }
+    if (wait.info.holder_unknown) sample.stack = UnknownHolder(dictionary);
+    batch.samples[wait.sample] = sample;
   }
+  dropped.resize(batch.samples.size());
   std::erase_if(batch.samples,
                 [&](const Sample& sample) { return dropped[&sample - batch.samples.data()]; });
+  LimitPeers(batch);
 }
 
-std::string WaitLabeler::LockName(const PendingWait& wait, const Dictionary& dictionary) {
-  // Each name is a series in the store, and a program may have a lock in every object.
-  constexpr std::size_t kMaxAddresses = 200;
-  constexpr Duration kAddressPeriod = 1h;
+std::vector<std::string_view> WaitLabeler::KindsOf(std::span<const PendingWait> waits,
+                                                   const Batch& batch, ClueFinder& clues) {
+  const Instant now = Monotonic::now();
+  std::erase_if(locks_, [now](const auto& entry) { return now - entry.second > kLockMemory; });
+  std::vector<std::string_view> kinds(waits.size());
+  for (const PendingWait& wait : waits) {
+    // A holder may be doing anything, so its stack says nothing of the wait.
+    if (TypeOf(wait, batch) == "lock_blame" && !wait.info.holder_unknown) continue;
+    const Sample& sample = batch.samples[wait.sample];
+    const bool is_main = batch.dictionary.LabelValue(sample.labels, labels::kTid) ==
+                         batch.dictionary.LabelValue(sample.labels, labels::kPid);
+    const std::string_view kind = KindOf(wait, clues.Of(sample.stack), is_main);
+    kinds[&wait - waits.data()] = kind;
+    // A runtime parks a thread on the same futex whatever it waits for.
+    if (kind == "lock" && wait.info.futex != RuntimeAddress{} && wait.runtime_lock.empty()) {
+      locks_[wait.info.futex] = now;
+    }
+  }
+  for (const PendingWait& wait : waits) {
+    if (TypeOf(wait, batch) == "lock_blame" &&
+        (wait.info.is_lock || !wait.runtime_lock.empty() || locks_.contains(wait.info.futex))) {
+      kinds[&wait - waits.data()] = "lock";
+    }
+  }
+  return kinds;
+}
 
+void WaitLabeler::FindRest(std::span<const PendingWait> waits, const Batch& batch,
+                           ClueFinder& clues, std::span<std::string_view> kinds) {
+  const Instant now = Monotonic::now();
+  std::vector<std::pair<std::string_view*, RestingPlaces::Wait>> doubtful;
+  for (const PendingWait& wait : waits) {
+    const WaitInfo& info = wait.info;
+    std::string_view& kind = kinds[&wait - waits.data()];
+    const Sample& sample = batch.samples[wait.sample];
+    if (TypeOf(wait, batch) != "offcpu" || info.since == Instant{}) continue;
+    const StackClues& of_stack = clues.Of(sample.stack);
+    if (!MayBeRest(of_stack)) continue;
+    if (kind == "network" && info.target != kOnReply && wait.until - info.since >= kLongSilence) {
+      kind = "idle";
+    } else if (kind == "other" || kind == "sleep") {
+      const std::string_view pid = batch.dictionary.LabelValue(sample.labels, labels::kPid);
+      const bool awaits_item = kind == "other" && info.target != kOnChild;
+      doubtful.push_back({&kind,
+                          {Hash64(pid, of_stack.place), info.since, wait.until,
+                           awaits_item ? info.thread_start : Instant{}, info.ended}});
+      places_.Observe(doubtful.back().second);
+    }
+  }
+  for (const auto& [kind, wait] : doubtful) {
+    if (places_.IsRest(wait)) *kind = "idle";
+  }
+  places_.Forget(now);
+}
+
+std::string WaitLabeler::LockName(const PendingWait& wait, const Batch& batch) {
   if (!wait.runtime_lock.empty()) return wait.runtime_lock;
   if (!wait.info.kernel_lock.empty()) return std::string(wait.info.kernel_lock);
-  if (const auto lines = dictionary[wait.lock].lines; !lines.empty()) {
-    return std::string(dictionary[lines.front().function]);
+  if (const auto lines = batch.dictionary[wait.lock].lines; !lines.empty()) {
+    return std::string(batch.dictionary[lines.front().function]);
   }
-  if (const Instant now = Monotonic::now(); now - addresses_since_ > kAddressPeriod) {
-    named_addresses_.clear();
-    addresses_since_ = now;
+  // A program may have a lock in every object.
+  std::string address = fmt::format("{:#x}", wait.info.futex.value);
+  if (!lock_addresses_.Admits("", address, Monotonic::now())) return "[other locks]";
+  return address;
+}
+
+// Tasks' samples come with their labels, so this goes over all.
+void WaitLabeler::LimitPeers(Batch& batch) {
+  Dictionary& dictionary = batch.dictionary;
+  const Instant now = Monotonic::now();
+  std::unordered_map<LabelSetId, LabelSetId> limited;
+  for (Sample& sample : batch.samples) {
+    const auto [entry, added] = limited.try_emplace(sample.labels, sample.labels);
+    if (added && dictionary.LabelValue(sample.labels, "wait") == "network") {
+      const std::string_view peer = dictionary.LabelValue(sample.labels, "peer");
+      const std::string_view service = dictionary.LabelValue(sample.labels, labels::kService);
+      if (!peer.empty() && peer != "client" && !peers_.Admits(service, peer, now)) {
+        entry->second = dictionary.AddLabels({{"peer", "[other peers]"}}, sample.labels);
+      }
+    }
+    sample.labels = entry->second;
   }
-  const std::uint64_t address = wait.info.futex.value;
-  if (named_addresses_.size() < kMaxAddresses) named_addresses_.insert(address);
-  return named_addresses_.contains(address) ? fmt::format("{:#x}", address) : "[other locks]";
 }
 
 }  // namespace pilotlight

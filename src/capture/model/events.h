@@ -13,6 +13,7 @@
 
 #include "base/monotonic.h"
 #include "capture/model/allocation.h"
+#include "capture/model/wait_target.h"
 #include "profile/frame.h"
 #include "profile/value.h"
 #include "runtimes/user_stack.h"
@@ -61,6 +62,12 @@ struct WaitInfo {
   bool holder_unknown = false;             // For lock_blame; the stack is then the waiter's.
   bool futex_is_foreign = false;           // Its address is one in another process.
   std::shared_ptr<const RawStack> waiter;  // For lock_blame.
+
+  WaitTarget target = kOnUnknown;
+  std::string peer;  // Of the socket that it is on.
+  Instant thread_start;
+  Instant since;       // When the whole wait began, even before the capture. Zero if unknown.
+  bool ended = false;  // This sample has its end.
 };
 
 struct RawSample {

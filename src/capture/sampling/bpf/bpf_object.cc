@@ -92,6 +92,16 @@ Result<BpfLink> BpfObject::Attach(const char* program) {
   return Attached(bpf_program__attach(bpf_object__find_program_by_name(object_, program)), program);
 }
 
+Result<BpfLink> BpfObject::AttachToThread(const char* program, int tid) {
+  bpf_iter_link_info only{};
+  only.task.tid = tid;
+  const bpf_iter_attach_opts options{
+      .sz = sizeof options, .link_info = &only, .link_info_len = sizeof only};
+  return Attached(
+      bpf_program__attach_iter(bpf_object__find_program_by_name(object_, program), &options),
+      program);
+}
+
 Result<BpfLink> BpfObject::AttachToEvent(const char* program, int event_fd, std::uint64_t cookie) {
   const bpf_perf_event_opts options{.sz = sizeof options, .bpf_cookie = cookie};
   return Attached(bpf_program__attach_perf_event_opts(
@@ -104,6 +114,10 @@ Result<BpfLink> BpfObject::AttachToKernelFunction(const char* program,
   return Attached(bpf_program__attach_kprobe(bpf_object__find_program_by_name(object_, program),
                                              /*retprobe=*/false, function.c_str()),
                   program);
+}
+
+bool BpfObject::IsLoaded(const char* program) const {
+  return bpf_program__autoload(bpf_object__find_program_by_name(object_, program));
 }
 
 int BpfObject::MapFd(const char* map) const {

@@ -45,6 +45,8 @@ class BpfObject {
 
   // Where the program's section says.
   Result<BpfLink> Attach(const char* program);
+  // An iterator over tasks, which is then given only this one.
+  Result<BpfLink> AttachToThread(const char* program, int tid);
   // The link takes over the event's descriptor.
   Result<BpfLink> AttachToEvent(const char* program, int event_fd, std::uint64_t cookie = 0);
   Result<BpfLink> AttachToKernelFunction(const char* program, const std::string& function);
@@ -54,6 +56,7 @@ class BpfObject {
   std::span<const Counters> counters() const { return counters_; }
   Duration SumOverCpus(__u64 Counters::* nanos) const;
 
+  bool IsLoaded(const char* program) const;
   int MapFd(const char* map) const;
 
   // An array map's elements, shared with the kernel for the life of this object.

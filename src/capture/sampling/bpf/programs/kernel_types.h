@@ -60,7 +60,7 @@ struct pt_regs {
   __u64 orig_x0;
   __s32 syscallno;
 #else
-  unsigned long di, si, dx, orig_ax;
+  unsigned long di, si, dx, r10, orig_ax;
 #endif
 };
 

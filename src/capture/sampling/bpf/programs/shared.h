@@ -147,7 +147,7 @@ struct SampleRecord {
   __u64 weight;
   __u64 stack_hash;
   __u64 process_key;  // Differs between processes, and changes at exec.
-  __u64 details[5];   // Their meaning depends on `kind`.
+  __u64 details[6];   // Their meaning depends on `kind`.
   char thread_name[16];
 };
 
@@ -195,7 +195,8 @@ struct WaitDetails {
   __u64 blocked;
   __u64 runnable;
   __u64 runnable_weight;
-  __u64 futex;  // Its address, if it may be a lock.
+  __u64 futex;    // Its address, if it may be a lock.
+  __u64 subject;  // A WaitSubject.
   __u32 stream;
   __u32 flags;
 };

@@ -86,8 +86,11 @@ int sweep_threads(struct bpf_iter__task* context) {
   // Its holder is to be named for this part too, so the wait's end must be sampled.
   if (wait.futex != 0 || wait.flags & kWaitKernelLock) state->wait.flags |= kWaitSwept;
 
-  const struct WaitDetails details = {
-      .blocked = now - since, .futex = wait.futex, .stream = wait.kind, .flags = wait.flags};
+  const struct WaitDetails details = {.blocked = now - since,
+                                      .futex = wait.futex,
+                                      .subject = WaitSubjectOf(task),
+                                      .stream = wait.kind,
+                                      .flags = wait.flags};
   DescribeTask(&record->sample, task, pid);
   record->sample.time = now;
   __builtin_memcpy(record->sample.details, &details, sizeof details);

@@ -12,6 +12,14 @@
 #endif
 
 enum SystemCallNumber {
+  kCallRead = CALL_NUMBER(0, 63),
+  kCallWrite = CALL_NUMBER(1, 64),
+  kCallReadv = CALL_NUMBER(19, 65),
+  kCallWritev = CALL_NUMBER(20, 66),
+  kCallSendfile = CALL_NUMBER(40, 71),
+  kCallSendmmsg = CALL_NUMBER(307, 269),
+  kCallWait4 = CALL_NUMBER(61, 260),
+  kCallWaitid = CALL_NUMBER(247, 95),
   kCallFutex = CALL_NUMBER(202, 98),
   kCallNanosleep = CALL_NUMBER(35, 101),
   kCallClockNanosleep = CALL_NUMBER(230, 115),

@@ -9,15 +9,16 @@
 
 struct SystemCall {
   long number;  // Negative outside one.
-  __u64 arguments[3];
+  __u64 arguments[4];
 };
 
 static __always_inline struct SystemCall SystemCallOf(struct task_struct* task) {
   const struct pt_regs* saved = (const struct pt_regs*)bpf_task_pt_regs(task);
 #ifdef UNWIND_ARM64
-  return (struct SystemCall){saved->syscallno, {saved->orig_x0, saved->regs[1], saved->regs[2]}};
+  return (struct SystemCall){saved->syscallno,
+                             {saved->orig_x0, saved->regs[1], saved->regs[2], saved->regs[3]}};
 #else
-  return (struct SystemCall){(long)saved->orig_ax, {saved->di, saved->si, saved->dx}};
+  return (struct SystemCall){(long)saved->orig_ax, {saved->di, saved->si, saved->dx, saved->r10}};
 #endif
 }
 
@@ -74,8 +75,6 @@ static __always_inline enum Stream StreamOfCall(const struct SystemCall* call) {
     case kCallPpoll:  // With nothing to watch and no timeout, it is how arm64 does pause.
       if ((int)call->arguments[1] != 0) return kStreamNetwork;
       return call->arguments[2] == 0 ? kStreamIdle : kStreamSleep;
-    case kCallAccept:
-    case kCallAccept4:
     case kCallConnect:
     case kCallSendto:
     case kCallRecvfrom:
@@ -83,6 +82,8 @@ static __always_inline enum Stream StreamOfCall(const struct SystemCall* call) {
     case kCallRecvmsg:
     case kCallRecvmmsg:
       return kStreamNetwork;
+    case kCallAccept:
+    case kCallAccept4:
     case kCallEpollWait:
     case kCallEpollPwait:
     case kCallEpollPwait2:

@@ -7,6 +7,7 @@
 #include "capture/sampling/bpf/programs/sample.h"
 #include "capture/sampling/bpf/programs/size_sampling.h"
 #include "capture/sampling/bpf/programs/thread_state.h"
+#include "capture/sampling/bpf/programs/wait_subject.h"
 
 static __always_inline int OnSwitch(const __u64* arguments) {
   const int preempted = (__u8)arguments[0] || (__u32)arguments[3] == 0;
@@ -65,6 +66,7 @@ static __always_inline int OnSwitchedIn(void* context, int is_kprobe) {
                                                  : SampleBySize(UntilSample(state, wait.kind),
                                                                 details.blocked, wait.kind);
   if (weight != 0 || details.runnable_weight != 0 || wait.flags & kWaitSwept) {
+    if (weight != 0) details.subject = WaitSubjectOf(task);
     SampleWait(context, is_kprobe, task, now, weight, &details);
   }
   return 0;

@@ -9,6 +9,7 @@
 #include "capture/sampling/bpf/threshold.h"
 #include "capture/sampling/bpf/waits/thread_sweep.h"
 #include "capture/sampling/bpf/waits/wait_sample_builder.h"
+#include "capture/sampling/bpf/waits/wait_subjects.h"
 #include "capture/sampling/bpf/waits/watch_schedule.h"
 
 namespace pilotlight {
@@ -60,11 +61,13 @@ class WaitProbe final : public Probe, public SwitchHooks {
     }
     for (const char* program : programs_) object.Enable(program);
     object.Enable("sweep_threads");
+    object.Enable("read_sockets");
     return {};
   }
 
   Result<> Attach(BpfObject& object) override {
     object_ = &object;
+    subjects_.emplace(object);
     tuning_ = &object.tuning();
     tuning_->shortest_swept_wait = kShortestSweptWait.count();
     for (int stream = 0; stream <= kStreamSpin; ++stream) {
@@ -242,6 +245,7 @@ class WaitProbe final : public Probe, public SwitchHooks {
     if (weight != 0 && details.stream != kStreamSpin) {
       weight = AlignCuts(ended, until, weight, details, sample);
     }
+    subjects_->Describe(details.subject, sample.wait.emplace());
     builder_.AddWait(details, scaled(weight), ended, sample, samples);
   }
 
@@ -264,6 +268,7 @@ class WaitProbe final : public Probe, public SwitchHooks {
   Tuning* tuning_ = nullptr;
   std::array<std::optional<Threshold>, kStreamSpin + 1> thresholds_;  // By Stream.
   std::optional<ThreadSweep> sweep_;
+  std::optional<WaitSubjects> subjects_;
 };
 
 }  // namespace

@@ -55,7 +55,9 @@ void WaitSampleBuilder::AddWait(const WaitDetails& details, std::uint64_t weight
 
   if (types_.runqueue) {
     const double factor = Ratio(details.runnable_weight, details.runnable);
-    AddSample("runqueue", {runnable, {}, factor}, sample, samples);
+    RawSample queued = sample;
+    queued.wait.reset();
+    AddSample("runqueue", {runnable, {}, factor}, std::move(queued), samples);
   }
 
   RawSample waiting = sample;
@@ -63,7 +65,13 @@ void WaitSampleBuilder::AddWait(const WaitDetails& details, std::uint64_t weight
       .label = kWaitLabels.at(details.stream),
       .futex = {details.futex},
       .kernel_lock = KernelLockName(details.flags),
-      .is_lock = (details.flags & kWaitCertainLock) != 0 || details.stream == kStreamSpin};
+      .is_lock = (details.flags & kWaitCertainLock) != 0 || details.stream == kStreamSpin,
+      .target = sample.wait->target,
+      .peer = sample.wait->peer,
+      .thread_start = sample.wait->thread_start,
+      .since = began_.try_emplace(sample.tid, sample.time - blocked - runnable).first->second,
+      .ended = ended};
+  if (ended) began_.erase(sample.tid);
   const double factor = Ratio(weight, SampledAmount(&details));
   if (types_.offcpu && details.stream != kStreamSpin) {
     AddSample("offcpu", {blocked, runnable, factor}, waiting, samples);

@@ -38,6 +38,7 @@ class WaitSampleBuilder {
              std::vector<RawSample>& samples) const;
 
   Types types_;
+  std::unordered_map<int, Instant> began_;  // Of the waits that are going on, by thread.
 
   std::unordered_map<int, RawSample> holders_;  // By the waiter's thread.
   Unblamed unblamed_;                           // Likewise.
