@@ -14,10 +14,11 @@ struct Thread {
     std::size_t state;
     std::size_t step;
     double nanoseconds;
+    bool is_idle;
   };
 
   ThreadLanes::Lane lane;
-  std::array<double, 3> totals{};
+  std::array<double, 3> totals{};  // Without rest.
   std::vector<Amount> amounts;
 };
 
@@ -41,9 +42,10 @@ void AddState(const Profile& profile, std::size_t state, const ThreadLanes& lane
       }
     }
     const double nanoseconds = InUnit(row.value.sum, profile.type);
-    thread->totals[state] += nanoseconds;
-    thread->amounts.push_back(
-        {state, static_cast<std::size_t>((row.block - lanes.start) / lanes.step), nanoseconds});
+    const bool is_idle = profile.dictionary.LabelValue(row.labels, "wait") == "idle";
+    if (!is_idle) thread->totals[state] += nanoseconds;
+    const auto step = static_cast<std::size_t>((row.block - lanes.start) / lanes.step);
+    thread->amounts.push_back({state, step, nanoseconds, is_idle});
   }
 }
 
@@ -57,8 +59,11 @@ std::vector<ThreadLanes::Lane> Busiest(Threads& threads, std::size_t limit, std:
   for (Thread* thread : order) {
     ThreadLanes::Lane& lane = lanes.emplace_back(std::move(thread->lane));
     lane.states.fill(std::vector<double>(steps));
-    for (const auto& [state, step, nanoseconds] : thread->amounts) {
-      if (step < steps) lane.states[state][step] += nanoseconds;
+    lane.idle.resize(steps);
+    for (const auto& [state, step, nanoseconds, is_idle] : thread->amounts) {
+      if (step >= steps) continue;
+      lane.states[state][step] += nanoseconds;
+      if (is_idle) lane.idle[step] += nanoseconds;
     }
   }
   return lanes;

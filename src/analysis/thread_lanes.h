@@ -18,6 +18,7 @@ struct ThreadLanes {
     std::string host;
     // Nanoseconds in each step: running, runnable and blocked.
     std::array<std::vector<double>, 3> states;
+    std::vector<double> idle;  // The part of the blocked time in which it rested between jobs.
   };
 
   Time start{};
@@ -29,7 +30,8 @@ struct ThreadLanes {
 };
 
 // Adds the lanes of the `limit` busiest threads, or with zero of all, up to `end`. `states` has the
-// totals of each state, by step from the lanes' start, and by host, service, tid and thread.
+// totals of each state, by step from the lanes' start, and by host, service, tid, thread and
+// wait.
 void AddLanes(ThreadLanes& lanes, const std::array<Profile, 3>& states, Time end,
               std::size_t limit);
 

@@ -28,6 +28,7 @@ Result<ThreadLanes> ThreadsReport::Compute(const Input& input, ReportContext&) {
   for (const auto name : {labels::kHost, labels::kService, labels::kTid, labels::kThread}) {
     split.labels.emplace_back(name);
   }
+  split.labels.emplace_back("wait");
   std::array<Profile, kTypes.size()> totals;
   for (std::size_t state = 0; state < kTypes.size() && !range.empty(); ++state) {
     const Selection of_state{std::string(kTypes[state]), selection.selector, range};
@@ -51,16 +52,17 @@ void ThreadsReport::Describe(FieldVisitor& fields) {
   fields.Field("waits", result_.has_waits, "False if only `cpu` was collected");
   fields.Field("thread_count", result_.thread_count, "Before `n`");
   fields.Notes(result_.notes);
-  fields.Objects("threads", result_.lanes, "The one that ran longest first",
-                 [&](ThreadLanes::Lane& lane) {
-                   fields.Field("tid", lane.tid);
-                   fields.Field("thread", lane.thread);
-                   fields.Field("service", lane.service);
-                   fields.Field("host", lane.host, "Its labels");
-                   fields.Field("running", lane.states[0]);
-                   fields.Field("runnable", lane.states[1]);
-                   fields.Field("blocked", lane.states[2], "Nanoseconds in each step");
-                 });
+  fields.Objects(
+      "threads", result_.lanes, "The one that ran longest first", [&](ThreadLanes::Lane& lane) {
+        fields.Field("tid", lane.tid);
+        fields.Field("thread", lane.thread);
+        fields.Field("service", lane.service);
+        fields.Field("host", lane.host, "Its labels");
+        fields.Field("running", lane.states[0]);
+        fields.Field("runnable", lane.states[1]);
+        fields.Field("blocked", lane.states[2], "Nanoseconds in each step");
+        fields.Field("idle", lane.idle, "The part of `blocked` in which it rested between jobs");
+      });
 }
 
 }  // namespace pilotlight
