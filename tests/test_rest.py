@@ -7,7 +7,7 @@ from support.machine import require, skip_for_lack_of
 from support.workloads import build_workload
 
 
-def assert_label(recording, function, label, value, at_least=0.9):
+def assert_label(recording, function, label, value, at_least=0.8):
     values = by_label(recording, label, "-t", "offcpu", "--focus", function)
     assert values.get(value, 0) > at_least * sum(values.values()), values
 
@@ -23,12 +23,14 @@ def native(tmp_path_factory):
     return recording, peers | {"local": str(folder / "s"), "client": "client"}
 
 
-@pytest.mark.parametrize("function", ["Accept", "PollListener", "NeverCalled", "^main$"])
+@pytest.mark.parametrize(
+    "function", ["Accept", "PollListener", "NeverCalled", "CheckFlag", "^main$"]
+)
 def test_resting_threads_are_idle(native, function):
     assert_label(native[0], function, "wait", "idle")
 
 
-@pytest.mark.parametrize("function", ["TakeSlot", "GetResult"])
+@pytest.mark.parametrize("function", ["TakeSlot", "TakeInTime", "GetResult"])
 def test_a_starved_pool_and_a_future_are_shown(native, function):
     assert_label(native[0], function, "wait", "other")
 

@@ -81,13 +81,23 @@ STEP void NeverCalled() {
   orders.wait(lock);
 }
 
+STEP void CheckFlag() {
+  std::unique_lock lock(mutex);
+  orders.wait_for(lock, 15ms);
+}
+
 STEP void TakeSlot() {
   std::unique_lock lock(mutex);
   slots.wait(lock);
 }
 
+STEP void TakeInTime() {
+  std::unique_lock lock(mutex);
+  slots.wait_until(lock, std::chrono::system_clock::now() + 5s);
+}
+
 STEP void FreeSlot() {
-  std::this_thread::sleep_for(50ms);
+  std::this_thread::sleep_for(20ms);
   slots.notify_one();
 }
 
@@ -157,8 +167,10 @@ int main(int argc, char** argv) {
     Start(Accept, unused.listener);
     Start(NeverCalled);
     Start(TakeSlot);
+    Start(TakeInTime);
   }
   Start(PollListener, unused.listener);
+  Start(CheckFlag);
   Start(FreeSlot);
   Start(GetResult);
   Start(ReadReply, first.Connect());

@@ -21,11 +21,13 @@ std::string_view TypeOf(const PendingWait& wait, const Batch& batch) {
 }
 
 bool IsOnFutex(const WaitInfo& info) {
-  return info.target == kOnFutex || info.target == kOnThread || info.futex != RuntimeAddress{};
+  return info.target == kOnFutex || info.target == kOnTimeout || info.target == kOnThread ||
+         info.futex != RuntimeAddress{};
 }
 
 // The label `wait` as far as the kernel tells.
 std::string_view KernelKind(const WaitInfo& info, const StackClues& clues) {
+  if (clues.is_sleep && (IsOnFutex(info) || info.target == kOnEpoll)) return "sleep";
   if (IsOnFutex(info)) return "other";
   if (info.label == "other" && !clues.kernel.empty() && clues.kernel != "network") {
     return clues.kernel;
@@ -38,10 +40,17 @@ std::string_view KernelKind(const WaitInfo& info, const StackClues& clues) {
   return info.label == "other" && !clues.kernel.empty() ? clues.kernel : info.label;
 }
 
+// Whether the thread's past can show that it is rest.
+bool MayBeRest(const StackClues& clues) {
+  return clues.meaning == kQueue ||
+         (!clues.is_in_job && (clues.meaning == kUnknown || clues.meaning == kJoin));
+}
+
 bool HasNoJob(const WaitInfo& info, const StackClues& clues, std::string_view kind, bool is_main) {
   if (clues.is_housekeeping) return true;
   const bool joins = clues.meaning == kJoin || info.target == kOnThread;
   if (joins && (is_main || clues.is_java_main) && clues.is_near_top) return true;
+  if (info.target == kOnTimeout && kind == "other" && MayBeRest(clues)) return true;
   return clues.is_at_top && kind == "other" && info.target != kOnChild;
 }
 
@@ -56,8 +65,6 @@ std::string_view KindOf(const PendingWait& wait, const StackClues& clues, bool i
       return "idle";
     case kLock:
       return "lock";
-    case kSleep:
-      return "sleep";
     case kClient:
       return "network";
     case kWork:
@@ -65,12 +72,6 @@ std::string_view KindOf(const PendingWait& wait, const StackClues& clues, bool i
     default:
       return HasNoJob(info, clues, kind, is_main) ? "idle" : kind;
   }
-}
-
-// Whether having lasted long shows that it is rest.
-bool MayBeRest(const StackClues& clues) {
-  return clues.meaning == kQueue ||
-         (!clues.is_in_job && (clues.meaning == kUnknown || clues.meaning == kJoin));
 }
 
 StackId UnknownHolder(Dictionary& dictionary) {

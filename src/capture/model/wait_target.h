@@ -6,7 +6,8 @@
 enum WaitTarget {
   kOnUnknown,
   kOnFutex,
-  kOnThread,  // The end of one.
+  kOnTimeout,  // A futex, from which as a rule only its timeout wakes the thread.
+  kOnThread,   // The end of one.
   kOnChild,
   kOnEpoll,
   kOnDescriptor,  // One that is no socket, such as a pipe.

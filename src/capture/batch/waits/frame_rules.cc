@@ -61,6 +61,7 @@ constexpr auto kRules = std::to_array<FrameRule>({
     {"java.lang.VirtualThread.unblockVirtualThreads", kRest},
     {"java.lang.ProcessHandleImpl.waitForProcessExit0", kRest},
     {"sun.net.www.http.KeepAliveCache.run", kRest},
+    {"*java.lang.Thread.sleep", kSleep},
     {"java.lang.Thread.join", kJoin},
     {"java.util.concurrent.ThreadPoolExecutor.awaitTermination", kJoin},
     {"java.util.concurrent.FutureTask.get", kWork},

@@ -84,7 +84,9 @@ std::string_view FirstHint(const Dictionary& dictionary, const Stack& stack, boo
 // Rules are met from the innermost outwards, and the first decides, unless it leaves open what the
 // wait is for.
 void Apply(const FrameRule& rule, StackClues& clues) {
-  if (rule.meaning == kJob) {
+  if (rule.meaning == kSleep) {
+    clues.is_sleep = true;
+  } else if (rule.meaning == kJob) {
     // A resting worker's loop is also the one that runs the jobs.
     clues.is_in_job = clues.meaning != kRest;
   } else if (clues.meaning == kUnknown || clues.meaning == kQueue || clues.meaning == kJoin ||

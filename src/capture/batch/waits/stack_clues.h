@@ -11,10 +11,11 @@ namespace pilotlight {
 
 // What the names on a blocked thread's stack tell of its wait.
 struct StackClues {
-  WaitMeaning meaning = WaitMeaning::kUnknown;  // Never kJob.
+  WaitMeaning meaning = WaitMeaning::kUnknown;  // Never kJob or kSleep.
   std::string_view lock;                        // With kLock.
   bool is_in_job = false;                       // An executor's.
-  bool is_in_mutex = false;                     // If it is on a futex, that is a lock.
+  bool is_sleep = false;
+  bool is_in_mutex = false;  // If it is on a futex, that is a lock.
   // The thread's first function asked for the wait itself, so no job is on the stack.
   bool is_at_top = false;
   bool is_near_top = false;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The kernel's types for files and sockets, as far as we read them. See kernel_types.h.
+// The kernel's types for files, sockets and timers, as far as we read them. See kernel_types.h.
 
 #include "capture/sampling/bpf/programs/kernel_types.h"
 
@@ -94,6 +94,18 @@ struct poll_wqueues {
   struct task_struct* polling_task;
   int inline_index;
   struct poll_table_entry inline_entries[1];
+};
+
+struct hrtimer {
+  __s64 _softexpires;
+  struct {
+    __s64 expires;
+  } node;
+};
+
+struct hrtimer_sleeper {
+  struct hrtimer timer;
+  struct task_struct* task;
 };
 
 struct io_kiocb {

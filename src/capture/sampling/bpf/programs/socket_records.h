@@ -15,6 +15,10 @@ struct WaitSubject {
   __u32 thread_start : kThreadStartBits;  // The low bits of nanoseconds >> kThreadStartShift.
 };
 
+struct Clocks {
+  __u64 calendar_offset;  // CLOCK_REALTIME less CLOCK_MONOTONIC.
+};
+
 struct Peer {
   __u16 family;
   __u16 port;  // In network order.

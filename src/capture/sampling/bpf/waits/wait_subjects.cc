@@ -43,10 +43,23 @@ Instant ThreadStart(std::uint64_t low_bits) {
 
 }  // namespace
 
+WaitSubjects::WaitSubjects(BpfObject& object) : peers_(object.MapFd("peers")) {
+  if (const auto clocks = object.Share<Clocks>("clocks")) clocks_ = clocks->data();
+  SetClocks();
+}
+
+// Again and again, since the calendar's clock can be stepped.
+void WaitSubjects::SetClocks() {
+  if (clocks_ == nullptr) return;
+  const Duration calendar = std::chrono::system_clock::now().time_since_epoch();
+  clocks_->calendar_offset = (calendar - Monotonic::now().time_since_epoch()).count();
+}
+
 void WaitSubjects::Describe(std::uint64_t subject, WaitInfo& info) {
   if (subject == 0) return;
   const auto decoded = std::bit_cast<WaitSubject>(subject);
   info.target = static_cast<WaitTarget>(decoded.target);
+  if (info.target == kOnFutex || info.target == kOnTimeout) SetClocks();
   info.peer = PeerOf(decoded);
   info.thread_start = ThreadStart(decoded.thread_start);
 }

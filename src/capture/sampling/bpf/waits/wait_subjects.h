@@ -13,7 +13,7 @@ namespace pilotlight {
 // Decodes what the programs say that a wait is on.
 class WaitSubjects {
  public:
-  explicit WaitSubjects(const BpfObject& object) : peers_(object.MapFd("peers")) {}
+  explicit WaitSubjects(BpfObject& object);
 
   // Sets `target`, `peer` and `thread_start`, from a result of WaitSubjectOf.
   void Describe(std::uint64_t subject, WaitInfo& info);
@@ -21,7 +21,10 @@ class WaitSubjects {
   std::string PeerOf(WaitSubject subject);
 
  private:
+  void SetClocks();
+
   int peers_;
+  Clocks* clocks_ = nullptr;
   std::unordered_map<std::uint32_t, std::string> names_;
 };
 
