@@ -404,6 +404,7 @@ export interface Answers {
       running: Array<number>;
       runnable: Array<number>;
       blocked: Array<number>;
+      idle: Array<number>;
     }>;
   };
   growth: {
