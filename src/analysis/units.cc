@@ -7,6 +7,15 @@
 #include "base/time.h"
 
 namespace pilotlight {
+namespace {
+
+std::string FormatChangeAs(double change, bool as_times) {
+  if (!std::isfinite(change)) return "-";
+  if (as_times) return FormatNumber(1 + change) + "×";
+  return fmt::format("{:+.{}f}%", change * 100, std::abs(change) < 0.9995 ? 1 : 0);
+}
+
+}  // namespace
 
 std::string FormatNumber(double number) {
   if (!std::isfinite(number)) return "-";
@@ -52,15 +61,13 @@ std::string FormatShareRange(const Estimate& share) {
   return fmt::format("{}–{}%", percent(share.low), percent(share.high));
 }
 
-std::string FormatChange(double change) {
-  if (!std::isfinite(change)) return "-";
-  if (change >= 9) return FormatNumber(1 + change) + "×";
-  return fmt::format("{:+.{}f}%", change * 100, std::abs(change) < 0.9995 ? 1 : 0);
-}
+std::string FormatChange(double change) { return FormatChangeAs(change, change >= 1); }
 
 std::string FormatChangeRange(const Estimate& change) {
   if (!change.has_interval()) return "-";
-  return fmt::format("{} to {}", FormatChange(change.low), FormatChange(change.high));
+  const bool as_times = change.value >= 1;
+  return fmt::format("{} to {}", FormatChangeAs(change.low, as_times),
+                     FormatChangeAs(change.high, as_times));
 }
 
 }  // namespace pilotlight

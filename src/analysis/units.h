@@ -17,7 +17,7 @@ std::string FormatSum(Int128 sum, const ProfileType& type);
 // Only exactly none reads "0%", and only exactly all "100%".
 std::string FormatShare(double share);                  // "59.8%"
 std::string FormatShareRange(const Estimate& share);    // "58.8–60.7%"
-std::string FormatChange(double change);                // "+12.3%"
+std::string FormatChange(double change);                // "+12.3%", "2.5×"
 std::string FormatChangeRange(const Estimate& change);  // "+9.1% to +15.6%"
 
 }  // namespace pilotlight

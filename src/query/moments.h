@@ -19,6 +19,10 @@ class Moments {
   bool empty() const { return ranges_.empty(); }
   const std::vector<TimeRange>& ranges() const { return ranges_; }
 
+  TimeRange Hull() const {
+    return empty() ? TimeRange::None() : TimeRange{ranges_.front().from, ranges_.back().to};
+  }
+
   Duration LengthWithin(TimeRange part = {}) const {
     Duration length{};
     for (auto at = std::ranges::upper_bound(ranges_, part.from, {}, &TimeRange::to);

@@ -55,7 +55,8 @@ Result<Moments> ReadDowntime(Querier& querier, const Selection& selection) {
   return Moments(std::move(gaps));
 }
 
-// From the first block with a sample to the end of the last.
+}  // namespace
+
 Result<TimeRange> ReadExtent(Querier& querier, Selection selection) {
   selection.range = selection.range.Intersect(querier.range());
   // The second look is at the blocks that the first found, and so finer.
@@ -69,8 +70,6 @@ Result<TimeRange> ReadExtent(Querier& querier, Selection selection) {
   }
   return selection.range;
 }
-
-}  // namespace
 
 Result<Observation> Observe(Querier& querier, const Selection& selection) {
   ASSIGN_OR_RETURN(const Origins origins, ReadOrigins(querier, selection));

@@ -27,6 +27,9 @@ struct Observation {
 // The filter does not apply.
 Result<Observation> Observe(Querier& querier, const Selection& selection);
 
+// From the selection's first sample to its last, to within a small part of that.
+Result<TimeRange> ReadExtent(Querier& querier, Selection selection);
+
 // For how long the selected processes ran, such as those of one version. Zero if the samples do not
 // come from a running service, but from files.
 Result<Duration> ReadLifetime(Querier& querier, const Selection& selection);

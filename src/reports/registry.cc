@@ -6,6 +6,7 @@
 #include "reports/catalog/report.h"
 #include "reports/check/report.h"
 #include "reports/code/report.h"
+#include "reports/deploys/report.h"
 #include "reports/diff/report.h"
 #include "reports/export/report.h"
 #include "reports/findings/report.h"
@@ -36,6 +37,7 @@ constexpr auto kRegistry = std::to_array<ReportEntry>({
     {Make<CheckReport>, "pilotlight check perf.txt"},
     {Make<AnnotateReport>},
     {Make<DiffReport>},
+    {Make<DeploysReport>},
     {Make<TreeReport>},
     {Make<DiffTreeReport>},
     {Make<SearchReport>},

@@ -30,6 +30,8 @@ struct TitledSource {
   std::shared_ptr<Source> source;
 };
 
+class FindingLog;
+
 // Where one report runs: in a command, or for one request to a server.
 class ReportContext {
  public:
@@ -42,18 +44,25 @@ class ReportContext {
     std::string_view title;
   };
 
-  ReportContext(FindSource find, QueryContext query, std::string source_root = "")
-      : find_(std::move(find)), query_(std::move(query)), source_root_(std::move(source_root)) {}
+  ReportContext(FindSource find, QueryContext query, std::string source_root = "",
+                FindingLog* finding_log = nullptr)
+      : find_(std::move(find)),
+        query_(std::move(query)),
+        source_root_(std::move(source_root)),
+        finding_log_(finding_log) {}
 
   // Selections from one source share a querier, and so a snapshot.
   Result<Input> Open(const SelectionParameters& parameters);
   // Below which source code may be read; nowhere if it is empty.
   const std::string& source_root() const { return source_root_; }
+  // Of a live server's own source; otherwise null.
+  FindingLog* finding_log() const { return finding_log_; }
 
  private:
   FindSource find_;
   QueryContext query_;
   std::string source_root_;
+  FindingLog* finding_log_;
   std::map<std::string, std::pair<TitledSource, Querier>> open_;
 };
 

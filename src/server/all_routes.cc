@@ -13,7 +13,7 @@ Router AllRoutes(const Backend& backend) {
   AddWireRoutes(router, ingester);
   const auto queries = std::make_shared<Queries>(
       backend.source, backend.sink != nullptr ? DefaultQueryMemory() : InteractiveQueryMemory());
-  AddApiRoutes(router, queries, {backend.title, backend.source_root});
+  AddApiRoutes(router, queries, {backend.title, backend.source_root, backend.sink != nullptr});
   AddPageRoutes(router);
   AddOtlpRoutes(router, ingester);
   pyroscope::AddIngestRoutes(router, ingester);

@@ -4,7 +4,6 @@
 #include <functional>
 #include <thread>
 
-#include "net/message.h"
 #include "query/querier.h"
 
 namespace pilotlight {
@@ -23,17 +22,17 @@ class Queries {
 
   Source& source() const { return source_; }
 
-  // The request's memory stays charged until `answer(QueryContext)` returns.
+  // The query's memory stays charged until `answer(QueryContext)` returns.
   template <class Answer>
-  Result<net::Response> Run(const net::Request& request, Answer answer) {
-    MemoryAccount memory(budget_, request.cancel);
-    return answer(QueryContext{request.cancel, &memory, &cache_});
+  auto Run(const std::stop_token& cancel, Answer answer) {
+    MemoryAccount memory(budget_, cancel);
+    return answer(QueryContext{cancel, &memory, &cache_});
   }
 
   // Likewise, for `answer(Querier&)` on the server's own source.
   template <class Answer>
-  Result<net::Response> Read(const net::Request& request, Answer answer) {
-    return Run(request, [&](const QueryContext& context) -> Result<net::Response> {
+  auto Read(const std::stop_token& cancel, Answer answer) {
+    return Run(cancel, [&](const QueryContext& context) -> std::invoke_result_t<Answer, Querier&> {
       ASSIGN_OR_RETURN(Querier querier, Querier::Open(source_, context));
       return answer(querier);
     });

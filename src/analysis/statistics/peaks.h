@@ -19,7 +19,8 @@ struct Peak {
   std::size_t length = 0;
   double usual = 0;  // What that many blocks hold at other times.
   Estimate excess;
-  double score = 0;  // Highest for the window that fits the peak best.
+  double score = 0;      // Highest for the window that fits the peak best.
+  bool is_rare = false;  // Next to nothing is used at other times, as with a job.
 };
 
 // The excess below which nobody would care, however unusual it is.
@@ -28,9 +29,12 @@ struct MinExcess {
   double per_block = 0;
 };
 
-// The stretches, of any length up to a sixth of the row, that hold several times the usual amount
-// and at least `least` more, beyond sampling noise. What happens four times or more is a
-// habit and no peak, so there are at most three.
+// The stretches that hold several times the usual amount and at least `least` more, beyond sampling
+// noise. What happens four times is a habit and no peak, and so is a job that runs twice.
 std::vector<Peak> FindPeaks(std::span<const Use> blocks, MinExcess least);
+
+// Whether any stretch holds `factor` times a quiet one's amount, and `least` more. It is far
+// quicker.
+bool MayHavePeak(std::span<const Use> blocks, MinExcess least, double factor);
 
 }  // namespace pilotlight

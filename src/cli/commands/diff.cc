@@ -40,6 +40,13 @@ class DiffCommand final : public CommandOf<DiffReport> {
 
  private:
   Result<> Compare() {
+    if (parameters_.contains("deploy")) {
+      if (sources_.size() > 1 || !versus_.empty()) {
+        return Fail(ErrorCode::kUsage, "--deploy finds both sides in one source; give only that");
+      }
+      parameters_.try_emplace("by", "caller");
+      return RunOn(sources_.empty() ? source_ : sources_.front());
+    }
     if (versus_.empty() && sources_.size() == 2) {
       versus_.push_back(sources_.back());
       sources_.pop_back();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "reports/deploys/report.h"
 
 namespace pilotlight {
 namespace {
@@ -27,6 +28,21 @@ Result<Diff> CompareRuns(std::span<const DiffRun> base, std::span<const DiffRun>
     }
   }
   return ComputeDiff(base, next, options);
+}
+
+Result<Comparison> OpenLastDeploy(const ReportContext::Input& input) {
+  ASSIGN_OR_RETURN(const Deploy deploy, QueryLastDeploy(input.querier, input.selection));
+  const auto open = [&](const Deploy::Side& side) {
+    ReportContext::Input opened = input;
+    opened.selection.selector = side.where;
+    opened.selection.range = side.range;
+    opened.selection.while_observed = true;
+    return opened;
+  };
+  return Comparison{
+      open(deploy.after), open(deploy.before),
+      fmt::format("the new side is {} since {}, and the base is {}", deploy.service, deploy.Name(),
+                  deploy.before.release.empty() ? "what ran before" : deploy.before.release)};
 }
 
 void DescribeSide(FieldVisitor& fields, Diff::Side& side) {
@@ -60,6 +76,9 @@ void BaseParameters::Declare(Flags& flags) {
                   given.from, TimeSpec::Parse);
   flags.AddParsed("--base-to", "TIME", "The end of the base's time range", given.to,
                   TimeSpec::Parse);
+  flags.AddSwitch("--deploy",
+                  "Compare the selected service's last deploy or restart with what ran before it",
+                  deploy);
   flags.Add("--base-file", "ID", "The base's opened file", given.file).url_only = true;
 }
 
@@ -67,7 +86,12 @@ Result<Comparison> Comparison::Open(const ReportContext::Input& next,
                                     SelectionParameters parameters, const BaseParameters& base,
                                     ReportContext& context) {
   const SelectionParameters& given = base.given;
-  if (!given.where && !given.from && !given.to && given.file.empty()) {
+  const bool has_base = given.where || given.from || given.to || !given.file.empty();
+  if (base.deploy && has_base) {
+    return Fail(ErrorCode::kUsage, "--deploy chooses the base itself; leave out it or --base-*");
+  }
+  if (base.deploy) return OpenLastDeploy(next);
+  if (!has_base) {
     if (!next.querier.HasType("before") || !next.querier.HasType("after"))
       return NothingToCompare();
     Comparison columns{next, next};
@@ -93,14 +117,17 @@ Result<Diff> Comparison::Compute(DiffOptions options) const {
   const Result<DiffRun> next_run = QueryDiffRun(next.querier, next.selection, options.by);
   if (!next_run) return Fail(next_run.error().While("the new side"));
   options.services = base_run->lifetime > 0ns && next_run->lifetime > 0ns;
-  return CompareRuns({&*base_run, 1}, {&*next_run, 1}, options);
+  ASSIGN_OR_RETURN(Diff diff, CompareRuns({&*base_run, 1}, {&*next_run, 1}, options));
+  if (!note.empty()) diff.notes.insert(diff.notes.begin(), note);
+  return diff;
 }
 
 std::unexpected<Error> NothingToCompare() {
   return Fail(
       ErrorCode::kUsage,
-      "nothing to compare with; give BASE NEW, or pick the base in one source with --base-where, "
-      "--base-from or --base-to (in a URL: base_where, base_from, base_to or base_file)");
+      "nothing to compare with; give BASE NEW, or pick the base in one source with --deploy, "
+      "--base-where, --base-from or --base-to (in a URL: deploy, base_where, base_from, base_to or "
+      "base_file)");
 }
 
 void DeclareScale(Flags& flags, Scale& scale) {

@@ -8,6 +8,7 @@ namespace pilotlight {
 // What a comparison's base has in place of the new side's parameters.
 struct BaseParameters {
   SelectionParameters given;
+  bool deploy = false;
 
   void Declare(Flags& flags);
 };
@@ -16,6 +17,7 @@ struct BaseParameters {
 struct Comparison {
   ReportContext::Input next;
   ReportContext::Input base;
+  std::string note;  // Which deploy it is.
 
   // Without base parameters, a source with the types `before` and `after` is a comparison in
   // itself.

@@ -64,14 +64,20 @@ std::string OverallText(const Diff& diff) {
 }
 
 std::string ScaleText(const Diff& diff) {
-  const std::string cancelled = FormatChange(diff.factor - 1);
+  const std::string times = FormatNumber(diff.factor);
   switch (diff.scale) {
     case Scale::kTypical:
-      return fmt::format("typical: rows leave out the {} of the typical function", cancelled);
+      return fmt::format(
+          "typical: most functions took {} times as much as in the base, from traffic or the "
+          "machine's speed, so each is expected to",
+          times);
     case Scale::kShare:
-      return "share: rows compare shares of the total";
+      return "share: each function is expected to keep its share of the total";
     case Scale::kSecond:
-      return fmt::format("second: rows leave out the {} in time recorded", cancelled);
+      return fmt::format(
+          "second: the new side ran {} times as long, so each function is expected to take that "
+          "much",
+          times);
     case Scale::kNone:
       break;
   }
@@ -94,6 +100,13 @@ std::string HiddenText(const Diff& diff, Quote quote) {
 
 std::string ChangeText(const Diff::Row& row) {
   return row.base == 0 ? "new" : row.next == 0 ? "gone" : FormatChange(row.change.value);
+}
+
+// What a row's change is measured from, so that the row can be checked by eye.
+std::string ExpectedText(const Diff& diff, const Diff::Row& row) {
+  const bool follows = row.next > 0 && std::isfinite(row.change.value);
+  return FormatAmount(follows ? row.next / (1 + row.change.value) : row.base * diff.factor,
+                      diff.type.unit);
 }
 
 std::string RangeText(const Diff::Row& row) {
@@ -135,7 +148,8 @@ void PrintDiff(Terminal& terminal, const Diff& diff, std::size_t max_rows) {
                {"CHANGE"},
                {"95% RANGE", Table::Kind::kNumber, 1},
                {"OF TOTAL"},
-               {"BASE", Table::Kind::kNumber, 2},
+               {"BASE", Table::Kind::kNumber, 3},
+               {"EXPECTED", Table::Kind::kNumber, 2},
                {"NEW", Table::Kind::kNumber, 2},
                {"NAME", Table::Kind::kName}});
   for (const Diff::Row* row : RowsToShow(diff, max_rows)) {
@@ -147,6 +161,7 @@ void PrintDiff(Terminal& terminal, const Diff& diff, std::size_t max_rows) {
                {RangeText(*row), Tone::kFaint},
                {FormatChange(row->impact), plain},
                {FormatAmount(row->base, diff.type.unit), plain},
+               {ExpectedText(diff, *row), plain},
                {FormatAmount(row->next, diff.type.unit), plain},
                {row->name, plain}});
   }
@@ -165,14 +180,14 @@ void PrintDiffMarkdown(Terminal& terminal, const Diff& diff, std::size_t max_row
   line("- New: " + SideText(diff, diff.next));
   line("- Scale " + ScaleText(diff));
   line("");
-  line("| Name | Verdict | Change | 95% range | Of total | Base | New |");
-  line("|---|---|--:|--:|--:|--:|--:|");
+  line("| Name | Verdict | Change | 95% range | Of total | Base | Expected | New |");
+  line("|---|---|--:|--:|--:|--:|--:|--:|");
   for (const Diff::Row* row : RowsToShow(diff, max_rows)) {
-    line(fmt::format("| {0} | {1}{2}{1} | {3} | {4} | {5} | {6} | {7} |", CodeCell(row->name),
+    line(fmt::format("| {0} | {1}{2}{1} | {3} | {4} | {5} | {6} | {7} | {8} |", CodeCell(row->name),
                      row->verdict == Verdict::kUnclear ? "" : "**",
                      kVerdictNames.at(Index(row->verdict)), ChangeText(*row), RangeText(*row),
                      FormatChange(row->impact), FormatAmount(row->base, diff.type.unit),
-                     FormatAmount(row->next, diff.type.unit)));
+                     ExpectedText(diff, *row), FormatAmount(row->next, diff.type.unit)));
   }
   if (diff.hidden) terminal.EndLine().Write(HiddenText(diff, CodeSpan)).EndLine();
 }

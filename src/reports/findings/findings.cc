@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "profile/notes.h"
 #include "query/explain_empty.h"
 #include "reports/findings/ranking.h"
 #include "reports/findings/search.h"
@@ -18,6 +19,12 @@ bool IsOneOf(const ProfileType& type, std::initializer_list<std::string_view> na
 
 bool IsSum(const ProfileType& type) { return type.aggregation == Aggregation::kSum; }
 
+bool IsLock(const ProfileType& type, bool) {
+  return type.name == "lock" && type.unit == "nanoseconds";
+}
+
+bool IsOffCpu(const ProfileType& type, bool) { return type.name == "offcpu"; }
+
 struct Finder {
   std::string_view sought;
   Result<> (*find)(const Search&);
@@ -28,14 +35,13 @@ struct Finder {
 constexpr auto kFinders = std::to_array<Finder>({
     {"leaks", FindLeaks,
      [](const ProfileType& type, bool) { return !IsSum(type) && type.unit == "bytes"; }},
+    // It goes on to the other types that suit, since CPU time tells their traffic.
     {"regressions", FindRegressions,
-     [](const ProfileType& type, bool asked) {
-       return IsSum(type) && (asked || IsOneOf(type, {"cpu", "alloc", "alloc_space"}));
-     }},
-    {"contention", FindContention,
-     [](const ProfileType& type, bool) {
-       return type.name == "lock" && type.unit == "nanoseconds";
-     }},
+     [](const ProfileType& type, bool asked) { return IsSum(type) && asked; }},
+    {"contention", FindContention, IsLock},
+    {"deadlocks", FindLockStalls, IsLock},
+    {"stalls", FindOtherStalls, IsOffCpu},
+    {"slow waits", FindSlowWaits, IsOffCpu},
     {"garbage collection", FindCollection,
      [](const ProfileType& type, bool) {
        return type.name == "cpu" && type.unit == "nanoseconds" && type.scale == 0;
@@ -59,7 +65,7 @@ Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
       const bool asked = type.name == chosen.name;
       if (!asked && (type.is_measure() || !selection.type.empty())) continue;
       if (results.range.empty() || !finder.suits(type, asked)) continue;
-      Search search{querier, type, selection, results};
+      Search search{querier, type, selection, results, selection.type.empty()};
       search.selection.type = type.name;
       search.selection.while_observed = true;
       search.selection.range = results.range;
@@ -67,17 +73,25 @@ Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
       results.searched.push_back(fmt::format("{} in {}", finder.sought, type.name));
     }
   }
+  if (selection.type.empty() && !results.range.empty()) {
+    Search search{querier, chosen, selection.OfType(chosen.name), results};
+    RETURN_IF_ERROR(NoteMissingWaits(search));
+  }
   for (Finding& finding : results.findings) {
     finding.ongoing |= finding.kind != Finding::Kind::kSpike &&
                        finding.kind != Finding::Kind::kStall &&
                        finding.range.to + kLateness >= all.to;
   }
   RankFindings(results.findings);
-  if (results.findings.empty()) {
-    ASSIGN_OR_RETURN(const Profile totals, querier.Totals(selection));
-    if (totals.rows.empty()) results.notes.push_back(ExplainEmpty(querier, selection));
-  }
+  RETURN_IF_ERROR(NoteEmptySelection(querier, selection, results));
   return results;
+}
+
+Result<> NoteEmptySelection(Querier& querier, const Selection& selection, Findings& findings) {
+  if (!findings.findings.empty()) return {};
+  ASSIGN_OR_RETURN(const Profile totals, querier.Totals(selection));
+  if (totals.rows.empty()) AddNote(findings.notes, ExplainEmpty(querier, selection));
+  return {};
 }
 
 }  // namespace pilotlight

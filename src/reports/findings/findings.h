@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -66,10 +67,14 @@ struct Findings {
   std::vector<std::string> searched;  // What was looked for: "leaks in heap".
   std::vector<Unsearched> unsearched;
   std::vector<std::string> notes;
+  std::map<std::string, Time> deploys;  // Each service's latest, of those that were judged.
 };
 
 // Searches every type that suits, or only the selection's if it names one. What is found overlaps
 // the selection's range, but is judged against the time around it too.
 Result<Findings> QueryFindings(Querier& querier, const Selection& selection);
+
+// Says why, if there are no findings because the selection has no samples.
+Result<> NoteEmptySelection(Querier& querier, const Selection& selection, Findings& findings);
 
 }  // namespace pilotlight

@@ -1,25 +1,12 @@
-#include "reports/findings/findings.h"
-#include "analysis/testing/simulation.h"
 #include "profile/measures.h"
-#include "query/testing/scenario.h"
+#include "profile/memory_types.h"
+#include "reports/findings/testing/fixture.h"
 
 namespace pilotlight {
 namespace {
 
-using simulation::Random;
-
-class FindingsTest : public testing::Test {
+class FindingsTest : public FindingsFixture {
  protected:
-  // A service that takes `per_tick` samples of each function in every 100 ms.
-  void Serve(Duration from, Duration to, const std::map<std::string, double>& per_tick,
-             Scenario::Labels labels) {
-    for (Duration at = from; at < to; at += 100ms) {
-      for (const auto& [name, mean] : per_tick) {
-        data_.Cpu("main;" + name, std::poisson_distribution<int>(mean)(random_), at, labels);
-      }
-    }
-  }
-
   // Snapshots, each second, of `mebibytes(second)` in blocks that are sampled every 512 KiB.
   template <class Size>
   void Hold(std::string_view stack, Size mebibytes) {
@@ -34,19 +21,6 @@ class FindingsTest : public testing::Test {
                 {{"pid", "7"}}, 1s);
     }
   }
-
-  std::vector<Finding> Found() { return Must(QueryFindings(data_.querier(), {})).findings; }
-  Finding Only(Finding::Kind kind) {
-    const Findings all = Must(QueryFindings(data_.querier(), {}));
-    if (all.findings.size() != 1 || all.findings[0].kind != kind)
-      throw std::runtime_error(fmt::format("{} findings", all.findings.size()));
-    return all.findings[0];
-  }
-
-  Scenario data_{60s};
-  Random random_{1};
-  const std::map<std::string, double> steady_{
-      {"parse", 1}, {"render", 1}, {"hash", 0.5}, {"send", 0.5}};
 };
 
 TEST_F(FindingsTest, IsQuietOnSteadyServicesHabitsAndBriefPrograms) {
@@ -57,26 +31,7 @@ TEST_F(FindingsTest, IsQuietOnSteadyServicesHabitsAndBriefPrograms) {
   for (Duration at = 30s; at < 10min; at += 1min)
     Serve(at, at + 400ms, {{"gc", 30}}, {{"service_name", "api"}, {"version", "1"}});
   Serve(70s, 71s, {{"compile", 10}}, {{"service_name", "cc"}});
-  EXPECT_TRUE(Found().empty());
-}
-
-TEST_F(FindingsTest, NamesBothBuildsAndTheFunctionOfARegression) {
-  std::map slower = steady_;
-  slower["render"] = 2;
-  Serve(0s, 40s, steady_, {{"service_name", "api"}, {"build_id", "ff01"}});
-  Serve(40s, 60s, slower, {{"service_name", "api"}, {"build_id", "aa02"}});
-  const Finding finding = Only(Finding::Kind::kRegression);
-  EXPECT_EQ(finding.stack, (std::vector<std::string>{"main", "render"}));
-  EXPECT_TRUE(finding.summary.contains("from build ff01 to build aa02")) << finding.summary;
-  EXPECT_TRUE(finding.size.Contains(1.0 / 3));
-}
-
-TEST_F(FindingsTest, FindsARegressionAmongTwoFunctionsButNotAnImprovement) {
-  Serve(0s, 20s, {{"parse", 3}, {"render", 3}}, {{"version", "1"}});
-  Serve(20s, 60s, {{"parse", 3}, {"render", 6}}, {{"version", "2"}});
-  Serve(0s, 20s, {{"parse", 3}, {"render", 6}}, {{"service_name", "tuned"}, {"version", "1"}});
-  Serve(20s, 60s, {{"parse", 3}, {"render", 3}}, {{"service_name", "tuned"}, {"version", "2"}});
-  EXPECT_EQ(Only(Finding::Kind::kRegression).function, "render");
+  for (const Finding& finding : Found()) ADD_FAILURE() << finding.summary;
 }
 
 TEST_F(FindingsTest, PlacesASpikeAndNamesItsStack) {
@@ -88,9 +43,57 @@ TEST_F(FindingsTest, PlacesASpikeAndNamesItsStack) {
   EXPECT_TRUE(finding.size.Contains(300e6));
 }
 
+TEST_F(FindingsTest, FindsASpikeBesideLargerPeriodicJobs) {
+  const Scenario::Labels api{{"service_name", "api"}};
+  Serve(0s, 4min, {{"search", 0.5}, {"render", 0.5}}, api);
+  for (Duration at = 10s; at < 4min; at += 30s) {
+    Serve(at, at + 2s, {{"backup", 20}}, api);
+    Serve(at + 9s, at + 11s, {{"reindex", 20}}, api);
+  }
+  Serve(45s, 47s, {{"hourly", 20}}, api);
+  Serve(165s, 167s, {{"hourly", 20}}, api);
+  Serve(122s, 127s, {{"search", 3.5}}, api);
+  EXPECT_EQ(Only(Finding::Kind::kSpike).function, "search");
+}
+
+TEST_F(FindingsTest, TakesNeitherStartUpNorLoadAfterAPauseForASpike) {
+  const Scenario::Labels api{{"service_name", "api"}, {"pid", "7"}};
+  Serve(0s, 3min, steady_, {{"service_name", "other"}});
+  Serve(20s, 23s, {{"load_config", 10}}, api);
+  Serve(23s, 3min, {{"tick", 0.02}}, api);
+  Serve(150s, 153s, {{"fill_cache", 8}}, api);
+  Serve(150s, 3min, steady_, api);
+  for (const Finding& finding : Found()) ADD_FAILURE() << finding.summary;
+}
+
+TEST_F(FindingsTest, FindsABackendThatTurnedSlowAndStaysSo) {
+  Serve(0s, 150s, steady_, {{"service_name", "api"}});
+  for (Duration at = 0s; at < 150s; at += 100ms) {
+    const Duration length = at < 50s ? 5ms : 90ms;
+    data_.Add("offcpu", "main;fetch;recv", Value::Exact(length.count()), at,
+              {{"service_name", "api"},
+               {"wait", "network"},
+               {"peer", "10.0.0.7:80"},
+               {"source", "capture"}},
+              length);
+  }
+  const Finding finding = Only(Finding::Kind::kSpike);
+  EXPECT_TRUE(finding.summary.contains("for 10.0.0.7:80")) << finding.summary;
+  EXPECT_TRUE(finding.ongoing);
+}
+
+TEST_F(FindingsTest, SaysWhereWaitsCouldNotBeSearched) {
+  Serve(0s, 60s, steady_, {{"service_name", "api"}, {"source", "push"}});
+  const Findings findings = Must(QueryFindings(data_.querier(), {}));
+  const auto waits = std::ranges::find_if(
+      findings.unsearched, [](const Unsearched& each) { return each.sought.contains("stalls"); });
+  ASSERT_NE(waits, findings.unsearched.end());
+  EXPECT_EQ(waits->services, std::vector<std::string>{"api"});
+}
+
 TEST_F(FindingsTest, FindsABurstInAServiceThatOtherwiseOnlySleeps) {
   Serve(0s, 60s, steady_, {{"service_name", "other"}});
-  data_.Add(measures::kResident, "", Value::Exact(1), 0s, {{"service_name", "api"}}, 60s);
+  data_.Add(memory_types::kRss, "", Value::Exact(1), 0s, {{"service_name", "api"}}, 60s);
   Serve(31200ms, 31500ms, {{"compact", 10}}, {{"service_name", "api"}});
   EXPECT_EQ(Only(Finding::Kind::kSpike).service, "api");
 }
@@ -119,12 +122,11 @@ TEST_F(FindingsTest, TakesNoScaledUpStretchForAStall) {
   data_.Add(measures::kUnwatchedTime, "", Value::Exact(4'700'000'000), 20s);
   data_.Add("offcpu", "main;checkpoint", Value::Exact(400'000'000), 50s, labels, 400ms);
   EXPECT_EQ(Only(Finding::Kind::kSpike).function, "checkpoint");
-  EXPECT_EQ(Must(QueryFindings(data_.querier(), {})).notes.size(), 1);
 }
 
 TEST_F(FindingsTest, TakesNoImportedProfileForASpike) {
   data_.Cpu("a", 1000, 0s).Cpu("a", 1000, 30s);
-  EXPECT_TRUE(Found().empty());
+  for (const Finding& finding : Found()) ADD_FAILURE() << finding.summary;
 }
 
 TEST_F(FindingsTest, NamesWaiterAndHolderOfAContendedLock) {

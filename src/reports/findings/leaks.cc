@@ -109,7 +109,7 @@ Result<std::vector<Finding>> LeaksOf(const Search& search, const LabelValues& pr
     if (!growth) continue;
     Finding leak = search.Start(Finding::Kind::kLeak, evidence, process[0]);
     leak.function = function;
-    leak.stack = MostBlamed(BlameFunctions(heap, leaking.empty() ? all : leaking, Blamed::kCaller))
+    leak.stack = MostBlamed(BlameFunctions(heap, leaking.empty() ? all : leaking, evidence.own))
                      .second.heaviest_stack;
     leak.range = {history.At(growth->from_seconds), history.At(growth->to_seconds)};
     leak.size = growth->per_second;

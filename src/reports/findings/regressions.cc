@@ -1,189 +1,205 @@
-// Functions that grew when a service's version, revision or binary changed.
+// Own functions that a deploy made costlier: in CPU time, waiting, allocation or disk.
 
 #include <algorithm>
-#include <set>
 
-#include "analysis/diff/diff.h"
-#include "analysis/diff/pairing.h"
-#include "analysis/statistics/intervals.h"
+#include "analysis/diff/regression.h"
 #include "analysis/units.h"
-#include "profile/labels.h"
+#include "profile/notes.h"
+#include "query/observation.h"
 #include "query/steps.h"
-#include "reports/diff/tally.h"
+#include "reports/deploys/deploys.h"
+#include "reports/findings/ranking.h"
 #include "reports/findings/search.h"
+#include "reports/findings/words.h"
 
 namespace pilotlight {
 namespace {
 
-constexpr Duration kLongestSide = 6h;  // Further from the change, traffic has changed too.
-constexpr std::uint64_t kMinSamples = 30;
-constexpr double kMinImpact = 0.02;
-constexpr double kFalseAlarmRate = 0.02;  // Low, since every deployment is tried.
-constexpr std::size_t kMaxFunctions = 3;  // For each change.
-constexpr std::size_t kMaxChanges = 20;   // For each service, the latest.
+constexpr Duration kJudgedFor = 1h;         // A quiet service takes long to gather the samples.
+constexpr std::ptrdiff_t kMaxDeploys = 30;  // For each service, the latest.
 
-enum Position { kService, kVersion, kRevision, kBuildId, kExe };
-const std::vector<std::string> kLabels{std::string(labels::kService), std::string(labels::kVersion),
-                                       std::string(labels::kRevision),
-                                       std::string(labels::kBuildId), std::string(labels::kExe)};
+RegressionRules RulesFor(const ProfileType& type, bool is_default) {
+  if (type.name == "offcpu") {
+    return {.min_change = 1, .min_per_second = 0.02e9, .drift = 0.12, .needs_traffic = true};
+  }
+  if (type.unit == "bytes") {
+    return {.min_change = 0.5,
+            .min_impact = 0.1,
+            .min_per_second = type.name == "disk" ? 128.0 * 1024 : 512.0 * 1024,
+            .drift = 0.1,
+            .needs_traffic = !is_default};
+  }
+  return {.min_change = 0.15, .min_impact = 0.02, .drift = 0.03};
+}
 
-struct Build {
-  LabelValues values;  // Of the first of kLabels, as many as tell builds apart.
-  std::set<std::string> exes;
-  std::uint64_t samples = 0;
-  TimeRange seen = TimeRange::None();
+struct Side {
+  Selection selection;
+  CallPaths paths;
 };
 
-using Groups = std::vector<const std::pair<const LabelValues, Group>*>;
-
-// In order of appearance. A service's own labels come first, since it may run several binaries.
-std::vector<Build> BuildsOf(const Groups& service) {
-  std::map<std::pair<std::string, std::string>, std::set<std::string>> ids_by_release_exe;
-  bool rebuilt_within_release = false;
-  std::set<LabelValues> releases;
-  for (const auto* group : service) {
-    const LabelValues& values = group->first;
-    releases.emplace(values.begin(), values.begin() + kBuildId);
-    auto& ids = ids_by_release_exe[{values[kVersion] + '\0' + values[kRevision], values[kExe]}];
-    ids.insert(values[kBuildId]);
-    rebuilt_within_release |= ids.size() > 1;
+// A side without its first part, in which caches fill, and its last, in which a process stops.
+Result<std::optional<Side>> ReadSide(const Search& search, const Deploy::Side& side,
+                                     std::string_view type) {
+  Selection selection = search.selection.OfType(type);
+  selection.selector = side.where;
+  if (type == "offcpu") selection.selector.matchers.push_back(Matcher::NotEqual("wait", "idle"));
+  const Duration length = side.range.length();
+  const Duration warm_up =
+      std::clamp<Duration>(length / 10, std::min<Duration>(length / 4, 5s), 5min);
+  const Duration step = RoundStep(length, 60);
+  TimeRange& range = selection.range = side.range;
+  if (length >= 4s) {
+    range.from = FloorTime(range.from + warm_up + step - 1ns, step);
+    range.to = FloorTime(range.to, step);
+  } else {
+    range = {FloorTime(range.from, step), FloorTime(range.to + step - 1ns, step)};
   }
-  const int size = releases.size() > 1 && !rebuilt_within_release ? kBuildId : kExe;
-  std::map<LabelValues, Build> by_values;
-  for (const auto* each : service) {
-    const auto& [values, group] = *each;
-    Build& build = by_values[{values.begin(), values.begin() + size}];
-    build.values.assign(values.begin(), values.begin() + size);
-    build.exes.insert(values[kExe]);
-    build.samples += group.value.count;
-    build.seen = build.seen.Hull(group.seen);
+  ASSIGN_OR_RETURN(const Profile profile,
+                   search.querier.MergeFunctions(selection, {.step = step, .spread = true}));
+  if (!profile.Total().has_counts()) return std::nullopt;
+  CallPaths paths = CallPaths::Of(profile, range, selection.own);
+  range = paths.range;
+  ASSIGN_OR_RETURN(const Observation observation, Observe(search.querier, selection));
+  if (const Duration observed = observation.observed.LengthWithin(range); observed > 0ns) {
+    paths.seconds = ToSeconds(observed);
   }
-  std::vector<Build> builds;
-  for (auto& [values, build] : by_values) {
-    if (build.samples >= kMinSamples) builds.push_back(std::move(build));
-  }
-  std::ranges::stable_sort(
-      builds, {}, [](const Build& build) { return std::pair(build.seen.from, build.seen.to); });
-  return builds;
+  return Side{std::move(selection), std::move(paths)};
 }
 
-// Builds side by side are a canary if they are one program, and otherwise just different programs.
-const Build* Predecessor(std::span<const Build> earlier, const Build& build, Duration step) {
-  const Build* ended = nullptr;
-  for (std::size_t at = earlier.size(); at-- > 0;) {
-    const Build& other = earlier[at];
-    if (build.values.size() <= kBuildId || other.exes == build.exes) return &other;
-    if (ended == nullptr && other.seen.to <= build.seen.from + step) ended = &other;
+// Threads that do nothing but wait in one place, such as a new timer, delay nobody.
+void DropDedicatedThreads(CallPaths& side) {
+  std::erase_if(side.paths, [&](const auto& entry) {
+    return IsWholeThreads(entry.second.amount() / 1e9 / side.seconds);
+  });
+}
+
+bool IsOneFunction(const CallPaths& side) {
+  const double total = side.amount();
+  return std::ranges::any_of(side.paths,
+                             [&](const auto& each) { return each.second.amount() > 0.9 * total; });
+}
+
+std::string Summarise(const Deploy& deploy, const ProfileType& type, const Regression& grown,
+                      double seconds) {
+  std::string text = fmt::format("{}since {}", ServicePrefix(deploy.service), deploy.Name());
+  if (deploy.kind == Deploy::Kind::kRelease && !deploy.before.release.empty()) {
+    text += fmt::format(" (after {})", deploy.before.release);
   }
-  return ended;
+  text += fmt::format(", {} ", grown.function);
+  const std::string extra = RateText(grown.excess / seconds, type);
+  if (grown.base_share == 0) return text + fmt::format("adds {} that it did not before", extra);
+  text += MoreText(grown.change.value, type);
+  text += grown.per_second ? ", unless there is that much more traffic" : " for the same traffic";
+  if (type.name != "cpu") return text + fmt::format(", which adds {}", extra);
+  return text + fmt::format(": it went from {} to {} of the service's CPU time",
+                            PercentText(grown.base_share), PercentText(grown.next_share));
 }
 
-// "version 1.4" and "version 1.5", by the first label that differs.
-std::string NameAgainst(const Build& build, const Build& other) {
-  std::size_t at = kVersion;
-  while (at + 1 < build.values.size() && build.values[at] == other.values[at]) ++at;
-  const std::string& value = build.values[at];
-  return fmt::format("{} {}", at == kBuildId ? "build" : kLabels[at],
-                     value.empty() ? "(none)" : value);
-}
+class DeployJudge {
+ public:
+  DeployJudge(const Search& search, const Deploy& deploy, bool is_last)
+      : search_(search), deploy_(deploy), is_last_(is_last) {}
 
-// Unrelated programs under one service name have next to no functions in common.
-bool IsSameProgram(const Diff& diff) {
-  double shared = 0;
-  for (const Diff::Row& row : diff.rows) shared += row.next > 0 ? row.base : 0;
-  return shared > 0.3 * diff.base.total;
-}
-
-// With too few functions for a typical one, more traffic raises each per second, and a gain in one
-// raises the others' shares. A regression shows both ways.
-Diff CompareBuilds(const DiffRun& base, const DiffRun& next) {
-  const auto compare = [&](Scale scale) {
-    return ComputeDiff({&base, 1}, {&next, 1},
-                       {.scale = scale, .false_alarm_rate = kFalseAlarmRate, .min_functions = 3});
-  };
-  if (Diff typical = compare(Scale::kTypical); typical.scale == Scale::kTypical) return typical;
-  Diff shares = compare(Scale::kShare);
-  if (std::min(shares.base.seconds, shares.next.seconds) < 1) return shares;
-  Diff rates = compare(Scale::kSecond);
-  // Both have the same rows in the same order. A lone function's share cannot grow.
-  for (std::size_t at = 0; at < rates.rows.size(); ++at) {
-    const bool alone = rates.rows[at].base > 0.9 * rates.base.total;
-    if (!alone && shares.rows[at].verdict != Verdict::kMore)
-      rates.rows[at].verdict = Verdict::kUnclear;
+  // CPU time must come first, since it tells the traffic.
+  Result<> Judge(const ProfileType& type, bool report) {
+    ASSIGN_OR_RETURN(std::optional<Side> base, ReadSide(search_, deploy_.before, type.name));
+    ASSIGN_OR_RETURN(std::optional<Side> next, ReadSide(search_, deploy_.after, type.name));
+    if (!base || !next) {
+      search_.Skip(deploy_.service, "regressions",
+                   "the profiles do not say how many samples they hold; compare several a side "
+                   "with diff");
+      return {};
+    }
+    const bool is_default = type.name == search_.type.name;
+    if (type.name == "cpu") {
+      traffic_ = MeasureTraffic(base->paths, next->paths);
+      is_other_program_ = deploy_.other_program && !IsSameProgram(base->paths, next->paths);
+    }
+    if (!report || is_other_program_) return {};
+    if (type.name == "offcpu") {
+      DropDedicatedThreads(next->paths);
+      // A service may not have waited at all before.
+      if (base->paths.paths.empty()) AddTrace(next->paths, base->paths);
+    }
+    RegressionRules rules = RulesFor(type, is_default && !traffic_);
+    if (rules.needs_traffic) rules.traffic = traffic_;
+    rules.trusts_time = rules.needs_traffic
+                            ? type.name == "offcpu"
+                            : deploy_.kind != Deploy::Kind::kRestart && IsOneFunction(base->paths);
+    const double seconds = next->paths.seconds;
+    const Regressions regressions =
+        FindGrownFunctions(std::move(base->paths), std::move(next->paths), rules);
+    for (const Regression& grown : regressions.found) {
+      Finding finding = search_.Start(Finding::Kind::kRegression, next->selection, deploy_.service);
+      finding.type = type.name;
+      finding.function = grown.function;
+      finding.stack = grown.stack;
+      finding.range = deploy_.after.range;
+      finding.size = grown.impact;
+      finding.unit = "share";
+      finding.cost =
+          CostOf(grown.excess / seconds, type.unit, type.name) * ToSeconds(finding.range.length());
+      finding.base_where = base->selection.selector;
+      finding.base_range = base->selection.range;
+      finding.summary = Summarise(deploy_, type, grown, seconds);
+      search_.results.findings.push_back(std::move(finding));
+    }
+    if (is_last_ && is_default && regressions.found.empty())
+      NoteWeakEvidence(regressions.detectable);
+    return {};
   }
-  return rates;
-}
 
-Estimate ImpactOf(const Diff& diff, const Diff::Row& row, const DiffRun& next) {
-  if (row.base > 0) return row.change.Times(row.base / diff.base.total);
-  Value self;
-  for (const Tally::Entry& entry : next.tally.entries) {
-    if (StableName(entry.name) == row.name) self += entry.self.value;
+ private:
+  static void AddTrace(const CallPaths& next, CallPaths& base) {
+    const double trace = next.amount() / 1000 / static_cast<double>(base.blocks);
+    if (trace > 0) base.paths[{"[none]"}].by_block.assign(base.blocks, trace);
   }
-  if (self.sum == 0) return {row.impact};
-  return EstimateAmount(self).Times(row.impact / static_cast<double>(self.sum));
-}
 
-Result<> ReportChange(const Search& search, const Build& before, const Build& after) {
-  const auto names = std::span(kLabels).first(after.values.size());
-  const Time base_end = std::min(before.seen.to, after.seen.from + kLongestSide);
-  const Selection base = search.Narrow(names, before.values,
-                                       before.seen.Intersect({base_end - kLongestSide, base_end}));
-  const Selection next = search.Narrow(
-      names, after.values, after.seen.Intersect({.to = after.seen.from + kLongestSide}));
-  const Result<DiffRun> base_run = QueryDiffRun(search.querier, base);
-  const Result<DiffRun> next_run = QueryDiffRun(search.querier, next);
-  for (const auto* run : {&base_run, &next_run}) {
-    if (*run) continue;
-    return run->error().code == ErrorCode::kNotFound ? Result<>() : Fail(run->error());
+  void NoteWeakEvidence(double detectable) const {
+    constexpr double kWorthTelling = 1;
+    if (detectable <= kWorthTelling) return;
+    search_.Skip(deploy_.service, "regressions",
+                 "it did too little work before or after its last deploy to show even a large "
+                 "function that doubled; look again later");
   }
-  const Diff diff = CompareBuilds(*base_run, *next_run);
-  std::vector<const Diff::Row*> grown = RowsGrownBy(diff, kMinImpact);
-  if (grown.empty() || (before.exes != after.exes && !IsSameProgram(diff))) return {};
-  grown.resize(std::min(grown.size(), kMaxFunctions));
 
-  ASSIGN_OR_RETURN(const Profile profile, search.querier.MergeFunctions(next));
-  const Blames blames = BlameFunctions(profile, Blamed::kInnermost);
-  for (const Diff::Row* row : grown) {
-    Finding finding = search.Start(Finding::Kind::kRegression, next, after.values[kService]);
-    finding.function = row->name;
-    const auto blame = std::ranges::find(blames, row->name,
-                                         [](const auto& each) { return StableName(each.first); });
-    if (blame != blames.end()) finding.stack = blame->second.heaviest_stack;
-    finding.size = ImpactOf(diff, *row, *next_run);
-    finding.unit = "share";
-    finding.base_where = base.selector;
-    finding.base_range = base.range;
-    const std::string change =
-        row->base == 0 ? "is new"
-                       : fmt::format("changed by {} ({})", FormatChange(row->change.value),
-                                     FormatChangeRange(row->change));
-    finding.summary = fmt::format(
-        "{}from {} to {}, {} in {} {}, which adds {} to the service's total",
-        ServicePrefix(finding.service), NameAgainst(before, after), NameAgainst(after, before),
-        search.type.name, row->name, change, FormatShare(row->impact));
-    search.results.findings.push_back(std::move(finding));
-  }
-  return {};
-}
+  const Search& search_;
+  const Deploy& deploy_;
+  bool is_last_;
+  std::optional<Traffic> traffic_;
+  bool is_other_program_ = false;
+};
 
 }  // namespace
 
 Result<> FindRegressions(const Search& search) {
-  const Split split{.step = RoundStep(search.selection.range.length(), 600), .labels = kLabels};
-  ASSIGN_OR_RETURN(const Profile totals,
-                   search.querier.Totals(search.selection.Unfiltered(), split));
-  const std::map<LabelValues, Group> groups = GroupRows(totals, kLabels);
-  std::map<std::string, Groups> services;
-  for (const auto& group : groups) services[group.first[kService]].push_back(&group);
-  for (const auto& [name, service] : services) {
-    const std::vector<Build> builds = BuildsOf(service);
-    for (std::size_t at = std::max(builds.size(), kMaxChanges) - kMaxChanges; at < builds.size();
-         ++at) {
-      if (const Build* before = Predecessor(std::span(builds).first(at), builds[at], split.step)) {
-        RETURN_IF_ERROR(ReportChange(search, *before, builds[at]));
-      }
+  ASSIGN_OR_RETURN(const Deploys found, QueryDeploys(search.querier, search.selection, kJudgedFor));
+  AddNotes(search.results.notes, found.notes);
+  std::vector<ProfileType> types{search.type};
+  for (const ProfileType& type : search.querier.types()) {
+    const bool suits = type.name == "offcpu" || type.name == "disk" || type.name == "alloc" ||
+                       type.name == "alloc_space";
+    if (suits && search.every_type && type.name != search.type.name) {
+      types.push_back(type);
+      search.results.searched.push_back("regressions in " + type.name);
     }
+  }
+  for (auto deploy = found.deploys.begin(); deploy != found.deploys.end(); ++deploy) {
+    search.results.deploys[deploy->service] = deploy->time;
+    const auto later = std::count_if(deploy + 1, found.deploys.end(), [&](const Deploy& other) {
+      return other.service == deploy->service;
+    });
+    if (later >= kMaxDeploys) {
+      search.Skip(
+          deploy->service, "regressions",
+          fmt::format("only the last {} deploys were judged; narrow the range", kMaxDeploys));
+    }
+    if (later >= kMaxDeploys || deploy->after.range.to <= search.selection.range.from) continue;
+    DeployJudge judge(search, *deploy, /*is_last=*/later == 0);
+    if (search.type.name != "cpu" && search.querier.HasType("cpu")) {
+      RETURN_IF_ERROR(judge.Judge(*KnownType("cpu"), /*report=*/false));
+    }
+    for (const ProfileType& type : types) RETURN_IF_ERROR(judge.Judge(type, /*report=*/true));
   }
   return {};
 }

@@ -1,23 +1,49 @@
 #include "reports/findings/report.h"
 
+#include <re2/re2.h>
+
 #include "base/text.h"
+#include "reports/findings/log.h"
 #include "terminal/shell_word.h"
 
 namespace pilotlight {
 namespace {
 
 constexpr std::size_t kIndent = 12;
-constexpr std::size_t kFramesShown = 6;
+constexpr std::size_t kFramesShown = 4;
 
-// The frames that lead to `function`, which say more than the runtime's at either end.
-std::string PathTo(const std::string& function, std::span<const std::string> stack) {
+// "Billing.handle" of "com.example.billing.Billing.handle".
+std::string WithoutPackage(std::string name) {
+  static const RE2 package(R"(^(?:[a-z][a-z0-9_]*\.){2,}([A-Z]))");
+  RE2::Replace(&name, package, R"(\1)");
+  return name;
+}
+
+// The named frames that lead to `function`, which say more than the runtime's at either end.
+std::string PathTo(const std::string& function, std::vector<std::string> stack) {
   const auto last = std::find(stack.rbegin(), stack.rend(), function);
-  if (last != stack.rend()) stack = stack.first(stack.rend() - last);
+  if (last != stack.rend()) stack.resize(stack.rend() - last);
+  std::erase_if(stack, [&](const std::string& name) {
+    return name != function && (name.contains("+0x") || name.contains("$$Lambda"));
+  });
   std::vector<std::string> shown;
   if (stack.size() > kFramesShown) shown.emplace_back("…");
-  for (const std::string& name : stack.last(std::min(stack.size(), kFramesShown)))
-    shown.push_back(Shorten(name, 48));
+  for (const std::string& name : std::span(stack).last(std::min(stack.size(), kFramesShown)))
+    shown.push_back(Shorten(WithoutPackage(name), 48));
   return JoinText(shown, " > ");
+}
+
+// "leaks, regressions and spikes" of "leaks in heap", "leaks in rss" and so on.
+std::string ListSought(const std::vector<std::string>& searched) {
+  std::vector<std::string> kinds;
+  for (const std::string& each : searched) {
+    std::string kind = each.substr(0, each.rfind(" in "));
+    if (std::ranges::count(kinds, kind) == 0) kinds.push_back(std::move(kind));
+  }
+  if (kinds.size() == 1) return JoinText(searched, ", ");
+  const std::string last = kinds.back();
+  kinds.pop_back();
+  return fmt::format("{} and {}", JoinText(kinds, ", "), last);
 }
 
 std::string SelectionFlags(std::string_view prefix, const Selector& where, TimeRange range) {
@@ -30,7 +56,7 @@ std::string EvidenceCommand(const Finding& finding, std::string_view source) {
                                        SelectionFlags("--", finding.where, finding.range));
   if (finding.kind != Finding::Kind::kRegression)
     return fmt::format("pilotlight top {} --by caller", rest);
-  return fmt::format("pilotlight diff {} {}", rest,
+  return fmt::format("pilotlight diff {} {} --by caller", rest,
                      SelectionFlags("--base-", finding.base_where, finding.base_range));
 }
 
@@ -78,8 +104,10 @@ std::string ListServices(const std::vector<std::string>& services) {
 
 }  // namespace
 
-Result<Findings> FindingsReport::Compute(const Input& input, ReportContext&) {
-  return QueryFindings(input.querier, input.selection);
+Result<Findings> FindingsReport::Compute(const Input& input, ReportContext& context) {
+  FindingLog* log = selection_.file.empty() ? context.finding_log() : nullptr;
+  return log != nullptr ? log->Answer(input.querier, input.selection)
+                        : QueryFindings(input.querier, input.selection);
 }
 
 void FindingsReport::Describe(FieldVisitor& fields) {
@@ -122,7 +150,7 @@ void FindingsReport::Print(Terminal& terminal, std::string_view source) const {
   std::string line =
       count == 0 ? "no findings" : fmt::format("{} finding{}", count, count == 1 ? "" : "s");
   if (findings.range.length() > 1ms) line += " in " + FormatDuration(findings.range.length());
-  if (!findings.searched.empty()) line += "; looked for " + JoinText(findings.searched, ", ");
+  if (!findings.searched.empty()) line += "; looked for " + ListSought(findings.searched);
   terminal.Line(line);
   for (const auto& [sought, reason, services] : findings.unsearched) {
     terminal.Line(

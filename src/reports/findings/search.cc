@@ -1,10 +1,12 @@
 #include "reports/findings/search.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include "analysis/routines.h"
 #include "analysis/units.h"
+#include "profile/long_wait.h"
 #include "profile/notes.h"
+#include "query/with_label.h"
 
 namespace pilotlight {
 
@@ -18,9 +20,7 @@ Selection Search::Around(std::span<const std::string> names, std::span<const std
   Selection narrow = selection;
   narrow.range = range;
   for (std::size_t at = 0; at < names.size(); ++at) {
-    std::erase_if(narrow.selector.matchers,
-                  [&](const Matcher& matcher) { return matcher.name() == names[at]; });
-    narrow.selector.matchers.push_back(Matcher::Equal(names[at], values[at]));
+    narrow.selector = WithLabel(std::move(narrow.selector), names[at], values[at]);
   }
   return narrow;
 }
@@ -33,6 +33,11 @@ TimeRange Search::Latest(Duration length, std::string_view sought) const {
       fmt::format("{} were sought only in the last {}; end the range earlier to look further back",
                   sought, FormatDuration(length)));
   return {range.to - length, range.to};
+}
+
+TimeRange Search::Widened(TimeRange range, Duration by) const {
+  return {std::max(range.from - by, FloorTime(querier.range().from, 1ms)),
+          std::min(range.to + by, querier.range().to)};
 }
 
 void Search::Skip(std::string_view service, std::string_view sought,
@@ -55,6 +60,16 @@ Finding Search::Start(Finding::Kind kind, const Selection& evidence, std::string
           .where = evidence.selector};
 }
 
+Selection OfProcesses(const Selection& selection, std::string_view type) {
+  constexpr auto kOfWaits =
+      std::to_array<std::string_view>({"wait", "lock", "peer", "waiter", "op", long_wait::kLabel});
+  Selection processes = selection.OfType(type);
+  std::erase_if(processes.selector.matchers, [&](const Matcher& matcher) {
+    return std::ranges::count(kOfWaits, matcher.name()) != 0;
+  });
+  return processes;
+}
+
 LabelValues ValuesOf(const Dictionary& dictionary, LabelSetId labels,
                      std::span<const std::string> names) {
   LabelValues values;
@@ -75,8 +90,28 @@ std::map<LabelValues, Group> GroupRows(const Profile& profile, std::span<const s
   return groups;
 }
 
+bool IsWork(CallerFinder& callers, std::span<const Call> calls) {
+  if (callers.IsStartup(calls)) return false;
+  const Call& last = callers.Strip(calls).back();
+  return last.origin != Call::Origin::kStandIn && last.kind != FrameKind::kKernel;
+}
+
+std::vector<std::string> BlamedFunctions(const Profile& profile, const OwnCode& own) {
+  StackReader reader(profile.dictionary);
+  CallerFinder callers(profile.dictionary, own);
+  std::vector<std::string> functions(profile.dictionary.stack_count());
+  std::vector<bool> known(functions.size());
+  for (const Profile::Row& row : profile.rows) {
+    if (known[Index(row.stack)]) continue;
+    known[Index(row.stack)] = true;
+    const std::span<const Call> calls = reader.Read(row.stack);
+    if (IsWork(callers, calls)) functions[Index(row.stack)] = callers.Strip(calls).back().name;
+  }
+  return functions;
+}
+
 Blames BlameFunctions(const Profile& profile, std::span<const Profile::Row* const> rows,
-                      Blamed whom) {
+                      const OwnCode& own) {
   std::map<StackId, double> amounts;
   for (const Profile::Row* row : rows) amounts[row->stack] += InUnit(row->value.sum, profile.type);
   std::vector<std::pair<double, StackId>> heaviest_first;
@@ -85,27 +120,32 @@ Blames BlameFunctions(const Profile& profile, std::span<const Profile::Row* cons
   std::ranges::sort(heaviest_first, std::greater());
 
   StackReader reader(profile.dictionary);
-  CallerFinder callers(profile.dictionary);
+  CallerFinder callers(profile.dictionary, own);
   Blames blames;
   for (const auto& [amount, stack] : heaviest_first) {
     const std::span<const Call> calls = reader.Read(stack);
-    Blame& blame =
-        blames[std::string((whom == Blamed::kCaller ? callers.Strip(calls) : calls).back().name)];
+    Blame& blame = blames[std::string(callers.Strip(calls).back().name)];
     blame.amount += amount;
-    if (blame.heaviest_stack.empty()) blame.heaviest_stack = reader.ReadNames(stack);
+    if (!blame.heaviest_stack.empty()) continue;
+    blame.is_work = IsWork(callers, calls);
+    blame.heaviest_stack = reader.ReadNames(stack);
   }
   return blames;
 }
 
-Blames BlameFunctions(const Profile& profile, Blamed whom) {
+Blames BlameFunctions(const Profile& profile, const OwnCode& own) {
   std::vector<const Profile::Row*> rows;
   rows.reserve(profile.rows.size());
   for (const Profile::Row& row : profile.rows) rows.push_back(&row);
-  return BlameFunctions(profile, rows, whom);
+  return BlameFunctions(profile, rows, own);
 }
 
 const Blames::value_type& MostBlamed(const Blames& blames) {
   return *std::ranges::max_element(blames, {}, [](const auto& each) { return each.second.amount; });
+}
+
+bool IsWholeThreads(double threads) {
+  return threads > 0.5 && std::abs(threads - std::round(threads)) < 0.02;
 }
 
 std::string ServicePrefix(std::string_view service) {

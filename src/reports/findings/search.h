@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/routines.h"
 #include "reports/findings/findings.h"
 
 // What the finders share.
@@ -16,6 +17,7 @@ struct Search {
   ProfileType type;
   Selection selection;  // Names the type, and has a bounded range.
   Findings& results;
+  bool every_type = false;  // The user named none.
 
   // The selection, narrowed to `range` and to the samples that have these values of these labels.
   Selection Narrow(std::span<const std::string> names, std::span<const std::string> values,
@@ -25,6 +27,8 @@ struct Search {
   // As Narrow, but `range` may reach outside the selection's, for what is usual.
   Selection Around(std::span<const std::string> names, std::span<const std::string> values,
                    TimeRange range) const;
+  // With as much before and after it as the source has.
+  TimeRange Widened(TimeRange range, Duration by) const;
   // Says that `sought` could not be looked for in a service. Equal reasons share one line.
   void Skip(std::string_view service, std::string_view sought, std::string_view reason) const;
   // A finding that is linked to its evidence.
@@ -36,7 +40,14 @@ Result<> FindLeaks(const Search& search);
 Result<> FindRegressions(const Search& search);
 Result<> FindContention(const Search& search);
 Result<> FindCollection(const Search& search);
+Result<> FindLockStalls(const Search& search);  // And deadlocks.
+Result<> FindOtherStalls(const Search& search);
+Result<> FindSlowWaits(const Search& search);
 Result<> FindSpikes(const Search& search);
+Result<> NoteMissingWaits(const Search& search);
+
+// Another type of the same processes: without the filter, and the conditions that pick waits.
+Selection OfProcesses(const Selection& selection, std::string_view type);
 
 using LabelValues = std::vector<std::string>;
 LabelValues ValuesOf(const Dictionary& dictionary, LabelSetId labels,
@@ -50,18 +61,26 @@ struct Group {
 };
 std::map<LabelValues, Group> GroupRows(const Profile& profile, std::span<const std::string> names);
 
-// What a function is to blame for, with the common routines that it called.
+// Whether the program asked for it: it is neither start-up nor a runtime's or the kernel's own.
+bool IsWork(CallerFinder& callers, std::span<const Call> calls);
+// Indexed by stack: the own function that each is charged to, or nothing if it is no work.
+std::vector<std::string> BlamedFunctions(const Profile& profile, const OwnCode& own);
+
+// What an own function is to blame for, with the libraries that it called.
 struct Blame {
   double amount = 0;
   std::vector<std::string> heaviest_stack;
+  bool is_work = false;  // Of that stack.
 };
 using Blames = std::map<std::string, Blame>;
-enum class Blamed { kInnermost, kCaller };
 Blames BlameFunctions(const Profile& profile, std::span<const Profile::Row* const> rows,
-                      Blamed whom);
-Blames BlameFunctions(const Profile& profile, Blamed whom);
+                      const OwnCode& own);
+Blames BlameFunctions(const Profile& profile, const OwnCode& own);
 // `blames` must not be empty.
 const Blames::value_type& MostBlamed(const Blames& blames);
+
+// Whether so many threads are one or several that never do anything else.
+bool IsWholeThreads(double threads);
 
 // "api: ", or nothing for samples without a service.
 std::string ServicePrefix(std::string_view service);

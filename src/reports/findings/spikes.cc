@@ -1,285 +1,249 @@
-// Moments at which a service used far more than it usually does.
+// Moments at which a service used far more than it usually does, and for no everyday reason.
 
 #include <algorithm>
 #include <set>
 
-#include "analysis/statistics/peaks.h"
 #include "analysis/units.h"
 #include "profile/labels.h"
+#include "profile/long_wait.h"
 #include "query/measures.h"
-#include "query/steps.h"
-#include "reports/findings/search.h"
+#include "reports/findings/bursts.h"
+#include "reports/findings/startup.h"
+#include "reports/findings/words.h"
 
 namespace pilotlight {
 namespace {
 
-constexpr Duration kFineStep = 100ms;
-constexpr Duration kLongestFineSearch = 1h;
-constexpr std::size_t kContextBlocks = 6000;  // What is usual is judged from this many.
-constexpr std::size_t kMinBlocks = 20;
-constexpr std::size_t kStartUpBlocks = 5;
-constexpr std::size_t kMaxSpikes = 10;
-constexpr std::size_t kMaxSingleSamples = 2'000'000;
+constexpr double kIdleCores = 0.03;
+const std::vector<std::string> kService{std::string(labels::kService)};
 
-bool IsWaiting(const ProfileType& type) {
-  return ComesFromSwitches(type.name) && type.name != "lock_blame";
+bool IsWaiting(const ProfileType& type) { return ComesFromSwitches(type.name); }
+
+// The service's other work rose too.
+bool IsSurge(const Burst& burst) {
+  const double samples = burst.load.during * ToSeconds(burst.range.length()) * 100;
+  return samples >= 10 && burst.load.during >= 2.5 * burst.load.rest_before;
 }
 
-MinExcess MinExcessOf(const ProfileType& type, Duration step) {
-  const double seconds = std::max(1.0, ToSeconds(step));
-  if (type.unit == "bytes") return {seconds * (16 << 20)};
-  if (type.unit != "nanoseconds") return {seconds * 20};
-  const auto thread = static_cast<double>(step.count());
-  // On a busy machine every brief wait gets several times longer, so it takes a stalled thread.
-  if (IsWaiting(type)) return {seconds * 200e6, 0.5 * thread};
-  return {seconds * 70e6, 0.02 * thread};
+// Requests arriving are no problem, whether for the first time or after a pause.
+bool IsTraffic(const Burst& burst, const ProfileType& type) {
+  const Burst::Load& load = burst.load;
+  if (!(load.before >= 0)) return true;  // Nothing is known of the time before.
+  if (load.after >= std::max(4 * load.before, kIdleCores)) return true;
+  const bool lasts = burst.is_ongoing || burst.range.length() > 10s;
+  if (IsSurge(burst)) return burst.is_ongoing || (lasts && load.before < kIdleCores);
+  const bool spins = type.name == "cpu" && burst.range.length() > 10s &&
+                     burst.peak.excess.value > 0.9 * burst.range.length().count();
+  return lasts && load.before < kIdleCores && burst.peak.is_rare && !spins;
 }
 
-// A binary is part of the key so that a new build's start is not taken for a spike of the old.
-enum Position { kService, kBuildId, kWait };
-const std::vector<std::string> kLabels{std::string(labels::kService), std::string(labels::kBuildId),
-                                       "wait"};
+bool IsLargeForService(const Burst& burst, const ProfileType& type) {
+  return IsWaiting(type) || burst.peak.excess.value >= 0.7 * burst.service_usual;
+}
 
-// One service's use, in the blocks that have any.
-using Series = std::map<Time, Use>;
+// A job that ran at a time too far away for the burst's own context to show.
+Result<bool> Recurs(const Search& search, const Burst& burst, Selection service) {
+  if (!burst.peak.is_rare) return false;
+  const TimeRange own{burst.range.from - 2min, burst.range.to + 2min};
+  for (const TimeRange range :
+       {search.Widened(burst.range, 65min), TimeRange{own.from - 24h, own.to - 24h},
+        TimeRange{own.from + 24h, own.to + 24h}}) {
+    service.range = {FloorTime(range.from, 1min), FloorTime(range.to, 1min) + 1min};
+    if (service.range.Intersect(search.querier.range()).empty()) continue;
+    ASSIGN_OR_RETURN(const Profile profile,
+                     search.querier.MergeFunctions(service, {.step = 1min, .spread = true}));
+    const std::vector<std::string> functions = BlamedFunctions(profile, service.own);
+    double elsewhere = 0;
+    for (const Profile::Row& row : profile.rows) {
+      if (functions[Index(row.stack)] == burst.function &&
+          own.Intersect({row.block, row.block + 1min}).empty()) {
+        elsewhere += InUnit(row.value.sum, profile.type);
+      }
+    }
+    if (elsewhere >= burst.peak.excess.value / 2) return true;
+  }
+  return false;
+}
 
-struct Spike {
-  LabelValues values;
-  TimeRange range;
-  TimeRange context;
-  Peak peak;
+// Format 1 followed waits for only part of the time on a busy host, and each part looks like a
+// burst.
+Result<bool> IsScaledUp(const Search& search, const Burst& burst) {
+  if (!IsWaiting(search.type)) return false;
+  ASSIGN_OR_RETURN(
+      const auto unwatched,
+      ReadMeasure(search.querier,
+                  search.Around({}, {}, {burst.range.from - 10s, burst.range.to + 10s}),
+                  measures::kUnwatchedTime));
+  return unwatched.value_or(0) > 0;
+}
+
+// What the burst's own samples say about it.
+struct Makeup {
+  std::vector<const Profile::Row*> rows;
+  std::uint64_t samples = 0;
+  double total = 0;
+  double starting = 0;
+  double young = 0;     // In processes that may still be warming up.
+  double overhead = 0;  // Beside the function: compiling, loading and collecting.
+  double long_waits = 0;
+  std::map<LabelValues, double> by_wait;  // `wait` and `peer`.
+  bool is_captured = false;
 };
 
-class SpikeSearch {
- public:
-  SpikeSearch(const Search& search, TimeRange range, Duration step)
-      : search_(search), selection_(search.Narrow({}, {}, range)), step_(step) {
-    // The profiler reading a new binary is no news, unless it is what the user asked about.
-    Selector& selector = selection_.selector;
-    if (!selector.Mentions(labels::kService) && !selector.Mentions(labels::kExe)) {
-      selector.matchers.push_back(Matcher::NotEqual(labels::kExe, "pilotlight"));
-    }
+Makeup ReadMakeup(const Profile& during, const Burst& burst, const Startup& startup,
+                  const OwnCode& own) {
+  const std::vector<std::string> functions = BlamedFunctions(during, own);
+  Makeup makeup;
+  for (const Profile::Row& row : during.rows) {
+    if (functions[Index(row.stack)].empty()) makeup.overhead += static_cast<double>(row.value.sum);
+    if (functions[Index(row.stack)] != burst.function) continue;
+    const auto label = [&](std::string_view name) {
+      return std::string(during.dictionary.LabelValue(row.labels, name));
+    };
+    const auto amount = static_cast<double>(row.value.sum);
+    const std::string host = label(labels::kHost);
+    const std::string pid = label(labels::kPid);
+    makeup.rows.push_back(&row);
+    makeup.samples += row.value.count;
+    makeup.total += amount;
+    if (startup.IsStarting(host, pid, burst.range.from)) makeup.starting += amount;
+    if (startup.AgeAt(host, pid, burst.range.from) < 1min) makeup.young += amount;
+    const std::string part = label(long_wait::kLabel);
+    if (part == long_wait::kStart || part == long_wait::kContinued) makeup.long_waits += amount;
+    makeup.by_wait[{label("wait"), label("peer")}] += amount;
+    makeup.is_captured |= label(labels::kSource) == "capture";
   }
-
-  Result<std::vector<Spike>> Find() {
-    RETURN_IF_ERROR(IsWaiting(search_.type) && step_ == kFineStep ? ReadWaits() : ReadBlocks());
-    RETURN_IF_ERROR(ReadLives());
-    std::vector<Spike> spikes;
-    for (const auto& [values, series] : series_) {
-      if (values[kWait] == "idle") continue;
-      const TimeRange life = lives_[{values[kService], values[kBuildId]}].Intersect(watched_);
-      const Time start = FloorTime(life.from, step_);
-      const std::size_t count = life.empty() ? 0 : (life.to - start) / step_;
-      // Files imported now and then are no history.
-      if (count < kMinBlocks || (step_ > kFineStep && series.size() < count / 2)) continue;
-      const std::size_t parts = (count + kContextBlocks - 1) / kContextBlocks;
-      for (std::size_t part = 0; part < parts; ++part) {
-        Scan(values, series,
-             {After(start, count * part / parts), After(start, count * (part + 1) / parts)},
-             /*at_start=*/part == 0, spikes);
-      }
-    }
-    return spikes;
-  }
-
- private:
-  Time After(Time start, std::size_t blocks) const {
-    return start + step_ * static_cast<std::int64_t>(blocks);
-  }
-
-  void Add(Series& series, Time block, const Value& value, double part = 1) const {
-    const double to_unit = InUnit(1, search_.type);
-    Use& use = series[block];
-    use.amount += static_cast<double>(value.sum) * to_unit * part;
-    use.variance += value.has_counts() ? value.variance * to_unit * to_unit * part : 0;
-  }
-
-  Result<> ReadBlocks() {
-    ASSIGN_OR_RETURN(
-        const Profile totals,
-        search_.querier.Totals(selection_,
-                               {.step = step_, .labels = kLabels, .spread = step_ > kFineStep}));
-    watched_ = totals.range;
-    for (const auto& [values, group] : GroupRows(totals, kLabels)) {
-      Series& series = series_[values];
-      for (const Profile::Row* row : group.rows) Add(series, row->block, row->value);
-    }
-    return {};
-  }
-
-  // A wait is stored at its start, but lasts; so it is spread over its length.
-  Result<> ReadWaits() {
-    Result<Batch> waits = search_.querier.Samples(selection_, kMaxSingleSamples);
-    while (!waits && waits.error().code == ErrorCode::kTooLarge &&
-           selection_.range.length() > 10s) {
-      selection_.range.from += selection_.range.length() * 3 / 4;
-      waits = search_.querier.Samples(selection_, kMaxSingleSamples);
-    }
-    RETURN_IF_ERROR(waits);
-    selection_.range = search_.Latest(selection_.range.length(), "brief spikes");
-    watched_ = waits->range;
-    std::vector<Series*> series_of(waits->dictionary.label_set_count());
-    for (const Sample& wait : waits->samples) {
-      Series*& series = series_of[Index(wait.labels)];
-      if (series == nullptr) series = &series_[ValuesOf(waits->dictionary, wait.labels, kLabels)];
-      const TimeRange lasted{wait.time, wait.time + std::max(wait.span, 1ns)};
-      for (Time block = FloorTime(wait.time, step_); block < std::min(lasted.to, watched_.to);
-           block += step_) {
-        Add(*series, block, wait.value,
-            ToSeconds(lasted.Intersect({block, block + step_}).length()) /
-                ToSeconds(lasted.length()));
-      }
-    }
-    return {};
-  }
-
-  // A burst in a sleeping service is a spike, but a program that only ran briefly is none. What
-  // tells them apart is any other sign of life.
-  Result<> ReadLives() {
-    for (const auto& [values, series] : series_) {
-      if (!series.empty()) Extend(values, {series.begin()->first, series.rbegin()->first + step_});
-    }
-    bool known = false;
-    for (const std::string_view type :
-         std::initializer_list<std::string_view>{"cpu", "offcpu", measures::kResident}) {
-      if (!search_.querier.HasType(type)) continue;
-      known |= type != "cpu";
-      const Selection query = selection_.OfType(type);
-      const Duration step = std::max(step_, RoundStep(query.range.length(), 600));
-      ASSIGN_OR_RETURN(const Profile totals,
-                       search_.querier.Totals(query, {.step = step, .labels = kLabels}));
-      for (const auto& [values, group] : GroupRows(totals, kLabels)) {
-        Extend(values, {group.seen.from + step - step_, group.seen.to - step + step_});
-      }
-    }
-    // The only program in a capture is its target, which lived throughout.
-    if (!known && lives_.size() == 1) lives_.begin()->second = watched_;
-    return {};
-  }
-
-  void Extend(const LabelValues& values, TimeRange alive) {
-    if (alive.empty()) return;
-    TimeRange& life = lives_.try_emplace({values[kService], values[kBuildId]}, alive).first->second;
-    life = life.Hull(alive);
-  }
-
-  void Scan(const LabelValues& values, const Series& series, TimeRange context, bool at_start,
-            std::vector<Spike>& spikes) const {
-    std::vector<Use> blocks(context.length() / step_);
-    for (auto at = series.lower_bound(context.from); at != series.lower_bound(context.to); ++at) {
-      blocks[(at->first - context.from) / step_] = at->second;
-    }
-    for (const Peak& peak : FindPeaks(blocks, MinExcessOf(search_.type, step_))) {
-      if (at_start && peak.first < kStartUpBlocks) continue;
-      spikes.push_back(
-          {values,
-           {After(context.from, peak.first), After(context.from, peak.first + peak.length)},
-           context,
-           peak});
-    }
-  }
-
-  const Search& search_;
-  Selection selection_;
-  Duration step_;
-  TimeRange watched_ = TimeRange::None();
-  std::map<LabelValues, Series> series_;
-  std::map<std::pair<std::string, std::string>, TimeRange> lives_;
-};
-
-// A pushed or imported profile is stored at one instant, whatever time it covers.
-Result<bool> IsOneProfile(const Search& search, const Selection& evidence) {
-  const Split split{.step = 1ms, .labels = {std::string(labels::kSource)}};
-  ASSIGN_OR_RETURN(const Profile totals, search.querier.Totals(evidence.Unfiltered(), split));
-  std::set<Time> instants;
-  for (const Profile::Row& row : totals.rows) {
-    if (totals.dictionary.LabelValue(row.labels, labels::kSource) == "capture") return false;
-    instants.insert(row.block);
-  }
-  return instants.size() < 3;
+  return makeup;
 }
 
-// Where waits were followed for only part of the time, every stretch that was looks like a burst.
-Result<> DropScaledUp(const Search& search, std::vector<Spike>& spikes) {
-  constexpr Duration kStep = 10s;  // No batch is longer.
-  if (spikes.empty() || !ComesFromSwitches(search.type.name)) return {};
-  ASSIGN_OR_RETURN(const auto unwatched, SplitMeasure(search.querier, search.selection,
-                                                      measures::kUnwatchedTime, {.step = kStep}));
-  if (!unwatched) return {};
-  const auto is_scaled_up = [&](const Spike& spike) {
-    return std::ranges::any_of(unwatched->rows, [&](const Profile::Row& row) {
-      return !spike.range.Intersect({row.block - kStep, row.block + 2 * kStep}).empty();
-    });
-  };
-  if (std::erase_if(spikes, is_scaled_up) == 0) return {};
-  search.results.notes.push_back(
-      fmt::format("brief spikes in {} cannot be told where waits were followed for only part of "
-                  "the time; raise --overhead-budget",
-                  search.type.name));
-  return {};
+bool IsStartup(const Burst& burst, const Makeup& makeup) {
+  const Burst::Load& load = burst.load;
+  const bool had_settled = load.just_before <= 2 * load.usual + kIdleCores &&
+                           load.just_before >= load.usual / 4 - kIdleCores;
+  const bool is_cold = makeup.overhead > makeup.total / 5 && burst.range.length() < 3s;
+  return makeup.starting > makeup.total / 2 ||
+         (makeup.young > makeup.total / 2 && (is_cold || !had_settled));
 }
 
-Result<> Report(const Search& search, const Spike& spike) {
-  const auto names =
-      std::span(kLabels).first(spike.values[kWait].empty() ? std::size_t{kWait} : kLabels.size());
-  // A wait may have begun in the block before those that it fills.
-  const TimeRange begun{spike.range.from - (IsWaiting(search.type) ? kFineStep : 0s),
-                        spike.range.to};
-  const Selection evidence = search.Narrow(names, spike.values, begun);
-  if (spike.range.length() < 1min) {
-    ASSIGN_OR_RETURN(const bool one_profile, IsOneProfile(search, evidence));
-    if (one_profile) return {};
-  }
-  ASSIGN_OR_RETURN(const Profile during, search.querier.MergeFunctions(evidence));
-  ASSIGN_OR_RETURN(const Profile around, search.querier.MergeFunctions(
-                                             search.Narrow(names, spike.values, spike.context)));
-  Blames excesses = BlameFunctions(during, Blamed::kCaller);
-  if (excesses.empty()) return {};
-  Blames usual = BlameFunctions(around, Blamed::kCaller);
-  const double part = ToSeconds(spike.range.length()) / ToSeconds(spike.context.length());
-  for (auto& [function, blame] : excesses) blame.amount -= usual[function].amount * part;
+// A file that gives no times is stored at one instant, whatever time it covers.
+Result<bool> IsOneProfile(Querier& querier, const Selection& evidence) {
+  ASSIGN_OR_RETURN(const Profile totals, querier.Totals(evidence.Unfiltered(), {.step = 1ms}));
+  return totals.rows.size() < 3;
+}
 
-  Finding finding = search.Start(Finding::Kind::kSpike, evidence, spike.values[kService]);
-  finding.function = MostBlamed(excesses).first;
-  finding.stack = MostBlamed(excesses).second.heaviest_stack;
+std::string Summarise(const Finding& finding, const Burst& burst, const ProfileType& type,
+                      const std::string& awaited) {
+  const double amount = burst.peak.usual + burst.peak.excess.value;
+  std::string text =
+      fmt::format("{}{} {}{} within {}", ServicePrefix(finding.service), finding.function,
+                  UsedText(amount, type), awaited.empty() ? "" : " for " + awaited,
+                  FormatDuration(burst.range.length()));
+  text += burst.peak.usual * 100 < amount
+              ? ", and next to nothing at other times"
+              : fmt::format(", {} its usual", TimesText(amount / burst.peak.usual));
+  if (IsSurge(burst)) text += "; the service's other work rose too, as it does with more traffic";
+  return text;
+}
+
+Result<> Report(const Search& search, const Burst& burst, const Selection& service,
+                const std::string& name) {
+  if (IsTraffic(burst, search.type) || !IsLargeForService(burst, search.type)) return {};
+  Selection evidence = service;
+  evidence.range = burst.range;
+  const Split split{.labels = {std::string(labels::kHost), std::string(labels::kPid),
+                               std::string(labels::kSource), std::string(long_wait::kLabel), "wait",
+                               "peer"}};
+  ASSIGN_OR_RETURN(const Profile during, search.querier.MergeFunctions(evidence, split));
+  ASSIGN_OR_RETURN(const Startup startup, Startup::Read(search.querier, evidence));
+  const Makeup makeup = ReadMakeup(during, burst, startup, evidence.own);
+  if (makeup.rows.empty() || IsStartup(burst, makeup)) return {};
+  // A vector or a table that doubles.
+  if (search.type.unit == "bytes" && makeup.is_captured && makeup.samples < 4) return {};
+  const LabelValues& wait =
+      std::ranges::max_element(makeup.by_wait, {}, [](auto& each) { return each.second; })->first;
+  // A thread that begins to sleep between rounds of some chore.
+  if (wait[0] == "sleep" && burst.peak.is_rare &&
+      (burst.is_ongoing || burst.range.length() > 30s)) {
+    return {};
+  }
+  if (!makeup.is_captured && burst.range.length() < 1min) {
+    ASSIGN_OR_RETURN(const bool is_one_profile, IsOneProfile(search.querier, evidence));
+    if (is_one_profile) return {};
+  }
+  ASSIGN_OR_RETURN(const bool is_scaled_up, IsScaledUp(search, burst));
+  ASSIGN_OR_RETURN(const bool recurs, Recurs(search, burst, service));
+  if (is_scaled_up || recurs) return {};
+
+  const bool is_stall =
+      makeup.long_waits > makeup.total / 2 && !burst.is_ongoing && burst.range.length() < 30s;
+  Finding finding =
+      search.Start(is_stall ? Finding::Kind::kStall : Finding::Kind::kSpike, evidence, name);
+  finding.function = burst.function;
+  finding.stack =
+      MostBlamed(BlameFunctions(during, makeup.rows, evidence.own)).second.heaviest_stack;
+  finding.ongoing = burst.is_ongoing && burst.range.to + 10s >= search.querier.range().to;
   finding.size =
-      during.Total().has_counts() ? spike.peak.excess : Estimate{spike.peak.excess.value};
-  finding.summary = fmt::format(
-      "{}{} of {}{} within {}, where {} is usual; most of the excess is in {}",
-      ServicePrefix(finding.service),
-      FormatAmount(spike.peak.usual + finding.size.value, finding.unit), search.type.name,
-      spike.values[kWait].empty() ? "" : fmt::format(" ({})", spike.values[kWait]),
-      FormatDuration(spike.range.length()), FormatAmount(spike.peak.usual, finding.unit),
-      finding.function);
+      during.Total().has_counts() ? burst.peak.excess : Estimate{burst.peak.excess.value};
+  finding.summary = Summarise(finding, burst, search.type, AwaitedText(wait[0], wait[1]));
   search.results.findings.push_back(std::move(finding));
   return {};
+}
+
+// The services whose totals have a bump at all. Only their stacks are read.
+Result<std::set<std::string>> Screen(Querier& querier, const Selection& selection, Duration step,
+                                     const ProfileType& type) {
+  ASSIGN_OR_RETURN(const auto all, ReadSeries(querier, selection, step, kService));
+  const Time start = FloorTime(selection.range.from, step);
+  std::set<std::string> services;
+  for (const auto& [values, series] : all) {
+    const MinExcess least = MinExcessOf(type, step, selection.range.length());
+    if (AmountIn(series, {}) < least.in_all) continue;
+    std::vector<Use> blocks((selection.range.to - 1ns - start) / step + 1);
+    for (const auto& [time, use] : series) {
+      if (time >= start && time < selection.range.to) blocks[(time - start) / step] = use;
+    }
+    // Waits that go on all the time, such as a timer's, would drown any other.
+    if (MayHavePeak(blocks, least, IsWaiting(type) ? 1 : 1.5)) services.insert(values[0]);
+  }
+  return services;
 }
 
 }  // namespace
 
 Result<> FindSpikes(const Search& search) {
-  const TimeRange range = search.selection.range;
-  ASSIGN_OR_RETURN(
-      std::vector<Spike> spikes,
-      SpikeSearch(search, search.Latest(kLongestFineSearch, "brief spikes"), kFineStep).Find());
-  RETURN_IF_ERROR(DropScaledUp(search, spikes));
-  if (range.length() > 30min) {
-    const Duration step = std::max<Duration>(1min, RoundStep(range.length(), 1500));
-    ASSIGN_OR_RETURN(const std::vector<Spike> longer, SpikeSearch(search, range, step).Find());
-    for (const Spike& spike : longer) {
-      const auto same = [&spike](const Spike& other) {
-        return other.values == spike.values && !other.range.Intersect(spike.range).empty();
-      };
-      if (std::ranges::none_of(spikes, same)) spikes.push_back(spike);
+  Search narrow = search;
+  Selector& selector = narrow.selection.selector;
+  // The profiler reading a new binary is no news, unless it is what the user asked about.
+  if (!selector.Mentions(labels::kService) && !selector.Mentions(labels::kExe)) {
+    selector.matchers.push_back(Matcher::NotEqual(labels::kExe, "pilotlight"));
+  }
+  if (search.type.name == "offcpu") {
+    selector.matchers.push_back(Matcher::NotEqual("wait", "idle"));
+    selector.matchers.push_back(Matcher::NotEqual("peer", "client"));
+  }
+  ASSIGN_OR_RETURN(std::vector<Window> windows, WindowsOf(narrow));
+  // What lasts longer than a fine window's context shows only by the minute.
+  TimeRange fine = TimeRange::None();
+  for (const Window& window : windows) fine = window.is_fine ? fine.Hull(window.range) : fine;
+  if (fine.Intersect(search.selection.range).length() > 30min) windows.push_back({fine, false});
+  for (const auto& [range, is_fine] : windows) {
+    const Duration step = !is_fine ? Duration(1min) : IsWaiting(search.type) ? 200ms : 100ms;
+    const TimeRange wanted = range.Intersect(search.selection.range);
+    const Duration reach = is_fine ? Duration(5min) : 3h;
+    ASSIGN_OR_RETURN(const std::set<std::string> services,
+                     Screen(search.querier, narrow.Around({}, {}, search.Widened(wanted, reach)),
+                            step, search.type));
+    for (const std::string& name : services) {
+      const Selection service = narrow.Around(kService, {&name, 1}, search.Widened(range, reach));
+      ASSIGN_OR_RETURN(const std::vector<Burst> bursts, FindBursts(search.querier, service, step));
+      for (const Burst& burst : bursts) {
+        const bool was_judged =
+            !is_fine && fine.Contains(burst.range.from) && burst.range.length() < 5min;
+        if (burst.range.Intersect(wanted).empty() || was_judged) continue;
+        RETURN_IF_ERROR(Report(narrow, burst, service, name));
+      }
     }
   }
-  std::ranges::stable_sort(spikes, {}, [](const Spike& spike) { return -spike.peak.excess.value; });
-  if (spikes.size() > kMaxSpikes) {
-    search.results.notes.push_back(fmt::format("of {} spikes in {}, the {} largest are shown",
-                                               spikes.size(), search.type.name, kMaxSpikes));
-    spikes.resize(kMaxSpikes);
-  }
-  for (const Spike& spike : spikes) RETURN_IF_ERROR(Report(search, spike));
   return {};
 }
 

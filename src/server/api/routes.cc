@@ -8,6 +8,7 @@
 #include "reports/json.h"
 #include "reports/registry.h"
 #include "server/api/opened_files.h"
+#include "server/findings_schedule.h"
 
 namespace pilotlight {
 namespace {
@@ -29,6 +30,7 @@ struct Api {
   std::shared_ptr<Queries> queries;
   ApiOptions options;
   OpenedFiles files;
+  std::unique_ptr<FindingsSchedule> findings;
 
   Result<TitledSource> Find(const std::string& file) {
     if (!file.empty()) return files.Find(file);
@@ -37,10 +39,11 @@ struct Api {
   }
 
   Result<net::Response> Run(const ReportEntry& entry, const net::Request& request) {
-    return queries->Run(request, [&](const QueryContext& query) -> Result<net::Response> {
+    return queries->Run(request.cancel, [&](const QueryContext& query) -> Result<net::Response> {
       const std::unique_ptr<Report> report = entry.make();
       RETURN_IF_ERROR(report->Set({request.query.begin(), request.query.end()}));
-      ReportContext context(std::bind_front(&Api::Find, this), query, options.source_root);
+      ReportContext context(std::bind_front(&Api::Find, this), query, options.source_root,
+                            findings ? &findings->log() : nullptr);
       RETURN_IF_ERROR(report->Run(context));
       return ResponseOf(*report);
     });
@@ -62,6 +65,7 @@ Result<net::Response> AnnotateHere(const net::Client& server, const net::Request
 
 void AddApiRoutes(Router& router, const std::shared_ptr<Queries>& queries, ApiOptions options) {
   const auto api = std::make_shared<Api>(queries, std::move(options));
+  if (api->options.is_live) api->findings = std::make_unique<FindingsSchedule>(queries);
   for (const ReportEntry& entry : Registry()) {
     router.Get(RouteOf(*entry.make()), Access::kRead,
                [api, &entry](const net::Request& request) { return api->Run(entry, request); });

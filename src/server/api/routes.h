@@ -12,6 +12,7 @@ namespace pilotlight {
 struct ApiOptions {
   std::string title;        // Of what is viewed; empty for a server that takes samples.
   std::string source_root;  // Source is read only below it; not at all if it is empty.
+  bool is_live = false;     // It takes samples, and so searches for findings on a schedule.
 };
 
 // A route under /api/v1/ for each report, and one that opens a file.

@@ -14,7 +14,7 @@ template <class Request, class Response>
 void AddMethod(Router& router, const std::shared_ptr<Queries>& queries, const std::string& path,
                Result<Response> (*method)(Querier&, const Request&)) {
   const auto handler = [method, queries](const net::Request& request) {
-    return queries->Read(request, [&](Querier& querier) -> Result<net::Response> {
+    return queries->Read(request.cancel, [&](Querier& querier) -> Result<net::Response> {
       Request message;
       RETURN_IF_ERROR(proto::ReadCall(request, request.body, message));
       ASSIGN_OR_RETURN(Response answer, method(querier, message));

@@ -145,7 +145,8 @@ Result<net::Response> RenderDiff(Querier& querier, const net::Request& request) 
 void AddRenderRoutes(Router& router, const std::shared_ptr<Queries>& queries) {
   const auto add = [&](std::string_view path, auto* render) {
     router.Get(path, Access::kRead, [queries, render](const net::Request& request) {
-      return queries->Read(request, [&](Querier& querier) { return render(querier, request); });
+      return queries->Read(request.cancel,
+                           [&](Querier& querier) { return render(querier, request); });
     });
   };
   add("/pyroscope/render", Render);

@@ -16,6 +16,7 @@ export type Parameter =
   | "by_total"
   | "children"
   | "cpu_price"
+  | "deploy"
   | "fail_above"
   | "file"
   | "focus"
@@ -292,6 +293,21 @@ export interface Answers {
       verdict: "unclear" | "more" | "less";
       impact: number;
       detectable: number | null;
+    }>;
+  };
+  deploys: {
+    notes: Array<string>;
+    deploys: Array<{
+      service: string;
+      time: string;
+      kind: "release" | "rollback" | "restart";
+      name: string;
+      where: string;
+      from: string;
+      to: string;
+      base_where: string;
+      base_from: string;
+      base_to: string;
     }>;
   };
   tree: {

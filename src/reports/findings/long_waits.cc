@@ -1,0 +1,69 @@
+#include "reports/findings/long_waits.h"
+
+#include <algorithm>
+
+#include "analysis/routines.h"
+#include "profile/labels.h"
+#include "profile/long_wait.h"
+#include "profile/notes.h"
+
+namespace pilotlight {
+
+const std::vector<std::string>& LongWaitLabels() {
+  static const std::vector<std::string> names{std::string(labels::kService),
+                                              std::string(labels::kHost),
+                                              std::string(labels::kPid),
+                                              "lock",
+                                              "wait",
+                                              "peer",
+                                              std::string(labels::kTid)};
+  return names;
+}
+
+Result<std::vector<LongWait>> ReadLongWaits(const Search& search, Selection selection) {
+  constexpr std::size_t kMaxParts = 500'000;
+  constexpr Duration kSeam = 100ms;
+  ASSIGN_OR_RETURN(const Matcher is_long,
+                   Matcher::Make(long_wait::kLabel, Matcher::Op::kMatch,
+                                 fmt::format("{}|{}", long_wait::kStart, long_wait::kContinued)));
+  selection.selector.matchers.push_back(is_long);
+  Result<Batch> parts = search.querier.Samples(selection, kMaxParts);
+  while (!parts && parts.error().code == ErrorCode::kTooLarge && selection.range.length() > 10s) {
+    selection.range.from += selection.range.length() * 3 / 4;
+    parts = search.querier.Samples(selection, kMaxParts);
+    if (!parts) continue;
+    AddNote(search.results.notes,
+            fmt::format("there are so many long waits that stalls were sought only from {} on; "
+                        "select a service, or end the range earlier",
+                        FormatRfc3339(FloorTime(selection.range.from, 1s))));
+  }
+  RETURN_IF_ERROR(parts);
+
+  const Dictionary& dictionary = parts->dictionary;
+  StackReader reader(dictionary);
+  CallerFinder callers(dictionary, selection.own);
+  std::vector<LongWait> waits;
+  std::map<LabelValues, std::size_t> latest;
+  for (const Sample& part : parts->samples) {
+    LabelValues values = ValuesOf(dictionary, part.labels, LongWaitLabels());
+    const TimeRange range{part.time, part.time + part.span};
+    const bool is_start =
+        dictionary.LabelValue(part.labels, long_wait::kLabel) == long_wait::kStart;
+    const auto [last, added] = latest.try_emplace(values, waits.size());
+    if (!added && !is_start && range.from <= waits[last->second].range.to + kSeam) {
+      waits[last->second].range.to = std::max(range.to, waits[last->second].range.to);
+      continue;
+    }
+    last->second = waits.size();
+    const std::span<const Call> calls = reader.Read(part.stack);
+    LongWait wait{.labels = std::move(values), .range = range, .seen_start = is_start};
+    if (part.span > 0ns) wait.weight = static_cast<double>(part.value.sum) / part.span.count();
+    wait.is_work = IsWork(callers, calls);
+    wait.function = callers.Strip(calls).back().name;
+    wait.stack = reader.ReadNames(part.stack);
+    waits.push_back(std::move(wait));
+  }
+  return waits;
+}
+
+}  // namespace pilotlight
