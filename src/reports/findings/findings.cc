@@ -69,7 +69,13 @@ Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
       search.selection.type = type.name;
       search.selection.while_observed = true;
       search.selection.range = results.range;
-      RETURN_IF_ERROR(finder.find(search));
+      const Result<> searched = finder.find(search);
+      // The other kinds can still be found.
+      if (!searched && searched.error().code == ErrorCode::kTooLarge) {
+        search.Skip("", finder.sought, searched.error().message);
+        continue;
+      }
+      RETURN_IF_ERROR(searched);
       results.searched.push_back(fmt::format("{} in {}", finder.sought, type.name));
     }
   }

@@ -1,7 +1,6 @@
 // Moments at which a service used far more than it usually does, and for no everyday reason.
 
 #include <algorithm>
-#include <set>
 
 #include "analysis/units.h"
 #include "profile/labels.h"
@@ -190,20 +189,23 @@ Result<> Report(const Search& search, const Burst& burst, const Selection& servi
 }
 
 // The services whose totals have a bump at all. Only their stacks are read.
-Result<std::set<std::string>> Screen(Querier& querier, const Selection& selection, Duration step,
-                                     const ProfileType& type) {
-  ASSIGN_OR_RETURN(const auto all, ReadSeries(querier, selection, step, kService));
-  const Time start = FloorTime(selection.range.from, step);
-  std::set<std::string> services;
-  for (const auto& [values, series] : all) {
-    const MinExcess least = MinExcessOf(type, step, selection.range.length());
-    if (AmountIn(series, {}) < least.in_all) continue;
-    std::vector<Use> blocks((selection.range.to - 1ns - start) / step + 1);
-    for (const auto& [time, use] : series) {
-      if (time >= start && time < selection.range.to) blocks[(time - start) / step] = use;
+Result<std::vector<std::string>> Screen(const Search& search, TimeRange range, Duration step) {
+  ASSIGN_OR_RETURN(const Profile totals,
+                   search.querier.Totals(search.Around({}, {}, range), {.labels = kService}));
+  const MinExcess least = MinExcessOf(search.type, step, range.length());
+  const Time start = FloorTime(range.from, step);
+  std::vector<std::string> services;
+  for (const auto& [name, group] : GroupRows(totals, kService)) {
+    if (InUnit(group.value.sum, search.type) < least.in_all) continue;
+    // One at a time, since a fleet's blocks would not fit in memory together.
+    ASSIGN_OR_RETURN(auto series,
+                     ReadSeries(search.querier, search.Around(kService, name, range), step, {}));
+    std::vector<Use> blocks((range.to - 1ns - start) / step + 1);
+    for (const auto& [time, use] : series[{}]) {
+      if (time >= start && time < range.to) blocks[(time - start) / step] = use;
     }
     // Waits that go on all the time, such as a timer's, would drown any other.
-    if (MayHavePeak(blocks, least, IsWaiting(type) ? 1 : 1.5)) services.insert(values[0]);
+    if (MayHavePeak(blocks, least, IsWaiting(search.type) ? 1 : 1.5)) services.push_back(name[0]);
   }
   return services;
 }
@@ -230,9 +232,7 @@ Result<> FindSpikes(const Search& search) {
     const Duration step = !is_fine ? Duration(1min) : IsWaiting(search.type) ? 200ms : 100ms;
     const TimeRange wanted = range.Intersect(search.selection.range);
     const Duration reach = is_fine ? Duration(5min) : 3h;
-    ASSIGN_OR_RETURN(const std::set<std::string> services,
-                     Screen(search.querier, narrow.Around({}, {}, search.Widened(wanted, reach)),
-                            step, search.type));
+    ASSIGN_OR_RETURN(const auto services, Screen(narrow, search.Widened(wanted, reach), step));
     for (const std::string& name : services) {
       const Selection service = narrow.Around(kService, {&name, 1}, search.Widened(range, reach));
       ASSIGN_OR_RETURN(const std::vector<Burst> bursts, FindBursts(search.querier, service, step));
