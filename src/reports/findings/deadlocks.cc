@@ -72,8 +72,7 @@ Finding Describe(const Search& search, const Cycle& cycle, TimeRange range,
   chain += cycle.size() == 1 ? ", which it holds itself" : ", held by " + first.function;
   const std::size_t behind = stuck.size() - cycle.size();
   finding.summary = fmt::format(
-      "{}deadlocked for {} in process {}: {}{}", ServicePrefix(finding.service),
-      FormatDuration(range.length()), first[kPid], chain,
+      "{}process {} is deadlocked: {}{}", ServicePrefix(finding.service), first[kPid], chain,
       behind == 0 ? "" : fmt::format("; {} behind them", ThreadsText(static_cast<double>(behind))));
   return finding;
 }

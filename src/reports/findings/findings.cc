@@ -13,6 +13,12 @@ namespace {
 
 constexpr Duration kLateness = 10s;  // Two batches.
 
+bool IsProfiler(std::string_view service) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"pilotlight", "pilotlight-up", "pilotlight-agent", "pilotlight-serve"});
+  return std::ranges::count(kNames, service) != 0;
+}
+
 bool IsOneOf(const ProfileType& type, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, type.name) != 0;
 }
@@ -88,9 +94,20 @@ Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
                        finding.kind != Finding::Kind::kStall &&
                        finding.range.to + kLateness >= all.to;
   }
+  if (!AsksForProfiler(selection.selector)) {
+    std::erase_if(results.findings, [](const Finding& each) { return IsProfiler(each.service); });
+    for (Unsearched& each : results.unsearched) std::erase_if(each.services, IsProfiler);
+    std::erase_if(results.unsearched, [](const Unsearched& each) { return each.services.empty(); });
+  }
   RankFindings(results.findings);
   RETURN_IF_ERROR(NoteEmptySelection(querier, selection, results));
   return results;
+}
+
+bool AsksForProfiler(const Selector& selector) {
+  return std::ranges::any_of(selector.matchers, [](const Matcher& each) {
+    return each.op() == Matcher::Op::kEqual && IsProfiler(each.value());
+  });
 }
 
 Result<> NoteEmptySelection(Querier& querier, const Selection& selection, Findings& findings) {

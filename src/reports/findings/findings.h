@@ -74,6 +74,13 @@ struct Findings {
 // the selection's range, but is judged against the time around it too.
 Result<Findings> QueryFindings(Querier& querier, const Selection& selection);
 
+// A deploy is judged again for so long, since a quiet service is slow to gather the samples.
+inline constexpr Duration kDeployJudgedFor = 1h;
+
+// The profiler's own work, such as reading a new binary, is searched only if it is asked for by
+// name.
+bool AsksForProfiler(const Selector& selector);
+
 // Says why, if there are no findings because the selection has no samples.
 Result<> NoteEmptySelection(Querier& querier, const Selection& selection, Findings& findings);
 

@@ -45,6 +45,7 @@ Result<std::map<Time, std::uint64_t>> ReadDigests(Querier& querier, TimeRange ra
 
 bool IsPlain(const Selection& selection) {
   return selection.type.empty() && selection.filter.empty() && !selection.own.pattern &&
+         !AsksForProfiler(selection.selector) &&
          std::ranges::all_of(selection.selector.matchers,
                              [](const Matcher& each) { return each.name() == labels::kService; });
 }
@@ -59,6 +60,14 @@ bool IsSame(const Finding& left, const Finding& right) {
   return left.kind == right.kind && left.service == right.service && left.type == right.type &&
          left.function == right.function && left.range.from < right.range.to + gap &&
          right.range.from < left.range.to + gap;
+}
+
+// Whether the search saw all that `old` rests on, so that its silence refutes it.
+bool WasJudged(const Finding& old, Time found, TimeRange searched, bool is_newest) {
+  if (old.range.Intersect(searched) == old.range) return true;
+  if (!is_newest || old.range.Intersect(searched).empty()) return false;
+  if (old.kind == Kind::kRegression) return old.range.from >= searched.from - kDeployJudgedFor;
+  return old.kind == Kind::kLeak && found + kProbation > searched.to;
 }
 
 // Gives `fresh` the time of `old` that lay outside the search.
@@ -175,11 +184,7 @@ void FindingLog::Apply(Findings fresh, bool is_newest) {
       same->found = std::min(same->found, old.found);
       continue;
     }
-    const TimeRange range = old.finding.range;
-    const bool was_judged = LooksBack(old.finding) ? !range.Intersect(searched).empty() &&
-                                                         old.found + kProbation > searched.to
-                                                   : range.Intersect(searched) == range;
-    if (was_judged) continue;
+    if (WasJudged(old.finding, old.found, searched, is_newest)) continue;
     if (is_newest && old.finding.ongoing && old.finding.kind == Kind::kRegression) {
       ExtendRegression(old.finding, fresh);
     } else if (is_newest) {

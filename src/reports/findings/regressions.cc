@@ -15,7 +15,6 @@
 namespace pilotlight {
 namespace {
 
-constexpr Duration kJudgedFor = 1h;         // A quiet service takes long to gather the samples.
 constexpr std::ptrdiff_t kMaxDeploys = 30;  // For each service, the latest.
 
 RegressionRules RulesFor(const ProfileType& type, bool is_default) {
@@ -173,7 +172,8 @@ class DeployJudge {
 }  // namespace
 
 Result<> FindRegressions(const Search& search) {
-  ASSIGN_OR_RETURN(const Deploys found, QueryDeploys(search.querier, search.selection, kJudgedFor));
+  ASSIGN_OR_RETURN(const Deploys found,
+                   QueryDeploys(search.querier, search.selection, kDeployJudgedFor));
   AddNotes(search.results.notes, found.notes);
   std::vector<ProfileType> types{search.type};
   for (const ProfileType& type : search.querier.types()) {

@@ -215,10 +215,6 @@ Result<std::vector<std::string>> Screen(const Search& search, TimeRange range, D
 Result<> FindSpikes(const Search& search) {
   Search narrow = search;
   Selector& selector = narrow.selection.selector;
-  // The profiler reading a new binary is no news, unless it is what the user asked about.
-  if (!selector.Mentions(labels::kService) && !selector.Mentions(labels::kExe)) {
-    selector.matchers.push_back(Matcher::NotEqual(labels::kExe, "pilotlight"));
-  }
   if (search.type.name == "offcpu") {
     selector.matchers.push_back(Matcher::NotEqual("wait", "idle"));
     selector.matchers.push_back(Matcher::NotEqual("peer", "client"));
