@@ -17,6 +17,7 @@
 #include "capture/sampling/perf/cpu_hotplug.h"
 #include "capture/sampling/perf/process_events.h"
 #include "capture/sampling/target.h"
+#include "capture/sampling/tlab_source.h"
 #include "capture/sampling/type_plan.h"
 #include "capture/unwinding/unwinder.h"
 #include "profile/measures.h"
@@ -71,7 +72,8 @@ class RunningCapture final : public Capture {
         poller_(
             options, processes_, files_, merger_,
             {unwinder_, batch_,
-             [this](const Process& process, int fd) { return sockets_.PeerOf(process.pid, fd); }},
+             [this](const Process& process, int fd) { return sockets_.PeerOf(process.pid, fd); },
+             sampler_.Find<TlabSource>()},
             start),
         health_(options, sampler_, *worker_, std::move(counters)),
         writer_(*worker_, sink, options.outlive_sink_errors),

@@ -36,7 +36,8 @@ struct ManagedStack {
   std::vector<Placement> placements;  // For each depth, innermost first.
   std::vector<std::pair<std::string, std::string>> labels;
   std::string lock;  // If the stack is one of waiting for a runtime's own lock, its name.
-  std::uint64_t lock_address = 0;  // For the runtime's own use in HolderOf.
+  std::uint64_t lock_address = 0;     // For the runtime's own use in HolderOf.
+  std::uint64_t allocated_class = 0;  // For a sample at TlabHooks: its address.
 
   bool unread = false;  // Some of the runtime's frames are missing, since they could not be read.
   bool is_reusable = false;  // Later samples with this stack may use it as it is.

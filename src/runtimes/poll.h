@@ -17,6 +17,8 @@
 
 namespace pilotlight {
 
+struct TlabHooks;
+
 // Both lists have the innermost frame first. The managed frames are the callers of the native ones.
 struct PolledStack {
   std::vector<RuntimeAddress> native;  // A caller's address lies inside its call instruction.
@@ -65,6 +67,10 @@ class Poll {
   // Counts a poll that could not read `type`, for `check` to show. `reason` is static text that
   // completes "... cannot be read: ", and then gives any remedy after a semicolon.
   virtual void CountFailure(std::string_view type, std::string_view reason) = 0;
+
+  // Has a JVM's allocations sampled for as long as `hooks` lives. Call it at each PollMemory, since
+  // it counts the failures.
+  virtual void WatchTlabs(const std::shared_ptr<const TlabHooks>& /*hooks*/) {}
 
   // The time waited by `found` tasks that are waiting now, if one task in `one_in` was looked at.
   Value Waited(std::uint64_t found = 1, double one_in = 1) const {

@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "base/proc_fs.h"
+#include "capture/sampling/tlab_source.h"
 #include "profile/poll_failures.h"
 
 namespace pilotlight {
@@ -83,6 +84,21 @@ void ProcessPoll::CountFailure(std::string_view type, std::string_view reason) {
   const std::array<LabelText, 3> labels{
       {{"runtime", runtime_}, {"type", type}, {"reason", reason}}};
   output_.batch.AddMeasure(measures::kPollFailures, 1, labels, process_);
+}
+
+void ProcessPoll::WatchTlabs(const std::shared_ptr<const TlabHooks>& hooks) {
+  if (output_.tlabs == nullptr) return CountFailure("alloc", "that needs BPF and uprobes");
+  const Space::Mapping* code = space().Find(hooks->in_new_tlab);
+  if (code == nullptr || !code->file || space().Find(hooks->outside_tlab) != code) return;
+  const auto open = [&] {
+    const CodeFile& file = *code->file;
+    const CodeMapping mapping{code->start, code->end, code->offset, file.inode, file.path};
+    return file.binary ? file.binary : OpenMapped(mapping, process_->Tasks(process_->pid));
+  };
+  const std::string_view failure =
+      output_.tlabs->WatchTlabs({process_->pid, hooks, code->ToFileOffset(hooks->in_new_tlab),
+                                 code->ToFileOffset(hooks->outside_tlab), open});
+  if (!failure.empty()) CountFailure("alloc", failure);
 }
 
 }  // namespace pilotlight

@@ -12,6 +12,8 @@
 
 namespace pilotlight {
 
+class TlabSource;
+
 // Where the samples of polls go.
 struct PollOutput {
   using PeerOf = std::function<std::string(const Process&, int fd)>;
@@ -19,6 +21,7 @@ struct PollOutput {
   Unwinder& unwinder;  // Holds a sample back while the binaries of its frames are being read.
   BatchBuilder& batch;
   PeerOf peer_of;
+  TlabSource* tlabs = nullptr;  // Null without BPF or uprobes.
 };
 
 // One poll of one process, as capture gives it to each of that process's runtimes.
@@ -38,6 +41,7 @@ class ProcessPoll final : public Poll {
   std::string PeerOf(int fd) override { return output_.peer_of(*process_, fd); }
   void Add(PolledSample sample) override;
   void CountFailure(std::string_view type, std::string_view reason) override;
+  void WatchTlabs(const std::shared_ptr<const TlabHooks>& hooks) override;
 
  private:
   const PollOutput& output_;

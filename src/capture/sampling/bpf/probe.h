@@ -44,6 +44,7 @@ std::unique_ptr<Probe> MakeFaultProbe(const CaptureOptions& options, const TypeP
 std::unique_ptr<Probe> MakeWaitProbe(const CaptureOptions& options, const TypePlan& plan);
 std::unique_ptr<Probe> MakeDiskProbe(const CaptureOptions& options, const TypePlan& plan);
 std::unique_ptr<Probe> MakeHeapProbe(const CaptureOptions& options, const TypePlan& plan);
+std::unique_ptr<Probe> MakeTlabProbe(const CaptureOptions& options, const TypePlan& plan);
 std::unique_ptr<Probe> MakeTotalsProbe(const CaptureOptions& options, const TypePlan& plan);
 
 }  // namespace pilotlight

@@ -5,6 +5,7 @@
 #include "capture/sampling/bpf/programs/heap.h"
 #include "capture/sampling/bpf/programs/locks.h"
 #include "capture/sampling/bpf/programs/sweep.h"
+#include "capture/sampling/bpf/programs/tlabs.h"
 #include "capture/sampling/bpf/programs/totals.h"
 
 // The kernel lets only GPL-compatible programs read user memory and stacks.

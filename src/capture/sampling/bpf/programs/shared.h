@@ -125,6 +125,7 @@ enum SampleKind {
   kSampleHolder,
   kSampleDisk,
   kSampleAllocation,
+  kSampleTlab,
 };
 
 enum StackEnd {

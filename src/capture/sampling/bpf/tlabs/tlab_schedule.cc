@@ -1,0 +1,50 @@
+#include "capture/sampling/bpf/tlabs/tlab_schedule.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pilotlight {
+namespace {
+
+constexpr Duration kUsualPeriod = 1s;
+constexpr Duration kLongestPeriod = 30s;
+constexpr Duration kShortestWindow = 10ms;
+constexpr double kLargestDuty = 0.7;  // A shorter pause is not worth detaching for.
+// A burst is remembered, since it may come again.
+constexpr double kKeptPerSecond = 0.7;
+
+Duration Scaled(Duration duration, double factor) {
+  return std::chrono::duration_cast<Duration>(duration * factor);
+}
+
+}  // namespace
+
+TlabSchedule::Period TlabSchedule::Next(Rates allowed) {
+  Period period{.length = length_, .window = length_};
+  length_ = std::min(2 * length_, kUsualPeriod);
+  if (allowed.hits < kLargestDuty * hit_rate_) {
+    const double duty =
+        std::max(allowed.hits / hit_rate_, ToSeconds(kShortestWindow) / ToSeconds(kLongestPeriod));
+    period.length = std::max(kUsualPeriod, Scaled(kShortestWindow, 1 / duty));
+    period.window = Scaled(period.length, duty);
+    period.before =
+        Scaled(period.length - period.window, std::uniform_real_distribution()(random_));
+  }
+  constexpr double kLargestThreshold = 0x1p40;
+  const double threshold = byte_rate_ * period.duty() / allowed.samples;
+  period.threshold = std::llround(std::clamp(threshold, 1.0, kLargestThreshold));
+  period.samples = std::ceil(allowed.samples * ToSeconds(period.length));
+  return period;
+}
+
+void TlabSchedule::Observe(const Period& period, std::uint64_t hits, std::uint64_t bytes) {
+  const double kept = std::pow(kKeptPerSecond, ToSeconds(period.length));
+  const auto update = [&](double& rate, std::uint64_t count) {
+    const double seen = static_cast<double>(count) / ToSeconds(period.window);
+    rate = std::max(seen, kept * rate + (1 - kept) * seen);
+  };
+  update(hit_rate_, hits);
+  update(byte_rate_, bytes);
+}
+
+}  // namespace pilotlight
