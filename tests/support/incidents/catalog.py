@@ -183,7 +183,7 @@ STALLS = (
         "cpp-stall",
         "search",
         SEARCH,
-        truth.stalls("/reserve/{n}", 5),
+        truth.stalls("/reserve/{n}", 4.5),
         (Cause("stall", "LookUpTerm", "CompactSegments"), Cause("stall", "CompactSegments")),
         traffic=(Traffic("/reserve/{n}", 2), once("/compact/6000", 60)),
     ),

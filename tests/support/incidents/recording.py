@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import json
+import math
 import os
 import shutil
 import tempfile
@@ -71,11 +72,12 @@ class Service:
 
     def _share_of_traffic(self):
         slow_start = self.incident.program.slow_start
-        return ((time.monotonic() - self._ready) / slow_start) ** 2 if slow_start else 1
+        return (max(0, time.monotonic() - self._ready) / slow_start) ** 2 if slow_start else 1
 
     async def _deploy(self, clock):
         for moment, changes in self.incident.restarts.items():
             await clock.until(moment)
+            self._ready = math.inf
             await asyncio.to_thread(self._namespace.stop, self._process)
             self._restarts += 1
             self._settings |= changes

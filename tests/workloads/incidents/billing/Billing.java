@@ -16,7 +16,7 @@ import java.util.regex.Pattern;
 public class Billing {
   record Call(String number, int zone, double minutes) {}
 
-  record Tariff(int zone, double minimum, double rate) {}
+  record Tariff(double minimum, double rate) {}
 
   static final String BACKEND = System.getenv("BACKEND_URL");
   static final int EXPORT_ROWS = setting("EXPORT_ROWS", 128);
@@ -24,8 +24,7 @@ public class Billing {
 
   final Map<String, Double> metrics = new ConcurrentHashMap<>();
   final List<String> records = new ArrayList<>();
-  final Tariff[] tariffs = new Tariff[140];
-  final int plans = setting("RULES", 100) / 10;
+  final Tariff[] tariffs = new Tariff[setting("RULES", 100) * 2];
   final List<Call> archive = new LinkedList<>();
   final Map<Integer, byte[]> logos = new ConcurrentHashMap<>();
   final Queue<byte[]> sessions = new ConcurrentLinkedQueue<>();
@@ -41,7 +40,7 @@ public class Billing {
     for (int n = 0; n < 1200; n++) {
       records.add("555-" + n * 7919 % 10007 + "-" + n + "," + n % 7 + "," + n * 37 % 200 + ".25");
     }
-    Arrays.setAll(tariffs, n -> new Tariff(n % 7, 5 + n % 40, 1 + n % 15));
+    Arrays.setAll(tariffs, n -> new Tariff(5 + n % 40, 1 + n % 15));
     for (int n = setting("ARCHIVED_ORDERS", 0); n > 0; n--) archive.add(new Call("", n % 7, n));
   }
 
@@ -58,20 +57,13 @@ public class Billing {
     return calls;
   }
 
+  // Each step needs the last, so the cost is the same however the JIT compiler lays it out.
   double applyTariffs(List<Call> calls) {
-    double cheapest = Double.MAX_VALUE;
-    for (int plan = 0; plan < plans; plan++) {
-      double total = plan;
-      for (Call call : calls) {
-        for (Tariff tariff : tariffs) {
-          if (tariff.zone == call.zone && call.minutes >= tariff.minimum) {
-            total += Math.round(call.minutes * tariff.rate) / (100.0 + plan);
-          }
-        }
-      }
-      cheapest = Math.min(cheapest, total);
+    double total = 0;
+    for (Call call : calls) {
+      for (Tariff tariff : tariffs) total = (total + call.minutes + tariff.minimum) / tariff.rate;
     }
-    return cheapest;
+    return total;
   }
 
   int renderInvoice(List<Call> calls, double total) {
