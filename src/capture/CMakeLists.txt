@@ -1,4 +1,4 @@
-pilotlight_library(capture USES base profile unwind symbols heap runtimes PACKAGES libbpf)
+pilotlight_library(capture USES base profile unwind symbols heap runtimes PACKAGES libbpf simdjson)
 
 find_program(BPF_CLANG NAMES clang-19 clang REQUIRED)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)

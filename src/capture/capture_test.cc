@@ -46,7 +46,7 @@ TEST(Identity, FindsContainersUnderEveryRuntimesNaming) {
         "0::/kubepods.slice/kubepods-pod12_34.slice/cri-containerd-" + id + ".scope",
         "0::/system.slice/containerd.service/kubepods-pod1.slice:cri-containerd:" + id,
         "3:cpu:/kubepods/burstable/pod1234/" + id + "/child"}) {
-    const Identity identity = Identity::Parse("", path + "\n");
+    const Identity identity = Identity::Parse({}, path + "\n");
     EXPECT_EQ(identity.container, id) << path;
     EXPECT_EQ(identity.ServiceName("exe"), "exe") << path;
   }
@@ -54,10 +54,11 @@ TEST(Identity, FindsContainersUnderEveryRuntimesNaming) {
 
 TEST(Identity, PrefersTheDeclaredNameToSystemds) {
   constexpr std::string_view kCgroup = "0::/system.slice/nginx.service\n";
-  EXPECT_EQ(Identity::Parse("", kCgroup).ServiceName("exe"), "nginx");
-  EXPECT_EQ(Identity::Parse(WithNuls("A=b|OTEL_SERVICE_NAME=edge|"), kCgroup).ServiceName("exe"),
+  EXPECT_EQ(Identity::Parse({}, kCgroup).ServiceName("exe"), "nginx");
+  EXPECT_EQ(Identity::Parse(Launch::Parse(WithNuls("A=b|OTEL_SERVICE_NAME=edge|")), kCgroup)
+                .ServiceName("exe"),
             "edge");
-  EXPECT_EQ(Identity::Parse("", "0::/user.slice/user@1000.service/a.scope\n").ServiceName("exe"),
+  EXPECT_EQ(Identity::Parse({}, "0::/user.slice/user@1000.service/a.scope\n").ServiceName("exe"),
             "exe");
 }
 

@@ -312,18 +312,20 @@ LabelSetId BatchBuilder::ProcessLabels(const std::shared_ptr<Process>& process) 
   const Image* image = exe != nullptr ? exe->image.get() : nullptr;
   std::string_view exe_name = identity.exe;
   if (exe_name.empty()) exe_name = exe != nullptr ? BaseName(exe->path) : process->name.text();
-  const std::string_view service =
-      identity.ServiceName(process->script.empty() ? exe_name : process->script);
+  const std::string_view service = identity.ServiceName(exe_name);
   const LabelSetId found = WithOwnLabels({
       {labels::kService, service.empty() ? "unknown_service" : service},
       {labels::kExe, exe_name},
       {labels::kContainer, identity.container},
-      {labels::kVersion, identity.version},
+      {labels::kScript, identity.launch.script},
+      {labels::kRole, identity.role.name},
+      {labels::kVersion, identity.launch.version},
       {labels::kRevision, image != nullptr ? std::string_view(image->revision) : ""},
       {labels::kBuildId, image != nullptr ? std::string_view(image->file_id) : ""},
       {labels::kPid, std::to_string(process->pid)},
   });
-  const bool is_known = process->identity && (process->exe || process->is_kernel_thread);
+  const bool is_known = process->identity && process->role_reads_left == 0 &&
+                        (process->exe || process->is_kernel_thread);
   if (is_known) return entry->second = found;
   process_labels_.erase(entry);  // Its next sample may know better.
   return found;

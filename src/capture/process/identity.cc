@@ -1,25 +1,10 @@
 #include "capture/process/identity.h"
 
-#include "base/percent_decode.h"
 #include "base/text.h"
+#include "capture/process/application.h"
 
 namespace pilotlight {
 namespace {
-
-void ReadEnvironment(std::string_view environment, Identity& identity) {
-  std::string attribute_name;
-  for (std::string_view value : SplitText(environment, '\0')) {
-    const std::string_view variable = TakeUntil(value, '=');
-    if (variable == "OTEL_SERVICE_NAME") identity.declared_service = value;
-    if (variable != "OTEL_RESOURCE_ATTRIBUTES") continue;
-    for (std::string_view attribute : SplitText(value, ',')) {
-      const std::string_view key = Trim(TakeUntil(attribute, '='));
-      if (key == "service.name") attribute_name = PercentDecoded(Trim(attribute));
-      if (key == "service.version") identity.version = PercentDecoded(Trim(attribute));
-    }
-  }
-  if (identity.declared_service.empty()) identity.declared_service = attribute_name;
-}
 
 // Docker, containerd, CRI-O and Podman all put a 64-digit id into one part of the path:
 // "docker/ID", "docker-ID.scope", "cri-containerd-ID.scope", "kubepods.slice:cri-containerd:ID".
@@ -52,15 +37,19 @@ void ReadCgroups(std::string_view cgroups, Identity& identity) {
 
 }  // namespace
 
-Identity Identity::Parse(std::string_view environment, std::string_view cgroups) {
-  Identity identity;
-  ReadEnvironment(environment, identity);
+Identity Identity::Parse(Launch launch, std::string_view cgroups) {
+  Identity identity{std::move(launch)};
   ReadCgroups(cgroups, identity);
   return identity;
 }
 
 std::string_view Identity::ServiceName(std::string_view fallback) const {
-  for (const std::string* name : {&declared_service, &systemd_service}) {
+  const std::string& application = role.pool.empty() ? launch.application : role.pool;
+  if (launch.declared_service.empty() && !application.empty() && IsLauncherUnit(systemd_service)) {
+    return application;
+  }
+  for (const std::string* name :
+       {&launch.declared_service, &systemd_service, &application, &launch.script}) {
     if (!name->empty()) return *name;
   }
   return fallback;

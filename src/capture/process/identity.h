@@ -3,20 +3,21 @@
 #include <string>
 #include <string_view>
 
+#include "capture/process/launch.h"
+#include "capture/process/role.h"
+
 namespace pilotlight {
 
-// What a process's surroundings say it is. Command lines and environments hold secrets, so nothing
-// else of them is kept.
+// What a process's surroundings say it is.
 struct Identity {
-  std::string declared_service;  // From the OpenTelemetry variables.
+  Launch launch;
   std::string systemd_service;
-
-  std::string exe;  // Its base name; empty if that could not be checked.
   std::string container;
-  std::string version;
+  std::string exe;  // Its base name; empty if that could not be checked.
+  Role role;
 
-  // From the bytes of /proc/PID/environ and /proc/PID/cgroup.
-  static Identity Parse(std::string_view environment, std::string_view cgroups);
+  // From the bytes of /proc/PID/cgroup.
+  static Identity Parse(Launch launch, std::string_view cgroups);
 
   std::string_view ServiceName(std::string_view fallback) const;
 };

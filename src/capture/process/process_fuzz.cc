@@ -2,8 +2,8 @@
 #include "base/testing/fuzz.h"
 #include "base/testing/memory_file.h"
 #include "base/text.h"
+#include "capture/process/application.h"
 #include "capture/process/identity.h"
-#include "capture/process/script_name.h"
 #include "symbols/code_mapping.h"
 #include "symbols/kernel_symbols.h"
 
@@ -14,9 +14,12 @@ namespace {
 void ReadProc(std::string_view text) {
   std::ignore = ParseCodeMappings(text);
   std::ignore = StatusNumber(text, "PPid");
-  std::ignore = Identity::Parse(text, text).ServiceName("fallback");
+  std::ignore = Identity::Parse(Launch::Parse(text), text).ServiceName("fallback");
   const std::string_view exe = BaseName(text.substr(0, text.find('\0')));
-  if (IsInterpreter(exe)) std::ignore = ScriptName(exe, text, /*task=*/0);
+  const TaskFiles files(/*task=*/0);
+  std::ignore = ApplicationName({exe, text, text}, FindScript(exe, text, files), files);
+  for (const char* server : {"postgres", "nginx", "php-fpm"})
+    std::ignore = RoleOf(server, text, "");
 
   const MemoryFile file(text);
   if (const auto symbols = KernelSymbols::Load(file.path(), file.path())) {
@@ -38,6 +41,7 @@ std::vector<Target> FuzzTargets() {
         "OTEL_SERVICE_NAME=a\0OTEL_RESOURCE_ATTRIBUTES=service.version=1%20,b=c\0"s,
         "0::/system.slice/docker-" + std::string(64, 'a') + ".scope\n1:cpu:/a@1.service\n",
         "python3\0-u\0-m\0app\0"s, "java\0-cp\0a\0-jar\0b.jar\0"s, "node\0--inspect\0a.js\0"s,
+        "python3\0-m\0gunicorn\0--chdir=/a\0a.b:app\0"s, "postgres: 15/main: a b [local] idle",
         symbols + "module 4096 0 - Live 0xffffffff81000020\n"}},
   };
 }

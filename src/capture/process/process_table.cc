@@ -4,7 +4,6 @@
 
 #include "base/proc_fs.h"
 #include "base/text.h"
-#include "capture/process/script_name.h"
 
 namespace pilotlight {
 namespace {
@@ -13,17 +12,13 @@ namespace {
 constexpr Duration kKeepAfterExit = 2s;
 constexpr Duration kRescanInterval = 1s;
 constexpr Duration kFullSweepInterval = 60s;
+constexpr Duration kRoleReadInterval = 20ms;
+constexpr int kMaxRoleReads = 50;
 
 bool IsKernelThread(int pid) {
   constexpr std::size_t kFlags = 9;
   constexpr std::uint64_t kKernelThreadFlag = 0x200000;
   return (ReadStatField(pid, kFlags).value_or(0) & kKernelThreadFlag) != 0;
-}
-
-// Exec records where the code starts only after it has laid out the arguments and the environment.
-bool IsInsideExec(int id) {
-  constexpr std::size_t kStartOfCode = 26;
-  return ReadStatField(id, kStartOfCode) == 0;
 }
 
 // An exited thread shows no mappings or environment, though the rest of its process may run on.
@@ -49,12 +44,14 @@ std::string ExecutableName(const Process& process, int task) {
   return std::string(linked ? called : real);
 }
 
-std::string ReadScriptName(std::string_view exe_path, int task) {
-  if (!IsInterpreter(BaseName(exe_path))) return {};
-  const std::string command_line = ReadProcFile(task, "cmdline");
-  // Checked afterwards: a shell may have exec'd another program, whose arguments those are.
-  if (WithoutDeletedMark(ReadProcLink(task, "exe")) != exe_path) return {};
-  return ScriptName(BaseName(exe_path), command_line, task);
+void ReadRole(Process& process) {
+  const Instant now = Monotonic::now();
+  if (now < process.next_role_read) return;
+  process.next_role_read = now + kRoleReadInterval;
+  const std::string parents = ReadProcFile(ParentWithSameExecutable(process.pid), "cmdline");
+  Role& role = process.identity->role;
+  role = RoleOf(BaseName(process.exe->file->path), ReadProcFile(process.pid, "cmdline"), parents);
+  process.role_reads_left = role.name.empty() ? process.role_reads_left - 1 : 0;
 }
 
 }  // namespace
@@ -127,7 +124,7 @@ void ProcessTable::Fork(const Process& parent, const ProcessEvent& event) {
     child.ancestors = {parent.pid, parent.ancestors[0], parent.ancestors[1]};
     child.space = parent.space;
     child.exe = parent.exe;
-    child.script = parent.script;
+    child.launch = parent.launch;
     child.name = name;
     child.is_kernel_thread = parent.is_kernel_thread;
     child.needs_scan = parent.needs_scan;
@@ -145,11 +142,13 @@ void ProcessTable::Map(Process& process, const CodeMapping& mapping, int tid, In
                        bool is_news) {
   Space::Mapping added{mapping.start, mapping.end, mapping.offset,
                        files_.Find(mapping, process.Tasks(tid), /*open_now=*/is_news)};
-  // Exec maps the executable first. A short script may be over before its first sample is read.
+  // Exec maps the executable first. By its first sample a short script may be over, and a server
+  // may have set its title.
   if (is_news && !process.exe && added.file) {
     process.exe = added;
-    if (IsInterpreter(BaseName(mapping.path))) ReadIdentity(process, tid);
-    if (process.script.empty()) process.identity.reset();
+    process.launch = Launch::Read(tid, mapping.path);
+    process.identity.reset();
+    if (process.launch && !process.launch->script.empty()) ReadIdentity(process, tid);
   }
   if (process.space.use_count() > 1) process.space = std::make_shared<Space>(*process.space);
   process.space_version = ++last_space_version_;
@@ -170,10 +169,13 @@ void ProcessTable::Scan(Process& process, int tid) {
     const Space::Mapping& exe = *process.space->Find(mapping.start);
     if (process.exe && process.exe->file != exe.file) {  // A missed exec.
       process.identity.reset();
-      process.script.clear();
+      process.launch.reset();
+      process.role_reads_left = 0;
     }
     if (exe.file) process.exe = exe;
   }
+  // Now, since a master that is never sampled passes it on to workers that may not live long.
+  if (process.exe && !process.launch) process.launch = Launch::Read(tid, process.exe->file->path);
 }
 
 void ProcessTable::Rescan(Process& process, int tid, Instant now) {
@@ -182,9 +184,9 @@ void ProcessTable::Rescan(Process& process, int tid, Instant now) {
 }
 
 void ProcessTable::ReadIdentity(Process& process, int tid) {
-  process.identity.emplace();
+  process.identity = Identity{process.launch.value_or(Launch())};
   if (process.is_kernel_thread) {
-    process.identity->declared_service = "kernel";
+    process.identity->launch.declared_service = "kernel";
     return;
   }
   tid = LiveThread(process.pid, tid);
@@ -192,13 +194,17 @@ void ProcessTable::ReadIdentity(Process& process, int tid) {
   for (const int task : process.Tasks(tid)) {
     const std::string exe_link = task == 0 ? "" : ReadProcLink(task, "exe");
     if (exe_link.empty()) continue;
-    if (task == tid && IsInsideExec(task)) return process.identity.reset();  // Until next time.
-    process.identity = Identity::Parse(ReadProcFile(task, "environ"), ReadProcFile(task, "cgroup"));
-    if (process.exe) process.identity->exe = ExecutableName(process, task);
     const bool is_itself = task == tid || task == process.pid;
-    if (is_itself && process.exe && process.script.empty()) {
-      process.script = ReadScriptName(process.exe->file->path, task);
+    if (is_itself && IsInsideExec(task)) return process.identity.reset();  // Until next time.
+    if (is_itself && process.exe && !process.launch) {
+      process.launch = Launch::Read(task, process.exe->file->path);
     }
+    process.identity = Identity::Parse(
+        process.launch ? *process.launch : Launch::Parse(ReadProcFile(task, "environ")),
+        ReadProcFile(task, "cgroup"));
+    if (process.exe) process.identity->exe = ExecutableName(process, task);
+    const bool has_role = is_itself && process.identity->launch.has_roles;
+    process.role_reads_left = has_role ? kMaxRoleReads : 0;
     return;
   }
 }
@@ -212,6 +218,7 @@ const std::shared_ptr<Process>& ProcessTable::Sampled(int pid, int tid) {
   Process& process = *found->second;
   if (process.needs_scan) Scan(process, tid);
   if (!process.identity) ReadIdentity(process, tid);
+  if (process.identity && process.role_reads_left > 0) ReadRole(process);
   return found->second;
 }
 

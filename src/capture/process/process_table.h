@@ -25,8 +25,10 @@ struct Process {
   std::uint64_t process_key = 0;    // The BPF programs' name for it, once they have sampled it.
   std::optional<Space::Mapping> exe;
   ThreadName name;
-  std::optional<Identity> identity;
-  std::string script;  // Or module or main class, when the executable is an interpreter.
+  std::optional<Launch> launch;      // As early as it could be read.
+  std::optional<Identity> identity;  // Once it has been sampled.
+  int role_reads_left = 0;           // While it may yet set a title that says its role.
+  Instant next_role_read;
   std::unordered_map<int, ThreadName> thread_names;
   std::shared_ptr<ProcessRuntimes> runtimes;  // Once it has been sampled.
   bool is_kernel_thread = false;

@@ -1,6 +1,5 @@
 #include "capture/process/script_name.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/proc_fs.h"
-#include "base/text.h"
+#include "capture/process/words.h"
 
 namespace pilotlight {
 namespace {
@@ -78,31 +77,6 @@ const Interpreter* FindInterpreter(std::string_view exe) {
   return found == kInterpreters.end() ? nullptr : found;
 }
 
-bool Lists(std::string_view list, std::string_view word) {
-  return std::ranges::count(SplitText(list, ' '), word) != 0;
-}
-
-// Opens a path of the task's command line. It may have changed its directory since it started,
-// and then $PWD is the best trace of the first.
-UniqueFd OpenAsTask(int task, std::string_view path) {
-  const auto root = OpenFile(fmt::format("/proc/{}/root", task), O_PATH);
-  if (!root) return {};
-  const auto open_in = [&](std::string_view directory) {
-    return OpenInRoot(root->get(), fmt::format("{}/{}", directory, path)).value_or(UniqueFd());
-  };
-  if (path.starts_with('/')) return open_in("");
-  const std::string root_path = ReadProcLink(task, "root");
-  const std::string current = ReadProcLink(task, "cwd");
-  if (current.starts_with(root_path)) {
-    if (UniqueFd file = open_in(current.substr(root_path.size()))) return file;
-  }
-  const std::string environment = ReadProcFile(task, "environ");
-  for (std::string_view value : SplitText(environment, '\0')) {
-    if (TakeUntil(value, '=') == "PWD") return open_in(value);
-  }
-  return {};
-}
-
 // Reads a command line up to its first operand.
 class OptionParser {
  public:
@@ -111,7 +85,8 @@ class OptionParser {
     bool is_module = false;
   };
 
-  OptionParser(const Interpreter& interpreter, int task) : syntax_(interpreter), task_(task) {}
+  OptionParser(const Interpreter& interpreter, const TaskFiles& files)
+      : syntax_(interpreter), files_(files) {}
 
   // `words` each end with a NUL.
   Operand Parse(std::string_view words) {
@@ -173,7 +148,7 @@ class OptionParser {
   // name is taken from the file itself, which the process may have no right to read.
   void ParseArgumentFile(std::string_view path, std::string words) {
     constexpr std::size_t kMaxBytes = 1 << 20;
-    const Result<std::string> text = ReadAll(OpenAsTask(task_, path).get(), kMaxBytes);
+    const Result<std::string> text = ReadAll(files_.Open(path).get(), kMaxBytes);
     for (const std::string_view line : SplitText(text ? *text : std::string_view(), '\n')) {
       if (Trim(line).starts_with('#')) continue;
       char quote = 0;
@@ -195,7 +170,7 @@ class OptionParser {
   }
 
   const Interpreter& syntax_;
-  int task_;
+  const TaskFiles& files_;
   bool knew_all_ = true;
 };
 
@@ -209,42 +184,50 @@ bool HasShebang(const UniqueFd& file) {
   return pread(file.get(), start.data(), start.size(), 0) == 2 && start == std::array{'#', '!'};
 }
 
-bool IsScript(const Interpreter& interpreter, std::string_view path, bool knew_options, int task) {
-  UniqueFd file = OpenAsTask(task, path);
-  // Wherever a shell has gone since, it holds its script open: bash as 255, dash as 10.
+// Wherever a shell has gone since, it holds its script open: bash as 255, dash as 10.
+std::string HeldScript(std::string_view word, int task) {
   for (const char* link : {"fd/255", "fd/10"}) {
-    if (file || interpreter.name != kShell.name) break;
     const std::string held = ReadProcLink(task, link);
-    if (held.starts_with('/') && BaseName(WithoutDeletedMark(held)) == BaseName(path)) return true;
+    const std::string_view path = WithoutDeletedMark(held);
+    if (path.starts_with('/') && BaseName(path) == BaseName(word)) return std::string(path);
   }
-  if (file) return knew_options || HasExtension(interpreter, path) || HasShebang(file);
-  return std::ranges::any_of(SplitText(interpreter.implied, ' '), [&](std::string_view suffix) {
-    return static_cast<bool>(OpenAsTask(task, fmt::format("{}{}", path, suffix)));
-  });
+  return {};
 }
 
-bool IsPlainName(std::string_view name) {
-  return !name.ends_with('.') && std::ranges::all_of(name, [](unsigned char letter) {
-    return letter >= 0x80 || std::isalnum(letter) != 0 ||
-           std::string_view("._-+$").contains(letter);
-  });
+// Empty unless `word` names a script.
+std::string ScriptPath(const Interpreter& interpreter, std::string_view word, bool knew_options,
+                       const TaskFiles& files) {
+  std::string path = files.Find(word);
+  if (!path.empty()) {
+    const bool is_script =
+        knew_options || HasExtension(interpreter, word) || HasShebang(files.Open(path));
+    return is_script ? path : "";
+  }
+  if (interpreter.name == kShell.name) return HeldScript(word, files.task());
+  for (const std::string_view suffix : SplitText(interpreter.implied, ' ')) {
+    if (path.empty()) path = files.Find(fmt::format("{}{}", word, suffix));
+  }
+  return path;
 }
 
 }  // namespace
 
-bool IsInterpreter(std::string_view exe) { return FindInterpreter(exe) != nullptr; }
+std::string_view InterpreterOf(std::string_view exe) {
+  const Interpreter* interpreter = FindInterpreter(exe);
+  return interpreter == nullptr ? "" : interpreter->name;
+}
 
-std::string ScriptName(std::string_view exe, std::string_view command_line, int task) {
+Script FindScript(std::string_view exe, std::string_view command_line, const TaskFiles& files) {
   const Interpreter* interpreter = FindInterpreter(exe);
   if (interpreter == nullptr) return {};
   TakeUntil(command_line, '\0');
-  OptionParser parser(*interpreter, task);
+  OptionParser parser(*interpreter, files);
   const auto [word, is_module] = parser.Parse(command_line);
-  const std::string_view name = BaseName(word);
-  if (name.empty() || !IsPlainName(name) || word.contains("://")) return {};
-  const bool is_known =
-      (is_module && parser.knew_all()) || IsScript(*interpreter, word, parser.knew_all(), task);
-  return is_known ? std::string(name) : std::string();
+  if (word.empty() || word.contains("://")) return {};
+  const std::string name(IsPlainName(BaseName(word)) ? BaseName(word) : "");
+  if (is_module && parser.knew_all()) return {name};
+  std::string path = ScriptPath(*interpreter, word, parser.knew_all(), files);
+  return path.empty() ? Script() : Script{name, std::move(path)};
 }
 
 }  // namespace pilotlight

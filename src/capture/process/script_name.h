@@ -3,12 +3,20 @@
 #include <string>
 #include <string_view>
 
+#include "capture/process/task_files.h"
+
 namespace pilotlight {
 
-// Whether the executable with this base name runs scripts or classes.
-bool IsInterpreter(std::string_view exe);
+// "python", "java", "node", "bash", "ruby", "perl" or "php", if the executable with this base name
+// runs scripts or classes. Otherwise empty.
+std::string_view InterpreterOf(std::string_view exe);
 
-// The script, module or class that the interpreter `exe` runs as `task`, given the bytes of its
+struct Script {
+  std::string name;  // Of the file, module or class. Empty for a folder such as ".".
+  std::string path;  // Of the file, in the task's root.
+};
+
+// The script, module or class that the interpreter `exe` runs, given the bytes of its
 // /proc/PID/cmdline. Command lines hold secrets, so a word is taken only on evidence:
 //
 //   - a module or class, if every option before it is one whose syntax we know;
@@ -16,6 +24,6 @@ bool IsInterpreter(std::string_view exe);
 //     be, the file must also have the language's extension or start with "#!".
 //
 // Empty otherwise, as for program text or standard input.
-std::string ScriptName(std::string_view exe, std::string_view command_line, int task);
+Script FindScript(std::string_view exe, std::string_view command_line, const TaskFiles& files);
 
 }  // namespace pilotlight

@@ -26,7 +26,7 @@ class ScriptNames : public testing::Test {
     for (const char letter : words) {
       line += letter == '~' ? dir_.path() : std::string(1, letter == '|' ? '\0' : letter);
     }
-    return ScriptName(TakeUntil(words, '|'), line, getpid());
+    return FindScript(TakeUntil(words, '|'), line, TaskFiles(getpid())).name;
   }
 
   TempDir dir_;
