@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from support.capture import by_label, record, running, total
+from support.capture import assert_share, by_label, folded, record, running, total
 from support.cli import PILOTLIGHT, Server, pilotlight_json, refusal, wait_for
 from support.fleet import has_data
 from support.goroutines import (
@@ -35,6 +35,23 @@ def test_goroutines_wait_with_their_own_stacks_and_peers(tmp_path, binary):
 
 def test_mutexes_are_blamed_on_their_holders_and_never_on_others(tmp_path, binary):
     check_locks(tmp_path, binary)
+
+
+def test_a_holder_that_runs_without_calling_anything_is_blamed(tmp_path, binary):
+    recording = tmp_path / "loop.pilot"
+    with started(binary, "loop") as program:
+        program.record(recording, "lock_blame", 2)
+    assert_share(folded(recording, "-t", "lock_blame"), "main.loopLocked", 0.7)
+
+
+def test_a_deadlock_is_found_behind_a_crowd_of_waiters(tmp_path, binary):
+    recording = tmp_path / "deadlock.pilot"
+    with started(binary, "deadlock", 2000) as program:
+        program.record(recording, "offcpu,lock_blame", 7)
+    assert_share(folded(recording, "-t", "lock_blame"), "main.transfer|main.refund", 0.9)
+    findings = pilotlight_json("findings", recording, status=None)["findings"]
+    (found,) = (each for each in findings if each["kind"] == "deadlock")
+    assert {found["function"], found["holder"]} == {"main.transfer", "main.refund"}
 
 
 def test_the_heap_agrees_with_the_programs_own_count_and_profile(tmp_path, binary):

@@ -24,6 +24,7 @@ struct PolledStack {
   std::vector<RuntimeAddress> native;  // A caller's address lies inside its call instruction.
   std::vector<std::shared_ptr<const ManagedFrame>> managed;
   Cut cut = Cut::kWhole;
+  decltype(ManagedStack::labels) labels;  // That the program gave the task.
 };
 
 // It stands for all of Poll::elapsed(): a sum is spread over that time, and a gauge holds in it.

@@ -271,7 +271,8 @@ void PollGo(std::string_view bytes) {
   const go::FakeGo sound;
   const TamperedProcess process(sound, bytes);
   go::Functions functions(sound.program.functions, process);
-  go::Goroutines goroutines(sound.program, process, functions);
+  go::Labels labels(std::nullopt, process);
+  go::Goroutines goroutines(sound.program, process, functions, labels);
   go::HeapProfile heap(sound.program, process, functions);
   go::CodeReader code(process, functions);
   for (int round = 0; round < kSamples; ++round) {

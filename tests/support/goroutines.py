@@ -87,6 +87,10 @@ def check_waits(folder, binary):
         peers = by_label(recording, "peer", "-t", "offcpu", "--where", where, "--focus", call)
         assert peers == {program.facts[call]: approx(own[call] * seconds, rel=0.3)}, call
     assert amount(work, "awaitResult") == approx(own["awaitResult"] * seconds, rel=0.3)
+    labelled = by_label(
+        recording, "endpoint", "-t", "offcpu", "--where", WORK, "--focus", "awaitResult"
+    )
+    assert list(labelled) == ["/jobs"]
     # The client's own goroutines wait for the same replies, and must not count again.
     network = folded(recording, "-t", "offcpu", "--where", '{waiter="task", wait="network"}')
     assert share(network, "main.call|main.queryDatabase") > 0.97, describe(network)

@@ -18,6 +18,7 @@ std::shared_ptr<RawStack> ToRawStack(const PolledStack& polled) {
   stack->cut = polled.cut;
   stack->managed = std::make_unique<ManagedStack>();
   stack->managed->is_reusable = true;  // It is complete: no runtime has frames to merge into it.
+  stack->managed->labels = polled.labels;
   stack->managed->placements.reserve(polled.managed.size());
   const auto root = static_cast<std::uint32_t>(polled.native.size());
   for (const auto& frame : polled.managed) stack->managed->placements.push_back({root, frame});

@@ -7,6 +7,7 @@
 #include "analysis/units.h"
 #include "base/text.h"
 #include "profile/labels.h"
+#include "profile/task_slot.h"
 #include "reports/findings/long_waits.h"
 #include "reports/findings/words.h"
 
@@ -25,12 +26,14 @@ Result<std::map<std::string, std::string>> ReadHolders(const Search& search, con
   const Selection blamed =
       search.Around(std::span(LongWaitLabels()).first(kLock), one.labels, {time - kLook, time})
           .OfType("lock_blame");
-  const std::vector<std::string> names{"lock", std::string(labels::kTid)};
+  const std::vector<std::string> names{"lock", std::string(labels::kTid),
+                                       std::string(kTaskSlotLabel)};
   ASSIGN_OR_RETURN(const Profile totals, search.querier.Totals(blamed, {.labels = names}));
   std::map<std::string, std::string> holders;
   for (const auto& [values, group] : GroupRows(totals, names)) {
     // A lock that changed hands is not stuck.
-    if (!holders.try_emplace(values[0], values[1]).second) holders[values[0]].clear();
+    if (!holders.try_emplace(values[0], WaiterName(values[1], values[2])).second)
+      holders[values[0]].clear();
   }
   return holders;
 }
@@ -73,7 +76,9 @@ Finding Describe(const Search& search, const Cycle& cycle, TimeRange range,
   const std::size_t behind = stuck.size() - cycle.size();
   finding.summary = fmt::format(
       "{}process {} is deadlocked: {}{}", ServicePrefix(finding.service), first[kPid], chain,
-      behind == 0 ? "" : fmt::format("; {} behind them", ThreadsText(static_cast<double>(behind))));
+      behind == 0 ? ""
+                  : fmt::format("; {} behind them",
+                                ThreadsText(static_cast<double>(behind), first.is_task)));
   return finding;
 }
 

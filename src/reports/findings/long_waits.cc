@@ -6,6 +6,7 @@
 #include "profile/labels.h"
 #include "profile/long_wait.h"
 #include "profile/notes.h"
+#include "profile/task_slot.h"
 
 namespace pilotlight {
 
@@ -18,6 +19,10 @@ const std::vector<std::string>& LongWaitLabels() {
                                               "peer",
                                               std::string(labels::kTid)};
   return names;
+}
+
+std::string WaiterName(std::string_view tid, std::string_view task_slot) {
+  return task_slot.empty() ? std::string(tid) : fmt::format("task {}", task_slot);
 }
 
 Result<std::vector<LongWait>> ReadLongWaits(const Search& search, Selection selection) {
@@ -46,6 +51,8 @@ Result<std::vector<LongWait>> ReadLongWaits(const Search& search, Selection sele
   std::map<LabelValues, std::size_t> latest;
   for (const Sample& part : parts->samples) {
     LabelValues values = ValuesOf(dictionary, part.labels, LongWaitLabels());
+    const std::string_view slot = dictionary.LabelValue(part.labels, kTaskSlotLabel);
+    values[LongWait::kTid] = WaiterName(values[LongWait::kTid], slot);
     const TimeRange range{part.time, part.time + part.span};
     const bool is_start =
         dictionary.LabelValue(part.labels, long_wait::kLabel) == long_wait::kStart;
@@ -57,6 +64,9 @@ Result<std::vector<LongWait>> ReadLongWaits(const Search& search, Selection sele
     last->second = waits.size();
     const std::span<const Call> calls = reader.Read(part.stack);
     LongWait wait{.labels = std::move(values), .range = range, .seen_start = is_start};
+    wait.is_task = !slot.empty();
+    // A task's wait gets its labels only once it is long.
+    if (is_start && wait.is_task) wait.range.from -= long_wait::kMinLength;
     if (part.span > 0ns) wait.weight = static_cast<double>(part.value.sum) / part.span.count();
     wait.is_work = IsWork(callers, calls);
     wait.function = callers.Strip(calls).back().name;

@@ -12,6 +12,7 @@ struct LongWait {
   LabelValues labels;  // Those of LongWaitLabels.
   TimeRange range;
   bool seen_start = false;
+  bool is_task = false;
   double weight = 1;  // For how many such waits it stands.
   std::string function;
   std::vector<std::string> stack;
@@ -22,6 +23,9 @@ struct LongWait {
 };
 
 const std::vector<std::string>& LongWaitLabels();
+
+// What LongWait has as kTid, from the labels of a thread or a task.
+std::string WaiterName(std::string_view tid, std::string_view task_slot);
 
 // In the order of their starts. Where there are too many, those of the latest part of the range.
 Result<std::vector<LongWait>> ReadLongWaits(const Search& search, Selection selection);

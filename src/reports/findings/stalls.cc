@@ -96,7 +96,7 @@ Finding Describe(const Search& search, const Stalls& stalls, const Selection& ev
       fmt::format("{}{} stalled {} {}{}{}", ServicePrefix(finding.service), finding.function,
                   times == 1 ? "for" : fmt::format("{} times, for up to", times),
                   FormatDuration(longest.range.length()),
-                  threads < 1.5 ? "" : " in " + ThreadsText(std::round(threads)),
+                  threads < 1.5 ? "" : " in " + ThreadsText(std::round(threads), longest.is_task),
                   awaited.empty() ? "" : ", waiting for " + awaited);
   return finding;
 }

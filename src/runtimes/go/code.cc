@@ -121,6 +121,21 @@ std::array<std::optional<std::size_t>, 2> Code::Successors(std::size_t at) const
   return next;
 }
 
+std::vector<bool> Code::Reachable(std::size_t from,
+                                  const std::function<bool(std::size_t)>& stops) const {
+  std::vector<bool> reached(instructions.size());
+  for (std::vector<std::size_t> open{from}; !open.empty();) {
+    const std::size_t at = open.back();
+    open.pop_back();
+    for (const std::optional<std::size_t> next : Successors(at)) {
+      if (!next || reached[*next]) continue;
+      reached[*next] = true;
+      if (!stops(*next)) open.push_back(*next);
+    }
+  }
+  return reached;
+}
+
 Callee CodeReader::CalleeAt(std::uint64_t address) {
   constexpr std::string_view kInternal = "internal/";
   std::string_view name = functions_.At(address).name;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -66,6 +67,9 @@ struct Code {
   std::optional<std::size_t> Find(std::uint64_t address) const;
   // The positions of those that can run next.
   std::array<std::optional<std::size_t>, 2> Successors(std::size_t at) const;
+  // Those that can run after `from`, without passing one for which `stops` holds.
+  std::vector<bool> Reachable(std::size_t from,
+                              const std::function<bool(std::size_t)>& stops) const;
 };
 
 // Decodes functions from a process's memory, once each. On other machines they are all empty.

@@ -30,14 +30,20 @@ const Function& Functions::At(std::uint64_t address) {
     (EntryAt(middle).start <= offset ? low : high) = middle;
   }
   const Entry entry = EntryAt(low);
-  struct Details {
-    std::uint32_t start;
-    std::uint32_t name;
-  };
-  const auto details = memory_.Read<Details>(table_.entries + entry.details);
-  if (!details || details->start != entry.start || entry.start > offset) return unknown_;
-  Function function{table_.text + entry.start, table_.text + EntryAt(high).start,
-                    memory_.CString(table_.names + details->name).value_or("?")};
+  constexpr std::uint64_t kNameOffset = 4;
+  const std::string details =
+      memory_.Bytes(table_.entries + entry.details, kNameOffset + 4 + table_.kind_offset)
+          .value_or("");
+  if (details.empty() || FieldAt<std::uint32_t>(details, 0) != entry.start ||
+      entry.start > offset) {
+    return unknown_;
+  }
+  Function function{
+      .entry = table_.text + entry.start,
+      .end = table_.text + EntryAt(high).start,
+      .name = memory_.CString(table_.names + FieldAt<std::uint32_t>(details, kNameOffset))
+                  .value_or("?"),
+      .is_special = FieldAt<std::uint8_t>(details, table_.kind_offset) != 0};
   bytes_ += 2 * sizeof function + function.name.size();
   const std::uint64_t end = function.end;
   return by_end_.try_emplace(end, std::move(function)).first->second;

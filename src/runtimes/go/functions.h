@@ -12,6 +12,7 @@ struct Function {
   std::uint64_t entry = 0;
   std::uint64_t end = 0;
   std::string name;  // It only ever guides a guess: the names that users see come from the binary.
+  bool is_special = false;  // Outside the runtime, only wrappers that the compiler made are.
 
   bool IsRuntime() const {
     return name.starts_with("runtime.") || name.starts_with("internal/runtime/");

@@ -1,11 +1,9 @@
 #include "runtimes/go/go_runtime.h"
 
-#include "base/bytes.h"
 #include "base/text.h"
 #include "runtimes/go/goroutines.h"
 #include "runtimes/go/heap_profile.h"
 #include "runtimes/go/reader.h"
-#include "runtimes/labels/program_labels.h"
 #include "symbols/go/go_symbols.h"
 
 namespace pilotlight {
@@ -47,24 +45,16 @@ Result<std::optional<GoLayout>> LayoutOf(const LoadedBinary& binary, const Proce
   return layout;
 }
 
-// A text that was cut may end in part of a character.
-void DropCutCharacter(std::string& text) {
-  if (text.size() < kLongestGoText) return;
-  for (std::size_t size = text.size(); size > text.size() - 4; --size) {
-    if (IsValidUtf8(std::string_view(text).substr(0, size))) return text.resize(size);
-  }
-}
-
 class GoRuntime final : public Runtime {
  public:
   GoRuntime(std::uint64_t release, std::optional<GoLayout> layout, const go::Program& program,
             const ProcessMemory& memory)
       : name_(release == 0 ? "Go" : fmt::format("Go 1.{}", release)),
         layout_(layout),
-        memory_(memory),
+        labels_(layout, memory),
         program_(program),
         functions_(program.functions, memory),
-        goroutines_(program_, memory, functions_),
+        goroutines_(program_, memory, functions_, labels_),
         heap_(program_, memory, functions_) {}
 
   std::string_view name() const override { return name_; }
@@ -78,13 +68,7 @@ class GoRuntime final : public Runtime {
 
   void MergeFrames(const RuntimeSample& sample) override {
     const auto& output = sample.managed().reader_output[kReaderGo];
-    if (!output) return;
-    ByteReader reader({reinterpret_cast<const char*>(output->data()), output->size() * 8});
-    while (!reader.rest().empty()) {
-      const std::string key = TakeText(reader);
-      const std::string value = TakeText(reader);
-      labels_.Add(key, value, sample.managed());
-    }
+    if (output) labels_.Decode(*output, sample.managed());
   }
 
   bool PollTasks(Poll& poll) override {
@@ -102,21 +86,9 @@ class GoRuntime final : public Runtime {
   }
 
  private:
-  // Empty if it cannot be read.
-  std::string TakeText(ByteReader& output) const {
-    const auto head = output.Fixed<std::uint64_t>();
-    const std::size_t size = std::min<std::size_t>(head % kGoTextElsewhere, kLongestGoText);
-    std::string text = (head & kGoTextElsewhere) != 0
-                           ? memory_.Bytes(output.Fixed<std::uint64_t>(), size).value_or("")
-                           : std::string(output.Take((size + 7) / 8 * 8).substr(0, size));
-    DropCutCharacter(text);
-    return text;
-  }
-
   std::string name_;
   std::optional<GoLayout> layout_;
-  const ProcessMemory& memory_;
-  ProgramLabels labels_;
+  go::Labels labels_;
   go::Program program_;
   go::Functions functions_;
   go::Goroutines goroutines_;

@@ -44,6 +44,7 @@ void Decode(std::string_view bytes, const Program::GoroutineFields& fields, Goro
   goroutine.sp = FieldAt(bytes, in_call ? fields.syscall_sp : fields.saved);
   goroutine.pc = FieldAt(bytes, in_call ? fields.syscall_pc : fields.saved + 8);
   goroutine.entry = FieldAt(bytes, fields.entry);
+  goroutine.labels = FieldAt(bytes, fields.labels);
   goroutine.parked_before = InstantFromNanos(FieldAt(bytes, fields.wait_since) & INT64_MAX);
   std::uint64_t shape = MixHash(goroutine.entry, goroutine.stack_high - goroutine.sp);
   shape = MixHash(MixHash(shape, goroutine.pc), static_cast<std::uint64_t>(goroutine.state));
@@ -94,11 +95,11 @@ std::vector<std::uint64_t> GoroutineList::DrawPlaces(std::uint64_t count) {
   return places;
 }
 
-std::vector<Goroutine> GoroutineList::ReadNext(std::uint64_t count) {
+std::vector<Goroutine> GoroutineList::ReadNext(std::uint64_t count, std::uint64_t& cursor) {
   std::vector<std::uint64_t> places(std::min(count, size()));
   for (std::uint64_t& place : places) {
-    if (cursor_ == 0 || cursor_ > size()) cursor_ = size();
-    place = --cursor_;
+    if (cursor == 0 || cursor > size()) cursor = size();
+    place = --cursor;
   }
   std::vector<Goroutine> goroutines = Locate(places);
   Read(goroutines);

@@ -22,6 +22,7 @@ struct Goroutine {
   std::uint64_t sp = 0;  // Where it stopped, as is the next; meaningless while it runs.
   std::uint64_t pc = 0;
   std::uint64_t entry = 0;
+  std::uint64_t labels = 0;
   Instant parked_before;          // The collector notes this. Zero if it has not come by yet.
   std::uint64_t fingerprint = 0;  // It changes whenever the goroutine has run.
   std::uint64_t shape = 0;        // Alike for all that are parked in the same place.
@@ -46,8 +47,8 @@ class GoroutineList {
 
   // `count` places, evenly spread, among which each is as likely as any other. At most size().
   std::vector<std::uint64_t> DrawPlaces(std::uint64_t count);
-  // Reads `count`, or all, going on from where the last call ended, from the newest to the oldest.
-  std::vector<Goroutine> ReadNext(std::uint64_t count);
+  // Reads `count`, or all, going on from `cursor`, from the newest to the oldest.
+  std::vector<Goroutine> ReadNext(std::uint64_t count, std::uint64_t& cursor);
 
  private:
   struct Slice {
@@ -59,7 +60,6 @@ class GoroutineList {
   const ProcessMemory& memory_;
   ScatteredReader reader_;
   Slice slice_;
-  std::uint64_t cursor_ = 0;
   std::minstd_rand random_{std::random_device()()};
 };
 

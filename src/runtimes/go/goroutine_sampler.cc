@@ -1,6 +1,9 @@
 #include "runtimes/go/goroutine_sampler.h"
 
 #include <algorithm>
+#include <bit>
+
+#include "profile/long_wait.h"
 
 namespace pilotlight::go {
 namespace {
@@ -29,7 +32,7 @@ std::optional<std::vector<Look>> GoroutineSampler::Sample(Poll& poll) {
   ReadStacks(looks, poll);
 
   std::size_t unreadable = 0;
-  for (const Look& look : looks) {
+  for (Look& look : looks) {
     const Goroutine& goroutine = look.goroutine;
     const auto watched = watched_.find(goroutine.index);
     if (watched == watched_.end()) continue;
@@ -38,20 +41,38 @@ std::optional<std::vector<Look>> GoroutineSampler::Sample(Poll& poll) {
       watched_.erase(watched);
       continue;
     }
-    Watched& known = watched->second;
-    const bool has_run = known.fingerprint != 0 && known.fingerprint != goroutine.fingerprint;
-    if (has_run || IsWorking(look)) known.last_active = now_;
-    known.fingerprint = goroutine.fingerprint;
-    known.sighting = look.sighting;
+    Update(watched->second, look);
   }
   if (unreadable > watched_.size()) return std::nullopt;
   for (const Look& look : looks) {
-    if (IsWorking(look)) Watch(look.goroutine);
+    if (IsWorking(look)) Watch(look.goroutine, kQuiet);
   }
   std::erase_if(looks, [](const Look& look) {
     return look.goroutine.state == kDead || look.goroutine.state == kUnreadable;
   });
   return looks;
+}
+
+void GoroutineSampler::Update(Watched& known, Look& look) const {
+  const bool has_run = known.fingerprint != 0 && known.fingerprint != look.goroutine.fingerprint;
+  if (has_run || IsWorking(look)) known.last_active = std::max(known.last_active, now_);
+  known.fingerprint = look.goroutine.fingerprint;
+  known.sighting = look.sighting;
+  look.slot = known.slot;
+
+  const bool is_long = look.sighting && now_ - look.sighting->since >= long_wait::kMinLength;
+  const bool was_long = std::exchange(known.is_in_long_wait, is_long);
+  if (!is_long) return;
+  const bool saw_start = look.goroutine.parked_before == Instant{} ||
+                         look.goroutine.parked_before >= look.sighting->since - kQuiet;
+  look.long_wait = !was_long && saw_start ? long_wait::kStart : long_wait::kContinued;
+}
+
+int GoroutineSampler::FreeSlot() const {
+  static_assert(kWatched <= 64);
+  std::uint64_t taken = 0;
+  for (const auto& [index, watched] : watched_) taken |= 1ULL << watched.slot;
+  return std::countr_one(taken);
 }
 
 void GoroutineSampler::FillWatched() {
@@ -61,28 +82,36 @@ void GoroutineSampler::FillWatched() {
     if (!watched_.contains(index)) added.push_back(index);
   }
   for (const Goroutine& goroutine : list_.Locate(added)) {
-    watched_.emplace(goroutine.index, Watched{goroutine.address});
+    watched_.emplace(goroutine.index, Watched{goroutine.address, FreeSlot()});
   }
 }
 
-void GoroutineSampler::Watch(const Goroutine& goroutine) {
+void GoroutineSampler::Watch(const Goroutine& goroutine, Duration quiet) {
   if (is_full_ || watched_.contains(goroutine.index)) return;
   if (watched_.size() >= kWatched) {
     const auto quietest = std::ranges::min_element(
         watched_, {}, [](const auto& entry) { return entry.second.last_active; });
-    is_full_ = now_ - quietest->second.last_active < kQuiet;
+    is_full_ = now_ - quietest->second.last_active < quiet;
     if (is_full_) return;
     watched_.erase(quietest);
   }
-  watched_.emplace(goroutine.index, Watched{goroutine.address, goroutine.fingerprint, now_});
+  watched_.emplace(goroutine.index,
+                   Watched{goroutine.address, FreeSlot(), goroutine.fingerprint, now_});
+}
+
+void GoroutineSampler::WatchHolder(const Goroutine& goroutine) {
+  is_full_ = false;
+  Watch(goroutine, Duration::zero());
+  // So that it is the last to give way.
+  if (watched_.contains(goroutine.index)) watched_[goroutine.index].last_active = now_ + kQuiet;
 }
 
 void GoroutineSampler::Scan() {
   marks_.resize(list_.size());
-  for (const Goroutine& goroutine : list_.ReadNext(kScanned)) {
+  for (const Goroutine& goroutine : list_.ReadNext(kScanned, scan_cursor_)) {
     const auto mark = static_cast<std::uint8_t>(goroutine.fingerprint % UINT8_MAX + 1);
     const std::uint8_t before = std::exchange(marks_[goroutine.index], mark);
-    if (before != 0 && before != mark) Watch(goroutine);
+    if (before != 0 && before != mark) Watch(goroutine, kQuiet);
   }
 }
 

@@ -13,6 +13,10 @@ struct Look {
   Goroutine goroutine;
   std::shared_ptr<const Sighting> sighting;  // Set if it is parked, and stayed so while read.
   double one_in = 1;                         // How many it stands for.
+  // If it is watched: a small number that is its own meanwhile, and any value for
+  // long_wait::kLabel.
+  std::optional<int> slot;
+  std::string_view long_wait;
 };
 
 // Chooses the goroutines that a poll looks at, so that the cost does not follow their number.
@@ -27,19 +31,25 @@ class GoroutineSampler {
   // Nothing if the goroutines make no sense.
   std::optional<std::vector<Look>> Sample(Poll& poll);
 
-  // From the next poll on, if there is room, or another has been quiet.
-  void Watch(const Goroutine& goroutine);
+  // From the next poll on, in place of any other. A deadlock shows only if its holders are watched.
+  void WatchHolder(const Goroutine& goroutine);
   bool WatchesAll() const { return watched_.size() >= list_.size(); }
 
  private:
   struct Watched {
     std::uint64_t address = 0;
+    int slot = 0;
     std::uint64_t fingerprint = 0;
     Instant last_active;
+    bool is_in_long_wait = false;
     std::shared_ptr<const Sighting> sighting;
   };
 
   void FillWatched();
+  // If there is room, or another has been quiet for `quiet`.
+  void Watch(const Goroutine& goroutine, Duration quiet);
+  void Update(Watched& known, Look& look) const;
+  int FreeSlot() const;
   std::vector<Look> Choose();
   void ReadStacks(std::span<Look> looks, Poll& poll);
   void Scan();
@@ -47,6 +57,7 @@ class GoroutineSampler {
   GoroutineList& list_;
   StackReader& stacks_;
   Instant now_;
+  std::uint64_t scan_cursor_ = 0;
   bool is_full_ = false;                      // Of active ones, in this poll.
   std::map<std::uint64_t, Watched> watched_;  // By index.
   std::vector<std::uint8_t> marks_;  // By index: a part of the fingerprint at the last scan.

@@ -100,6 +100,15 @@ GoroutineStack StackWalker::Descend(const Goroutine& goroutine, std::string_view
       break;
     }
   }
+  if (callee && !stack.frames.empty()) {
+    // One of these is past its prologue and not in an epilogue.
+    const std::uint64_t end = functions_.At(*callee).end;
+    std::int32_t size = 0;
+    for (std::uint64_t at = *callee; at < std::min(end, *callee + 64); at += 8) {
+      size = std::max(size, RuleAt({at}, space).rule.cfa_offset);
+    }
+    stack.callee = {{*callee}, stack.frames.back().sp - size};
+  }
   std::ranges::reverse(stack.frames);
   return stack;
 }

@@ -21,6 +21,9 @@ struct GoroutineStack {
   std::vector<Frame> frames;  // Innermost first.
   Cut cut = Cut::kWhole;
   StackCopy copy;
+  // From Descend: the function that the innermost frame called last, if that is known. Its `call`
+  // is its entry.
+  std::optional<Frame> callee;
 
   // The first argument of a function that still needs it, which Go keeps in the caller's frame.
   std::optional<std::uint64_t> FirstArgument(std::size_t frame) const;

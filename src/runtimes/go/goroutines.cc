@@ -4,7 +4,9 @@
 #include <map>
 #include <tuple>
 
+#include "profile/long_wait.h"
 #include "profile/memory_types.h"
+#include "profile/task_slot.h"
 
 namespace pilotlight::go {
 namespace {
@@ -29,32 +31,39 @@ std::string_view WaitOf(const Look& look, Instant now) {
   return now - since >= kLongQuiet ? "idle" : place.wait;
 }
 
+using SampleLabels = decltype(PolledSample::labels);
+
+SampleLabels TaskLabels(std::optional<int> slot) {
+  SampleLabels labels{{"waiter", "task"}};
+  if (slot) labels.emplace_back(kTaskSlotLabel, std::to_string(*slot));
+  return labels;
+}
+
 void ReportWaits(std::span<const Look> looks, Poll& poll) {
   const Instant now = Monotonic::now();
-  std::map<std::tuple<SharedStack, std::string_view, std::string_view>, Value> waits;
-  std::map<std::pair<SharedStack, std::uint64_t>, Value> locks;
+  using Key = std::tuple<SharedStack, std::string_view, std::string_view, std::uint64_t,
+                         std::optional<int>, std::string_view>;
+  std::map<Key, Value> waits;
   for (const Look& look : looks) {
     if (!look.sighting) continue;
     const Sighting& sighting = *look.sighting;
-    const Value waited = poll.Waited(1, look.one_in);
     const std::string_view wait = WaitOf(look, now);
-    waits[{sighting.reported, wait, wait == "network" ? std::string_view(sighting.peer) : ""}] +=
-        waited;
-    if (sighting.awaited.address != 0)
-      locks[{sighting.reported, sighting.awaited.address}] += waited;
+    const std::string_view peer = wait == "network" ? std::string_view(sighting.peer) : "";
+    const bool is_told_apart = !look.long_wait.empty() && wait != "idle" && wait != "sleep";
+    waits[{sighting.reported, wait, peer, sighting.awaited.address,
+           is_told_apart ? look.slot : std::nullopt, is_told_apart ? look.long_wait : ""}] +=
+        poll.Waited(1, look.one_in);
   }
   for (const auto& [key, value] : waits) {
-    const auto& [stack, wait, peer] = key;
-    PolledSample sample{"offcpu", value, stack, {{"wait", std::string(wait)}, {"waiter", "task"}}};
-    if (!peer.empty()) sample.labels.emplace_back("peer", peer);
-    poll.Add(std::move(sample));
-  }
-  for (const auto& [key, value] : locks) {
-    poll.Add({.type = "lock",
-              .value = value,
-              .stack = key.first,
-              .labels = {{"waiter", "task"}},
-              .lock = {key.second}});
+    const auto& [stack, wait, peer, mutex, slot, length] = key;
+    SampleLabels labels = TaskLabels(slot);
+    if (slot) labels.emplace_back(long_wait::kLabel, length);
+    if (mutex != 0) {
+      poll.Add({.type = "lock", .value = value, .stack = stack, .labels = labels, .lock = {mutex}});
+    }
+    labels.emplace_back("wait", wait);
+    if (!peer.empty()) labels.emplace_back("peer", peer);
+    poll.Add({"offcpu", value, stack, std::move(labels)});
   }
 }
 
@@ -102,7 +111,7 @@ void Goroutines::ReportBlame(std::span<const Look> looks, Poll& poll) {
   }
   if (locks.empty()) return;
   std::ranges::sort(locks, std::greater(), &Contended::waiters);
-  HolderFinder finder({memory_, list_, stacks_, sampler_, code_}, looks, poll);
+  HolderFinder finder({memory_, list_, stacks_, sampler_, code_, search_cursor_}, looks, poll);
   for (std::size_t rank = 0; rank < locks.size(); ++rank) {
     const auto& [mutex, waiters] = locks[rank];
     for (const Holder& holder :
@@ -110,7 +119,7 @@ void Goroutines::ReportBlame(std::span<const Look> looks, Poll& poll) {
       poll.Add({.type = "lock_blame",
                 .value = poll.Waited(1, waiters * holder.share),
                 .stack = holder.stack,
-                .labels = {{"waiter", "task"}},
+                .labels = TaskLabels(holder.slot),
                 .lock = {mutex.address}});
     }
   }

@@ -8,12 +8,13 @@ namespace pilotlight::go {
 // One that is in a system call has a thread, whose samples have its wait.
 class Goroutines {
  public:
-  Goroutines(const Program& program, const ProcessMemory& memory, Functions& functions)
+  Goroutines(const Program& program, const ProcessMemory& memory, Functions& functions,
+             Labels& labels)
       : program_(program),
         memory_(memory),
         code_(memory, functions),
         list_(program, memory),
-        stacks_(program, memory, list_, functions, code_),
+        stacks_(program, memory, list_, functions, code_, labels),
         sampler_(list_, stacks_) {}
 
   // False if this program's goroutines can never be read.
@@ -32,6 +33,7 @@ class Goroutines {
   GoroutineList list_;
   StackReader stacks_;
   GoroutineSampler sampler_;
+  std::uint64_t search_cursor_ = 0;
 };
 
 }  // namespace pilotlight::go

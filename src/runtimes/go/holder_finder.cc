@@ -35,7 +35,9 @@ std::vector<Holder> HolderFinder::HoldersOf(const Mutex& mutex) {
     if (!claims.empty()) return Blame(claims);
     if (std::ranges::any_of(suspects_, is_woken)) return {};
   }
-  return is_free() ? std::vector<Holder>() : std::vector{Holder()};
+  if (is_free()) return {};
+  const std::vector<Claim> claims = LoopingClaims(mutex);
+  return claims.empty() ? std::vector{Holder()} : Blame(claims);
 }
 
 void HolderFinder::Widen(Search search) {
@@ -55,7 +57,7 @@ void HolderFinder::Widen(Search search) {
       ++shapes[suspect.goroutine.shape];
       seen.insert(suspect.goroutine.index);
     }
-    for (const Goroutine& goroutine : readers_.list.ReadNext(kMoreGoroutines)) {
+    for (const Goroutine& goroutine : readers_.list.ReadNext(kMoreGoroutines, readers_.cursor)) {
       if (goroutine.state == kDead || goroutine.state == kUnreadable) continue;
       if (seen.contains(goroutine.index) || ++shapes[goroutine.shape] > kMoreOfOneShape) continue;
       if (added.size() < kMoreStacks) added.push_back({goroutine});
@@ -88,7 +90,7 @@ HolderFinder::Claim HolderFinder::ClaimOf(const Look& suspect, const Mutex& mute
     const std::size_t frame = is_running ? frames.size() - 1 - step : step;
     const LockUse use =
         NextUse(mutex, frames[frame], sighting.stack.copy, readers_.code, readers_.memory);
-    if (Holds(use)) return {&suspect, use, frame};
+    if (Holds(use)) return {&suspect, use, {frames.begin() + frame, frames.end()}};
     if (use == LockUse::kLock && !is_running) break;
   }
   sighting.does_not_hold = mutex.address;
@@ -102,9 +104,27 @@ std::vector<HolderFinder::Claim> HolderFinder::Claims(const Mutex& mutex, bool o
     for (const Look& suspect : suspects_) {
       if (!suspect.sighting || (suspect.goroutine.state == kRunning) != of_running) continue;
       if ((suspect.sighting->place.wait == "idle") != of_resting) continue;
-      if (const Claim claim = ClaimOf(suspect, mutex); Holds(claim.use)) claims.push_back(claim);
+      Claim claim = ClaimOf(suspect, mutex);
+      if (Holds(claim.use)) claims.push_back(std::move(claim));
     }
     if (!claims.empty()) break;
+  }
+  return claims;
+}
+
+std::vector<HolderFinder::Claim> HolderFinder::LoopingClaims(const Mutex& mutex) const {
+  std::vector<Claim> claims;
+  for (const Look& suspect : suspects_) {
+    if (suspect.goroutine.state != kRunning || !suspect.sighting) continue;
+    const GoroutineStack& stack = suspect.sighting->stack;
+    std::vector<GoroutineStack::Frame> frames = stack.frames;
+    if (stack.callee) frames.insert(frames.begin(), *stack.callee);
+    const auto loops = std::ranges::find_if(frames, [&](const GoroutineStack::Frame& frame) {
+      return !poll_.IsOverdue() &&
+             LoopsWhileLocked(mutex, frame, stack.copy, readers_.code, readers_.memory);
+    });
+    if (loops != frames.end())
+      claims.push_back({&suspect, LockUse::kUnlock, {loops, frames.end()}});
   }
   return claims;
 }
@@ -116,15 +136,12 @@ std::vector<Holder> HolderFinder::Blame(std::span<const Claim> claims) {
   for (const Claim& claim : claims) all += claim.suspect->one_in;
   std::vector<Holder> holders;
   holders.reserve(claims.size());
-  for (const auto& [suspect, use, frame] : claims) {
-    readers_.sampler.Watch(suspect->goroutine);
-    const Sighting& sighting = *suspect->sighting;
-    // Of a running one, only the frames up to the one that holds are certain.
-    holders.push_back(
-        {sighting.reported
-             ? sighting.reported
-             : readers_.stacks.Share(std::span(sighting.stack.frames).subspan(frame), Cut::kWhole),
-         suspect->one_in / all});
+  for (const auto& [suspect, use, frames] : claims) {
+    readers_.sampler.WatchHolder(suspect->goroutine);
+    const auto& stack = suspect->sighting->reported;
+    holders.push_back({stack ? stack : readers_.stacks.Share(frames, Cut::kWhole),
+                       suspect->one_in / all,
+                       suspect->long_wait.empty() ? std::nullopt : suspect->slot});
   }
   return holders;
 }

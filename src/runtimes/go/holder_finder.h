@@ -11,6 +11,7 @@ namespace pilotlight::go {
 struct Holder {
   std::shared_ptr<const PolledStack> stack;  // Null if it is not known who holds the mutex.
   double share = 1;                          // Of the blame; readers have a part each.
+  std::optional<int> slot;                   // As in Look, if the holder is itself in a long wait.
 };
 
 // Finds who holds mutexes (lock_use.h) during one poll, first among the goroutines that it saw.
@@ -22,6 +23,7 @@ class HolderFinder {
     StackReader& stacks;
     GoroutineSampler& sampler;
     CodeReader& code;
+    std::uint64_t& cursor;  // Where in the list the last search ended.
   };
 
   HolderFinder(const Readers& readers, std::span<const Look> looks, Poll& poll)
@@ -36,13 +38,14 @@ class HolderFinder {
   struct Claim {
     const Look* suspect = nullptr;
     LockUse use = LockUse::kNone;
-    std::size_t frame = 0;
+    std::vector<GoroutineStack::Frame> frames;  // If it runs: those that are certain.
   };
 
   void Widen(Search search);
   void ReadSuspects(std::span<const Look> added);
   Claim ClaimOf(const Look& suspect, const Mutex& mutex);
   std::vector<Claim> Claims(const Mutex& mutex, bool of_running);
+  std::vector<Claim> LoopingClaims(const Mutex& mutex) const;
   std::vector<Holder> Blame(std::span<const Claim> claims);
 
   Readers readers_;

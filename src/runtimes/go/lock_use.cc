@@ -166,4 +166,27 @@ LockUse NextUse(const Mutex& mutex, const GoroutineStack::Frame& frame, const St
       .Follow(*function, std::move(path), /*may_enter_calls=*/true);
 }
 
+bool LoopsWhileLocked(const Mutex& mutex, const GoroutineStack::Frame& frame,
+                      const StackCopy& stack, CodeReader& code, const ProcessMemory& memory) {
+  constexpr std::size_t kMaxInstructions = 1000;
+  const Code* function = code.LockingCodeAt(frame.call.value);
+  if (function == nullptr || function->instructions.size() > kMaxInstructions) return false;
+  const std::span<const Instruction> all = function->instructions;
+  const auto leaves = [&](std::size_t at) {
+    return all[at].kind == Instruction::Kind::kCall ||
+           all[at].kind == Instruction::Kind::kAtomicAdd;
+  };
+  for (std::size_t lock = 0; lock + 1 < all.size(); ++lock) {
+    if (all[lock].callee != Callee::kLock) continue;
+    const GoroutineStack::Frame locked{{all[lock + 1].address - 1}, frame.sp};
+    if (NextUse(mutex, locked, stack, code, memory) != LockUse::kUnlock) continue;
+    const std::vector<bool> inside = function->Reachable(lock, leaves);
+    for (std::size_t at = 0; at < all.size(); ++at) {
+      const bool branches = inside[at] && all[at].kind == Instruction::Kind::kBranch;
+      if (branches && function->Reachable(at, leaves)[at]) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace pilotlight::go

@@ -21,4 +21,9 @@ enum class LockUse { kNone, kLock, kUnlock, kReadUnlock };
 LockUse NextUse(const Mutex& mutex, const GoroutineStack::Frame& frame, const StackCopy& stack,
                 CodeReader& code, const ProcessMemory& memory);
 
+// For a running goroutine, where in its function is unknown: whether that function has a loop which
+// runs with `mutex` locked, and calls nothing that would have shown it there.
+bool LoopsWhileLocked(const Mutex& mutex, const GoroutineStack::Frame& frame,
+                      const StackCopy& stack, CodeReader& code, const ProcessMemory& memory);
+
 }  // namespace pilotlight::go

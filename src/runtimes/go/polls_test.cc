@@ -21,7 +21,8 @@ class GoPollTest : public testing::Test {
 
   FakeGo go_;
   Functions functions_{go_.program.functions, go_};
-  Goroutines goroutines_{go_.program, go_, functions_};
+  Labels labels_{std::nullopt, go_};
+  Goroutines goroutines_{go_.program, go_, functions_, labels_};
   HeapProfile heap_{go_.program, go_, functions_};
 };
 

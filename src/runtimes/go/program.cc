@@ -42,10 +42,12 @@ Program Program::Of(const LoadedBinary& binary) {
   const Image& image = *binary.image;
   const auto table = image.runtime_symbols.find(go_symbols::kFunctions);
   if (table == image.runtime_symbols.end()) return {};
+  const bool has_start_lines = binary.Find(go_symbols::kRelease) - binary.bias >= 20;
   using G = GoroutineFields;
   using Socket = SocketFields;
   return {.functions = {binary.Find(go_symbols::kFunctions), table->second.size,
-                        binary.Find(go_symbols::kFunctionNames), binary.Find(go_symbols::kText)},
+                        binary.Find(go_symbols::kFunctionNames), binary.Find(go_symbols::kText),
+                        has_start_lines ? 40U : 36U},
           .goroutines = binary.Find(go_symbols::kGoroutines),
           .heap_buckets = binary.Find(go_symbols::kHeapBuckets),
           .heap_rate = binary.Find(go_symbols::kHeapRate),
@@ -58,7 +60,8 @@ Program Program::Of(const LoadedBinary& binary) {
                                            {"runtime.g.waitsince", &G::wait_since},
                                            {"runtime.g.waitreason", &G::wait_reason},
                                            {"runtime.g.trackingSeq", &G::runs},
-                                           {"runtime.g.startpc", &G::entry}}),
+                                           {"runtime.g.startpc", &G::entry},
+                                           {"runtime.g.labels", &G::labels}}),
           .socket = FieldsOf<Socket>(image, {{"net.netFD.family", &Socket::family},
                                              {"net.netFD.sotype", &Socket::type},
                                              {"net.netFD.isConnected", &Socket::is_dialed},

@@ -14,6 +14,7 @@ struct Program {
     std::uint64_t count = 0;
     std::uint64_t names = 0;
     std::uint64_t text = 0;
+    std::uint64_t kind_offset = 0;  // Of funcID, in the details of a function.
   };
   // Offsets in the runtime's g, which begins with the bounds of its stack.
   struct GoroutineFields {
@@ -26,6 +27,7 @@ struct Program {
     std::uint64_t wait_reason = 0;
     std::uint64_t runs = 0;  // A byte that counts how often it has stopped running.
     std::uint64_t entry = 0;
+    std::uint64_t labels = 0;
     std::uint64_t size = 0;  // Of the part that holds all these.
   };
   // Offsets in net.netFD.

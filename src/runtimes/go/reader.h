@@ -142,11 +142,9 @@ READER_INLINE __u64 FindGoLabels(struct ReaderContext* context, const struct GoL
   return ReadWord(context, current + layout->labels);
 }
 
-READER_ENTRY int ReadGoLabels(struct ReaderContext* context) {
-  if (!context) return 0;
-  const struct GoLayout* layout = (const struct GoLayout*)context->layout;
+READER_INLINE int EmitGoLabels(struct ReaderContext* context, const struct GoLayout* layout,
+                               __u64 labels) {
   struct GoMemory* memory = (struct GoMemory*)context->memory;
-  const __u64 labels = FindGoLabels(context, layout);
   if (labels == 0) return 0;
   if (!layout->labels_are_map) {
     if (!ReadProcess(context, &memory->slice, sizeof memory->slice, labels)) return 0;
@@ -164,4 +162,10 @@ READER_ENTRY int ReadGoLabels(struct ReaderContext* context) {
   memory->bucket.overflow = 0;
   REPEAT_STEP(context, kGoMaxCells, EmitGoMapCell);
   return 0;
+}
+
+READER_ENTRY int ReadGoLabels(struct ReaderContext* context) {
+  if (!context) return 0;
+  const struct GoLayout* layout = (const struct GoLayout*)context->layout;
+  return EmitGoLabels(context, layout, FindGoLabels(context, layout));
 }

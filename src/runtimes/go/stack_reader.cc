@@ -30,8 +30,11 @@ std::vector<std::shared_ptr<const Sighting>> StackReader::Read(
     sighting->stack = walker_.Walk(goroutine, copies[at], poll.space());
     KnownStack& known = Know(sighting->stack.frames, sighting->stack.cut);
     if (!known.place) known.place = PlaceOf(known.stack->native, functions_, code_);
-    sighting->reported = known.stack;
     sighting->place = *known.place;
+    auto labels = labels_.Of(goroutine.labels);
+    sighting->reported =
+        labels.empty() ? known.stack
+                       : Know(sighting->stack.frames, sighting->stack.cut, std::move(labels)).stack;
     FindSubject(*sighting, poll);
   }
   return sightings;
@@ -77,15 +80,19 @@ void StackReader::FindSubject(Sighting& sighting, Poll& poll) {
   }
 }
 
-StackReader::KnownStack& StackReader::Know(std::span<const GoroutineStack::Frame> frames, Cut cut) {
+StackReader::KnownStack& StackReader::Know(std::span<const GoroutineStack::Frame> frames, Cut cut,
+                                           decltype(PolledStack::labels) labels) {
   auto hash = static_cast<std::uint64_t>(cut);
   for (const GoroutineStack::Frame& frame : frames) hash = MixHash(hash, frame.call.value);
+  for (const auto& [name, value] : labels) hash = Hash64(value, Hash64(name, hash));
   KnownStack& known = known_[hash];
   if (known.stack) return known;
-  PolledStack stack{.native = std::vector<RuntimeAddress>(frames.size()), .cut = cut};
+  bytes_ += 2 * sizeof known + sizeof(PolledStack) + 8 * frames.size() + 256 * labels.size();
+  PolledStack stack{.native = std::vector<RuntimeAddress>(frames.size()),
+                    .cut = cut,
+                    .labels = std::move(labels)};
   std::ranges::transform(frames, stack.native.begin(), &GoroutineStack::Frame::call);
   known.stack = std::make_shared<const PolledStack>(std::move(stack));
-  bytes_ += 2 * sizeof known + sizeof stack + 8 * frames.size();
   return known;
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "runtimes/go/labels.h"
 #include "runtimes/go/lock_use.h"
 #include "runtimes/go/wait_place.h"
 #include "runtimes/poll.h"
@@ -17,7 +18,7 @@ struct Sighting {
   std::uint64_t fingerprint = 0;
   Instant since;
   GoroutineStack stack;
-  std::shared_ptr<const PolledStack> reported;  // The same pointer for the same frames.
+  std::shared_ptr<const PolledStack> reported;  // The same pointer for the same frames and labels.
   WaitPlace place;                              // The rest is only for one that is parked.
   std::string peer;
   Mutex awaited;                            // Also for one that has been woken, and has yet to run.
@@ -28,12 +29,13 @@ struct Sighting {
 class StackReader {
  public:
   StackReader(const Program& program, const ProcessMemory& memory, GoroutineList& list,
-              Functions& functions, CodeReader& code)
+              Functions& functions, CodeReader& code, Labels& labels)
       : program_(program),
         memory_(memory),
         list_(list),
         functions_(functions),
         code_(code),
+        labels_(labels),
         walker_(memory, functions),
         reader_(memory) {}
 
@@ -55,7 +57,8 @@ class StackReader {
     std::optional<WaitPlace> place;
   };
 
-  KnownStack& Know(std::span<const GoroutineStack::Frame> frames, Cut cut);
+  KnownStack& Know(std::span<const GoroutineStack::Frame> frames, Cut cut,
+                   decltype(PolledStack::labels) labels = {});
   void FindSubject(Sighting& sighting, Poll& poll);
 
   const Program& program_;
@@ -63,6 +66,7 @@ class StackReader {
   GoroutineList& list_;
   Functions& functions_;
   CodeReader& code_;
+  Labels& labels_;
   StackWalker walker_;
   ScatteredReader reader_;
   std::unordered_map<std::uint64_t, KnownStack> known_;  // By hash.

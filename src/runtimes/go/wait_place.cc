@@ -98,22 +98,6 @@ WaitPlace PlaceOfParking(Stack stack) {
           .is_reading = name.contains(").Read") || name.contains(").read")};
 }
 
-// The instructions that can run after `from`, without passing one for which `stops` holds.
-template <class Stops>
-std::vector<bool> Reachable(const Code& code, std::size_t from, Stops stops) {
-  std::vector<bool> reached(code.instructions.size());
-  for (std::vector<std::size_t> open{from}; !open.empty();) {
-    const std::size_t at = open.back();
-    open.pop_back();
-    for (const std::optional<std::size_t> next : code.Successors(at)) {
-      if (!next || reached[*next]) continue;
-      reached[*next] = true;
-      if (!stops(*next)) open.push_back(*next);
-    }
-  }
-  return reached;
-}
-
 struct Position {
   bool is_in_loop = false;
   bool is_first = true;  // No other wait for a channel comes before it in that loop.
@@ -123,18 +107,12 @@ Position PositionOf(RuntimeAddress call, const Code& code) {
   const std::optional<std::size_t> after = code.Find(call.value + 1);
   if (!after || *after == 0) return {};
   const std::size_t site = *after - 1;
-  const std::vector<bool> later = Reachable(code, site, [](std::size_t) { return false; });
+  const std::vector<bool> later = code.Reachable(site, [](std::size_t) { return false; });
   if (!later[site]) return {};
   const auto is_in_the_way = [&](std::size_t at) {
     return later[at] && code.instructions[at].callee == Callee::kChannel;
   };
-  return {true, Reachable(code, 0, is_in_the_way)[site]};
-}
-
-bool IsWrapper(const Function* function) {
-  const std::string_view name = function->name;
-  return function->IsRuntime() || function->IsSync() || name.contains(".gowrap") ||
-         name.ends_with("-fm");
+  return {true, code.Reachable(0, is_in_the_way)[site]};
 }
 
 // A goroutine waits for a job where it receives, before all else, at the top of its own loop. What
@@ -150,7 +128,8 @@ bool AwaitsJob(Stack stack, std::span<const RuntimeAddress> frames, CodeReader& 
   std::size_t closures = 0;
   std::size_t callers = 0;
   for (const Function* caller : Stack(own + 1, stack.end())) {
-    if (!IsWrapper(caller)) ++(caller->name.contains(".func") ? closures : callers);
+    if (caller->is_special || caller->IsRuntime() || caller->IsSync()) continue;
+    ++(caller->name.contains(".func") ? closures : callers);
   }
   const bool is_top = closures + callers == 0;
   if (Has(inner, "sync.(*WaitGroup).Wait")) return is_top;

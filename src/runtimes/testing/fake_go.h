@@ -52,7 +52,7 @@ class FakeGo final : public ProcessMemory {
                         .heap_buckets = kVariables + 16,
                         .heap_rate = kVariables + 24,
                         .live_heap = kVariables + 32,
-                        .goroutine = {{16, 48, 56, 40, 64, 72, 80, 81, 88, 96}}};
+                        .goroutine = {{16, 48, 56, 40, 64, 72, 80, 81, 88, 96, 104}}};
 
  private:
   void PutText(std::uint64_t address, std::string_view text) {

@@ -19,7 +19,8 @@ struct WantedStruct {
 
 constexpr auto kWanted = std::to_array<WantedStruct>({
     {"runtime", "runtime.g",
-     " sched syscallsp syscallpc atomicstatus goid waitsince waitreason trackingSeq startpc "},
+     " sched syscallsp syscallpc atomicstatus goid waitsince waitreason trackingSeq startpc "
+     "labels "},
     {"net", "net.netFD", " family sotype isConnected raddr "},
     {"net/http", "http.persistConn", " conn "},
     {"net/http", "http.http2ClientConn", " tconn "},

@@ -3,13 +3,14 @@ package main
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 )
 
 const held = 60 * time.Millisecond
 
-var globalMutex sync.Mutex
+var globalMutex, loopMutex sync.Mutex
 
 type account struct {
 	other   sync.Mutex // At the struct's own address, and not the one that is contended.
@@ -68,6 +69,26 @@ func (a *account) holdWhileRunning() {
 	a.mutex.Unlock()
 }
 
+var stop, sink uint32
+
+// No call shows where it is.
+//
+//go:noinline
+func holdInLoop() {
+	time.AfterFunc(held/6, func() { atomic.StoreUint32(&stop, 1) })
+	loopLocked()
+	stop = 0
+}
+
+//go:noinline
+func loopLocked() {
+	loopMutex.Lock()
+	for atomic.LoadUint32(&stop) == 0 {
+		sink++
+	}
+	loopMutex.Unlock()
+}
+
 // Another goroutine unlocks it, so no stack shows a holder.
 //
 //go:noinline
@@ -113,14 +134,45 @@ func visit(lock sync.Locker) {
 func contend(name string, address unsafe.Pointer, waiters int, lock sync.Locker, hold func()) {
 	fmt.Printf("%s %p\n", name, address)
 	pause := held / 20
-	if name == "holdWhileRunning" {
-		pause = 2 * held
+	if name == "holdWhileRunning" || name == "holdInLoop" {
+		pause = held
 	}
 	go repeat("held", pause, hold)
 	for i := 0; i < waiters; i++ {
 		go repeat(name, held/10, func() { visit(lock) })
 	}
 }
+
+//go:noinline
+func transfer(from, to *account) {
+	from.mutex.Lock()
+	defer from.mutex.Unlock()
+	time.Sleep(held)
+	to.mutex.Lock()
+	defer to.mutex.Unlock()
+}
+
+//go:noinline
+func refund(from, to *account) {
+	to.mutex.Lock()
+	time.Sleep(held)
+	from.mutex.Lock()
+	from.mutex.Unlock()
+	to.mutex.Unlock()
+}
+
+// With many more queued behind it than are watched.
+func deadlock() {
+	first, second := new(account), new(account)
+	go transfer(first, second)
+	go refund(first, second)
+	time.Sleep(4 * held)
+	for i := 0; i < 300; i++ {
+		go visit(&first.mutex)
+	}
+}
+
+func loop() { contend("holdInLoop", unsafe.Pointer(&loopMutex), 3, &loopMutex, holdInLoop) }
 
 func locks() {
 	contend("holdGlobal", unsafe.Pointer(&globalMutex), 8, &globalMutex, holdGlobal)

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"runtime/pprof"
 	"sync"
 	"time"
 )
@@ -115,6 +117,8 @@ func service() {
 			selectingWorker(make(chan int), make(chan int))
 		}()
 	}
-	go repeat("awaitResult", delay/10, func() { awaitResult(jobs) })
+	go repeat("awaitResult", delay/10, func() {
+		pprof.Do(context.Background(), pprof.Labels("endpoint", "/jobs"), func(context.Context) { awaitResult(jobs) })
+	})
 	go repeat("leakGoroutine", delay, leakGoroutine)
 }

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string_view>
+
+namespace pilotlight {
+
+// What `tid` is to a thread, for a task in a long wait (long_wait.h), and in `lock_blame` for a
+// holder that is in one. It is a small number, which goes to another task later.
+inline constexpr std::string_view kTaskSlotLabel = "task_slot";
+
+}  // namespace pilotlight
