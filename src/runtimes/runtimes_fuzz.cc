@@ -162,7 +162,7 @@ void ReadHotSpot(std::string_view bytes) {
   TamperWithOffsets(process, layout.const_method);
   TamperWithOffsets(process, layout.pool);
   TamperWithOffsets(process, layout.symbol);
-  const auto runtime = MakeRuntime(std::move(layout), process);
+  const auto runtime = MakeRuntime({std::move(layout)}, process);
   for (int sample = 0; sample < kSamples; ++sample) {
     UserStack stack = SampledStack(process,
                                    {.pc = kCode + 0x300,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "symbols/alloc_tracer.h"
 #include "symbols/elf/symbol_table.h"
 #include "symbols/go/go_symbols.h"
 
@@ -25,6 +26,7 @@ constexpr auto kPrefixes = std::to_array<std::string_view>({
     // HotSpot.
     "gHotSpotVM",
     "_ZN12StubCodeDesc5_list",
+    "_ZN11AllocTracer",
 
     // V8.
     "v8dbg_",
@@ -54,6 +56,13 @@ Image::RuntimeSymbols FindRuntimeSymbols(BinaryParts& binary) {
   }
   for (const Symbol& symbol : ReadOwnSymbols(binary.file(), IsRuntimeSymbol)) {
     add(symbol.name, symbol.start, symbol.end);
+  }
+  if (runtime_symbols.contains("gHotSpotVMStructs") &&
+      !runtime_symbols.contains(kInNewTlabSymbol)) {
+    if (const std::optional<AllocTracer> found = FindAllocTracer(binary.file())) {
+      add(kInNewTlabSymbol, found->in_new_tlab.value, found->in_new_tlab.value);
+      add(kOutsideTlabSymbol, found->outside_tlab.value, found->outside_tlab.value);
+    }
   }
   AddGoSymbols(binary.file(), runtime_symbols);
   return runtime_symbols;

@@ -64,7 +64,23 @@ std::optional<Registers> FrameUnwinder::Step(Registers at, bool is_interrupted,
   auto caller = is_interrupted ? LeaveInterrupted(site, at) : LeaveCalled(site, at);
   if (!caller && is_interrupted && is_stub) caller = LeaveToNative(site, at);
   if (!caller && (is_interrupted || is_stub)) caller = LeaveAfterPushes(site, at);
+  if (!caller && is_interrupted && is_stub && !IsJustAbove(at.fp, at.sp)) {
+    caller = LeaveBySavedFp(at);
+  }
   return caller;
+}
+
+// Some stubs, such as SHA-512's, need rbp as a register. They save it near the top of their frame.
+std::optional<Registers> FrameUnwinder::LeaveBySavedFp(const Registers& at) {
+  constexpr std::uint64_t kLargestScratch = 1024;
+  constexpr std::uint64_t kFarthest = 160;
+  for (std::uint64_t slot = at.sp; slot < at.sp + kLargestScratch; slot += 8) {
+    const std::uint64_t fp = stack_.Read({slot}).value_or(0);
+    if (fp % 8 != 0 || fp - slot - 1 >= kFarthest) continue;
+    const Registers caller = PopStubFrame({at.pc, at.sp, fp});
+    if (IsCaller(caller, Proof::kNextFrame)) return caller;
+  }
+  return std::nullopt;
 }
 
 // The VM calls a few stubs itself, such as the one that goes on to call Java.

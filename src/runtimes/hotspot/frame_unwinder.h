@@ -23,7 +23,8 @@ struct Registers {
 // A frame on the stack, before it has a name.
 struct PhysicalFrame {
   std::uint64_t pc = 0;
-  Site* site = nullptr;  // Null if the code there is unknown.
+  Site* site = nullptr;              // Null if the code there is unknown.
+  bool enters_continuation = false;  // It is the return barrier, which stands for that frame.
 
   // For the interpreter's.
   bool has_returned = false;
@@ -36,7 +37,8 @@ struct PhysicalFrame {
 struct Steps {
   std::vector<PhysicalFrame> frames;  // Innermost first, and at least one.
   std::optional<Cut> cut;
-  Registers native;  // If not cut, the frame of the native code that called Java.
+  Registers native;                // If not cut, the frame of the native code that called Java.
+  bool has_frozen_frames = false;  // Those of a virtual thread that are in the heap.
 };
 
 class FrameUnwinder {
@@ -59,6 +61,7 @@ class FrameUnwinder {
   std::optional<Registers> LeaveInterrupted(const Site& site, const Registers& at);
   std::optional<Registers> LeaveAdapter(const Registers& at);
   std::optional<Registers> LeaveAfterPushes(const Site& site, const Registers& at);
+  std::optional<Registers> LeaveBySavedFp(const Registers& at);
   std::optional<Registers> LeaveToNative(const Site& site, const Registers& at);
   std::optional<Registers> LeaveCalled(const Site& site, const Registers& at);
   std::optional<Registers> LeaveInterpreter(const Registers& at, PhysicalFrame& frame);

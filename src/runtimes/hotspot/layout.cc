@@ -4,6 +4,7 @@
 #include <array>
 
 #include "runtimes/hotspot/blob.h"
+#include "runtimes/hotspot/fields.h"
 #include "runtimes/hotspot/struct_copy.h"
 
 namespace pilotlight::hotspot {
@@ -11,44 +12,6 @@ namespace {
 
 // The tables give offsets, but not the encodings and frames that this module also relies on.
 constexpr std::array kKnownVersions{17, 21, 25};
-
-// Looks names up, and remembers the first that is missing.
-class Fields {
- public:
-  Fields(const VmTables& tables, const ProcessMemory& memory) : tables_(tables), memory_(memory) {}
-
-  Layout::Offset operator[](const std::string& name) {
-    constexpr std::uint64_t kLargest = 2048;
-    const std::uint64_t offset = Find(name);
-    if (offset <= kLargest) return offset;
-    if (missing_.empty()) missing_ = name;
-    return 0;
-  }
-
-  template <class T = std::uint64_t>
-  T Static(const std::string& name) {
-    return memory_.Read<T>(Find(name)).value_or(0);
-  }
-
-  template <class T = std::uint64_t>
-  T Of(std::uint64_t object, const std::string& name) {
-    return memory_.Read<T>(object + (*this)[name]).value_or(0);
-  }
-
-  const ProcessMemory& memory() const { return memory_; }
-  const std::string& missing() const { return missing_; }
-
- private:
-  std::uint64_t Find(const std::string& name) {
-    if (const auto found = tables_.find(name); found != tables_.end()) return found->second;
-    if (missing_.empty()) missing_ = name;
-    return 0;
-  }
-
-  const VmTables& tables_;
-  const ProcessMemory& memory_;
-  std::string missing_;
-};
 
 void FindCode(Fields& fields, Layout& layout) {
   layout.block = {fields["HeapBlock"], fields["HeapBlock::Header::_used"]};
@@ -125,24 +88,6 @@ std::vector<CodeHeap> ReadHeaps(Fields& fields) {
   return heaps;
 }
 
-// The address of one of the counters that jstat shows, or zero.
-std::uint64_t FindCounter(Fields fields, std::string_view name) {
-  const std::uint64_t prologue = fields.Static("PerfMemory::_prologue");
-  const StructCopy counters(fields.memory(), prologue,
-                            fields.Of<std::uint32_t>(prologue, "PerfDataPrologue::used"));
-  const Layout::Offset length = fields["PerfDataEntry::entry_length"];
-  const Layout::Offset name_offset = fields["PerfDataEntry::name_offset"];
-  const Layout::Offset data_offset = fields["PerfDataEntry::data_offset"];
-  std::uint64_t entry = counters.At<std::uint32_t>(fields["PerfDataPrologue::entry_offset"]);
-  const auto field = [&](Layout::Offset at) { return counters.At<std::uint32_t>(entry + at); };
-  for (; fields.missing().empty() && field(length) != 0; entry += field(length)) {
-    if (counters.Slice(entry + field(name_offset), name.size()) == name) {
-      return prologue + entry + field(data_offset);
-    }
-  }
-  return 0;
-}
-
 }  // namespace
 
 Result<Layout> ReadLayout(const VmTables& tables, const ProcessMemory& memory) {
@@ -168,7 +113,7 @@ Result<Layout> ReadLayout(const VmTables& tables, const ProcessMemory& memory) {
   if (layout.heaps.empty() || layout.pc_desc.size < sizeof(Blob::PcDesc)) {
     return Fail("the code cache of this build of version {} is not understood", layout.version);
   }
-  layout.unloaded_classes = FindCounter(fields, "java.cls.unloadedClasses");
+  layout.unloaded_classes = fields.Counter("java.cls.unloadedClasses");
   return layout;
 }
 

@@ -1,5 +1,7 @@
 #include "runtimes/hotspot/vm_tables.h"
 
+#include <algorithm>
+
 #include "runtimes/hotspot/struct_copy.h"
 
 namespace pilotlight::hotspot {
@@ -67,6 +69,20 @@ void AddSizes(Table table, VmTables& tables) {
   for (; table.HasEntry(type); table.Next()) tables.emplace(table.Text(type), table.Number(size));
 }
 
+void AddFlags(const ProcessMemory& memory, VmTables& tables) {
+  const auto find = [&](const char* name) { return tables.contains(name) ? tables[name] : 0; };
+  const auto word = [&](std::uint64_t at) { return memory.Read<std::uint64_t>(at).value_or(0); };
+  const std::uint64_t count = std::min<std::uint64_t>(word(find("JVMFlag::numFlags")), kMaxEntries);
+  const std::uint64_t name = find("JVMFlag::_name");
+  const std::uint64_t address = find("JVMFlag::_addr");
+  const std::uint64_t stride = find("JVMFlag");
+  std::uint64_t flag = word(find("JVMFlag::flags"));
+  for (std::uint64_t index = 0; index < count; ++index, flag += stride) {
+    tables.emplace("-XX:" + memory.CString(word(flag + name), kLongestName).value_or(""),
+                   word(flag + address));
+  }
+}
+
 }  // namespace
 
 VmTables ReadVmTables(const LoadedBinary& libjvm, const ProcessMemory& memory) {
@@ -74,6 +90,7 @@ VmTables ReadVmTables(const LoadedBinary& libjvm, const ProcessMemory& memory) {
   VmTables tables;
   AddFields({libjvm, paged, "Struct"}, tables);
   AddSizes({libjvm, paged, "Type"}, tables);
+  AddFlags(paged, tables);
   return tables;
 }
 

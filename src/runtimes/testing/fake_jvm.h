@@ -86,7 +86,7 @@ class FakeJvm final : public RuntimeHost, public ProcessMemory {
 
   std::string bytes = std::string(0x4400, '\0');
   mutable int reads = 0;
-  std::unique_ptr<Runtime> runtime = MakeRuntime(MakeLayout(), *this);
+  std::unique_ptr<Runtime> runtime = MakeRuntime({MakeLayout()}, *this);
   std::optional<Cut> cut;
 
  private:

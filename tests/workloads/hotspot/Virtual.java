@@ -1,4 +1,5 @@
-// Works on a virtual thread that keeps yielding, for the given seconds. Needs Java 21 to run.
+// Works on virtual threads that keep yielding deep in their calls, for the given seconds. They get
+// their frames back one by one, as each call returns. Needs Java 21 to run.
 
 public class Virtual {
   static volatile long kept;
@@ -9,16 +10,33 @@ public class Virtual {
     kept = value;
   }
 
-  static void repeat(long end) {
-    while (System.nanoTime() < end) {
-      inner();
+  static void descend(int depth) {
+    if (depth > 0) {
+      descend(depth - 1);
+    } else {
       Thread.yield();
+      inner();
     }
+    ++kept;
+  }
+
+  static void shallow(long end) {
+    while (System.nanoTime() < end) descend(3);
+  }
+
+  static void deep(long end) {
+    while (System.nanoTime() < end) descend(40);
+  }
+
+  static Thread start(Runnable task) throws Exception {
+    return (Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task);
   }
 
   public static void main(String[] arguments) throws Exception {
+    System.setProperty("jdk.virtualThreadScheduler.parallelism", "1");
     long end = System.nanoTime() + (long) (Double.parseDouble(arguments[0]) * 1e9);
-    Runnable task = () -> repeat(end);
-    ((Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task)).join();
+    Thread first = start(() -> shallow(end));
+    start(() -> deep(end)).join();
+    first.join();
   }
 }

@@ -4,6 +4,7 @@
 
 #include "capture/sampling/bpf/programs/walk.h"
 #include "runtimes/go/reader.h"
+#include "runtimes/hotspot/reader.h"
 #include "runtimes/labels/reader.h"
 #include "runtimes/python/reader.h"
 #include "runtimes/v8/reader.h"
@@ -13,6 +14,7 @@ static __always_inline void RunReader(enum ReaderId reader, struct ReaderContext
   if (reader == kReaderGo) ReadGoLabels(context);
   if (reader == kReaderPython) ReadPythonFrames(context);
   if (reader == kReaderV8) ReadV8(context);
+  if (reader == kReaderHotSpot) ReadStackChunks(context);
 }
 
 static long AppendOutputWord(__u32 index, struct WalkContext* context) {
