@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "reports/deploys/report.h"
+#include "reports/deploys/warm_side.h"
 
 namespace pilotlight {
 namespace {
@@ -32,15 +33,21 @@ Result<Diff> CompareRuns(std::span<const DiffRun> base, std::span<const DiffRun>
 
 Result<Comparison> OpenLastDeploy(const ReportContext::Input& input) {
   ASSIGN_OR_RETURN(const Deploy deploy, QueryLastDeploy(input.querier, input.selection));
-  const auto open = [&](const Deploy::Side& side) {
+  const auto open = [&](const Deploy::Side& side) -> Result<ReportContext::Input> {
     ReportContext::Input opened = input;
     opened.selection.selector = side.where;
     opened.selection.range = side.range;
     opened.selection.while_observed = true;
+    if (!input.querier.HasType("cpu")) return opened;
+    ASSIGN_OR_RETURN(const auto warm,
+                     ReadWarmSide(input.querier, input.selection.OfType("cpu"), side));
+    if (warm) opened.selection.range = warm->selection.range;
     return opened;
   };
+  ASSIGN_OR_RETURN(const ReportContext::Input next, open(deploy.after));
+  ASSIGN_OR_RETURN(const ReportContext::Input base, open(deploy.before));
   return Comparison{
-      open(deploy.after), open(deploy.before),
+      next, base,
       fmt::format("the new side is {} since {}, and the base is {}", deploy.service, deploy.Name(),
                   deploy.before.release.empty() ? "what ran before" : deploy.before.release)};
 }

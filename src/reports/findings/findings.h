@@ -41,7 +41,8 @@ struct Finding {
   std::string type;
   Selector where;
 
-  // Of a regression: what ran before.
+  // Of a regression: from when the new code was judged, and what ran before.
+  Time warm_from;
   Selector base_where;
   TimeRange base_range = TimeRange::None();
 

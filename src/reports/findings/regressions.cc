@@ -5,9 +5,7 @@
 #include "analysis/diff/regression.h"
 #include "analysis/units.h"
 #include "profile/notes.h"
-#include "query/observation.h"
-#include "query/steps.h"
-#include "reports/deploys/deploys.h"
+#include "reports/deploys/warm_side.h"
 #include "reports/findings/ranking.h"
 #include "reports/findings/search.h"
 #include "reports/findings/words.h"
@@ -29,40 +27,6 @@ RegressionRules RulesFor(const ProfileType& type, bool is_default) {
             .needs_traffic = !is_default};
   }
   return {.min_change = 0.15, .min_impact = 0.02, .drift = 0.03};
-}
-
-struct Side {
-  Selection selection;
-  CallPaths paths;
-};
-
-// A side without its first part, in which caches fill, and its last, in which a process stops.
-Result<std::optional<Side>> ReadSide(const Search& search, const Deploy::Side& side,
-                                     std::string_view type) {
-  Selection selection = search.selection.OfType(type);
-  selection.selector = side.where;
-  if (type == "offcpu") selection.selector.matchers.push_back(Matcher::NotEqual("wait", "idle"));
-  const Duration length = side.range.length();
-  const Duration warm_up =
-      std::clamp<Duration>(length / 10, std::min<Duration>(length / 4, 5s), 5min);
-  const Duration step = RoundStep(length, 60);
-  TimeRange& range = selection.range = side.range;
-  if (length >= 4s) {
-    range.from = FloorTime(range.from + warm_up + step - 1ns, step);
-    range.to = FloorTime(range.to, step);
-  } else {
-    range = {FloorTime(range.from, step), FloorTime(range.to + step - 1ns, step)};
-  }
-  ASSIGN_OR_RETURN(const Profile profile,
-                   search.querier.MergeFunctions(selection, {.step = step, .spread = true}));
-  if (!profile.Total().has_counts()) return std::nullopt;
-  CallPaths paths = CallPaths::Of(profile, range, selection.own);
-  range = paths.range;
-  ASSIGN_OR_RETURN(const Observation observation, Observe(search.querier, selection));
-  if (const Duration observed = observation.observed.LengthWithin(range); observed > 0ns) {
-    paths.seconds = ToSeconds(observed);
-  }
-  return Side{std::move(selection), std::move(paths)};
 }
 
 // Threads that do nothing but wait in one place, such as a new timer, delay nobody.
@@ -101,8 +65,10 @@ class DeployJudge {
 
   // CPU time must come first, since it tells the traffic.
   Result<> Judge(const ProfileType& type, bool report) {
-    ASSIGN_OR_RETURN(std::optional<Side> base, ReadSide(search_, deploy_.before, type.name));
-    ASSIGN_OR_RETURN(std::optional<Side> next, ReadSide(search_, deploy_.after, type.name));
+    ASSIGN_OR_RETURN(auto base, ReadWarmSide(search_.querier, search_.selection.OfType(type.name),
+                                             deploy_.before));
+    ASSIGN_OR_RETURN(auto next, ReadWarmSide(search_.querier, search_.selection.OfType(type.name),
+                                             deploy_.after));
     if (!base || !next) {
       search_.Skip(deploy_.service, "regressions",
                    "the profiles do not say how many samples they hold; compare several a side "
@@ -138,6 +104,7 @@ class DeployJudge {
       finding.unit = "share";
       finding.cost =
           CostOf(grown.excess / seconds, type.unit, type.name) * ToSeconds(finding.range.length());
+      finding.warm_from = next->selection.range.from;
       finding.base_where = base->selection.selector;
       finding.base_range = base->selection.range;
       finding.summary = Summarise(deploy_, type, grown, seconds);

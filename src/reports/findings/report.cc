@@ -52,8 +52,9 @@ std::string SelectionFlags(std::string_view prefix, const Selector& where, TimeR
 }
 
 std::string EvidenceCommand(const Finding& finding, std::string_view source) {
+  const TimeRange range{std::max(finding.range.from, finding.warm_from), finding.range.to};
   const std::string rest = fmt::format("{} -t {} {}", ShellWord(source), ShellWord(finding.type),
-                                       SelectionFlags("--", finding.where, finding.range));
+                                       SelectionFlags("--", finding.where, range));
   if (finding.kind != Finding::Kind::kRegression)
     return fmt::format("pilotlight top {} --by caller", rest);
   return fmt::format("pilotlight diff {} {} --by caller", rest,
@@ -81,6 +82,8 @@ void DescribeFinding(FieldVisitor& fields, Finding& finding) {
   fields.Field("type", finding.type);
   fields.Field("where", finding.where, "What selects the evidence");
   const bool regression = finding.kind == Finding::Kind::kRegression;
+  fields.FieldIf(regression, "warm_from", finding.warm_from,
+                 "Of a regression: the evidence begins here, after the new code's warm-up");
   fields.FieldIf(regression, "base_where", finding.base_where);
   fields.FieldIf(regression, "base_from", finding.base_range.from);
   fields.FieldIf(regression, "base_to", finding.base_range.to, "Of a regression: what ran before");

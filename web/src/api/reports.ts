@@ -162,6 +162,7 @@ export interface Answers {
       service: string;
       type: string;
       where: string;
+      warm_from?: string;
       base_where?: string;
       base_from?: string;
       base_to?: string;
