@@ -23,10 +23,12 @@ bool IsWorking(const Look& look) {
 }  // namespace
 
 std::optional<std::vector<Look>> GoroutineSampler::Sample(Poll& poll) {
+  const std::uint64_t size_before = list_.size();
   if (!list_.Refresh()) return std::nullopt;
   now_ = Monotonic::now();
   is_full_ = false;
   FillWatched();
+  if (size_before != 0) WatchNewest(size_before);
   if (!WatchesAll()) Scan();
   std::vector<Look> looks = Choose();
   ReadStacks(looks, poll);
@@ -97,6 +99,15 @@ void GoroutineSampler::Watch(const Goroutine& goroutine, Duration quiet) {
   }
   watched_.emplace(goroutine.index,
                    Watched{goroutine.address, FreeSlot(), goroutine.fingerprint, now_});
+}
+
+// The list grows when no dead goroutine is left to reuse, so the new ones are at work.
+void GoroutineSampler::WatchNewest(std::uint64_t size_before) {
+  std::vector<std::uint64_t> added;
+  for (std::uint64_t index = list_.size(); index-- > size_before && added.size() < kWatched / 2;) {
+    if (!watched_.contains(index)) added.push_back(index);
+  }
+  for (const Goroutine& goroutine : list_.Locate(added)) Watch(goroutine, kQuiet);
 }
 
 void GoroutineSampler::WatchHolder(const Goroutine& goroutine) {

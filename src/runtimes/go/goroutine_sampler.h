@@ -46,6 +46,7 @@ class GoroutineSampler {
   };
 
   void FillWatched();
+  void WatchNewest(std::uint64_t size_before);
   // If there is room, or another has been quiet for `quiet`.
   void Watch(const Goroutine& goroutine, Duration quiet);
   void Update(Watched& known, Look& look) const;

@@ -51,8 +51,8 @@ struct Estimate {
     const double chance = rate == 1 ? 1 : -std::expm1(-each / static_cast<double>(rate));
     const double count = static_cast<double>(samples) / chance;
     const double variance = count * (1 - chance) / chance;
-    objects += {static_cast<Int128>(count + 0.5), samples, variance};
-    bytes += {static_cast<Int128>(count * each + 0.5), samples, variance * each * each};
+    objects += {static_cast<Int128>(std::round(count)), samples, variance};
+    bytes += {static_cast<Int128>(std::round(count * each)), samples, variance * each * each};
   }
 };
 
