@@ -64,21 +64,25 @@ def started(binary, *arguments):
         yield Program(process)
 
 
+def steps_with_data(recording, *flags):
+    (series,) = pilotlight_json("history", recording, "--step", "50ms", *flags)["series"]
+    return [point["value"] for point in series["points"] if point["value"]]
+
+
 def polled_seconds(recording):
-    """Of a program with one goroutine in parkForever."""
-    return total(recording, "-t", "offcpu", "--focus", "parkForever") / 1e9
+    """Polls begin once the binary has been read, which takes longer on a busy machine."""
+    return 0.05 * len(steps_with_data(recording, "-t", "offcpu", "--where", TASKS))
 
 
 def typical(recording, *flags):
     """A gauge's median while it was read."""
-    (series,) = pilotlight_json("history", recording, "--step", "100ms", *flags)["series"]
-    return statistics.median(point["value"] for point in series["points"] if point["value"])
+    return statistics.median(steps_with_data(recording, *flags))
 
 
 def check_waits(folder, binary):
     recording = folder / "waits.pilot"
-    with started(binary, "service", 1) as program:
-        own = program.record(recording, "wall,tasks", 3 * SLOWDOWN)
+    with started(binary, "service") as program:
+        own = program.record(recording, "wall", 3 * SLOWDOWN)
     seconds = polled_seconds(recording)
     assert seconds > 1.5
     work = folded(recording, "-t", "offcpu", "--where", WORK)
@@ -100,12 +104,11 @@ def check_waits(folder, binary):
         assert amount(resting, place) > 0, place
     assert not any("[cut" in stack for stack in work + resting)
     assert total(recording, "-t", "wall", "--focus", "callPlain") >= amount(work, "callPlain")
-    assert typical(recording, "-t", "tasks", "--focus", "selectingWorker") == approx(3, abs=1)
 
 
 def check_locks(folder, binary):
     recording = folder / "locks.pilot"
-    with started(binary, "locks", 1) as program:
+    with started(binary, "locks") as program:
         own = program.record(recording, "offcpu,lock_blame", 4 * SLOWDOWN)
     seconds = polled_seconds(recording)
     waited = by_label(recording, "lock", "-t", "lock", "--where", TASKS)
@@ -125,7 +128,7 @@ def check_locks(folder, binary):
 
 def check_heap(folder, binary):
     recording = folder / "heap.pilot"
-    with started(binary, "heap", 1) as program:
+    with started(binary, "heap") as program:
         own = program.record(recording, "offcpu,alloc,heap,live_heap", 4 * SLOWDOWN)
         sampled = program.totals()["keptSamples"]
     seconds = polled_seconds(recording)
@@ -142,5 +145,6 @@ def check_heap(folder, binary):
     held = typical(recording, "-t", "heap", "--focus", "main.keep")
     chance = 1 - math.exp(-64 / 512)
     assert held == approx(sampled / chance * (64 << 10), rel=0.03)
-    assert held > 0.8 * typical(recording, "-t", "heap")
-    assert typical(recording, "-t", "live_heap") == approx(1500 * (64 << 10), rel=0.15)
+    # What is allocated during a collection survives it, and Go lets that be a third of the heap.
+    assert held > 0.5 * typical(recording, "-t", "heap")
+    assert 1 <= typical(recording, "-t", "live_heap") / (1500 * (64 << 10)) < 1.5

@@ -1,4 +1,4 @@
-"""pprof labels, goroutines and the heap under each layout that Go has had, and each way of building."""
+"""pprof labels, goroutines and the heap under each release of Go, and each way of building."""
 
 import pytest
 
