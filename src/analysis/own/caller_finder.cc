@@ -17,8 +17,8 @@ struct Traits : Provenance {
   bool is_allocator = false;
   bool is_entry = false;    // Where any program starts, whoever does the work.
   bool is_unnamed = false;  // Part of its caller to the reader, or without a symbol.
-  bool is_hosted = false;  // Native code that only its place on a stack can show to be a runtime's.
-  bool is_chosen = false;  // By --own.
+  bool is_hosted = false;   // Code that only its place on a stack can show to be a runtime's.
+  bool is_chosen = false;   // By --own.
 };
 
 struct Place {
@@ -35,8 +35,9 @@ struct Place {
 
 Place PlaceOf(const Call& call) { return {call.function, call.binary, call.file, call.kind}; }
 
-bool IsComprehension(std::string_view name) {
-  return name.ends_with("comp>") || name.ends_with("<genexpr>");
+// Comprehensions, and the lambdas that C++ compilers inline.
+bool IsAnonymous(std::string_view name) {
+  return name == "operator()" || name.ends_with("comp>") || name.ends_with("<genexpr>");
 }
 
 // Whether `inner` is a function without a name that is written inside `outer`.
@@ -99,7 +100,10 @@ class CallerFinder::State {
         return calls_.first(found + 1);
     }
     if (language_ != Language::kNative) return StandIn(kRuntimeNames[Index(language_)]);
-    // Only the C library and the kernel. The function that entered the kernel says the most.
+    // A thread of the C library's or an allocator's own, and not a stack that lacks its callers.
+    if (std::ranges::count(frames_, Owner::kRuntime, &Traits::owner) > 2 &&
+        calls_[0].origin != Call::Origin::kStandIn)
+      return StandIn(kRuntimeNames[Index(language_)]);
     const std::size_t routine = Innermost(Owner::kRuntime);
     return routine == kNone ? calls_ : calls_.first(routine + 1);
   }
@@ -135,9 +139,9 @@ class CallerFinder::State {
   }
 
   Traits Judge(const Call& call) const {
-    const FrameText text{call.name, dictionary_[call.file],
-                         dictionary_[dictionary_[call.binary].path],
-                         call.kind == FrameKind::kManaged};
+    const FrameText text =
+        Unpack({call.name, dictionary_[call.file], dictionary_[dictionary_[call.binary].path],
+                call.kind == FrameKind::kManaged});
     Traits traits;
     if (call.origin == Call::Origin::kStandIn || call.kind == FrameKind::kKernel) {
       traits.owner = Owner::kKernel;
@@ -149,11 +153,13 @@ class CallerFinder::State {
     // An interpreted function may have any name.
     const bool compiled = !text.managed && call.kind != FrameKind::kKernel;
     traits.activity = pilotlight::ActivityOf(text.function, text.file);
-    traits.is_allocator = compiled && traits.owner != Owner::kOwn && IsAllocator(call.name);
+    traits.is_allocator = compiled && traits.owner != Owner::kOwn && IsAllocator(text.function);
     traits.is_entry = call.name == "main" || call.name == "<module>";
-    traits.is_unnamed = call.origin == Call::Origin::kAddress || IsComprehension(call.name);
-    traits.is_hosted =
-        compiled && traits.language == Language::kNative && !text.binary.contains(".so");
+    traits.is_unnamed = call.origin == Call::Origin::kAddress || IsAnonymous(call.name);
+    // Without a binary or a file, only a dot tells "Shop.order" from a runtime's own function.
+    traits.is_hosted = traits.language == Language::kNative &&
+                       (text.binary.empty() ? text.file.empty() && !text.function.contains('.')
+                                            : compiled && !text.binary.contains(".so"));
     traits.is_chosen = pattern_ && call.origin != Call::Origin::kStandIn &&
                        (pattern_->MatchesPart(text.function) || pattern_->MatchesPart(text.file) ||
                         pattern_->MatchesPart(text.binary));

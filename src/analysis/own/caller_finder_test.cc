@@ -178,6 +178,10 @@ TEST(OwnCode, IsFoundInOtherProfilersNames) {
       {"com/example/Shop.order", "java/io/File.createTempFile"},
       {"Lcom/example/Shop;::order", "Lio/netty/buffer/PoolArena;::free"},
       {"io.acme.Shop.order", "io.netty.buffer.PoolArena.free"},
+      {"Shop.order", "java.lang.Thread.run"},
+      {"Shop.order", "libjvm.so.JavaCalls::call_helper"},
+      {"main.rs:3 - shop::order", "mod.rs:528 - std::thread::sleep"},
+      {"./index.js:order:12", ":(garbage collector):0"},
       {"main.order", "net/http.HandlerFunc.ServeHTTP"},
       {"Shop!Cart.Total", "System.Linq!Enumerable.Sum"},
       {"void [Shop] Shop.Cart::Total()[Optimized]", "int32 [System.Linq] System.Linq.E::Sum()"}};
@@ -213,6 +217,7 @@ TEST(OwnCode, GivesClosuresToTheFunctionAroundThem) {
   EXPECT_EQ(CallerOf({Java("a.Shop.price"), Java("a.Shop.lambda$price$0")}), "a.Shop.price");
   EXPECT_EQ(CallerOf({Go("main.price", "/a.go"), Go("main.price.func1", "/a.go")}), "main.price");
   EXPECT_EQ(CallerOf({Java("a.Pool.run"), Java("a.Shop.lambda$main$0")}), "a.Shop.lambda$main$0");
+  EXPECT_EQ(CallerOf({App("price"), App("operator()")}), "price");
   EXPECT_EQ(CallerOf({App("price"), App("price2")}), "price2");
 }
 

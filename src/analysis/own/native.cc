@@ -22,7 +22,7 @@ const auto& Runtimes() {
               FixedPattern(R"(^_?Py[A-Z_]|^pymain_)")},
       Runtime{
           Language::kJava,
-          FixedPattern(R"((^|/)(java|lib(jvm|java|jli|jimage|nio|verify)\.so)$)"
+          FixedPattern(R"((^|/)(java|lib(jvm|java|jli|jimage|nio|verify)\.(so|dylib))$)"
                        R"(|(jvm|jdk|jre|java)[^/]*/(.*/)?lib/(\w+/)?lib\w+\.so$)"),
           FixedPattern(R"(^(JVM_[A-Z]|JavaCalls::|(thread_native_entry|java_start|JavaMain)\b))")},
       Runtime{Language::kJavaScript, FixedPattern(R"((^|/)(node(js)?\d*|libnode\.so.*|deno|bun)$)"),

@@ -78,7 +78,7 @@ const Registry& Go() {
           R"(|go\.opencensus\.io|go\.mongodb\.org|cloud\.google\.com|k8s\.io/(client-go|apimachinery))"
           R"(|github\.com/(golang|gogo|google|lib|jackc|jmoiron|go-sql-driver|mattn|redis|go-redis)"
           R"(|sirupsen|rs|json-iterator|goccy|bytedance|klauspost|aws|segmentio|IBM|nats-io|cespare)"
-          R"(|grpc-ecosystem|go-playground|DataDog|prometheus/client_golang))(/.*)?)")};
+          R"(|grpc-ecosystem|go-playground|DataDog|!data!dog|!i!b!m|prometheus/client_golang))(/.*)?)")};
   return registry;
 }
 

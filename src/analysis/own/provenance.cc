@@ -8,7 +8,7 @@ namespace {
 // Stubs, regular expressions and other code that a runtime makes for itself.
 bool IsGeneratedCode(const FrameText& frame) {
   static const Pattern generated = FixedPattern(
-      R"(^(\[[^\]]*\]$|\((program|idle|root|garbage collector)\)|Non JS threads activity)"
+      R"(^(\[[^\]]*\]$|\((program|idle|root|garbage collector)\)|Non JS threads activity|no_Java_frame$)"
       R"(|(Builtin|Stub|BytecodeHandler|Handler|RegExp|\w+IC):($|[^:])|(Generate\w+|stub)<)"
       R"(|(Interpreter|call_stub|[iv]table (stub|chunks)|I2C/C2I adapters.*)$))");
   return frame.binary == "[java stubs]" || frame.binary == "[anonymous code]" ||
@@ -32,6 +32,7 @@ std::optional<Provenance> JavaProvenance(const FrameText& frame) {
   static const Pattern plumbing = FixedPattern(
       R"(^(jdk.internal|sun.(misc|nio|reflect)|java.lang.(invoke|reflect)|java.util.concurrent.locks)"
       R"()[./]|^java.lang.(Object|(Virtual)?Thread);?[.:]+(wait|sleep|park|yield))"
+      R"(|ForkJoinPool.(un)?managedBlock)"
       R"(|\$\$(Lambda|\w*CGLIB|Enhancer|FastClass)|\$(Hibernate)?Proxy|\.access\$\d+$)");
   static const Pattern standard =
       FixedPattern(R"(^(javax?|jdk|sun|com.sun|kotlinx?|scala|groovy|clojure)[./])");
@@ -42,12 +43,12 @@ std::optional<Provenance> JavaProvenance(const FrameText& frame) {
       R"(|postgresql|mariadb|h2|sqlite|mongodb|bson|redisson|jooq|mybatis|jdbi|flywaydb|aspectj)"
       R"(|objectweb|codehaus|yaml|joda|bouncycastle|conscrypt|xerial|rocksdb|jctools|quartz|jsoup)"
       R"(|thymeleaf|antlr|graalvm|jetbrains|junit|openjdk|reactivestreams|HdrHistogram|ehcache)"
-      R"(|elasticsearch|opensearch|asynchttpclient|jruby))"
+      R"(|elasticsearch|opensearch|asynchttpclient|jruby|mozilla|vertx))"
       R"(|io.(netty|grpc|vertx|undertow|micronaut|quarkus|smallrye|helidon|javalin|ktor|dropwizard)"
       R"(|micrometer|prometheus|opentelemetry|lettuce|r2dbc|reactivex|sentry|pyroscope|confluent)"
       R"(|jsonwebtoken|github.resilience4j|vavr))"
       R"(|com.(fasterxml|zaxxer|mysql|mongodb|rabbitmq|datastax|amazonaws|azure|microsoft|squareup)"
-      R"(|netflix.(hystrix|ribbon)|lmax|codahale|typesafe|hazelcast|esotericsoftware|newrelic)"
+      R"(|netflix.(hystrix|ribbon)|lmax|yammer|codahale|typesafe|hazelcast|esotericsoftware|newrelic)"
       R"(|alibaba.(fastjson2?|druid)|github.(benmanes|luben)|linecorp.armeria|mchange|ibm.icu)"
       R"(|google.(common|gson|protobuf|inject|api|cloud|auth))|net.(bytebuddy|sf|jpountz))"
       R"(|it.unimi)[./])");
@@ -72,7 +73,7 @@ std::optional<Provenance> DotNetProvenance(const FrameText& frame) {
   static const Pattern standard = FixedPattern(R"(^(System|Internal|Interop|mscorlib)\b)");
   static const Pattern packages = FixedPattern(
       R"(^(Microsoft|Newtonsoft|Npgsql|MySql\w*|StackExchange|Dapper|Serilog|NLog|Grpc|Google)"
-      R"(|Amazon|Azure|Polly|AutoMapper|MediatR|MongoDB|RabbitMQ|Confluent|OpenTelemetry)\b)");
+      R"(|Amazon|Azure|Swashbuckle|Polly|AutoMapper|MediatR|MongoDB|RabbitMQ|Confluent|OpenTelemetry)\b)");
   std::string_view name = frame.function;
   if (!method.MatchesPart(name)) return std::nullopt;
   if (const std::size_t end = name.rfind("] ", name.find("::")); end != std::string_view::npos)
@@ -126,6 +127,21 @@ std::optional<Provenance> GoProvenance(const FrameText& frame) {
   }
   if (file.empty() && package.package_kind != PackageKind::kUnlisted) return package;
   return Provenance{Owner::kOwn, Language::kGo};
+}
+
+FrameText Unpack(FrameText frame) {
+  std::string_view& name = frame.function;
+  if (!frame.binary.empty()) return frame;
+  for (const std::string_view extension : {".so.", ".dylib."}) {
+    const std::size_t at = name.starts_with("lib") ? name.find(extension) : std::string_view::npos;
+    const std::size_t end = name.find_first_not_of("0123456789.", at + extension.size());
+    if (at == std::string_view::npos || end == std::string_view::npos || name[end] == '+') continue;
+    return {name.substr(end), frame.file, name.substr(0, end - 1)};
+  }
+  static const Pattern located = FixedPattern(R"(^(\S+\.rs)?:\d+ - )");
+  if (name.contains(" - ") && located.MatchesPart(name)) name.remove_prefix(name.find(" - ") + 3);
+  if (name.starts_with(":(")) name.remove_prefix(1);
+  return frame;
 }
 
 Provenance ProvenanceOf(const FrameText& frame) {

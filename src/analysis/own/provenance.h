@@ -59,6 +59,10 @@ struct FrameText {
   bool managed = false;     // Interpreted or JIT-compiled.
 };
 
+// Moves what other profilers put before a function's name to where it belongs: the library in
+// "libjvm.so.Thread::run", the file in "vec.rs:12 - push".
+FrameText Unpack(FrameText frame);
+
 // Of a frame in user space.
 Provenance ProvenanceOf(const FrameText& frame);
 

@@ -43,7 +43,7 @@ Provenance OfPython(std::string_view function, std::string_view file) {
   static const Pattern markup = FixedPattern(R"(^<template>$|\.(html?|xml|txt|j2|jinja2?|mako)$)");
   if (markup.MatchesPart(file)) return of(Owner::kRuntime);
   if (standard.MatchesPart(file)) return of(Owner::kStandard);
-  if (function == "<module>" && launcher.MatchesPart(file)) {
+  if (launcher.MatchesPart(file)) {
     const Provenance package = PackageProvenance(Language::kPython, BaseName(file));
     if (package.package_kind != PackageKind::kUnlisted) return package;
   }

@@ -22,8 +22,9 @@ Result<Check> QueryCheck(Querier& querier, const Selection& selection) {
     check.notes.push_back(ExplainEmpty(querier, selection));
     // Recording longer does not help where nothing was watched.
     const auto none = std::ranges::find(check.warnings, "few_samples", &Check::Warning::kind);
-    if (none != check.warnings.end() && profile.type.name != "cpu")
-      none->remedy = check.notes.back();
+    const bool of_memory =
+        profile.type.name.starts_with("heap") || profile.type.name.starts_with("alloc");
+    if (none != check.warnings.end() && of_memory) none->remedy = check.notes.back();
   }
   return check;
 }
