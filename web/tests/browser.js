@@ -5,6 +5,7 @@ import { captureTests } from "./capture.js";
 import { fileTests } from "./files.js";
 import { flameGraphTests } from "./flame_graph.js";
 import { historyTests } from "./history.js";
+import { ownCodeTests } from "./own_code.js";
 import { serverTests } from "./server.js";
 import { closeBrowser } from "./support/chromium.js";
 
@@ -13,6 +14,7 @@ const suites = {
   files: fileTests,
   server: serverTests,
   history: historyTests,
+  own_code: ownCodeTests,
   capture: captureTests,
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(suites);

@@ -82,12 +82,7 @@ export function fileTests() {
           "new.folded": `${steady}main;slow 6000\n`,
         });
         await eventually(async () =>
-          assert.deepEqual((await rowsOf(region(page, "Changes")))[0], [
-            "slow",
-            "2k",
-            "6k",
-            "+200.0%",
-          ]),
+          assert.deepEqual((await rowsOf(region(page, "Changes")))[0], ["slow", "2k", "6k", "3×"]),
         );
         const [red, , blue] = await flame(page).colorOf("slow");
         assert(red > blue + 80, "what grew is red");

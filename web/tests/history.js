@@ -63,7 +63,7 @@ export function historyTests() {
     "leads to what a deploy slowed in one click, or in three without the finding",
     async (page) => {
       await finding(page, "Regression").click();
-      await firstRowIs(region(page, "Changes"), /^encode_json .* \+\d{3}\.\d%$/);
+      await firstRowIs(region(page, "Changes"), /^encode_json .* [23](\.\d+)?×$/);
       await page.goBack();
       await service(page, "checkout").click();
       await view(page, "Compare").click();

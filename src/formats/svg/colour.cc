@@ -13,7 +13,7 @@ constexpr CodeColour kRoot{"", {0xe1, 0xe4, 0xea}};
 std::string_view LabelOf(const CallTree::Node& node, std::string_view name) {
   if (name.starts_with("[cut: ")) return "Cut stack";
   if (node.kind == FrameKind::kKernel) return "Kernel";
-  if (name.starts_with('[') && name.find(']') == name.size() - 1) return "Unknown code";
+  if (name.starts_with('[') && name.find(']') == name.size() - 1) return "Other or unknown code";
   if (node.kind == FrameKind::kManaged) return "Interpreted or JIT";
   if (node.inlined) return "Inlined";
   return node.library ? "Library" : "Application";

@@ -23,7 +23,7 @@ inline constexpr std::array<CodeColour, 7> kCodeColours{{
     {"Inlined", {0xfd, 0xea, 0xb0}},
     {"Interpreted or JIT", {0x52, 0xb7, 0x98}},
     {"Kernel", {0x65, 0x52, 0xb8}, true},
-    {"Unknown code", {0x4b, 0x50, 0x58}, true},
+    {"Other or unknown code", {0x4b, 0x50, 0x58}, true},
     {"Cut stack", {0xb3, 0x26, 0x1e}, true},
 }};
 

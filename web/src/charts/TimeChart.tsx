@@ -11,25 +11,26 @@ import { type Point, useSize } from "./canvas";
 import { isClick, useDrag } from "./drag";
 import { createPlot, lineColors, MARGIN } from "./plot";
 import { Selected } from "./Selected";
-import { type Lines, toLines, type Version } from "./series";
+import { type Lines, type Mark, spaceMarks, toLines } from "./series";
 
 interface Props {
   label: string;
   history: History;
   window: Range;
   selection: Range | null;
-  versions?: readonly Version[];
+  marks?: readonly Mark[];
   /** Null when a click clears the selection. */
   onSelect: (range: Range | null) => void;
 }
 
-/** Past this position, a version's name goes to the left of its line. */
+/** Past this position, a mark's name goes to the left of its line. */
 const LATE = 0.8;
+const MARK_PIXELS = 90;
 
-function VersionMark({ name, position }: { name: string; position: number }) {
+function EventMark({ name, position }: { name: string; position: number }) {
   return (
     <div class={position > LATE ? "mark late" : "mark"} style={{ left: `${position * 100}%` }}>
-      <span>{shorten(name, 14)}</span>
+      {name && <span>{shorten(name, 16)}</span>}
     </div>
   );
 }
@@ -55,7 +56,7 @@ function StepFacts({ lines, time }: { lines: Lines; time: number }) {
   );
 }
 
-export function TimeChart({ label, history, window, selection, versions = [], onSelect }: Props) {
+export function TimeChart({ label, history, window, selection, marks = [], onSelect }: Props) {
   const box = useRef<HTMLDivElement>(null);
   const plotBox = useRef<HTMLDivElement>(null);
   const size = useSize(box);
@@ -106,8 +107,8 @@ export function TimeChart({ label, history, window, selection, versions = [], on
         {...handlers}
       >
         <Selected range={shown} window={window} />
-        {versions.slice(1).map(({ name, from: since }) => (
-          <VersionMark key={name} name={name} position={positionOf(window, since)} />
+        {spaceMarks(marks, ((to - from) * MARK_PIXELS) / width).map(({ name, time }, at) => (
+          <EventMark key={at} name={name} position={positionOf(window, time)} />
         ))}
         {pointer && (
           <div class="hair" style={{ left: `${pointer.at.x}px` }} hidden={!!pointer.start} />

@@ -4,7 +4,7 @@ import { toIso } from "../lib/time";
 import { brush, nudge } from "./brush";
 import { boxOf, cellAt, heatCeiling, heatRange, rangeOfCells } from "./heat";
 import { sharesByStep } from "./lanes";
-import { average, roundTop, stack, toLines, versionsOf } from "./series";
+import { average, roundTop, spaceMarks, stack, toLines, versionsOf } from "./series";
 
 function history(series, seconds = []) {
   const points = (values) =>
@@ -16,6 +16,14 @@ function history(series, seconds = []) {
 }
 
 describe("timelines", () => {
+  it("name only the marks that have room", () => {
+    const marks = [30, 0, 5].map((time) => ({ name: `at ${time}`, time }));
+    assert.deepEqual(
+      spaceMarks(marks, 10).map(({ name }) => name),
+      ["at 0", "", "at 30"],
+    );
+  });
+
   it("show rates, also in a step that was collected in part", () => {
     const partial = history({ a: [20, 40, 10, 0] }, [10, 10, 5, 0]);
     assert.deepEqual(toLines(partial).lines[0].values, [2, 4, 2, null]);
@@ -82,14 +90,15 @@ describe("thread lanes", () => {
     const lane = {
       running: [25, 0, 0, 150, 0],
       runnable: [0, 10, 0, 0, 0],
-      blocked: [215, 0, 0, 0, 0],
+      blocked: [215, 0, 0, 0, 60],
+      idle: [0, 0, 0, 0, 40],
     };
     assert.deepEqual(sharesByStep(lane, 100), [
-      [0.25, 0, 0.75],
-      [0, 0.1, 0.9],
-      [0, 0, 0.5],
-      [1, 0, 0],
-      [0, 0, 0],
+      [0.25, 0, 0.75, 0],
+      [0, 0.1, 0.9, 0],
+      [0, 0, 0.5, 0],
+      [1, 0, 0, 0],
+      [0, 0, 0.2, 0.4],
     ]);
   });
 });

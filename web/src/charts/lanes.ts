@@ -1,13 +1,14 @@
 import type { Lane } from "../api/types";
 import { mix, type Palette } from "../lib/palette";
 
-export const STATES = ["running", "runnable", "blocked"] as const;
+export const STATES = ["running", "runnable", "blocked", "idle"] as const;
 export type ThreadState = (typeof STATES)[number];
 
 export const STATE_NAMES: Record<ThreadState, string> = {
   running: "Running",
   runnable: "Waiting for a CPU",
   blocked: "Blocked",
+  idle: "Idle",
 };
 
 export function isThreadState(name: string): name is ThreadState {
@@ -15,8 +16,8 @@ export function isThreadState(name: string): name is ThreadState {
 }
 
 export function stateColor(state: ThreadState, palette: Palette): string {
-  if (state === "blocked") return mix(palette.neutral, palette.muted, 0.25);
-  return palette.series[state === "running" ? 0 : 1] ?? "";
+  if (state === "idle") return mix(palette.neutral, palette.muted, 0.25);
+  return palette.series[{ running: 0, runnable: 1, blocked: 3 }[state]] ?? "";
 }
 
 /**
@@ -24,13 +25,15 @@ export function stateColor(state: ThreadState, palette: Palette): string {
  * not fit in its step runs on into the next ones.
  */
 export function sharesByStep(lane: Lane, stepNanoseconds: number): number[][] {
-  const left = { running: 0, runnable: 0, blocked: 0 };
+  const left = { running: 0, runnable: 0, blocked: 0, idle: 0 };
   return lane.running.map((_, at) => {
     let room = stepNanoseconds;
     // Running time comes in ticks, so its excess is only noise.
     left.running = 0;
     return STATES.map((state) => {
-      left[state] += Math.max(lane[state][at] ?? 0, 0);
+      // The server's `blocked` includes the idle time.
+      const resting = state === "blocked" ? (lane.idle[at] ?? 0) : 0;
+      left[state] += Math.max((lane[state][at] ?? 0) - resting, 0);
       const time = Math.min(left[state], room);
       left[state] -= time;
       room -= time;

@@ -73,6 +73,30 @@ export function versionsOf(history: History): Version[] {
   return versions.sort((left, right) => left.from - right.from || left.to - right.to);
 }
 
+/** An event on a timeline. */
+export interface Mark {
+  name: string;
+  time: number;
+}
+
+/** A mark for each step in which anything was counted. */
+export function marksOf(history: History, name: string): Mark[] {
+  const points = history.series.flatMap((series) => series.points.filter(({ value }) => value));
+  return points.map(({ time }) => ({ name, time: Date.parse(time) }));
+}
+
+/** Marks too close to be told apart keep only the first one's name. */
+export function spaceMarks(marks: readonly Mark[], gap: number): Mark[] {
+  let named = -Infinity;
+  return [...marks]
+    .sort((left, right) => left.time - right.time)
+    .map(({ name, time }) => {
+      if (time - named < gap) return { name: "", time };
+      named = time;
+      return { name, time };
+    });
+}
+
 /** Whether all samples were booked at one moment, as in a single pprof file. */
 export function isOneMoment(history: History): boolean {
   const busy = history.series.flatMap(({ points }) => points.filter((point) => point.value));

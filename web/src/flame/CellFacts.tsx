@@ -18,7 +18,7 @@ export const KIND_NAMES: Record<CodeKind, string> = {
   inlined: "Inlined",
   interpreted: "Interpreted or JIT",
   kernel: "Kernel",
-  unknown: "Unknown code",
+  unknown: "Other or unknown code",
   cut: "Cut stack",
 };
 

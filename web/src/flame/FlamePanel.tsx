@@ -7,6 +7,7 @@ import { Empty, Loaded, Notes } from "../components/Panel";
 import { formatShare, formatValue } from "../lib/format";
 import type { CodeKind, Palette } from "../lib/palette";
 import { navigate } from "../state/location";
+import { isPlainName } from "../state/own";
 import { usePalette } from "../state/theme";
 import type { State } from "../state/url";
 import { KIND_NAMES } from "./CellFacts";
@@ -41,6 +42,7 @@ function legendOf({ root, byId }: FlameTree, palette: Palette): [string, string]
 }
 
 export function FilterButtons({ name, state }: { name: string; state: State }) {
+  if (isPlainName(name)) return null;
   const ignore = [state.ignore, exactPattern(name)].filter(Boolean).join("|");
   const reset = { zoom: "", holder_zoom: "" };
   return (

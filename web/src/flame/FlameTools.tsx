@@ -1,11 +1,12 @@
-import { useRef } from "preact/hooks";
-import { useApi, useSettled } from "../api/request";
+import { useContext, useRef } from "preact/hooks";
+import { useSettled } from "../api/request";
 import type { Params } from "../api/types";
 import { Toggle } from "../components/controls";
 import { Icon } from "../components/Icon";
 import { useShortcuts } from "../components/keys";
 import { formatInterval, formatShare } from "../lib/format";
 import { amend, navigate } from "../state/location";
+import { OnlyOwnContext, useStackApi } from "../state/own";
 import type { State } from "../state/url";
 import { searchPattern } from "./names";
 
@@ -20,7 +21,7 @@ export function SearchBox({ state, params }: { state: State; params: Params }) {
   useShortcuts({ "/": () => input.current?.select() });
   // The server counts, since matches may lie in frames that are too small to have been fetched.
   const pattern = useServerPattern(state.search);
-  const { data, error } = useApi("search", pattern ? { ...params, pattern } : null);
+  const { data, error } = useStackApi("search", pattern ? { ...params, pattern } : null);
   const interval = data && formatInterval(data.share);
   return (
     <label class="field search">
@@ -49,13 +50,27 @@ export function SearchBox({ state, params }: { state: State; params: Params }) {
   );
 }
 
-export function ShapeToggles({ state }: { state: State }) {
+/** A report filters only the frames that it shows, so it `resetsFilters` when those change. */
+export function OwnCodeToggle({ resetsFilters }: { resetsFilters?: boolean }) {
+  const only = useContext(OnlyOwnContext) === true;
+  const reset = resetsFilters ? { focus: "", ignore: "" } : {};
+  const toggle = () => navigate({ ...reset, frames: only ? "all" : "own", function: "" });
+  useShortcuts({ o: toggle });
+  return (
+    <Toggle on={only} hint="Hide libraries, runtimes and the kernel (o)" onChange={toggle}>
+      Own code
+    </Toggle>
+  );
+}
+
+export function ShapeToggles({ state, resetsFilters }: { state: State; resetsFilters?: boolean }) {
   useShortcuts({
     i: () => navigate({ inverted: !state.inverted }),
     r: () => navigate({ fold: !state.fold }),
   });
   return (
     <>
+      <OwnCodeToggle resetsFilters={resetsFilters} />
       <Toggle
         on={state.inverted}
         hint="Innermost functions first, with their callers below (i)"

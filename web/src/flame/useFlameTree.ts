@@ -1,6 +1,7 @@
 import { useMemo, useRef } from "preact/hooks";
-import { type Request, useApi } from "../api/request";
+import type { Request } from "../api/request";
 import type { Params, Tree } from "../api/types";
+import { useStackApi } from "../state/own";
 import type { State } from "../state/url";
 import { PAGE, parseZoom } from "./layout";
 import { buildTree, type FlameTree, lacksDetail } from "./tree";
@@ -27,7 +28,7 @@ export function useFlameTree(
 ): Request<LoadedTree> {
   const params = { ...samples, inverted: state.inverted, fold: state.fold };
   const zoom = state[zoomKey];
-  const overview = useApi(route, { ...params, ...TRIM });
+  const overview = useStackApi(route, { ...params, ...TRIM });
   const outline = useMemo(() => overview.data && buildTree(overview.data), [overview.data]);
 
   const { id, skip } = parseZoom(zoom);
@@ -35,7 +36,7 @@ export function useFlameTree(
   const wanted =
     zoom !== "" && outline !== null && !overview.loading && (!known || lacksDetail(known));
   const place = { node: id, skip: skip ?? undefined, children: skip === null ? undefined : PAGE };
-  const detail = useApi(route, wanted ? { ...params, ...TRIM, ...place } : null);
+  const detail = useStackApi(route, wanted ? { ...params, ...TRIM, ...place } : null);
 
   const { current: kept } = useRef({ overview: overview.data, details: [] as Tree[] });
   if (kept.overview !== overview.data)

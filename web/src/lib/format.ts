@@ -72,14 +72,19 @@ export function formatShare(share: number): string {
   return `${(share * 100).toFixed(share < 0.01 ? 2 : 1)}%`;
 }
 
-export function formatChange(change: number): string {
-  if (change >= 9) return `${threeDigits(change + 1)}×`;
+export function formatChange(change: number, asTimes = change >= 1): string {
+  if (asTimes) return `${threeDigits(change + 1)}×`;
   return (change > 0 ? "+" : "") + formatShare(change);
 }
 
 /** Empty where the data gives no interval. */
 export function formatInterval({ low, high }: Estimate, format = formatShare): string {
   return low === null || high === null ? "" : `${format(low)} to ${format(high)}`;
+}
+
+/** Both ends read as the change itself does. */
+export function formatChangeInterval(change: Estimate): string {
+  return formatInterval(change, (end) => formatChange(end, change.value >= 1));
 }
 
 export function formatMoney(amount: number): string {
@@ -117,6 +122,9 @@ const TYPE_TITLES = new Map([
   ["disk", "Disk traffic"],
   ["alloc", "Allocation"],
   ["heap", "Live heap"],
+  ["rss", "Resident memory"],
+  ["live_heap", "Heap in use after collection"],
+  ["tasks", "Goroutines, tasks and virtual threads"],
   ["faults", "Page faults"],
 ]);
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
-import { formatChange, formatRate, formatShare, formatValue } from "./format";
+import { formatChange, formatChangeInterval, formatRate, formatShare, formatValue } from "./format";
 import { PALETTES, toLinear, toRgb } from "./palette";
 import { complete, labelValue, parseSelector, withLabel } from "./selector";
 import { nextSort, sortRows } from "./sort";
@@ -26,7 +26,11 @@ describe("numbers", () => {
       ">99.9%",
       "100%",
     ]);
-    assert.deepEqual([0.1, -0.5, 11].map(formatChange), ["+10.0%", "−50.0%", "12×"]);
+    assert.deepEqual(
+      [0.1, -0.5, 1.5].map((change) => formatChange(change)),
+      ["+10.0%", "−50.0%", "2.5×"],
+    );
+    assert.equal(formatChangeInterval({ value: 1.2, low: 0.8, high: 11 }), "1.8× to 12×");
   });
 
   it("sort largest first, and back", () => {

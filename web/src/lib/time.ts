@@ -44,6 +44,11 @@ export function parseRange(from: string, to: string): Range {
   return { from: Date.parse(from), to: Date.parse(to) + (/\.\d{4}/.test(to) ? 1 : 0) };
 }
 
+/** Two of the server's times as the URL has them. Empty without both. */
+export function encodeSpan(from?: string, to?: string): string {
+  return from && to ? encodeRange(parseRange(from, to)) : "";
+}
+
 export function rangeParams({ from, to }: Range): { from: string; to: string } {
   return { from: toIso(from), to: toIso(to) };
 }

@@ -17,6 +17,9 @@ export interface ExportedProfile {
   title: string;
   tree: Tree;
   top: Top;
+  /** The same with only own code, and whether that is shown at first. */
+  own: { tree: Tree; top: Top };
+  only_own: boolean;
   check: Check;
 }
 
@@ -76,6 +79,6 @@ export function reportBackend(report: ExportedProfile): Backend {
       const answer = ROUTES[route];
       if (!answer)
         throw new Error("a report cannot tell that; open its source with 'pilotlight view'");
-      resolve(answer(report, query));
+      resolve(answer(query.has("only_own") ? { ...report, ...report.own } : report, query));
     });
 }

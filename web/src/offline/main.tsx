@@ -9,14 +9,15 @@ import { ProfilePanels } from "../panels/ProfilePanels";
 import { Sheet } from "../panels/Sheet";
 import { Preferences } from "../shell/Preferences";
 import { useUrlState } from "../state/location";
+import { OnlyOwnContext } from "../state/own";
 import { type ExportedProfile, reportBackend } from "./backend";
 
-function ReportPage({ report: { title, tree } }: { report: ExportedProfile }) {
+function ReportPage({ report: { title, tree, only_own } }: { report: ExportedProfile }) {
   const state = useUrlState();
   const params = { focus: state.focus, ignore: state.ignore };
   const range = tree.from && tree.to ? parseRange(tree.from, tree.to) : null;
   return (
-    <>
+    <OnlyOwnContext.Provider value={state.frames === "" ? only_own : state.frames === "own"}>
       <header class="top">
         <span class="brand">
           <Logo />
@@ -38,7 +39,7 @@ function ReportPage({ report: { title, tree } }: { report: ExportedProfile }) {
         <ProfilePanels params={params} state={state} plain />
       </main>
       {state.function !== "" && <Sheet params={params} state={state} />}
-    </>
+    </OnlyOwnContext.Provider>
   );
 }
 

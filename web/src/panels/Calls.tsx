@@ -1,9 +1,9 @@
-import { useApi } from "../api/request";
 import type { Params, Tree } from "../api/types";
 import { Loaded } from "../components/Panel";
 import { type Column, ShareBar, Table } from "../components/Table";
 import { buildTree } from "../flame/tree";
 import { formatValue } from "../lib/format";
+import { useStackApi } from "../state/own";
 import { FunctionName } from "./FunctionName";
 
 interface Row {
@@ -55,7 +55,7 @@ export function Calls({
   name: string;
   callers: boolean;
 }) {
-  const tree = useApi("tree", {
+  const tree = useStackApi("tree", {
     ...params,
     function: name,
     inverted: callers,

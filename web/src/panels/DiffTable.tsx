@@ -1,12 +1,18 @@
 import type { Request } from "../api/request";
 import type { Diff, DiffRow } from "../api/types";
+import { Select } from "../components/controls";
 import { Card, Empty, Loaded, Notes } from "../components/Panel";
 import { type Column, Table } from "../components/Table";
 import { searchPattern } from "../flame/names";
-import { formatChange, formatCount, formatInterval, formatValue } from "../lib/format";
+import { formatChange, formatChangeInterval, formatCount, formatValue } from "../lib/format";
 import { amend, navigate } from "../state/location";
 import type { State } from "../state/url";
 import { FunctionName } from "./FunctionName";
+
+const GROUPINGS = [
+  ["function", "Function"],
+  ["caller", "Own function"],
+] as const;
 
 function headline({ overall, rows }: Diff): string {
   const count = (verdict: string) => rows.filter((row) => row.verdict === verdict).length;
@@ -18,15 +24,14 @@ function headline({ overall, rows }: Diff): string {
 }
 
 export function Verdict({ diff }: { diff: Diff }) {
-  const interval = formatInterval(diff.overall, formatChange);
+  const interval = formatChangeInterval(diff.overall);
   return (
     <p class="verdict">
       <b>{headline(diff)}</b>
       {Number.isFinite(diff.overall.value) && (
         <span class="muted">
-          Total {formatChange(diff.overall.value)}
-          {diff.per_second && " a second"}
-          {interval && ` (${interval})`}
+          {diff.per_second ? "Total per second" : "Total"} {formatChange(diff.overall.value)}
+          {interval && ` (likely ${interval})`}
         </span>
       )}
     </p>
@@ -35,7 +40,7 @@ export function Verdict({ diff }: { diff: Diff }) {
 
 function Change({ row: { change, verdict, base } }: { row: DiffRow }) {
   const text = change ? formatChange(change.value) : base === 0 ? "new" : "–";
-  const interval = change && formatInterval(change, formatChange);
+  const interval = change && formatChangeInterval(change);
   const title =
     (verdict === "unclear" ? "Within noise" : "Beyond noise") + (interval ? `: ${interval}` : "");
   return (
@@ -45,7 +50,33 @@ function Change({ row: { change, verdict, base } }: { row: DiffRow }) {
   );
 }
 
-function columnsOf(unit: string): Column<DiffRow>[] {
+/** A change is measured from the base times this, so the base alone would not add up. */
+const isScaled = ({ factor }: Diff) => Math.abs(Math.log(factor)) > 0.03;
+
+function explainScale({ scale, factor }: Diff): string {
+  const times = `${Number(factor.toPrecision(2))} times`;
+  if (scale === "share") return "each function is expected to keep its share of the total";
+  if (scale === "second")
+    return `the new side ran ${times} as long, so each function is expected to take ${times} as much`;
+  return `most functions took ${times} as much as in the base, from traffic, time or the machine's speed, so each is expected to`;
+}
+
+function columnsOf(diff: Diff): Column<DiffRow>[] {
+  const { unit, factor } = diff;
+  const expect = ({ base, new: next, change }: DiffRow) =>
+    change && next > 0 && Number.isFinite(change.value) ? next / (1 + change.value) : base * factor;
+  const expected: Column<DiffRow> = {
+    key: "base",
+    title: "Expected",
+    hint: "What it would have taken, had it not changed",
+    class: "number",
+    order: expect,
+    cell: (row) => (
+      <span title={`${formatValue(row.base, unit)} in the base`}>
+        {formatValue(expect(row), unit)}
+      </span>
+    ),
+  };
   const side = (key: "base" | "new", title: string): Column<DiffRow> => ({
     key,
     title,
@@ -62,12 +93,12 @@ function columnsOf(unit: string): Column<DiffRow>[] {
       order: (row) => row.name,
       cell: (row) => <FunctionName name={row.name} />,
     },
-    side("base", "Base"),
+    isScaled(diff) ? expected : side("base", "Base"),
     side("new", "New"),
     {
       key: "change",
       title: "Change",
-      hint: "After scaling. Only what is beyond noise is coloured.",
+      hint: "From what was expected. Only what is beyond noise is coloured.",
       class: "number change",
       order: (row) => row.change?.value ?? Infinity,
       cell: (row) => <Change row={row} />,
@@ -82,23 +113,34 @@ function changedFirst(rows: readonly DiffRow[]): DiffRow[] {
 
 interface Props {
   request: Request<Diff>;
+  by: string;
   state: State;
   onPoint: (name: string) => void;
 }
 
-export function DiffTable({ request, state, onPoint }: Props) {
+export function DiffTable({ request, by, state, onPoint }: Props) {
   const pattern = searchPattern(state.search);
   return (
-    <Card title="Changes">
+    <Card
+      title="Changes"
+      heading={
+        <Select
+          label="Changes by"
+          value={by}
+          options={GROUPINGS}
+          onChange={(next) => navigate({ by: next })}
+        />
+      }
+    >
       <Loaded request={request}>
-        {({ rows, unit, notes }) => (
+        {(diff) => (
           <>
-            {rows.length === 0 ? (
+            {diff.rows.length === 0 ? (
               <Empty title="No functions" />
             ) : (
               <Table
-                rows={changedFirst(rows).filter(({ name }) => pattern?.test(name) ?? true)}
-                columns={columnsOf(unit)}
+                rows={changedFirst(diff.rows).filter(({ name }) => pattern?.test(name) ?? true)}
+                columns={columnsOf(diff)}
                 sort={state.sort}
                 onSort={(sort) => amend({ sort })}
                 isChosen={(row) => row.name === state.function}
@@ -106,7 +148,7 @@ export function DiffTable({ request, state, onPoint }: Props) {
                 onHover={(row) => onPoint(row?.name ?? "")}
               />
             )}
-            <Notes notes={notes} />
+            <Notes notes={isScaled(diff) ? [explainScale(diff), ...diff.notes] : diff.notes} />
           </>
         )}
       </Loaded>

@@ -3,8 +3,8 @@ import { describePattern } from "../flame/names";
 import { navigate } from "../state/location";
 import type { State } from "../state/url";
 
-export function FilterChips({ state: { focus, ignore } }: { state: State }) {
-  if (focus === "" && ignore === "") return null;
+export function FilterChips({ state: { focus, ignore, own } }: { state: State }) {
+  if (focus === "" && ignore === "" && own === "") return null;
   return (
     <div class="query">
       {focus && (
@@ -15,6 +15,11 @@ export function FilterChips({ state: { focus, ignore } }: { state: State }) {
       {ignore && (
         <Chip label="Hidden" onRemove={() => navigate({ ignore: "" })}>
           <code>{describePattern(ignore)}</code>
+        </Chip>
+      )}
+      {own && (
+        <Chip label="Own code" onRemove={() => navigate({ own: "" })}>
+          <code>{own}</code>
         </Chip>
       )}
     </div>

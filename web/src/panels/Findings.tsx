@@ -1,12 +1,12 @@
 import { useApi } from "../api/request";
-import type { Finding } from "../api/types";
+import type { Finding, Unsearched } from "../api/types";
 import { Icon } from "../components/Icon";
 import { Card, Empty, Loaded, Notes, sentence } from "../components/Panel";
-import { withLabel } from "../lib/selector";
-import { encodeRange, formatRange, parseRange } from "../lib/time";
+import { formatCount, formatValue } from "../lib/format";
+import { formatClock, formatDay, formatRange, parseRange } from "../lib/time";
 import { linkTo } from "../state/location";
 import type { Scope } from "../state/scope";
-import type { Change } from "../state/url";
+import { evidenceOf } from "./evidence";
 
 const KINDS: Record<Finding["kind"], string> = {
   regression: "Regression",
@@ -18,59 +18,63 @@ const KINDS: Record<Finding["kind"], string> = {
   collection: "Garbage collection",
   wait: "Slow wait",
 };
+const SERVICES_NAMED = 6;
 
-function evidenceOf(finding: Finding): Change {
-  const span = (from?: string, to?: string) =>
-    from && to ? encodeRange(parseRange(from, to)) : "";
-  const selection = span(finding.from, finding.to);
-  const common = { type: finding.type, where: finding.where, selection: "", focus: "", ignore: "" };
-  switch (finding.kind) {
-    case "regression":
-      return {
-        ...common,
-        view: "compare",
-        base_where: finding.base_where ?? "",
-        selection,
-        base_selection: span(finding.base_from, finding.base_to),
-        base_file: "",
-      };
-    case "spike":
-      return {
-        ...common,
-        view: "heatmap",
-        selection,
-      };
-    case "stall":
-    case "wait":
-    case "collection":
-      return { ...common, view: "flame", selection };
-    case "deadlock":
-    case "contention":
-      return {
-        ...common,
-        view: "locks",
-        where: withLabel(finding.where, "lock", null),
-        lock: finding.lock ?? "",
-      };
-    case "leak":
-      return { ...common, view: "memory" };
-  }
+function whenOf({ from, to, ongoing }: Finding): string {
+  const range = parseRange(from, to);
+  const length = formatValue(range.to - range.from, "milliseconds");
+  return ongoing
+    ? `Since ${formatDay(range.from)} ${formatClock(range.from)} · ${length} and still going`
+    : `${formatRange(range)} · ${length}`;
 }
 
-function FindingLink({ finding }: { finding: Finding }) {
-  const { service, summary } = finding;
+export function FindingLink({ finding }: { finding: Finding }) {
+  const { service, summary, command } = finding;
+  const text = summary.startsWith(`${service}: `) ? summary.slice(service.length + 2) : summary;
   return (
-    <a class="finding" href={linkTo(evidenceOf(finding))}>
-      <div>
-        <span class={`badge ${finding.kind}`}>{KINDS[finding.kind]}</span>
-        <b class="clip">{service}</b>
-      </div>
-      <p>
-        {sentence(summary.startsWith(`${service}: `) ? summary.slice(service.length + 2) : summary)}
-      </p>
-      <small>{formatRange(parseRange(finding.from, finding.to))}</small>
-      <Icon name="right" />
-    </a>
+    <>
+      <a class="finding" href={linkTo(evidenceOf(finding))}>
+        <div>
+          <span class={`badge ${finding.kind}`}>{KINDS[finding.kind]}</span>
+          <b class="clip">{service}</b>
+        </div>
+        {/* A function's name keeps its case. */}
+        <p>{finding.function && text.startsWith(finding.function) ? `${text}.` : sentence(text)}</p>
+        <small>{whenOf(finding)}</small>
+        <Icon name="right" />
+      </a>
+      {command && (
+        <p class="command">
+          <small>To learn the function, run on its host</small>
+          <code>{command}</code>
+        </p>
+      )}
+    </>
+  );
+}
+
+function listServices(services: readonly string[]): string {
+  const named = services.filter(Boolean);
+  const more = named.length - SERVICES_NAMED;
+  const list = named.slice(0, SERVICES_NAMED).join(", ");
+  return list && ` in ${list}${more > 0 ? ` and ${formatCount(more)} more` : ""}`;
+}
+
+/** So that no finding is not taken for no problem. */
+export function NotSearched({ unsearched }: { unsearched: readonly Unsearched[] }) {
+  if (unsearched.length === 0) return null;
+  return (
+    <section class="unsearched" aria-label="Not searched">
+      <h3>Could not look for</h3>
+      {unsearched.map(({ sought, services, reason }) => (
+        <p key={sought + reason}>
+          <span title={services.join(", ")}>
+            {sentence(`${sought} ${listServices(services).trim()}`.trim())}
+          </span>{" "}
+          <span class="muted">{sentence(reason)}</span>
+        </p>
+      ))}
+    </section>
   );
 }
 
@@ -79,20 +83,22 @@ export function Findings({ scope }: { scope: Scope }) {
   return (
     <Card title="Findings" class="findings">
       <Loaded request={request}>
-        {({ findings, searched, notes }) =>
-          findings.length === 0 ? (
-            <Empty title="Nothing stands out">
-              {searched.length > 0 && <p>Searched for {searched.join("; ")}.</p>}
-              <Notes notes={notes} />
-            </Empty>
-          ) : (
-            <div class="scroll">
-              {findings.map((finding, at) => (
-                <FindingLink key={at} finding={finding} />
-              ))}
-            </div>
-          )
-        }
+        {({ findings, searched, unsearched, notes }) => (
+          <div class="scroll">
+            {findings.map((finding, at) => (
+              <FindingLink key={at} finding={finding} />
+            ))}
+            {findings.length === 0 && (
+              <Empty
+                title={`Nothing stands out${unsearched.length > 0 ? " in what could be searched" : ""}`}
+              >
+                {searched.length > 0 && <p>Searched for {searched.join("; ")}.</p>}
+              </Empty>
+            )}
+            <Notes notes={notes} />
+            <NotSearched unsearched={unsearched} />
+          </div>
+        )}
       </Loaded>
     </Card>
   );

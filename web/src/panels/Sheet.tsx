@@ -1,17 +1,17 @@
 import type { ComponentChildren, RefObject } from "preact";
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { useApi } from "../api/request";
+import { useContext, useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { Params } from "../api/types";
 import { IconButton } from "../components/Icon";
 import { FilterButtons } from "../flame/FlamePanel";
 import { exactPattern } from "../flame/names";
 import { formatInterval, formatShare, formatValue } from "../lib/format";
 import { navigate } from "../state/location";
+import { isPlainName, OnlyOwnContext, useStackApi } from "../state/own";
 import type { State } from "../state/url";
 import { Calls } from "./Calls";
 
 function Shares({ params, name }: { params: Params; name: string }) {
-  const { data } = useApi("top", { ...params, match: exactPattern(name) });
+  const { data } = useStackApi("top", { ...params, match: exactPattern(name) });
   const row = data?.rows[0];
   if (!data || !row) return null;
   return (
@@ -65,27 +65,32 @@ export function Sheet({ params, state, children }: Props) {
   const sheet = useRef<HTMLElement>(null);
   useEffect(keepGraphInView, []);
   useFocusFromTable(sheet);
+  // A plain name is a frame only where the others are hidden, and has no source.
+  const isPlain = isPlainName(name);
+  const onlyOwn = useContext(OnlyOwnContext);
   return (
-    <aside class="sheet" aria-label="Function details" ref={sheet} tabIndex={-1}>
-      <header>
-        <h2 class="clip" title={name}>
-          {name}
-        </h2>
-        <Shares params={params} name={name} />
-        <div class="tools">
-          <FilterButtons name={name} state={state} />
-          <IconButton
-            name="close"
-            label="Close details"
-            onClick={() => navigate({ function: "" })}
-          />
+    <OnlyOwnContext.Provider value={isPlain || onlyOwn}>
+      <aside class="sheet" aria-label="Function details" ref={sheet} tabIndex={-1}>
+        <header>
+          <h2 class="clip" title={name}>
+            {name}
+          </h2>
+          <Shares params={params} name={name} />
+          <div class="tools">
+            <FilterButtons name={name} state={state} />
+            <IconButton
+              name="close"
+              label="Close details"
+              onClick={() => navigate({ function: "" })}
+            />
+          </div>
+        </header>
+        <div class="sections" key={name}>
+          <Calls params={params} name={name} callers />
+          <Calls params={params} name={name} callers={false} />
+          {!isPlain && children}
         </div>
-      </header>
-      <div class="sections" key={name}>
-        <Calls params={params} name={name} callers />
-        <Calls params={params} name={name} callers={false} />
-        {children}
-      </div>
-    </aside>
+      </aside>
+    </OnlyOwnContext.Provider>
   );
 }

@@ -1,13 +1,14 @@
 import { useApi } from "../api/request";
 import { lineColors } from "../charts/plot";
-import { isOneMoment } from "../charts/series";
+import { isOneMoment, type Mark } from "../charts/series";
 import { TimeChart } from "../charts/TimeChart";
 import { Select, Swatch } from "../components/controls";
 import { Card, Loaded } from "../components/Panel";
 import { shorten, typeTitle } from "../lib/format";
-import { withLabel } from "../lib/selector";
+import { labelValue, SERVICE, withLabel } from "../lib/selector";
 import { decodeRange, encodeRange } from "../lib/time";
-import { useVersions, windowParams } from "../state/labels";
+import { deployMark, useDeploys } from "../state/deploys";
+import { useWindowLabels, windowParams } from "../state/labels";
 import { linkTo, navigate } from "../state/location";
 import type { Scope } from "../state/scope";
 import { usePalette } from "../state/theme";
@@ -38,10 +39,22 @@ function SeriesLinks({ names, group, where }: { names: string[]; group: string; 
   );
 }
 
-export function Timeline({ scope, group: usual = "" }: { scope: Scope; group?: string }) {
+interface Props {
+  scope: Scope;
+  /** Until the user chooses. */
+  group?: string;
+  /** Beside the deploys. */
+  marks?: readonly Mark[];
+}
+
+export function Timeline({ scope, group: usual = "", marks = [] }: Props) {
   const { state, type, window, catalog } = scope;
-  const { labels, versions } = useVersions(scope, state.where);
-  const group = state.group === "-" ? "" : state.group || usual;
+  const labels = useWindowLabels(scope);
+  const oneService =
+    labelValue(state.where, SERVICE) !== undefined || labels.get(SERVICE)?.length === 1;
+  const { deploys } = useDeploys(scope, oneService ? state.where : null);
+  const byRole = oneService && (labels.get("role")?.length ?? 0) > 1 ? "role" : "";
+  const group = state.group === "-" ? "" : state.group || usual || byRole;
   const by = group && `label:${group}`;
   const history = useApi(
     "history",
@@ -72,7 +85,7 @@ export function Timeline({ scope, group: usual = "" }: { scope: Scope; group?: s
               history={answer}
               window={window}
               selection={selection}
-              versions={versions}
+              marks={[...marks, ...deploys.map(deployMark)]}
               onSelect={(range) => navigate({ selection: encodeRange(range) })}
             />
             {group && answer.series.length > 0 && (

@@ -1,13 +1,15 @@
-import { useApi } from "../api/request";
 import type { Params, Top, TopRow } from "../api/types";
-import { Select } from "../components/controls";
+import { type Options, Select } from "../components/controls";
 import { Card, Empty, Loaded } from "../components/Panel";
 import { type Column, largestShare, ShareBar, Table } from "../components/Table";
 import { useServerPattern } from "../flame/FlameTools";
 import { codeKind } from "../flame/tree";
 import { baseName, formatCount, formatValue } from "../lib/format";
 import type { CodeKind } from "../lib/palette";
-import { amend, navigate } from "../state/location";
+import { type Labels, withLabel } from "../lib/selector";
+import { amend, linkTo, navigate } from "../state/location";
+import { useStackApi } from "../state/own";
+import { hasIdleWaits } from "../state/scope";
 import { usePalette } from "../state/theme";
 import type { State } from "../state/url";
 import { FunctionName } from "./FunctionName";
@@ -17,17 +19,45 @@ const MAX_ROWS = 1000;
 const GROUPINGS = [
   ["function", "Function"],
   ["line", "Line"],
-  ["caller", "Caller"],
+  ["caller", "Own function"],
   ["file", "File"],
   ["library", "Library"],
 ] as const;
+
+/** Offered where the samples have the label. */
+const LABEL_GROUPINGS = [
+  ["wait", "Kind of wait", true],
+  ["peer", "Peer", true],
+  ["waiter", "Waiter", true],
+  ["role", "Role", false],
+] as const;
+
+function groupingsOf(type: string, labels: Labels | undefined): Options {
+  const offered = LABEL_GROUPINGS.filter(
+    ([name, , ofWaits]) => labels?.has(name) && (!ofWaits || hasIdleWaits(type)),
+  );
+  return [...GROUPINGS, ...offered.map(([name, title]) => [`label:${name}`, title] as const)];
+}
+
+function LabelValue({ name, label, where }: { name: string; label: string; where: string }) {
+  const none = name === "[none]";
+  // The functions behind the value come next.
+  const narrowed = { where: withLabel(where, label, none ? "" : name), by: "" };
+  return (
+    <a class="service clip" title="Show only this" href={linkTo(narrowed)}>
+      {none ? (label === "waiter" ? "thread" : `no ${label}`) : name}
+    </a>
+  );
+}
 
 /** Empty for a row that is about many functions. */
 function functionOf(row: TopRow, by: string): string {
   return by === "function" || by === "caller" ? row.name : (row.function ?? "");
 }
 
-function RowName({ row, by }: { row: TopRow; by: string }) {
+function RowName({ row, by, where }: { row: TopRow; by: string; where: string }) {
+  if (by.startsWith("label:"))
+    return <LabelValue name={row.name} label={by.slice("label:".length)} where={where} />;
   const name = functionOf(row, by);
   if (name === row.name) return <FunctionName name={name} />;
   return (
@@ -40,7 +70,11 @@ function RowName({ row, by }: { row: TopRow; by: string }) {
   );
 }
 
-function columnsOf({ rows, unit, by }: Top, colorOf: (row: TopRow) => string): Column<TopRow>[] {
+function columnsOf(
+  { rows, unit, by }: Top,
+  where: string,
+  colorOf: (row: TopRow) => string,
+): Column<TopRow>[] {
   const shares = (key: "self" | "total", title: string, hint: string): Column<TopRow> => {
     const most = largestShare(rows.map((row) => row[`${key}_share`]));
     const cell = (row: TopRow) => (
@@ -59,10 +93,18 @@ function columnsOf({ rows, unit, by }: Top, colorOf: (row: TopRow) => string): C
       title: "Name",
       class: "name",
       order: (row) => row.name,
-      cell: (row) => <RowName row={row} by={by} />,
+      cell: (row) => <RowName row={row} by={by} where={where} />,
     },
-    shares("self", "Self", "In the code itself. Whiskers span the 95% interval."),
-    shares("total", "Total", "In the code and all that it calls"),
+    ...(by.startsWith("label:")
+      ? [shares("self", "Share", "Whiskers span the 95% interval")]
+      : [
+          shares(
+            "self",
+            "Self",
+            "In the code itself, and in what is hidden below it. Whiskers span the 95% interval.",
+          ),
+          shares("total", "Total", "In the code and all that it calls"),
+        ]),
   ];
 }
 
@@ -71,12 +113,13 @@ interface Props {
   state: State;
   /** What the rows are until the user chooses. With null they are functions, and there is no choice. */
   usual: string | null;
+  labels: Labels | undefined;
   /** Of the functions in the flame graph, so that their bars have the same colours. */
   kinds: ReadonlyMap<string, CodeKind> | undefined;
   onPoint: (name: string) => void;
 }
 
-export function TopTable({ params, state, usual, kinds, onPoint }: Props) {
+export function TopTable({ params, state, usual, labels, kinds, onPoint }: Props) {
   const sort = state.sort || "self";
   const by = usual && (state.by || usual);
   // The server picks the rows, since those with the largest totals may have no self at all.
@@ -85,7 +128,7 @@ export function TopTable({ params, state, usual, kinds, onPoint }: Props) {
     by_total: sort.endsWith("total"),
     match: useServerPattern(state.search),
   };
-  const request = useApi("top", { ...params, ...picked, by: by ?? "" });
+  const request = useStackApi("top", { ...params, ...picked, by: by ?? "" });
   const { rows = [], row_count: count = 0 } = request.data ?? {};
   const shown = rows.length < count ? `${formatCount(rows.length)} of ` : "";
   const palette = usePalette();
@@ -102,7 +145,7 @@ export function TopTable({ params, state, usual, kinds, onPoint }: Props) {
           <Select
             label="Top by"
             value={by}
-            options={GROUPINGS}
+            options={groupingsOf(String(params.type), labels)}
             onChange={(next) => navigate({ by: next })}
           />
         )
@@ -116,7 +159,7 @@ export function TopTable({ params, state, usual, kinds, onPoint }: Props) {
           ) : (
             <Table
               rows={rows}
-              columns={columnsOf(top, colorOf)}
+              columns={columnsOf(top, state.where, colorOf)}
               sort={sort}
               onSort={(next) => amend({ sort: next })}
               isChosen={(row) =>

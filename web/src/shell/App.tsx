@@ -8,7 +8,8 @@ import { Empty, Failure } from "../components/Panel";
 import { FunctionPanel } from "../panels/FunctionPanel";
 import { useSelectorFault } from "../state/labels";
 import { navigate, useUrlState } from "../state/location";
-import { resolveScope, type Scope } from "../state/scope";
+import { OnlyOwnContext, useOnlyOwn } from "../state/own";
+import { hasStacks, resolveScope, type Scope } from "../state/scope";
 import type { State, View } from "../state/url";
 import { Compare } from "../views/Compare";
 import { Explore } from "../views/Explore";
@@ -101,6 +102,10 @@ export function App() {
   const pause = empty?.live ? FIRST_DATA_MILLISECONDS : state.live ? LIVE_MILLISECONDS : null;
   useRefreshTimer(refresh, needsToken ? null : pause);
 
+  const showsStacks =
+    scope && scope.view !== "home" && hasStacks(scope.type.name) && scope.type.name !== "";
+  const onlyOwn = useOnlyOwn(state, showsStacks ? scope.params : null);
+
   const main = useRef<HTMLElement>(null);
   const view = scope?.view;
   useEffect(() => {
@@ -113,7 +118,7 @@ export function App() {
   const title = [scope && VIEW_NAMES[scope.view], catalog.data?.title, "Pilotlight"];
   document.title = title.filter(Boolean).join(" · ");
   return (
-    <>
+    <OnlyOwnContext.Provider value={onlyOwn}>
       <Header scope={scope} state={state} signedOut={needsToken} onSignOut={refresh} />
       <main ref={main}>
         {needsToken && <SignIn onToken={refresh} />}
@@ -128,6 +133,6 @@ export function App() {
         )}
       </main>
       {scope && state.function !== "" && <FunctionPanel scope={scope} />}
-    </>
+    </OnlyOwnContext.Provider>
   );
 }

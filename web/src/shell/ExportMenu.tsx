@@ -1,6 +1,7 @@
-import { useState } from "preact/hooks";
+import { useContext, useState } from "preact/hooks";
 import { download, toError } from "../api/client";
 import { Menu } from "../components/controls";
+import { OnlyOwnContext } from "../state/own";
 import type { Scope } from "../state/scope";
 import { Toast } from "./Toast";
 
@@ -16,9 +17,12 @@ const EXPORTS = [
 
 export function ExportMenu({ scope }: { scope: Scope }) {
   const [status, setStatus] = useState<{ text: string; failed?: boolean } | null>(null);
+  const onlyOwn = useContext(OnlyOwnContext) === true;
   const save = (format: string, extension: string) => {
     setStatus({ text: "Exporting…" });
-    download({ ...scope.params, format }, `${scope.type.name}.${extension}`).then(
+    // The pictures are of what is on screen. Other tools get whole stacks.
+    const only_own = onlyOwn && (format === "html" || format === "svg");
+    download({ ...scope.params, format, only_own }, `${scope.type.name}.${extension}`).then(
       () => setStatus(null),
       (thrown: unknown) => setStatus({ text: toError(thrown).message, failed: true }),
     );

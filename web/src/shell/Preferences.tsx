@@ -9,6 +9,7 @@ import { parseState } from "../state/url";
 const KEYS = [
   ["1 – 7", "Go to a view"],
   ["/", "Search functions"],
+  ["o", "Show only own code, or all frames"],
   ["i", "Invert the flame graph"],
   ["r", "Fold recursion"],
   ["← ↑ ↓ →", "Move between frames or rows, or move a selection"],

@@ -8,13 +8,9 @@ import { hasIdleWaits, type Scope } from "./scope";
 
 export const VERSION_LABELS = ["version", "revision", "build_id"];
 
-function useLabels({ origin, window }: Scope, where: string) {
-  const { data, loading } = useApi("labels", { ...origin, ...rangeParams(window), where });
-  const labels: Labels = useMemo(
-    () => new Map(data?.labels.map(({ name, values }) => [name, values])),
-    [data],
-  );
-  return { labels, loading };
+export function useWindowLabels({ origin, window, state }: Scope, where = state.where): Labels {
+  const { data } = useApi("labels", { ...origin, ...rangeParams(window), where });
+  return useMemo(() => new Map(data?.labels.map(({ name, values }) => [name, values])), [data]);
 }
 
 /** SDKs push what they saw in 10 or 15 seconds as one profile, so finer steps would show no more. */
@@ -40,10 +36,6 @@ export function windowParams(
   return { ...params, ...rangeParams(window), step: `${step}ms` };
 }
 
-export function useWindowLabels(scope: Scope, where = scope.state.where): Labels {
-  return useLabels(scope, where).labels;
-}
-
 /** What the server finds wrong with the selector, if anything. */
 export function useSelectorFault({ origin, window: { to }, state: { where } }: Scope): string {
   // Only the selector is of interest, so the time is as short as can be.
@@ -54,13 +46,12 @@ export function useSelectorFault({ origin, window: { to }, state: { where } }: S
 
 /** The builds of the selected service within the window, by the first label that tells any apart. */
 export function useVersions(scope: Scope, where: string) {
-  const { labels, loading } = useLabels(scope, where);
+  const labels = useWindowLabels(scope, where);
   const oneService =
     labelValue(where, SERVICE) !== undefined || (labels.get(SERVICE)?.length ?? 0) < 2;
   const label = VERSION_LABELS.find((name) => oneService && (labels.get(name)?.length ?? 0) > 1);
   const unfiltered = { ...windowParams(scope, labels), where, focus: "", ignore: "" };
-  const history = useApi("history", label ? { ...unfiltered, by: `label:${label}`, n: 20 } : null);
-  const { data } = history;
+  const { data } = useApi("history", label ? { ...unfiltered, by: `label:${label}`, n: 20 } : null);
   const versions = useMemo<Version[]>(() => (data ? versionsOf(data) : []), [data]);
-  return { labels, label: label ?? "", versions, loading: loading || history.loading };
+  return { label: label ?? "", versions };
 }

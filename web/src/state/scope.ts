@@ -34,7 +34,7 @@ export interface Scope {
 const TYPES_OF_VIEW: Partial<Record<View, readonly string[]>> = {
   threads: ["cpu", "wall", "offcpu", "runqueue"],
   locks: ["lock", "lock_blame"],
-  memory: ["heap", "heap_objects", "inuse_space", "inuse_objects"],
+  memory: ["heap", "heap_objects", "inuse_space", "inuse_objects", "rss", "live_heap", "tasks"],
 };
 
 export function hasType(catalog: Catalog, name: string): boolean {
@@ -45,7 +45,13 @@ export function typesOf(view: View, catalog: Catalog): ProfileType[] {
   const wanted = TYPES_OF_VIEW[view];
   if (wanted) return wanted.flatMap((name) => catalog.types.filter((type) => type.name === name));
   // A snapshot of the heap has no moment within a second.
-  return view === "heatmap" ? catalog.types.filter((type) => !type.gauge) : catalog.types;
+  if (view === "heatmap") return catalog.types.filter((type) => !type.gauge);
+  const stacked = catalog.types.filter((type) => hasStacks(type.name));
+  return stacked.length > 0 ? stacked : catalog.types;
+}
+
+export function hasStacks(type: string): boolean {
+  return type !== "rss" && type !== "live_heap";
 }
 
 export function hasIdleWaits(type: string): boolean {
@@ -79,7 +85,9 @@ export function resolveScope(state: State, catalog: Catalog, snapshot: string): 
   const types = typesOf(view, catalog);
   const named = (wanted: string) => types.find(({ name }) => name === wanted);
   const chosen = view === "home" ? undefined : named(state.type);
-  const type = chosen ?? named("cpu") ?? types[0] ?? { name: "", unit: "count", gauge: false };
+  // Of a host's processes, only some have a heap that can be seen.
+  const usual = named(view === "memory" && catalog.live ? "rss" : "cpu");
+  const type = chosen ?? usual ?? types[0] ?? { name: "", unit: "count", gauge: false };
   const window = resolveWindow(state.range, catalog);
   const range = decodeRange(state.selection) ?? window;
   const origin = { file: state.file, snapshot };
@@ -92,6 +100,7 @@ export function resolveScope(state: State, catalog: Catalog, snapshot: string): 
     where: selectorFor(type.name, where, state.idle),
     focus: state.focus,
     ignore: state.ignore,
+    own: state.own,
   };
   const timed = catalog.live || window.to - window.from > 2;
   return { state, catalog, view, type, window, range, timed, origin, params };

@@ -23,6 +23,10 @@ const DEFAULTS = {
   scale: "",
   // How they are shown.
   group: "",
+  /** "own" or "all". Without either, it follows from the language. */
+  frames: "",
+  /** What own code is, as `--own` says it. */
+  own: "",
   inverted: false,
   fold: false,
   search: "",
@@ -69,7 +73,7 @@ export function applyChange(state: State, change: Change): State {
     names.some((name) => name in change && change[name] !== state[name]);
   const next = { ...state };
   if (changes("file")) Object.assign(next, DEFAULTS);
-  if (changes("view", "type", "where", "inverted", "fold", "lock", "thread")) {
+  if (changes("view", "type", "where", "inverted", "fold", "frames", "lock", "thread")) {
     Object.assign(next, { zoom: "", holder_zoom: "" });
   }
   if (changes("view")) Object.assign(next, { by: "", sort: "", function: "" });

@@ -12,9 +12,10 @@ import { CompareSide, type SideProps } from "../panels/CompareSide";
 import { DiffTable, Verdict } from "../panels/DiffTable";
 import { useVersions, VERSION_LABELS } from "../state/labels";
 import { navigate } from "../state/location";
+import { useStackApi, usualGrouping } from "../state/own";
 import { resolveScope, type Scope } from "../state/scope";
 import { CompareChoices } from "./CompareChoices";
-import { hasBase, lastDeploy, swapSides } from "./sides";
+import { hasBase, swapSides } from "./sides";
 
 const SCALES = [
   ["", "typical function"],
@@ -34,7 +35,8 @@ function Difference({ scope, base }: { scope: Scope; base: Scope }) {
     base_to: base.params.to,
     scale: state.scale,
   };
-  const diff = useApi("diff", { ...params, n: 1000 });
+  const by = state.by || usualGrouping(scope.type.name);
+  const diff = useStackApi("diff", { ...params, by, n: 1000 });
   const tree = useFlameTree("diff_tree", params, state);
   return (
     <>
@@ -77,7 +79,7 @@ function Difference({ scope, base }: { scope: Scope; base: Scope }) {
             pointedAt={pointedAt}
           />
         </Card>
-        <DiffTable request={diff} state={state} onPoint={setPointedAt} />
+        <DiffTable request={diff} by={by} state={state} onPoint={setPointedAt} />
       </div>
     </>
   );
@@ -87,10 +89,7 @@ export function Compare({ scope }: { scope: Scope }) {
   const { state, origin } = scope;
   const versions = useVersions(scope, withoutLabels(state.where, VERSION_LABELS));
   const fileCatalog = useApi("catalog", state.base_file ? { file: state.base_file } : null);
-  if (!hasBase(state)) {
-    const deploy = lastDeploy(state.where, versions.label, versions.versions);
-    return <CompareChoices scope={scope} deploy={deploy} loading={versions.loading} />;
-  }
+  if (!hasBase(state)) return <CompareChoices scope={scope} />;
 
   const sides = (catalog: Scope["catalog"]) => {
     const own = state.base_file

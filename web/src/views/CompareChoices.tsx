@@ -1,19 +1,16 @@
 import { Empty } from "../components/Panel";
+import { withoutLabels } from "../lib/selector";
 import { decodeRange } from "../lib/time";
+import { useDeploys } from "../state/deploys";
+import { VERSION_LABELS } from "../state/labels";
 import { navigate } from "../state/location";
 import type { Scope } from "../state/scope";
-import type { Change } from "../state/url";
-import { beforeAndAfter } from "./sides";
-
-interface Props {
-  scope: Scope;
-  deploy: Change | null;
-  /** Whether a deploy may yet be found. */
-  loading: boolean;
-}
+import { acrossDeploy, beforeAndAfter } from "./sides";
 
 /** The ways to start a comparison. */
-export function CompareChoices({ scope, deploy, loading }: Props) {
+export function CompareChoices({ scope }: { scope: Scope }) {
+  const { deploys, loading } = useDeploys(scope, withoutLabels(scope.state.where, VERSION_LABELS));
+  const deploy = deploys.at(-1);
   const selection = decodeRange(scope.state.selection);
   const choice = (title: string, text: string, action: (() => void) | null) => (
     <button class="choice" disabled={!action} onClick={action ?? undefined}>
@@ -26,10 +23,12 @@ export function CompareChoices({ scope, deploy, loading }: Props) {
       <div class="choices" aria-busy={loading}>
         {choice(
           "The last deploy",
-          deploy || loading
-            ? "The newest version against the one before it"
-            : "Choose a service that has run in two versions",
-          deploy && (() => navigate(deploy)),
+          deploy
+            ? `${deploy.service && `${deploy.service}: `}before and after ${deploy.name}`
+            : loading
+              ? "Looking for one"
+              : "No service was restarted or changed its version in this time",
+          deploy ? () => navigate(acrossDeploy(deploy)) : null,
         )}
         {choice(
           "Two times",

@@ -1,9 +1,16 @@
 import { useApi } from "../api/request";
-import type { History } from "../api/types";
+import type { Code, History } from "../api/types";
 import { Sparkline } from "../charts/Sparkline";
 import { Card, Empty, Loaded, Notes } from "../components/Panel";
 import { type Column, Table } from "../components/Table";
-import { formatMoney, formatRate, formatValue, typeTitle } from "../lib/format";
+import {
+  formatMoney,
+  formatInterval,
+  formatRate,
+  formatShare,
+  formatValue,
+  typeTitle,
+} from "../lib/format";
 import type { Palette } from "../lib/palette";
 import { SERVICE, withLabel } from "../lib/selector";
 import { chooseStep, rangeParams, SECOND } from "../lib/time";
@@ -18,7 +25,7 @@ import { joinServices, type Service, type Usage } from "./services";
 
 /** Near the list prices of rented virtual machines, in dollars, until the user gives their own. */
 const USUAL_PRICES = { cpu_price: "0.04", memory_price: "0.005" };
-const MEMORY_TYPES = ["__resident", "heap", "inuse_space"];
+const MEMORY_TYPES = ["rss", "__resident", "heap", "inuse_space"];
 const MAX_SERVICES = 500;
 
 function PriceField(props: { name: keyof typeof USUAL_PRICES; label: string; value: string }) {
@@ -44,8 +51,28 @@ function usageCell(usage: Usage | null, color: string, format: (usage: Usage) =>
   );
 }
 
+/** Of the services whose runtimes have a collector, or nothing if none has. */
+function collectionColumn(code: Code | null): Column<Service>[] {
+  const collected = code?.services.filter(({ language }) => language !== "native") ?? [];
+  const shares = new Map(collected.map(({ name, collection_share }) => [name, collection_share]));
+  if (shares.size === 0) return [];
+  const cell = ({ name }: Service) => {
+    const share = shares.get(name);
+    const interval = share && formatInterval(share);
+    return (
+      <span title={interval && `95% interval ${interval}`}>
+        {share ? formatShare(share.value) : "–"}
+      </span>
+    );
+  };
+  const hint = "The share of its CPU time that goes to garbage collection";
+  const order = ({ name }: Service) => shares.get(name)?.value ?? -1;
+  return [{ key: "gc", title: "In GC", hint, class: "number gc wide-only", order, cell }];
+}
+
 function columnsOf(
   cpu: History,
+  code: Code | null,
   timed: boolean,
   open: (service: Service) => Change,
   palette: Palette,
@@ -74,6 +101,7 @@ function columnsOf(
       order: (service) => service.cpu?.average ?? 0,
       cell: (service) => usageCell(service.cpu, blue, formatLoad),
     },
+    ...collectionColumn(code),
     {
       key: "memory",
       title: "Memory",
@@ -111,6 +139,10 @@ function Services({ scope }: { scope: Scope }) {
     "history",
     memoryType ? { ...params, type: memoryType, focus: "", ignore: "" } : null,
   );
+  const code = useApi(
+    "code",
+    scope.type.name === "cpu" ? { ...scope.params, by_service: true } : null,
+  );
   const price = (name: keyof typeof USUAL_PRICES) =>
     Math.max(Number(state[name] || USUAL_PRICES[name]) || 0, 0);
   const services = joinServices(cpu.data, memory.data, {
@@ -143,7 +175,7 @@ function Services({ scope }: { scope: Scope }) {
           ) : (
             <Table
               rows={services}
-              columns={columnsOf(history, scope.timed, open, palette)}
+              columns={columnsOf(history, code.data, scope.timed, open, palette)}
               sort={state.sort || "cpu"}
               onSort={(sort) => amend({ sort })}
               onChoose={(service) => navigate(open(service))}

@@ -3,6 +3,7 @@ import type { Params, Top, TopRow } from "../api/types";
 import { Card, Empty, Loaded, Notes } from "../components/Panel";
 import { type Column, largestShare, ShareBar, Table } from "../components/Table";
 import { FlamePanel } from "../flame/FlamePanel";
+import { OwnCodeToggle } from "../flame/FlameTools";
 import { useFlameTree, type ZoomKey } from "../flame/useFlameTree";
 import { formatShare, formatValue } from "../lib/format";
 import { SERVICE, withLabel } from "../lib/selector";
@@ -46,7 +47,7 @@ function LockTable({ request, chosen }: { request: Request<Top>; chosen: string 
       <Loaded request={request}>
         {(top) =>
           top.rows.length === 0 ? (
-            <Empty title="No thread waited for a lock">
+            <Empty title="No wait for a lock was seen">
               <Notes notes={top.notes} />
             </Empty>
           ) : (
@@ -138,6 +139,7 @@ export function Locks({ scope }: { scope: Scope }) {
       <div class="subject">
         {chosen !== undefined && <LockTitle name={chosen} params={{ ...waits, where }} />}
         <Trust params={{ ...waits, where }} byCaller />
+        {chosen !== undefined && <OwnCodeToggle />}
       </div>
       {chosen !== undefined && (
         <div class="pair">

@@ -1,28 +1,21 @@
 // The two sides of a comparison.
 
-import type { Version } from "../charts/series";
-import { withLabel } from "../lib/selector";
-import { encodeRange, type Range } from "../lib/time";
+import type { Deploy } from "../api/types";
+import { encodeRange, encodeSpan, type Range } from "../lib/time";
 import type { Change, State } from "../state/url";
 
 export function hasBase({ base_file, base_where, base_selection }: State): boolean {
   return base_file !== "" || base_where !== "" || base_selection !== "";
 }
 
-/** The newest version against the one before it. Null with fewer than two. */
-export function lastDeploy(
-  where: string,
-  label: string,
-  versions: readonly Version[],
-): Change | null {
-  const [before, after] = versions.slice(-2);
-  if (!before || !after) return null;
+/** What ran after a deploy against what ran before it. */
+export function acrossDeploy(deploy: Deploy): Change {
   return {
     base_file: "",
-    base_where: withLabel(where, label, before.name),
-    where: withLabel(where, label, after.name),
-    base_selection: "",
-    selection: "",
+    base_where: deploy.base_where,
+    where: deploy.where,
+    base_selection: encodeSpan(deploy.base_from, deploy.base_to),
+    selection: encodeSpan(deploy.from, deploy.to),
   };
 }
 

@@ -4,7 +4,7 @@ import { withService } from "../lib/selector";
 import { decodeRange } from "../lib/time";
 import { parseState } from "../state/url";
 import { joinServices } from "./services";
-import { beforeAndAfter, lastDeploy, swapSides } from "./sides";
+import { acrossDeploy, beforeAndAfter, swapSides } from "./sides";
 
 describe("services", () => {
   const history = (unit, gauge, values) => ({
@@ -38,14 +38,18 @@ describe("services", () => {
 });
 
 describe("the sides of a comparison", () => {
-  it("are the last two versions", () => {
-    const { base_where, where } = lastDeploy(
-      "",
-      "version",
-      ["1", "2", "3"].map((name) => ({ name })),
-    );
-    assert.deepEqual([base_where, where], ['{version="2"}', '{version="3"}']);
-    assert.equal(lastDeploy("", "version", [{ name: "1" }]), null);
+  it("are the times around a restart, which changes no label", () => {
+    const [where, at] = ['{service_name="a"}', (second) => new Date(second * 1000).toISOString()];
+    const sides = acrossDeploy({
+      where,
+      base_where: where,
+      base_from: at(0),
+      base_to: at(5),
+      from: at(6),
+      to: at(9),
+    });
+    assert.deepEqual(decodeRange(sides.base_selection), { from: 0, to: 5000 });
+    assert.deepEqual(decodeRange(sides.selection), { from: 6000, to: 9000 });
   });
 
   it("are the selection and as long before it, or the window's halves", () => {

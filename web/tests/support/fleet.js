@@ -1,14 +1,12 @@
 // Two minutes in the life of four services, with one known fault each, as OTLP's JSON. Real
 // programs would need minutes of real time to show the same.
 
+import { recorder } from "./otlp.js";
 import { HOSTILE } from "./profiles.js";
 
-export const START = Date.UTC(2025, 2, 1, 12);
 export const SECONDS = 120;
 export const DEPLOY_SECOND = 60;
 export const SPIKE = { from: 83_200, to: 83_500 };
-const TICK = 10;
-const MILLISECOND = 1e6;
 
 /** The line of shop.c on which `checksum` spends its time. */
 export const HOT_LINE = 3;
@@ -19,91 +17,8 @@ export const SOURCE = `long checksum(const char* text) {
 }
 `;
 
-function seeded(state) {
-  return () => (state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32;
-}
-
-class Dictionary {
-  tables = {
-    stringTable: [""],
-    functionTable: [{}],
-    locationTable: [{}],
-    stackTable: [{}],
-    attributeTable: [{}],
-    mappingTable: [{}],
-    linkTable: [{}],
-  };
-  #known = new Map();
-
-  #add(table, entry) {
-    const key = table + JSON.stringify(entry);
-    if (!this.#known.has(key)) this.#known.set(key, this.tables[table].push(entry) - 1);
-    return this.#known.get(key);
-  }
-
-  string = (text) => this.#add("stringTable", text);
-
-  attributes = (labels) =>
-    Object.entries(labels).map(([key, stringValue]) =>
-      this.#add("attributeTable", { keyStrindex: this.string(key), value: { stringValue } }),
-    );
-
-  /** Root first; a frame is "function" or "function@line". */
-  stack(folded) {
-    const locations = folded.split(";").map((frame) => {
-      const [name, line] = frame.split("@");
-      const functionIndex = this.#add("functionTable", {
-        nameStrindex: this.string(name),
-        filenameStrindex: line ? this.string("shop.c") : 0,
-      });
-      return this.#add("locationTable", { lines: [{ functionIndex, line: Number(line ?? 0) }] });
-    });
-    return this.#add("stackTable", { locationIndices: locations.reverse() });
-  }
-}
-
-const nanos = (offset) => `${START + offset}000000`;
-
 export function fleet() {
-  const random = seeded(1);
-  const dictionary = new Dictionary();
-  const resources = [];
-
-  /** Adds a profile of `[stack, labels, [[offset, value]]]` rows. */
-  function profile(labels, [type, unit], from, to, rows) {
-    const samples = rows
-      .filter(([, , events]) => events.length > 0)
-      .map(([stack, own, events]) => ({
-        stackIndex: dictionary.stack(stack),
-        attributeIndices: dictionary.attributes(own),
-        values: events.map(([, value]) => value),
-        ...(type === "heap" ? {} : { timestampsUnixNano: events.map(([offset]) => nanos(offset)) }),
-      }));
-    const sampleType = {
-      typeStrindex: dictionary.string(type),
-      unitStrindex: dictionary.string(unit),
-    };
-    const attributes = Object.entries(labels).map(([key, stringValue]) => ({
-      key,
-      value: { stringValue },
-    }));
-    const profiles = [
-      { sampleType, samples, timeUnixNano: nanos(from), durationNano: (to - from) * MILLISECOND },
-    ];
-    resources.push({ resource: { attributes }, scopeProfiles: [{ profiles }] });
-  }
-
-  /** Adds rows of `[stack, share of the time, labels, from, to]`, sampled by a clock. */
-  function timed(labels, type, from, to, rows) {
-    const sampled = rows.map(([stack, share, own = {}, first = from, last = to]) => {
-      const events = [];
-      for (let at = first; at < last; at += TICK)
-        if (random() < share) events.push([at, TICK * MILLISECOND]);
-      return [stack, own, events];
-    });
-    profile(labels, [type, "nanoseconds"], from, to, sampled);
-  }
-
+  const { profile, timed, toJson } = recorder();
   const [deploy, end] = [DEPLOY_SECOND * 1000, SECONDS * 1000];
   const service = (name, more) => ({ "service.name": name, host: "web-1", ...more });
   const thread = (tid, name, more) => ({ tid, thread: name, ...more });
@@ -164,5 +79,5 @@ export function fleet() {
       ["main;send;keep_receipt;malloc", {}, blocks(2 + from / 500)],
     ]);
   }
-  return JSON.stringify({ resourceProfiles: resources, dictionary: dictionary.tables });
+  return toJson();
 }
