@@ -4,10 +4,7 @@ Each service has a client that asks as fast as it can, so the machine has no idl
 interrupt is in no process's account; its cost is taken from an empty BPF program's pause.
 """
 
-import json
-import os
 import re
-import signal
 import subprocess
 import time
 from pathlib import Path
@@ -15,11 +12,11 @@ from pathlib import Path
 from bench import crowd
 from bench.cpu_sampling import FREQUENCY, build_pause, pause_micros
 from bench.footprint import Up
-from bench.harness import BUILD, PILOTLIGHT, Command, Report
-from bench.waiting import build_waits
+from bench.harness import BUILD, Command, Report
+from bench.waiting import build_workload
 
-SECONDS = 45
-SETTLING_SECONDS = 90  # Until the profiler has fitted itself to its budget.
+SECONDS = 30
+IDLE_WORKERS_SECONDS = 6
 TICKS_PER_SECOND = 99
 
 SCRIPTS = {
@@ -54,16 +51,8 @@ def switches() -> int:
     return int(re.findall(r"^ctxt (\d+)", Path("/proc/stat").read_text(), re.MULTILINE)[0])
 
 
-def recent_percent(scratch: Path, measure: str) -> float:
-    """How much of the time a measure applied. One that never did is not in the store."""
-    flags = ["-t", measure, "--from", f"{SECONDS + 10}s", "--to", "10s", "--json"]
-    done = subprocess.run([PILOTLIGHT, "top", scratch / "data", *flags], capture_output=True)
-    nanoseconds: int = json.loads(done.stdout)["total"] if done.returncode == 0 else 0
-    return 100 * nanoseconds / (SECONDS * 1e9)
-
-
 def measure_phase(
-    report: Report, name: str, up: Up, scratch: Path, interrupt_micros: float, at_most: float | None
+    report: Report, name: str, up: Up, scratch: Path, interrupt_micros: float, at_most: float
 ) -> None:
     before = switches()
     percents, memory = crowd.costs(up, SECONDS)
@@ -71,38 +60,33 @@ def measure_phase(
     crowd.report_share(report, f"share of the machine, {name}", percents, at_most)
     report.figure("  context switches a second", (switches() - before) / SECONDS)
     report.figure("  memory, at most", memory.total / crowd.MB, "MB", crowd.MEMORY_BUDGET_MB)
-    report.figure("  time without waits", recent_percent(scratch, "__unwatched_time"), "%")
-    report.figure("  time at a lower rate", recent_percent(scratch, "__thinned_time"), "%")
-
-
-def stop(up: Up) -> None:
-    os.kill(up.capture, signal.SIGTERM)
-    os.waitpid(up.capture, 0)
+    window = ("--from", f"{SECONDS}s", "--to", "5s")
+    overhead, machine, thinned = (
+        crowd.total(scratch, "-t", measure, *window)
+        for measure in ("__overhead", "__machine_time", "__thinned_time")
+    )
+    report.figure("  by its own stored account", 100 * overhead / machine, "%")
+    report.figure("  time at a lower rate", thinned / 1e9, "s", at_most=0)
 
 
 def run_in_namespace(report: Report, scratch: Path) -> None:
     empty: Command = [BUILD / "bench" / "empty_sampler_bench", FREQUENCY]
     interrupt_micros = pause_micros(empty, build_pause(scratch, "-fomit-frame-pointer"))
-    waits = build_waits(scratch)
+    waits = build_workload(scratch, "waits.cc")
     for name, text in SCRIPTS.items():
         (scratch / name).write_text(text)
     services = [crowd.start(server, scratch) for server in SERVERS]
     time.sleep(2)
     services += [crowd.start(client, scratch) for client in CLIENTS]
-    up = crowd.start_up("--overhead-budget 100%", scratch, services)
-    crowd.measure_warm_up(report, up)
-    measure_phase(report, "mixed services, no budget", up, scratch, interrupt_micros, None)
-    stop(up)
-
     up = crowd.start_up("", scratch, services)
-    time.sleep(SETTLING_SECONDS)
-    measure_phase(report, "mixed services", up, scratch, interrupt_micros, 1)
+    crowd.measure_warm_up(report, up, IDLE_WORKERS_SECONDS)
+    measure_phase(report, "mixed services", up, scratch, interrupt_micros, 0.5)
     report.figure("  whole stacks", 100 * crowd.check(scratch)["whole_share"], "%")
 
     for service in services:
         service.kill()
     subprocess.Popen([waits, "pool", "600", "5000"], stdout=subprocess.DEVNULL)
-    time.sleep(30)
+    time.sleep(12)
     measure_phase(report, "5,000 threads that wake every 10 s", up, scratch, interrupt_micros, 1)
 
 

@@ -21,8 +21,8 @@ def build_pause(scratch: Path, flag: str) -> Path:
     return program
 
 
-def pause_micros(profiler: Command, program: Path) -> float:
-    output = measure([*profiler, program, "1", DEPTH]).stdout
+def pause_micros(profiler: Command, program: Path, warm_up_seconds: float = 0.3) -> float:
+    output = measure([*profiler, program, "1", DEPTH, FREQUENCY, str(warm_up_seconds)]).stdout
     found = re.search(r"median_ns=(\d+)", output)
     assert found, output
     return int(found[1]) / 1000
@@ -51,7 +51,8 @@ def steady_cost(command: Command, recording: Path, warm_up: int) -> tuple[float,
 
 def perf_cost(record: Command, data: Path, program: Path, seconds: int) -> tuple[float, int]:
     timing = data.with_suffix(".time")
-    timed: Command = ["/usr/bin/time", "-o", timing, "-f", "%U %S", program, str(seconds), DEPTH]
+    timed: Command = ["/usr/bin/time", "-o", timing, "-f", "%U %S", program]
+    timed = [*timed, str(seconds), DEPTH, FREQUENCY]
     ran = measure([*record, *timed])
     script = measure(["perf", "script", "-i", data, "--no-inline"], keep_output=False)
     found = re.search(r"\((\d+) samples\)", ran.stderr)
@@ -92,7 +93,7 @@ def run(report: Report, scratch: Path) -> None:
         "our pause over perf's in DWARF mode", ratio("perf record --call-graph dwarf"), at_most=1
     )
 
-    our_micros, _ = steady_cost([*ours, plain, "10", DEPTH], recording, warm_up=4)
+    our_micros, _ = steady_cost([*ours, plain, "10", DEPTH, FREQUENCY], recording, warm_up=4)
     perf_micros = micros_per_sample(*(perf_cost(perf_dwarf, data, plain, run) for run in (1, 7)))
     report.figure("user-space CPU a sample, pilotlight record", our_micros, "µs")
     report.figure("user-space CPU a sample, perf's DWARF mode and perf script", perf_micros, "µs")

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -44,14 +45,34 @@ def start(command: str, scratch: Path, niceness: int = 0, copy: int = 0) -> subp
     )
 
 
-def start_up(flags: str, scratch: Path, crowd: list[subprocess.Popen[bytes]]) -> Up:
+def start_up(
+    flags: str, scratch: Path, crowd: list[subprocess.Popen[bytes]], seconds: float = 5
+) -> Up:
     budgets = f"--memory-budget {MEMORY_BUDGET_MB}MB"
     places = "--data data --cache-dir cache --listen 127.0.0.1:0"
     profiler = start(f"{shlex.quote(str(PILOTLIGHT))} up {flags} {budgets} {places}", scratch)
-    time.sleep(5)
+    time.sleep(seconds)
     if ended := {str(process.args) for process in (*crowd, profiler) if process.poll() is not None}:
         raise RuntimeError(f"these ended early: {ended}")
     return Up(profiler.pid)
+
+
+def stop(up: Up) -> None:
+    os.kill(up.capture, signal.SIGTERM)
+    os.waitpid(up.capture, 0)
+
+
+def total(scratch: Path, *flags: str) -> float:
+    """Of what `up` has stored. A measure that never applied is not in the store."""
+    top = [str(PILOTLIGHT), "top", str(scratch / "data"), "--json", *flags]
+    done = subprocess.run(top, capture_output=True)
+    return float(json.loads(done.stdout)["total"]) if done.returncode == 0 else 0
+
+
+def by_label(scratch: Path, label: str, *flags: str) -> dict[str, float]:
+    grouped = ["--by", f"label:{label}", "-n", "0", "--json"]
+    top = json.loads(measure([PILOTLIGHT, "top", scratch / "data", *grouped, *flags]).stdout)
+    return {row["name"]: row["self"] for row in top["rows"]}
 
 
 def check(scratch: Path, *flags: str) -> dict[str, float]:
@@ -69,11 +90,11 @@ def largest_memory(up: Up, seconds: int) -> Memory:
     return max(seen, key=lambda memory: memory.total)
 
 
-def measure_warm_up(report: Report, up: Up) -> None:
+def measure_warm_up(report: Report, up: Up, idle_seconds: int = IDLE_WORKERS_SECONDS) -> None:
     began, spent = time.monotonic(), -1.0
     peak = 0
     while time.monotonic() - began < MAX_WARM_UP_SECONDS:
-        peak = max(peak, largest_memory(up, IDLE_WORKERS_SECONDS).total)
+        peak = max(peak, largest_memory(up, idle_seconds).total)
         before, spent = spent, up.cpu_seconds()["workers"]
         if spent == before:
             break

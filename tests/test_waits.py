@@ -2,7 +2,6 @@
 
 import json
 import os
-import statistics
 import subprocess
 import tempfile
 import time
@@ -19,7 +18,7 @@ from support.capture import (
     share,
     total,
 )
-from support.cli import BUILD, pilotlight, pilotlight_json, wait_for
+from support.cli import BUILD, pilotlight, wait_for
 from support.machine import require, skip_for_lack_of
 from support.workloads import SOURCES, build_workload
 
@@ -70,21 +69,6 @@ def test_a_thread_blocked_since_before_the_capture_has_its_stack(tmp_path, waits
     blocked = folded(tmp_path / "r", "--focus", "NeverWakes")
     assert 1.95e9 < sum(blocked.values()) < 2.2e9  # A busy machine may end the capture late.
     assert_share(blocked, r"^[^\[].*NeverWakes;.*pause.*_\[k\]", 0.99)
-
-
-def test_over_its_budget_it_watches_part_of_the_time_and_keeps_the_totals(tmp_path, waits):
-    path = tmp_path / "r"
-    flags = ("-t", "wall", "--overhead-budget", "1%", "-d", "15s", "-o", path)
-    with running("taskset", "-c", 0, waits, "ping_pong", 60) as program:
-        log = pilotlight("record", "-p", program.pid, *flags).stderr
-    assert "following waits for part of the time" in log
-    warnings = pilotlight_json("check", path, "-t", "wall", status=None)["warnings"]
-    assert "unwatched" in [warning["kind"] for warning in warnings]
-    # The two threads share a CPU, so unscaled they would have little over one second in each. The
-    # median allows for a stretch that a busy machine ended late.
-    history = pilotlight_json("history", path, "-t", "wall", "--from", "+5s", "--step", "1s")
-    seconds = [point["value"] / 1e9 for point in history["series"][0]["points"]]
-    assert statistics.median(seconds) == pytest.approx(2, rel=0.25), seconds
 
 
 def test_time_in_the_run_queue_is_kept_apart(tmp_path, approx_cpu):

@@ -38,6 +38,7 @@ CAPTURE_STAGES = [
     "unwinding/",
     "batch/",
     "polling/",
+    "waits/",
     "budget/",
 ]
 

@@ -20,6 +20,7 @@
 #include "capture/sampling/tlab_source.h"
 #include "capture/sampling/type_plan.h"
 #include "capture/unwinding/unwinder.h"
+#include "capture/waits/wait_tracker.h"
 #include "profile/measures.h"
 
 namespace pilotlight {
@@ -63,7 +64,7 @@ class RunningCapture final : public Capture {
         unwinder_(
             processes_, files_, tables_.get(), merger_,
             [this](const AttributedSample& sample) {
-              batch_.Add(sample);
+              if (!waits_ || !waits_->Absorb(sample)) batch_.Add(sample);
               if (sample.raw.stack->managed) poller_.Notice(sample.process);
             },
             options.memory_budget / 4),
@@ -79,7 +80,11 @@ class RunningCapture final : public Capture {
         writer_(*worker_, sink, options.outlive_sink_errors),
         schedule_(options.batch_length / kMinDrainsPerBatch),
         start_(start),
-        batch_start_(start) {}
+        batch_start_(start) {
+    if (auto* source = sampler_.Find<WaitSource>()) {
+      waits_.emplace(options, *source, targets_, processes_, unwinder_, [this] { CatchUp(); });
+    }
+  }
 
   Result<> FindMembers() {
     RETURN_IF_ERROR(targets_.Start());
@@ -102,7 +107,8 @@ class RunningCapture final : public Capture {
         schedule_.DrainBy(targets_.Refresh(now));
       }
       AddCpus(cpus_.TakeNewCpus(now), now);
-      const Instant due = std::min({end, schedule_.next_drain(), sampler_.Maintain(now),
+      const Instant next_look = waits_ ? waits_->Maintain(now) : Instant::max();
+      const Instant due = std::min({end, next_look, schedule_.next_drain(), sampler_.Maintain(now),
                                     poller_.Maintain(now), batch_start_ + options_.batch_length});
       if (const auto ready = Wait(descriptors, due)) return ready;
     }
@@ -114,6 +120,7 @@ class RunningCapture final : public Capture {
     Drain(end, Instant::max());
     heaps_.Flush(end);
     poller_.Flush(end);
+    if (waits_) waits_->Flush(end, /*is_last=*/true);
     process_events_.Stop();
     while (!unwinder_.idle() && Monotonic::now() < end + kFinalTableTimeout) {
       if (files_.Collect(1s)) unwinder_.Resume(Monotonic::now());
@@ -122,7 +129,7 @@ class RunningCapture final : public Capture {
     if (options_.target.kind == Target::Kind::kCommand) {
       batch_.AddMeasure(measures::kElapsed, (end - start_).count());
     }
-    WriteBatch(end);
+    WriteBatch(end, /*is_last=*/true);
     return writer_.Finish();
   }
 
@@ -199,6 +206,12 @@ class RunningCapture final : public Capture {
     schedule_.DrainBy(heaps_.Maintain(now));
   }
 
+  // Before a stack is unwound out of turn.
+  void CatchUp() {
+    DrainProcessEvents(process_events_, events_);
+    if (!events_.empty()) Drain(Monotonic::now(), Monotonic::now());
+  }
+
   void AddCpus(std::span<const int> arrivals, Instant now) {
     if (arrivals.empty()) return;
     for (const int cpu : arrivals) {
@@ -216,7 +229,8 @@ class RunningCapture final : public Capture {
     Drain(now, Monotonic::now());
     heaps_.Flush(now);
     poller_.Flush(now);
-    WriteBatch(now);
+    if (waits_) waits_->Flush(now, /*is_last=*/false);
+    WriteBatch(now, /*is_last=*/false);
     processes_.Sweep(now);
     process_events_.Sweep();
     if (now < next_trim_) return;
@@ -225,7 +239,9 @@ class RunningCapture final : public Capture {
     malloc_trim(0);  // A burst of stack copies should not stay on our account.
   }
 
-  void WriteBatch(Instant end) {
+  void WriteBatch(Instant end, bool is_last) {
+    unwinder_.Flush();
+    if (waits_) waits_->Blame(end, is_last);
     unwinder_.Flush();
     LostSamples lost = writer_.TakeLost();
     for (const auto& [type, count] : sampler_.TakeLost()) lost[{type, "buffer_full"}] += count;
@@ -251,6 +267,7 @@ class RunningCapture final : public Capture {
   HeapTracker heaps_;
   SocketReader sockets_;
   RuntimePoller poller_;
+  std::optional<WaitTracker> waits_;
   CaptureHealth health_;
   BatchWriter writer_;
   DrainSchedule schedule_;

@@ -10,7 +10,6 @@
 #include "capture/process/process_table.h"
 #include "capture/sampling/bpf/support.h"
 #include "capture/sampling/bpf/threshold.h"
-#include "capture/sampling/bpf/waits/wait_sample_builder.h"
 #include "profile/measures.h"
 #include "runtimes/process_runtimes.h"
 
@@ -195,25 +194,6 @@ TEST(Threshold, RisesUnderAFloodAndComesBackDown) {
   EXPECT_EQ(shared, 128'000U);
   for (int quiet = 0; quiet < 4; ++quiet) threshold.Adjust(now += 1s);
   EXPECT_EQ(shared, 1000U);
-}
-
-TEST(WaitSampleBuilder, BlamesTheHolderForEveryPartOfALongWait) {
-  WaitSampleBuilder builder({.lock = true, .blame = true});
-  const WaitDetails part{.blocked = 2'000'000'000, .futex = 0x1000, .stream = kStreamLock};
-  WaitDetails end = part;
-  end.flags = kWaitHolderSent;
-  std::vector<RawSample> samples;
-  builder.AddWait(part, part.blocked, false, {.time = Instant(2s), .tid = 1}, samples);
-  builder.AddHolder(1, {.time = Instant(4s), .tid = 2});
-  builder.AddWait(end, end.blocked, true, {.time = Instant(4s), .tid = 1}, samples);
-
-  std::vector<Instant> blamed;
-  for (const RawSample& sample : samples) {
-    EXPECT_EQ(sample.tid, sample.type == "lock" ? 1 : 2);
-    EXPECT_TRUE(sample.value == Value::Exact(2'000'000'000));
-    if (sample.type == "lock_blame") blamed.push_back(sample.time - sample.earlier);
-  }
-  EXPECT_EQ(blamed, (std::vector{Instant(0s), Instant(2s)}));
 }
 
 }  // namespace

@@ -10,8 +10,12 @@ namespace pilotlight::long_wait {
 
 inline constexpr Duration kMinLength = std::chrono::seconds(1);
 
+// Shorter waits from this length on, and sums of them, have the value kBrief.
+inline constexpr Duration kMinBrief = std::chrono::milliseconds(100);
+
 inline constexpr std::string_view kLabel = "long_wait";
 inline constexpr std::string_view kStart = "start";
 inline constexpr std::string_view kContinued = "continued";
+inline constexpr std::string_view kBrief = "brief";
 
 }  // namespace pilotlight::long_wait

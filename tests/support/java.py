@@ -101,8 +101,8 @@ def check_locks(folder, jdk, *flags):
     recording, own = record_timed(folder, *java(jdk, *flags, "Locks", 3), flags=types)
     for thread, lock, holder in (
         ("monitor", "monitor in Locks.holdMonitor", r";Locks\.holdMonitor;"),
-        ("reentrant", "ReentrantLock in Locks.hold", r";Locks\.hold;.*ReentrantLock\.unlock;"),
-        ("write", "ReentrantReadWriteLock in Locks.hold", r";Locks\.hold;.*WriteLock\.unlock;"),
+        ("reentrant", "ReentrantLock in Locks.hold", r";Locks\.hold;"),
+        ("write", "ReentrantReadWriteLock in Locks.hold", r";Locks\.hold;"),
     ):
         threads = ("--where", f'{{thread="{thread}"}}')
         locks = by_label(recording, "lock", "-t", "lock", *threads)

@@ -15,10 +15,6 @@ namespace {
 
 // The rest allows for what no clock of ours sees, such as the hooks for disk and locks.
 constexpr double kSamplingBudgetShare = 0.95;
-// Following switches gives way before sampling does, down to a part of its own.
-constexpr double kHookBudgetShare = 0.8;
-constexpr double kReservedForHooks = 1.0 / 6;
-constexpr Duration kHookGracePeriod = 15s;  // A short storm of switches is worth seeing whole.
 
 Duration CpuTimeOf(int pid) {
   clockid_t clock{};
@@ -49,7 +45,6 @@ CaptureHealth::CaptureHealth(const CaptureOptions& options, Sampler& sampler,
                              const SymbolWorker& worker, std::optional<EventCounters> counters,
                              Duration (*time_an_interrupt)())
     : sampler_(sampler),
-      hooks_(sampler.Find<SwitchHooks>()),
       totals_(sampler.Find<CountSource>()),
       worker_(worker),
       capture_id_(NewCaptureId()),
@@ -59,10 +54,7 @@ CaptureHealth::CaptureHealth(const CaptureOptions& options, Sampler& sampler,
       reported_workers_(worker.usage().cpu_nanos),
       reported_companions_(CompanionCpuTime()),
       time_an_interrupt_(time_an_interrupt) {
-  if (!options.overhead_budget) return;
-  governor_.emplace(*options.overhead_budget * kSamplingBudgetShare);
-  hook_governor_.emplace(*options.overhead_budget * kHookBudgetShare, kHookGracePeriod,
-                         kReservedForHooks);
+  if (options.overhead_budget) governor_.emplace(*options.overhead_budget * kSamplingBudgetShare);
 }
 
 Duration CaptureHealth::OwnCpuTime() const { return CpuTimeOf(getpid()) + sampler_.kernel_time(); }
@@ -88,8 +80,8 @@ void CaptureHealth::Report(Instant now, Duration elapsed, const LostSamples& los
   const Duration own = Advance(reported_own_, OwnCpuTime());
   const Duration workers = Advance(reported_workers_, Duration(worker_.usage().cpu_nanos));
   const Duration companions = Advance(reported_companions_, CompanionCpuTime());
-  const Duration hooks = Advance(reported_hooks_, hooks_ != nullptr ? hooks_->hook_time() : 0ns);
-  batch.AddMeasure(measures::kOverhead, (own + workers + companions + hooks).count());
+  const Duration interrupts = TakeInterruptTime(now);
+  batch.AddMeasure(measures::kOverhead, (own + workers + companions + interrupts).count());
   const Duration machine_time = elapsed * std::ssize(OnlineCpus());
   const LabelText id{labels::kCapture, capture_id_};
   batch.AddMeasure(measures::kMachineTime, machine_time.count(), {&id, 1});
@@ -110,37 +102,19 @@ void CaptureHealth::Report(Instant now, Duration elapsed, const LostSamples& los
   if (!governor_) return;
   const double before = governor_->share();
   if (before < 1) batch.AddMeasure(measures::kThinnedTime, elapsed.count());
-  if (watched_share_ < 1) {
-    batch.AddMeasure(measures::kUnwatchedTime,
-                     std::llround((1 - watched_share_) * static_cast<double>(elapsed.count())));
-  }
   // Storing samples costs less than taking them. What the server spends beyond that goes to queries
   // and pushes, which sampling less would not make cheaper.
-  const Duration spent = own + std::min(companions, own) + TakeInterruptTime(now);
+  const Duration spent = own + std::min(companions, own) + interrupts;
   // Nor would it shorten the reading of a new program's tables, or their loading.
   if (workers < spent || !governor_->AllowBurst(elapsed)) {
-    SetRate(before, governor_->Update(spent, machine_time, elapsed, hooks + workers));
+    SetRate(before, governor_->Update(spent, machine_time, elapsed, workers));
   }
-  if (hooks_ == nullptr) return;
-  // Among thousands of quiet threads, a pause costs more than the hooks that it spares.
-  const Duration avoidable = std::max(hooks - hooks_->pause_cost(), Duration::zero());
-  // The hooks must not take up the room that sampling less has made.
-  const Duration taken = before < 1 ? machine_time : spent + workers;
-  WatchSwitches(now, hook_governor_->Update(avoidable, machine_time, elapsed, taken));
 }
 
 void CaptureHealth::SetRate(double before, double after) {
   if (after != before) sampler_.SetRate(after);
   if (before == 1 && after < 1) LogInfo("sampling less, to keep to the overhead budget");
   if (before < 1 && after == 1) LogInfo("sampling at the full rate again");
-}
-
-void CaptureHealth::WatchSwitches(Instant now, double share) {
-  const double before = std::exchange(watched_share_, hooks_->WatchSwitches(now, share));
-  if (before == 1 && watched_share_ < 1) {
-    LogInfo("following waits for part of the time, to keep to the overhead budget");
-  }
-  if (before < 1 && watched_share_ == 1) LogInfo("following waits all the time again");
 }
 
 void CaptureHealth::ReportCounts(const std::vector<Count>& counts, BatchBuilder& batch) {

@@ -35,25 +35,20 @@ class CaptureHealth {
   Duration CompanionCpuTime() const;
   Duration TakeInterruptTime(Instant now);
   void SetRate(double before, double after);
-  void WatchSwitches(Instant now, double share);
   void ReportCounts(const std::vector<Count>& counts, BatchBuilder& batch);
 
   Sampler& sampler_;
-  SwitchHooks* hooks_;   // Null unless waits are collected.
   CountSource* totals_;  // Null unless BPF counts the target's events.
   const SymbolWorker& worker_;
   std::string capture_id_;
   std::vector<int> companion_pids_;
   std::optional<Governor> governor_;
-  std::optional<Governor> hook_governor_;
-  double watched_share_ = 1;  // Of the time, in which switches are followed.
   std::optional<EventCounters> counters_;
   ResidentSizes resident_sizes_;
   std::map<std::string_view, std::uint64_t> reported_counts_;
   Duration reported_own_;
   Duration reported_workers_;
   Duration reported_companions_;
-  Duration reported_hooks_{};
   Duration (*time_an_interrupt_)();
   Duration interrupt_cost_{};
   Instant next_timing_;

@@ -11,26 +11,21 @@
 #include "base/testing/support.h"
 
 #include "base/proc_fs.h"
+#include "profile/measures.h"
 
 namespace pilotlight {
 namespace {
 
-struct FakeSource final : EventSource, SampleBuffer, SwitchHooks {
+struct FakeSource final : EventSource, SampleBuffer {
   FakeSource() : EventSource({}) {}
   std::vector<int> descriptors() const override { return {}; }
   void Drain(std::vector<RawSample>& /*samples*/) override {}
   void TakeLost(CountsByType& /*lost*/) override {}
   void SetRate(double share) override { rate = share; }
   Duration kernel_time() const override { return time_in_kernel; }
-  Duration hook_time() const override { return time_in_hooks; }
-  Duration pause_cost() const override { return cost_of_a_pause; }
-  double WatchSwitches(Instant /*start*/, double share) override { return watched = share; }
 
   double rate = 1;
-  double watched = 1;
   Duration time_in_kernel{};
-  Duration time_in_hooks{};
-  Duration cost_of_a_pause{};
 };
 
 // A process that uses this much CPU time once it is continued.
@@ -89,23 +84,21 @@ TEST(CaptureHealth, SeesTheKernelsInterruptsAsGapsInTheClock) {
   EXPECT_GT(TimeAnInterrupt(), 0ns);
 }
 
-double WatchedAfter(Duration hooks, Duration pause) {
-  CaptureOptions options;
-  options.overhead_budget = ToSeconds(1s) / ToSeconds(1h * std::ssize(OnlineCpus()));
+TEST(CaptureHealth, StoresTheInterruptsAsOverhead) {
   const auto source = std::make_shared<FakeSource>();
   Sampler sampler{{source}, {source}};
   const auto worker = Must(SymbolWorker::Start({}));
-  BatchBuilder batch({}, {}, Monotonic::now());
-  CaptureHealth health(options, sampler, *worker, std::nullopt);
-  source->time_in_hooks = hooks;
-  source->cost_of_a_pause = pause;
-  health.Report(Monotonic::now(), 1h, {}, batch);
-  return source->watched;
-}
+  BatchBuilder builder({}, {}, Monotonic::now());
+  CaptureHealth health({}, sampler, *worker, std::nullopt, []() -> Duration { return 1min; });
+  for (int interrupt = 0; interrupt < 3; ++interrupt) health.CountInterrupt();
+  health.Report(Monotonic::now(), 1h, {}, builder);
 
-TEST(CaptureHealth, DetachesTheHooksOnlyWhereThatSavesTime) {
-  EXPECT_LT(WatchedAfter(2s, 10ms), 1);
-  EXPECT_EQ(WatchedAfter(2s, 3s), 1);
+  const Batch batch = builder.Take(Monotonic::now()).batch;
+  const auto overhead = std::ranges::find_if(batch.samples, [&](const Sample& sample) {
+    return batch.types[sample.type].name == measures::kOverhead;
+  });
+  ASSERT_NE(overhead, batch.samples.end());
+  EXPECT_NEAR(static_cast<double>(overhead->value.sum), 180e9, 5e9);
 }
 
 }  // namespace

@@ -66,8 +66,10 @@ struct WaitInfo {
   WaitTarget target = kOnUnknown;
   std::string peer;  // Of the socket that it is on.
   Instant thread_start;
-  Instant since;       // When the whole wait began, even before the capture. Zero if unknown.
-  bool ended = false;  // This sample has its end.
+  Instant since;        // When the whole wait began, even before the capture. Zero if unknown.
+  bool ended = false;   // This sample has its end.
+  bool is_sum = false;  // Of many short waits, which lie anywhere in its span.
+  int waiter_pid = 0;   // In the sample of a thread that releases a lock.
 };
 
 struct RawSample {

@@ -27,12 +27,6 @@ std::shared_ptr<RawStack> ToRawStack(const PolledStack& polled) {
 
 }  // namespace
 
-Duration ThreadCpuTime() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return 1s * time.tv_sec + 1ns * time.tv_nsec;
-}
-
 ProcessPoll::ProcessPoll(const PollOutput& output, std::shared_ptr<Process> process, bool saw_start,
                          Instant since, Instant now, SampleMerger* merger)
     : output_(output),

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "capture/batch/batch_builder.h"
+#include "capture/model/thread_cpu_time.h"
 #include "capture/polling/sample_merger.h"
 #include "capture/unwinding/unwinder.h"
 #include "runtimes/poll.h"
@@ -55,8 +56,5 @@ class ProcessPoll final : public Poll {
   std::string_view runtime_;
   std::unordered_map<std::shared_ptr<const PolledStack>, std::shared_ptr<RawStack>> stacks_;
 };
-
-// Of the calling thread.
-Duration ThreadCpuTime();
 
 }  // namespace pilotlight

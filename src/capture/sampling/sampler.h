@@ -57,7 +57,7 @@ class SampleBuffer {
 
 // All the sources and buffers of a capture. Its methods pass each call on to all of them.
 struct Sampler {
-  // The source that also has this interface, such as SwitchHooks or HeapSource. Null if none does.
+  // The source that also has this interface, such as WaitSource or HeapSource. Null if none does.
   template <class Interface>
   Interface* Find() const {
     for (const auto& source : sources) {
@@ -84,21 +84,6 @@ struct Sampler {
   std::vector<std::shared_ptr<EventSource>> sources;
   // Null without BPF. The kernel then neither unwinds nor filters by target.
   BpfObject* bpf = nullptr;
-};
-
-// The hooks on context switches. Their cost does not fall with the sampling rate, so the budget is
-// kept by detaching them for part of the time.
-class SwitchHooks {
- public:
-  virtual ~SwitchHooks() = default;
-
-  // Attaches them for this share of the batch that begins at `start`, and returns the share that
-  // it will really be.
-  virtual double WatchSwitches(Instant start, double share) = 0;
-  // What they have cost so far.
-  virtual Duration hook_time() const = 0;
-  // What it costs to detach them once and to attach them again.
-  virtual Duration pause_cost() const = 0;
 };
 
 }  // namespace pilotlight

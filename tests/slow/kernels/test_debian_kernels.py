@@ -66,8 +66,10 @@ RECORDINGS = {
     # Linux 6.1 has no sched_exit_tp, so these take the path through a kprobe.
     "sleeps": Recording("-t all -- waits sleeps 3", [("wall", ALL), ("offcpu", SLEEPING)]),
     "mutex": Recording("-t all -- waits mutex 2", [("lock", ON_LOCK), ("lock_blame", ON_LOCK)]),
-    "part_time": Recording(
-        "-t wall --overhead-budget 0.01% -- waits sleeps 6", [("__unwatched_time", ALL)]
+    # With so small a budget the hooks are soon detached.
+    "sampled": Recording(
+        "-t lock,lock_blame --overhead-budget 0.001% -- waits mutex 6 1300000",
+        [("lock", ON_LOCK), ("lock_blame", ON_LOCK)],
     ),
     # Only the arm64 guest has a PMU. Its cycles follow the clock, at 1 GHz.
     **{
@@ -175,9 +177,10 @@ def test_sleeps_add_up_to_the_programs_own_clock(run):
     assert_share(sleeping, r"^[^\[].*(Long|Short)Sleep;.*sleep.*;__schedule_\[k\]", 0.99)
 
 
-def test_the_hooks_come_back_after_being_detached(run):
-    assert "waits are not followed" not in run.outcome("part_time").stderr
-    assert sum(run.folded("part_time", "__unwatched_time").values()) > 2e9
+def test_stalls_are_seen_without_the_hooks(run):
+    waited = run.amounts("sampled")["Wait"]
+    assert_amount(run.folded("sampled", "lock", ON_LOCK), "WaitForMutex", waited, within=0.25)
+    assert_amount(run.folded("sampled", "lock_blame", ON_LOCK), "Hold", waited, within=0.25)
 
 
 def test_a_contended_lock_has_its_waiter_and_holder(run):

@@ -124,6 +124,10 @@ int BpfObject::MapFd(const char* map) const {
   return bpf_object__find_map_fd_by_name(object_, map);
 }
 
+int BpfObject::ProgramFd(const char* program) const {
+  return bpf_program__fd(bpf_object__find_program_by_name(object_, program));
+}
+
 Result<std::span<char>> BpfObject::ShareBytes(const char* map) {
   const bpf_map* found = bpf_object__find_map_by_name(object_, map);
   const std::size_t size = std::size_t{bpf_map__value_size(found)} * bpf_map__max_entries(found);

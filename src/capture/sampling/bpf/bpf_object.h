@@ -58,6 +58,7 @@ class BpfObject {
 
   bool IsLoaded(const char* program) const;
   int MapFd(const char* map) const;
+  int ProgramFd(const char* program) const;
 
   // An array map's elements, shared with the kernel for the life of this object.
   template <class T>

@@ -61,6 +61,7 @@ void BpfRing::Drain(std::vector<RawSample>& samples) {
 }
 
 void BpfRing::Read(std::string_view bytes) {
+  if (bytes.front() == kRecordWakeUp) return;
   if (bytes.front() == kRecordPage) {
     return stacks_.AddPage(*reinterpret_cast<const PageRecord*>(bytes.data()));
   }

@@ -26,7 +26,9 @@ class BpfRing final : public SampleBuffer {
   void Drain(std::vector<RawSample>& samples) override;
   void TakeLost(CountsByType& lost) override;
   Result<> Follow(int pid) override;
-  Duration kernel_time() const override { return object_->SumOverCpus(&Counters::nanos); }
+  Duration kernel_time() const override {
+    return object_->SumOverCpus(&Counters::nanos) + object_->SumOverCpus(&Counters::hook_nanos);
+  }
 
  private:
   struct Route {

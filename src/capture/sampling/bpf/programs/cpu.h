@@ -3,6 +3,7 @@
 // Samples on each CPU's clock event, on hardware counters and on page faults.
 
 #include "capture/sampling/bpf/programs/sample.h"
+#include "capture/sampling/bpf/programs/state_samples.h"
 
 enum { kWeightStepsPerPeriod = 8, kLongestTickInPeriods = 4 };
 
@@ -47,6 +48,7 @@ SEC("perf_event")
 int on_clock(struct PerfEventContext* event) {
   const __u64 now = bpf_ktime_get_ns();
   SampleInterrupted(event, kSampleClock, now, TickWeight(now));
+  SampleStates(now);
   return 0;
 }
 

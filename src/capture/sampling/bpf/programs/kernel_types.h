@@ -60,7 +60,7 @@ struct pt_regs {
   __u64 orig_x0;
   __s32 syscallno;
 #else
-  unsigned long di, si, dx, r10, orig_ax;
+  unsigned long di, si, dx, r10, sp, orig_ax;
 #endif
 };
 
@@ -84,11 +84,27 @@ struct css_set {
 
 struct sched_info {
   unsigned long long run_delay;
+  unsigned long long last_queued;
+};
+
+struct rq {
+  __u64 clock;
+  __u64 clock_task;
+};
+
+struct cfs_rq {
+  struct rq* rq;
+};
+
+struct thread_info {
+  __u32 cpu;
 };
 
 struct sched_entity {
+  __u64 exec_start;
   __u64 sum_exec_runtime;
   __u64 nr_migrations;
+  struct cfs_rq* cfs_rq;
 };
 
 struct task_io_accounting {
@@ -97,6 +113,7 @@ struct task_io_accounting {
 };
 
 struct task_struct {
+  struct thread_info thread_info;
   unsigned int __state;
   int on_cpu;
   unsigned in_iowait : 1;
@@ -136,6 +153,7 @@ struct folio {
 
 struct bpf_iter_meta {
   struct seq_file* seq;
+  __u64 seq_num;
 };
 
 struct bpf_iter__task {
@@ -151,6 +169,9 @@ enum req_flag_bits { __REQ_IDLE };
 
 // task_struct::flags of tasks that never run user code: PF_IO_WORKER, PF_USER_WORKER, PF_KTHREAD.
 enum { kKernelThread = 0x200000, kTaskWithoutUserCode = 0x10 | 0x4000 | kKernelThread };
+
+// Of task_struct::__state.
+enum { kTaskDead = 0x80, kTaskWaking = 0x200 };
 
 // Part of the kernel's stable interface.
 struct PerfEventContext {

@@ -1,50 +1,98 @@
 #pragma once
 
-// Who held the lock that a task slept on, and time spent spinning on the kernel's locks.
+// Who releases the locks that tasks sleep on, and time spent spinning on the kernel's locks.
 
 #include "capture/sampling/bpf/programs/waits.h"
 
-// Whether the running task is releasing the lock that `waiter` sleeps on. Otherwise a timeout or
-// a signal wakes it, and the running task has nothing to do with that.
-static __always_inline int IsReleasing(struct task_struct* task, struct task_struct* waiter,
-                                       const struct Wait* wait) {
-  if (wait->flags & kWaitKernelLock) return 1;  // Those have no timeouts.
-  const struct SystemCall call = SystemCallOf(task);
-  if (call.number != kCallFutex) return 0;
-  if (task->tgid == waiter->tgid) return call.arguments[0] == wait->futex;
-  return !(call.arguments[1] & kFutexPrivate) && (call.arguments[0] ^ wait->futex) % 4096 == 0;
+enum { kReleaseSlots = 1024 };
+
+// When a futex last woke a waiter. Two that share a slot only forget that.
+struct LastRelease {
+  __u64 key;
+  __u64 time;
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(max_entries, kReleaseSlots);
+  __type(key, __u32);
+  __type(value, struct LastRelease);
+} last_releases SEC(".maps");
+
+// Otherwise a timeout or a signal wakes the waiter, and the running task has nothing to do with it.
+static __always_inline int IsWakingFutex(const struct SystemCall* call) {
+  enum { kWakeOperations = 1 << 1 | 1 << 3 | 1 << 4 | 1 << 5 | 1 << 7 | 1 << 10 };
+  const __u32 operation = call->arguments[1] & kFutexOperationMask;
+  return call->number == kCallFutex && operation < 32 && kWakeOperations >> operation & 1;
 }
 
-// Runs in the waker. Whether the wait is sampled is decided here, so that the waiter's and the
-// holder's stacks stand for exactly the same time.
+static __always_inline int IsSameFutex(struct task_struct* task, const struct SystemCall* call,
+                                       struct task_struct* waiter, __u64 futex) {
+  if (task->tgid == waiter->tgid) return call->arguments[0] == futex;
+  return !(call->arguments[1] & kFutexPrivate) && (call->arguments[0] ^ futex) % 4096 == 0;
+}
+
+// Since when the running task has held the lock with `waiter` waiting. In a queue each waiter wakes
+// the next, which has waited long, but mostly for others.
+static __always_inline __u64 HeldSince(struct task_struct* task, struct task_struct* waiter,
+                                       __u64 lock, __u64 now) {
+  __u64 since = LastRan(waiter, now);
+  const __u64 key = MixWord(waiter->tgid, lock);
+  struct LastRelease* last = Element(&last_releases, key % kReleaseSlots);
+  if (!last) return since;
+  if (last->key == key && last->time > since) since = last->time;
+  *last = (struct LastRelease){key, now};
+  const struct ThreadState* own = StateOf(task);
+  // The readers and the writers of one lock sleep on neighbouring words.
+  if (!own || own->woken_by - lock + sizeof(__u32) > 2 * sizeof(__u32)) return since;
+  if (own->woken_at < since) return since;
+  // It was woken during this wait, and had the lock only once it had a CPU.
+  return own->woken_at + RunDelay(task) - own->woken_run_delay;
+}
+
+// Runs in the waker.
 static __always_inline int OnWaking(__u64* arguments) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  const struct Tuning* tuned = Element(&tuning, 0);
+  const struct SystemCall call = SystemCallOf(task);
+  if (!tuned || (!IsWakingFutex(&call) && !tuned->follows_switches)) return 0;
   struct task_struct* waiter = (struct task_struct*)arguments[0];
   struct ThreadState* state = StateOf(waiter);
   if (!state) return 0;
-  const __u64 since = state->since;
-  const struct Wait wait = state->wait;
-  const int may_be_lock = wait.futex != 0 || wait.flags & kWaitKernelLock;
-  if (since == 0 || !may_be_lock || wait.flags & kWaitDecided) return 0;
+  struct Wait wait = state->wait;
+  if (!tuned->follows_switches) {
+    const struct SystemCall waiting = SystemCallOf(waiter);
+    wait = MayBeRustLock(&waiting) ? (struct Wait){waiting.arguments[0], kStreamLock, 0}
+                                   : WaitOf(waiter, 0);
+  } else if (state->since == 0) {
+    return 0;
+  }
+  // The kernel's locks have no timeouts.
+  const int is_kernel_lock = wait.flags & kWaitKernelLock;
+  const __u64 lock = is_kernel_lock ? state->contended_lock : wait.futex;
+  if (!is_kernel_lock && !(IsWakingFutex(&call) && IsSameFutex(task, &call, waiter, lock)))
+    return 0;
 
   const __u64 now = bpf_ktime_get_ns();
-  const struct WaitDetails details = {.blocked = now > since ? now - since : 0,
-                                      .flags = kWaitDecided};
-  state->blocked = details.blocked;
-  state->blocked_weight =
-      SampleBySize(UntilSample(state, wait.kind), SampledAmount(&details), wait.kind);
-  state->wait.flags |= kWaitDecided;
-  const int owed = wait.flags & kWaitRetried && state->holder_owed;
-  if (state->blocked_weight == 0 && !(wait.flags & kWaitSwept) && !owed) return 0;
-  struct task_struct* task = bpf_get_current_task_btf();
-  const int released = IsReleasing(task, waiter, &wait);
-  if (wait.flags & kWaitRetried) state->holder_owed = !released;
-  if (owed && released) state->wait.flags |= kWaitSwept;
-  const __u32 pid = released ? CurrentTarget(task) : 0;
-  struct Scratch* scratch = pid ? BeginSample(kContextTask, kSampleHolder, task, pid, now) : 0;
-  if (!scratch) return 0;
-  scratch->record.sample.details[0] = ThreadId(waiter);
-  AddKernelStack(scratch, arguments);
-  if (FinishSample(scratch->record.sample.scratch)) state->wait.flags |= kWaitHolderSent;
+  const __u64 since = HeldSince(task, waiter, lock, now);
+  state->woken_by = lock;
+  state->woken_at = now;
+  state->woken_run_delay = RunDelay(waiter);
+  struct CpuState* cpu = Element(&cpus, 0);
+  if (!cpu || since >= now) return 0;
+  const int is_lock = wait.kind == kStreamLock;
+  const __u64 held = now - since;
+  const __u64 weight =
+      is_lock && held >= kAlwaysKeptLockWait
+          ? held
+          : SampleBySize(&cpu->until_release[is_lock], held, ReleaseStream(wait.kind));
+  if (weight == 0) return 0;
+  const struct WaitDetails details = {.blocked = held,
+                                      .futex = wait.futex,
+                                      .waiter_pid = ProcessId(waiter),
+                                      .stream = wait.kind,
+                                      .flags = wait.flags};
+  SampleWait(arguments, /*is_kprobe=*/0, kSampleRelease, now, weight, &details);
   return 0;
 }
 
@@ -102,6 +150,6 @@ int on_contention_end(__u64* arguments) {
   const __u64 now = bpf_ktime_get_ns();
   details.blocked = now > since ? now - since : 0;
   const __u64 weight = SampleBySize(&cpu->until_sample, details.blocked, kStreamSpin);
-  if (weight != 0) SampleWait(arguments, /*is_kprobe=*/0, task, now, weight, &details);
+  if (weight != 0) SampleWait(arguments, /*is_kprobe=*/0, kSampleWait, now, weight, &details);
   return 0;
 }

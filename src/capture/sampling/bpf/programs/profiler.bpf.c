@@ -4,7 +4,7 @@
 #include "capture/sampling/bpf/programs/disk.h"
 #include "capture/sampling/bpf/programs/heap.h"
 #include "capture/sampling/bpf/programs/locks.h"
-#include "capture/sampling/bpf/programs/sweep.h"
+#include "capture/sampling/bpf/programs/look.h"
 #include "capture/sampling/bpf/programs/tlabs.h"
 #include "capture/sampling/bpf/programs/totals.h"
 

@@ -45,7 +45,10 @@ enum Stream {
   kStreamSleep,
   kStreamIdle,
   kStreamOtherWait,
+  kStreamResting,  // Idle waits of a second or more.
   kStreamSpin,
+  kStreamRelease,  // The time that a lock was held, as is the next for futexes that may be none.
+  kStreamWakeup,
   kStreamDiskRead,
   kStreamDiskWrite,
   kStreamCount,
@@ -54,10 +57,13 @@ enum Stream {
 // Changed by user space while the programs run.
 struct Tuning {
   __u64 thresholds[kStreamCount];  // Nanoseconds or bytes; zero turns a stream off.
-  __u64 shortest_swept_wait;
-  __u64 waits_are_stale;    // The hooks have been detached, so the next sweep starts afresh.
-  __u64 threads_found;      // By sweeps; the programs write this one.
-  __u64 clock_period;       // The mean, in nanoseconds.
+  __u64 follows_switches;          // The scheduler's hooks are attached.
+  __u64 sweeps_waits_before;       // A sweep leaves out the waits that began later.
+  __u64 waits_are_stale;           // The hooks have been detached, so the next sweep starts afresh.
+  __u64 reads_whole_thread;        // See read_thread.
+  __u64 scheduler_clock_offset;    // From it to CLOCK_MONOTONIC; the programs write this one.
+  __u64 threads_found;             // By sweeps; the programs write this one.
+  __u64 clock_period;              // The mean, in nanoseconds.
   __u64 fault_subsampling;  // One in this many of the faults that the program sees is sampled.
   __u64 runtime_count;      // Entries in the map `runtimes`.
   __u64 hash_seed;          // Changing it makes every stack new again.
@@ -68,7 +74,9 @@ struct Tuning {
 struct Counters {
   __u64 nanos;       // Spent in taking samples.
   __u64 hook_nanos;  // Spent in following the scheduler.
-  __u64 lost[14];    // By SampleKind.
+  __u64 switches;    // That the hooks have seen.
+  __u64 lock_waits;  // Likewise, those that began a wait which may be for a lock.
+  __u64 lost[12];    // By SampleKind.
 };
 
 enum Total { kTotalCpuNanos, kTotalSwitches, kTotalMigrations, kTotalFaults, kTotalCount };
@@ -115,6 +123,7 @@ enum RecordKind {
   kRecordSample,    // A SampleRecord, whose stack was sent before.
   kRecordNewStack,  // A StackRecord.
   kRecordPage,      // A PageRecord.
+  kRecordWakeUp,    // Nothing more.
 };
 
 enum SampleKind {
@@ -123,6 +132,7 @@ enum SampleKind {
   kSampleFault,
   kSampleWait,
   kSampleHolder,
+  kSampleRelease,
   kSampleDisk,
   kSampleAllocation,
   kSampleTlab,
@@ -148,7 +158,7 @@ struct SampleRecord {
   __u64 weight;
   __u64 stack_hash;
   __u64 process_key;  // Differs between processes, and changes at exec.
-  __u64 details[6];   // Their meaning depends on `kind`.
+  __u64 details[8];   // Their meaning depends on `kind`.
   char thread_name[16];
 };
 
@@ -184,30 +194,47 @@ enum WaitFlag {
   kWaitMmapLock = 8,
   kWaitKernelLock = kWaitKernelMutex | kWaitKernelRwsem | kWaitMmapLock,  // Those that sleep.
   kWaitKernelSpinlock = 16,
-  kWaitDecided = 32,     // The waker has decided whether it is sampled.
-  kWaitHolderSent = 64,  // A kSampleHolder came before, whose first detail is the waiter's tid.
-  kWaitSwept = 128,      // An earlier part of it has been reported, as by a sweep.
-  kWaitRetried = 256,    // After a timeout the task waits again, so its holder is named later.
+  kWaitSwept = 32,     // It began before the part that is still to be reported.
+  kWaitWhole = 64,     // Its last part was kept as it was, so its end is kept too.
+  kWaitRetried = 128,  // It is for the GIL, whose waiters time out and wait again.
 };
 
 // The details of a kSampleWait. The task was blocked and then runnable, up to the record's time.
-// The record's weight is that of the blocked part; either weight may be zero.
+// The record's weight is that of SampledAmount; either weight may be zero.
+// In a kSampleRelease they describe the waiter, and `blocked` is how long the lock was held.
 struct WaitDetails {
+  __u64 earlier;  // For how long it was blocked before this part.
   __u64 blocked;
   __u64 runnable;
   __u64 runnable_weight;
   __u64 futex;    // Its address, if it may be a lock.
   __u64 subject;  // A WaitSubject.
+  __u64 waiter_pid;
   __u32 stream;
   __u32 flags;
 };
 
-// The amount that decided a wait's chance of being sampled. A waker decides before the waiter is
-// back on a CPU, which also counts as waiting for the lock, so it adds the time that this usually
-// takes.
+// A wait for a lock that is this long is never thinned. A thread has few of them in a second.
+enum { kAlwaysKeptLockWait = 250000000 };
+
+// The amount that decides a wait's chance of being sampled. The time to get back on a CPU also
+// counts as waiting for a lock.
 static inline __u64 SampledAmount(const struct WaitDetails* details) {
-  const __u64 usual_wakeup = 50000;
-  return details->blocked + (details->flags & kWaitDecided ? usual_wakeup : 0);
+  const int may_be_lock = details->futex != 0 || details->flags & kWaitKernelLock;
+  return details->blocked + (may_be_lock ? details->runnable : 0);
+}
+
+// Whose threshold applies. Thousands of resting threads must not crowd out the other idle waits,
+// some of which their stacks will show to be for a lock or a pool.
+static inline __u32 ThresholdStream(const struct WaitDetails* details) {
+  const __u64 second = 1000000000;
+  const int is_resting =
+      details->stream == kStreamIdle && details->earlier + details->blocked >= second;
+  return is_resting ? (__u32)kStreamResting : details->stream;
+}
+
+static inline __u32 ReleaseStream(__u32 waiters_stream) {
+  return waiters_stream == kStreamLock ? kStreamRelease : kStreamWakeup;
 }
 
 // What a sweep writes for a thread that is still blocked. User space reads the stack from it.
@@ -215,6 +242,7 @@ struct BlockedRecord {
   struct SampleRecord sample;
   __u64 switches;  // While this stays the same, so does the stack.
   __u64 main_stack_top;
+  __u64 possible_rust_lock;  // Its futex, or zero.
   __u32 has_user_stack;
   __u32 kernel_frames;
   struct SavedRegisters saved;

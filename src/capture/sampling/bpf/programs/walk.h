@@ -121,6 +121,14 @@ static long WalkFrames(__u32 index, struct WalkContext* context) {
   return result == kStepMoved ? 0 : EndWalk(record, result);
 }
 
+static __always_inline __u64 ThreadPointerOf(struct task_struct* task) {
+#ifdef UNWIND_ARM64
+  return task->thread.uw.tp_value;
+#else
+  return task->thread.fsbase;
+#endif
+}
+
 // Zero for a 32-bit program, whose stacks we cannot walk.
 static __always_inline int ReadUserRegisters(struct task_struct* task, struct SavedRegisters* saved,
                                              struct UnwindState* state) {
@@ -128,16 +136,15 @@ static __always_inline int ReadUserRegisters(struct task_struct* task, struct Sa
   bpf_probe_read_kernel(saved, sizeof *saved, (const void*)bpf_task_pt_regs(task));
 #ifdef UNWIND_ARM64
   for (int number = 0; number < kRegisterCount; ++number) registers[number] = saved->x[number];
-  state->thread_pointer = task->thread.uw.tp_value;
   const int is_64_bit = (saved->pstate & 0x10) == 0;
 #else
   const __u64 by_number[] = {saved->ax,  saved->dx,  saved->cx,  saved->bx, saved->si,  saved->di,
                              saved->bp,  saved->sp,  saved->r8,  saved->r9, saved->r10, saved->r11,
                              saved->r12, saved->r13, saved->r14, saved->r15};
   __builtin_memcpy(registers, by_number, sizeof by_number);
-  state->thread_pointer = task->thread.fsbase;
   const int is_64_bit = (__u16)saved->cs != 0x23;
 #endif
+  state->thread_pointer = ThreadPointerOf(task);
   BeginFrameAt(state, saved->ip);
   return is_64_bit;
 }
