@@ -149,6 +149,13 @@ TEST(Governor, ForgivesABurstButNotASteadyExcess) {
   EXPECT_EQ(governor.share(), 1);
 }
 
+TEST(Governor, KeepsTheRateThroughRestartsHoweverDear) {
+  Governor governor(0.01);
+  for (int batch = 0; batch < 40; ++batch) {
+    EXPECT_EQ(governor.Update(batch % 10 < 4 ? 900ms : 40ms, 10s, 5s), 1);
+  }
+}
+
 TEST(Governor, EndsASlightExcessAfterItsGracePeriod) {
   Governor governor(0.01, 60s);
   for (int batch = 0; batch < 6; ++batch) EXPECT_EQ(governor.Update(110ms, 10s, 10s), 1);

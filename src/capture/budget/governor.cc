@@ -9,6 +9,8 @@ constexpr double kSmallestShare = 1.0 / 256;
 constexpr double kHeadroom = 0.8;
 constexpr double kLargestRise = 2;
 constexpr double kLargestFall = 8;
+constexpr double kSteadyPartOfGrace = 0.5;
+constexpr double kUnbearableLoad = 50;
 
 }  // namespace
 
@@ -22,7 +24,10 @@ double Governor::Update(Duration spent, Duration available, Duration elapsed, Du
   debt_seconds_ =
       std::clamp(debt_seconds_ + excess * ToSeconds(elapsed), 0.0, 2 * allowed_debt_seconds_);
   const double fitting = kHeadroom / std::max(load, 1e-9);
-  if (load > 1 && (debt_seconds_ > allowed_debt_seconds_ || share_ < 1)) {
+  excess_seconds_ = load > 1 ? excess_seconds_ + ToSeconds(elapsed) : 0;
+  const bool is_steady =
+      excess_seconds_ >= kSteadyPartOfGrace * allowed_debt_seconds_ || load > kUnbearableLoad;
+  if (load > 1 && ((debt_seconds_ > allowed_debt_seconds_ && is_steady) || share_ < 1)) {
     share_ *= std::max(fitting, 1 / kLargestFall);
   } else if (fitting > 1) {
     share_ *= std::min(fitting, kLargestRise);

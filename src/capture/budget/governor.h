@@ -8,7 +8,8 @@ namespace pilotlight {
 //
 // A new program costs more until its unwind tables are built, so the budget is not kept in every
 // second. The excess is counted as a debt, and the rate falls only once that debt passes what the
-// budget allows for `grace_period`.
+// budget allows for `grace_period`, and the excess has lasted for a part of that period: sampling
+// less would not undo a cost that is over.
 class Governor {
  public:
   explicit Governor(double budget, Duration grace_period = 60s, double reserved = 0.5)
@@ -30,7 +31,8 @@ class Governor {
   double reserved_;
   double allowed_debt_seconds_;
   double share_ = 1;
-  double debt_seconds_ = 0;  // For how long the budget's whole income is already spent.
+  double excess_seconds_ = 0;  // For how long it has been over the budget without a break.
+  double debt_seconds_ = 0;    // For how long the budget's whole income is already spent.
 };
 
 }  // namespace pilotlight
