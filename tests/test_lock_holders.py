@@ -79,7 +79,8 @@ def test_a_queue_is_blamed_on_what_the_holder_does(tmp_path, holders, kind, wait
 def test_rusts_locks_have_their_holder_without_symbols(tmp_path, stripped_rust, kind, waiters):
     recording, own = record_timed(tmp_path, stripped_rust, kind, 1.5, waiters, flags=TYPES)
     waited = by_label(recording, "thread", "-t", "lock")
-    assert waited["waiter"] == pytest.approx(own["Wait"], rel=0.1) and "idle" not in waited
+    assert waited["waiter"] == pytest.approx(own["Wait"], rel=0.1)
+    assert waited.get("idle", 0) < 0.1 * own["Wait"]  # Starting a thread takes the kernel's locks.
     assert_blames_the_holder(recording)
 
 

@@ -83,6 +83,7 @@ class WaitProbe final : public Probe, public WaitSource {
               std::vector<RawSample>& samples) override {
     const auto details = std::bit_cast<WaitDetails>(record.details);
     if (record.kind == kSampleWait) {
+      if (!follows_switches() && sample.time > last_cut_.second) return;
       return AddWait(details, record.weight, /*ended=*/true, std::move(sample), samples);
     }
     sample.type = record.kind == kSampleHolder ? kHolderType : kReleaseType;
@@ -106,6 +107,8 @@ class WaitProbe final : public Probe, public WaitSource {
 
   Instant Maintain(Instant now) override {
     if (!std::exchange(started_, true)) Start();
+    // Only now, since it can take long, and the first look must follow the last sweep at once.
+    if (!follows_switches() && !links_.empty()) DetachHooks();
     ForEachThreshold([now](Threshold& threshold) { threshold.RaiseIfFlooded(now); });
     return Instant::max();
   }
@@ -136,7 +139,6 @@ class WaitProbe final : public Probe, public WaitSource {
     } else {
       Sweep(Monotonic::now(), Instant::max(), swept_);
     }
-    DetachHooks();
     tuning_->follows_switches = 0;
     if (has_clock_) return;
     perf_event_attr attributes = kCpuClock.Attributes();
