@@ -1,4 +1,4 @@
-"""A service is named after its application, script, module or class, and never after an argument."""
+"""A service is named after its application, script, module or class, never after an argument."""
 
 import os
 import subprocess

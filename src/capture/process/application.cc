@@ -62,12 +62,13 @@ std::string ModuleName(std::string_view module) {
 
 class Namer {
  public:
-  Namer(const Command& command, const Script& script, const TaskFiles& files)
-      : command_(command),
+  Namer(const Invocation& invocation, const Script& script, const TaskFiles& files)
+      : invocation_(invocation),
         script_(script),
         files_(files),
-        interpreter_(command.exe.starts_with("uwsgi") ? "python" : InterpreterOf(command.exe)),
-        words_(SplitCommandLine(command.line)),
+        interpreter_(invocation.exe.starts_with("uwsgi") ? "python"
+                                                         : InterpreterOf(invocation.exe)),
+        words_(SplitCommandLine(invocation.line)),
         program_(script.name.empty() ? BaseName(words_.front()) : script.name) {}
 
   std::string Name() const {
@@ -93,7 +94,8 @@ class Namer {
   }
 
   std::string Python() const {
-    if (Lists(kPythonLaunchers, program_) || command_.exe.starts_with("uwsgi")) return Launched();
+    if (Lists(kPythonLaunchers, program_) || invocation_.exe.starts_with("uwsgi"))
+      return Launched();
     if (!script_.path.empty()) return ProjectOfScript(script_.path);
     const bool is_generic_module = !script_.name.empty() && ModuleName(script_.name).empty();
     return is_generic_module ? Project(files_.CurrentDirectory()) : "";
@@ -102,7 +104,7 @@ class Namer {
   std::string Launched() const {
     std::string_view module = NamedModule();
     for (const std::string_view variable : {"FLASK_APP", "DJANGO_SETTINGS_MODULE"}) {
-      if (module.empty()) module = Variable(command_.environment, variable);
+      if (module.empty()) module = Variable(invocation_.environment, variable);
     }
     if (program_ == "manage.py") return Project(Directory(script_.path));
     std::string name = ModuleName(module);
@@ -141,7 +143,7 @@ class Namer {
 
   std::string Node() const {
     const auto variable = [&](std::string_view name) {
-      return Variable(command_.environment, name);
+      return Variable(invocation_.environment, name);
     };
     // pm2 loads the script into a process of its own, and sets the title.
     if (const std::string_view path = variable("pm_exec_path");
@@ -190,7 +192,7 @@ class Namer {
     return is_launcher(program_) || is_bundled ? FolderName(files_.CurrentDirectory()) : "";
   }
 
-  const Command& command_;
+  const Invocation& invocation_;
   const Script& script_;
   const TaskFiles& files_;
   std::string_view interpreter_;
@@ -204,8 +206,9 @@ bool RunsApplications(std::string_view exe) {
   return !InterpreterOf(exe).empty() || exe.starts_with("uwsgi");
 }
 
-std::string ApplicationName(const Command& command, const Script& script, const TaskFiles& files) {
-  return Namer(command, script, files).Name();
+std::string ApplicationName(const Invocation& invocation, const Script& script,
+                            const TaskFiles& files) {
+  return Namer(invocation, script, files).Name();
 }
 
 bool IsLauncherUnit(std::string_view unit) {

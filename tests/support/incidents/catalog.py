@@ -15,7 +15,7 @@ CHURN = Traffic("/export", 10)  # 5 MiB/s.
 
 def slower_function(name, service, program, function):
     """A fifth of the service gets 30% slower. No label or executable changes."""
-    check = truth.costs_more(BEFORE, AFTER, 1.15, 1.5)
+    check = truth.costs_more(BEFORE, AFTER, 1.18, 1.45)
     causes = (Cause("regression", function),)
     return Incident(name, service, program, check, causes, 1, restarts={DEPLOY: {"RULES": 130}})
 

@@ -34,15 +34,21 @@ class Observations:
 
 
 def costs_more(before, after, low, high):
-    """A call of the pricing function, beside the rest: the machine's own speed varies too."""
+    """The pricing function, under the same traffic.
+
+    What else the machine does changes the speed of some code more than of other code. So the change
+    may show either in the function's own time, or in that beside the rest of the service.
+    """
 
     def check(seen):
         cores = [seen.rate("cpu_seconds", *span) for span in (before, after)]
-        shares = [seen.rate("pricing_seconds", *s) / c for s, c in zip((before, after), cores)]
-        old, new = (share / (1 - share) for share in shares)
-        return low <= new / old <= high and 0.1 <= shares[0] <= 0.35, (
-            f"{new / old - 1:+.0%} beside the rest, from {shares[0]:.1%} of {cores[0]:.2f} cores"
-            f" to {shares[1]:.1%} of {cores[1]:.2f}"
+        old, new = (seen.rate("pricing_seconds", *span) for span in (before, after))
+        alone = new / old
+        beside = alone / ((cores[1] - new) / (cores[0] - old))
+        share = old / cores[0]
+        return 0.1 <= share <= 0.35 and any(low <= each <= high for each in (alone, beside)), (
+            f"{alone - 1:+.0%} ({beside - 1:+.0%} beside the rest),"
+            f" from {share:.0%} of {cores[0]:.2f} cores"
         )
 
     return check

@@ -123,7 +123,7 @@ OUT_OF_LINE std::size_t RememberSession(int) {
   static std::mutex mutex;
   static std::vector<std::string> history;
   const std::lock_guard lock(mutex);
-  for (int page = 0; page < 32; ++page) history.emplace_back(corpus, page, 2048);
+  history.insert(history.end(), 32, corpus.substr(0, 2048));
   metrics.Count("retained_bytes", 32 * 2048);
   return history.size();
 }
