@@ -1,4 +1,4 @@
-"""Blame goes to what a lock's holder was doing, and stalls are seen, however often a host switches."""
+"""Blame goes to what a lock's holder was doing, and stalls are seen, at any switch rate."""
 
 import contextlib
 import os

@@ -127,7 +127,10 @@ void BlameLedger::Settle(const LockId& id, Lock& lock, Instant now, bool is_last
       continue;
     }
     long_waits.push_back(SampledSpan::Of(raw));
-    const bool may_learn = last_ends[raw.tid] < raw.time && now - raw.wait->since < kHolderTimeout;
+    // The sample of a release may still be on its way.
+    const Instant ended = last_ends[raw.tid];
+    const bool may_learn = (ended < raw.time || ended > now - kEvidenceMargin / 4) &&
+                           now - raw.wait->since < kHolderTimeout;
     if (holders.empty() && may_learn && !is_last) {
       kept.push_back(wait);
     } else {

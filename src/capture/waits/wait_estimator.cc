@@ -16,7 +16,10 @@ double Nanos(Duration duration) { return static_cast<double>(duration.count()); 
 
 }  // namespace
 
-void WaitEstimator::BeginLook(Instant now) { previous_look_ = std::exchange(look_, now); }
+void WaitEstimator::BeginLook(Instant now) {
+  previous_look_ = std::exchange(look_, now);
+  if (previous_look_ != Instant{}) handed_over_.reset();
+}
 
 void WaitEstimator::Start(Thread& thread, const ThreadLook& look) const {
   thread.identity = {.pid = static_cast<int>(look.pid),
@@ -31,6 +34,10 @@ void WaitEstimator::Start(Thread& thread, const ThreadLook& look) const {
     thread.ran = Duration(look.ran);
     thread.queued = Duration(look.queued);
     thread.waits = look.waits;
+    const Instant began = InstantFromNanos(look.stopped);
+    if (handed_over_ && look.sample.state == kThreadBlocked && began >= handed_over_->second) {
+      thread.since = std::min(std::max(began, handed_over_->first), thread.since);
+    }
   }
   thread.looked = thread.sampled = thread.weighed = thread.since;
   const bool is_resting = look.sample.state == kThreadBlocked &&
@@ -75,8 +82,9 @@ bool WaitEstimator::AddLook(const ThreadLook& look) {
     ReportEnded(thread, before + blocked - newer, /*is_exact=*/!had_short_waits);
   }
   // The ticks also time the end of a wait that may become a stall.
-  return now - thread.last_busy < kBusyFor ||
-         (thread.wait && look.stream != kStreamIdle && now - thread.wait->began < kBusyFor);
+  return thread.is_watched =
+             now - thread.last_busy < kBusyFor ||
+             (thread.wait && look.stream != kStreamIdle && now - thread.wait->began < kBusyFor);
 }
 
 void WaitEstimator::AddState(const StateSample& sample) {
@@ -212,7 +220,13 @@ void WaitEstimator::EndThread(int tid) {
   const auto node = threads_.find(tid);
   if (node == threads_.end()) return;
   Thread& thread = node->second;
-  if (thread.wait) EndWait(thread, look_);
+  if (thread.wait) {
+    // If it had lived much longer, another tick would have found it.
+    const Tally& seen = thread.wait->tally;
+    const bool has_ticks = thread.is_watched && seen.count > 1;
+    const Duration gap = seen.weight / std::max<std::int64_t>(seen.count, 1);
+    EndWait(thread, has_ticks ? std::min(look_, seen.last + 2 * gap) : look_);
+  }
   if (thread.ended) {
     const Instant latest = thread.ended->over_by;
     thread.blocked += (latest - thread.looked + (thread.ended->tally.last - thread.looked)) / 2;

@@ -40,6 +40,10 @@ class WaitEstimator {
  public:
   static constexpr Duration kMeasuredAge = 100ms;
 
+  // The hooks followed waits from `from`, and have reported those that began before `swept_before`.
+  // The others that the next look finds count from their start.
+  void TakeOver(Instant from, Instant swept_before) { handed_over_ = {from, swept_before}; }
+
   // Call it before the threads of each look.
   void BeginLook(Instant now);
   // Returns whether the clock's ticks should sample the thread's state until the next look.
@@ -88,6 +92,7 @@ class WaitEstimator {
     std::vector<Tally> tallies;
     Tally latest;  // Of its last state.
     bool is_running = false;
+    bool is_watched = false;
   };
 
   void Start(Thread& thread, const ThreadLook& look) const;
@@ -100,6 +105,7 @@ class WaitEstimator {
 
   std::unordered_map<int, Thread> threads_;
   std::vector<WaitEstimate> estimates_;
+  std::optional<std::pair<Instant, Instant>> handed_over_;
   Instant look_;
   Instant previous_look_;
 };

@@ -119,16 +119,15 @@ double WaitStacks::Need(const ThreadLook& look, Instant now) const {
     return kLongLockWait;
   }
   if (site == nullptr) return kNewSite - std::min(ToSeconds(age), 1000.0);
-  const bool is_trusted = !site->varies && site->reads >= kReadsToTrust;
-  const double unread = std::min(ToSeconds(now - site->latest->raw.time), 1000.0);
-  if (is_trusted) return unread < 0.5 ? 0 : unread / 4;
   if (is_long) return kLongWait - std::min(ToSeconds(age), 1000.0);
   const Thread* thread = ThreadOf(static_cast<int>(look.sample.tid), look.process_key);
   if (thread == nullptr) return kNewToThread;
   const auto newest_first = std::views::reverse(thread->reads);
   const auto read = std::ranges::find(newest_first, SiteKey(look), &Read::site);
-  return read == newest_first.end() ? kNewToThread
-                                    : std::min(ToSeconds(now - read->sample->raw.time), 1000.0);
+  if (read == newest_first.end()) return kNewToThread;
+  const double unread = std::min(ToSeconds(now - read->sample->raw.time), 1000.0);
+  if (site->varies || site->reads < kReadsToTrust) return unread;
+  return unread < 1 ? 0 : unread / 4;
 }
 
 WaitStacks::Found WaitStacks::Find(const WaitEstimate& estimate) const {

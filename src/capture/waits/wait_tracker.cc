@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "capture/model/thread_cpu_time.h"
 #include "capture/sampling/bpf/threshold.h"
+#include "profile/long_wait.h"
 
 namespace pilotlight {
 namespace {
@@ -54,7 +55,9 @@ WaitTracker::WaitTracker(const CaptureOptions& options, WaitSource& source,
 Instant WaitTracker::Maintain(Instant now) {
   if (source_.follows_switches() && policy_.ShouldDetach(now, source_.SwitchesByCpu())) {
     LogDebug("too many switches to follow each; waits are sampled");
-    source_.FollowSwitches(false);
+    // A younger wait is left to the looks, so that it stays whole if it becomes a stall.
+    source_.LeaveSwitches(now - long_wait::kMinLength);
+    estimator_.TakeOver(followed_since_, now - long_wait::kMinLength);
     next_look_ = now;
   }
   if (now < next_look_) return next_look_;
@@ -166,19 +169,25 @@ bool WaitTracker::Absorb(const AttributedSample& sample) {
   return is_read;
 }
 
-void WaitTracker::ReportEstimates(Instant now, bool is_last) {
-  Look();
-  reporter_.Report(estimator_.Take(now, is_last), now, is_last);
+bool WaitTracker::AnyYoungLockWait(Instant now) const {
+  return std::ranges::any_of(lock_waiters_, [now](const ThreadLook* look) {
+    const Duration age = now - InstantFromNanos(look->stopped);
+    return look->stream == kStreamLock && age > WaitEstimator::kMeasuredAge &&
+           age < long_wait::kMinLength;
+  });
 }
 
 void WaitTracker::Flush(Instant now, bool is_last) {
   if (!source_.follows_switches()) {
-    const bool attaches = !is_last && policy_.ShouldAttach(now, MachineSwitches());
-    ReportEstimates(now, is_last || attaches);
+    Look();
+    const bool attaches =
+        !is_last && policy_.ShouldAttach(now, MachineSwitches()) && !AnyYoungLockWait(now);
+    reporter_.Report(estimator_.Take(now, is_last || attaches), now, is_last || attaches);
     if (attaches) {
       LogDebug("following each switch again");
       reader_.Watch({});
-      source_.FollowSwitches(true);
+      followed_since_ = now;
+      source_.FollowSwitches();
     }
   }
   stacks_.EndBatch(now);

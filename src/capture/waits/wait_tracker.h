@@ -36,7 +36,7 @@ class WaitTracker {
  private:
   void Look();
   void ReadStacks(Instant now);
-  void ReportEstimates(Instant now, bool is_last);
+  bool AnyYoungLockWait(Instant now) const;
   Duration DrawGap();
 
   WaitSource& source_;
@@ -62,6 +62,7 @@ class WaitTracker {
   std::vector<StateSample> states_;
   bool any_waiters_ = true;
   std::uint64_t lock_waits_ = 0;
+  Instant followed_since_ = Monotonic::now();
   Instant next_look_;
   Instant releases_until_;
   double scan_seconds_ = 0;  // What a look lately cost before it read any stack, and in all.

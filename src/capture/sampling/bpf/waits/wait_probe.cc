@@ -129,16 +129,15 @@ class WaitProbe final : public Probe, public WaitSource {
   ThreadReader& reader() override { return *reader_; }
   bool follows_switches() const override { return tuning_->follows_switches != 0; }
 
-  void FollowSwitches(bool follows) override {
-    if (follows) {
-      state_clock_.reset();
-      Start();
-      const Result<> attached = AttachHooks();
-      if (attached) return;
-      LogWarning("waits are sampled, not followed: {}", attached.error().message);
-    } else {
-      Sweep(Monotonic::now(), Instant::max(), swept_);
-    }
+  void FollowSwitches() override {
+    Start();
+    const Result<> attached = AttachHooks();
+    if (attached) return state_clock_.reset();
+    LogWarning("waits are sampled, not followed: {}", attached.error().message);
+  }
+
+  void LeaveSwitches(Instant swept_before) override {
+    Sweep(Monotonic::now(), swept_before, swept_);
     tuning_->follows_switches = 0;
     if (has_clock_) return;
     perf_event_attr attributes = kCpuClock.Attributes();

@@ -22,8 +22,10 @@ class WaitSource {
   virtual ThreadReader& reader() = 0;
 
   virtual bool follows_switches() const = 0;
-  // Attaches the scheduler's hooks, or reports the waits under way and detaches them.
-  virtual void FollowSwitches(bool follows) = 0;
+  // Attaches the scheduler's hooks.
+  virtual void FollowSwitches() = 0;
+  // Reports the waits under way that began before `swept_before`, and detaches the hooks.
+  virtual void LeaveSwitches(Instant swept_before) = 0;
   // While it does not follow switches: attaches or detaches the one hook that sees releases.
   virtual void FollowReleases(bool follows) = 0;
 
