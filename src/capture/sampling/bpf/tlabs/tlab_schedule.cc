@@ -25,7 +25,9 @@ TlabSchedule::Period TlabSchedule::Next(Rates allowed) {
   if (allowed.hits < kLargestDuty * hit_rate_) {
     const double duty =
         std::max(allowed.hits / hit_rate_, ToSeconds(kShortestWindow) / ToSeconds(kLongestPeriod));
-    period.length = std::max(kUsualPeriod, Scaled(kShortestWindow, 1 / duty));
+    // A period's edges are watched less than its middle, so they must not keep a fixed beat.
+    period.length = Scaled(std::max(kUsualPeriod, Scaled(kShortestWindow, 1 / duty)),
+                           std::uniform_real_distribution(0.5, 1.5)(random_));
     period.window = Scaled(period.length, duty);
     period.before =
         Scaled(period.length - period.window, std::uniform_real_distribution()(random_));
