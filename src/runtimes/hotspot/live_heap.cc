@@ -18,7 +18,8 @@ void LiveHeap::Observe(HeapUse use, std::optional<Duration> uptime) {
   }
   FollowCycle(use);
   last_ = use;
-  bytes_ = use.total - Garbage(use.total, uptime);
+  const bool is_half_freed = cycle_ && cycle_->freed != 0;
+  bytes_ = is_half_freed ? std::min(*bytes_, use.total) : use.total - Garbage(use.total, uptime);
 }
 
 void LiveHeap::Start(const HeapUse& use, std::optional<Duration> uptime) {
