@@ -102,7 +102,10 @@ SharedSample WaitStacks::Own(const ThreadLook& look) const {
       raw.stack->cut == Cut::kNoUnwindInfo &&
       InstantFromNanos(look.sample.time) - raw.time > kRetryCutStackAfter;
   const bool is_same = read.switches == look.sample.switches && read.site == SiteKey(look);
-  return is_same && !is_worth_retrying ? read.sample : nullptr;
+  // It was read before the kernel knew that this runtime's locks sleep as condition variables do.
+  const bool lacks_futex = look.may_be_lock != 0 && raw.wait->futex == RuntimeAddress{} &&
+                           raw.stack->managed && !raw.stack->managed->lock.empty();
+  return is_same && !is_worth_retrying && !lacks_futex ? read.sample : nullptr;
 }
 
 double WaitStacks::Need(const ThreadLook& look, Instant now) const {

@@ -73,7 +73,8 @@ int look_at_threads(struct bpf_iter__task* context) {
   struct ThreadState* state = StateOf(task);
   struct LookHeader header = {};
   if (state && state->blocked_tid != 0 && task->__state != 0 &&
-      state->looked_switches == SwitchesOf(task) && !IsOnCpu(task)) {
+      state->looked_switches == SwitchesOf(task) && !IsOnCpu(task) &&
+      !(state->looked_idle && LocksLookIdle(task))) {
     header.tid = state->blocked_tid;
     bpf_seq_write(output, &header, sizeof header);
     return 0;
@@ -94,6 +95,7 @@ int look_at_threads(struct bpf_iter__task* context) {
     return 0;
   }
   state->looked_switches = look->sample.switches;
+  state->looked_idle = look->futex != 0 && !look->may_be_lock;
   if (look->sample.state == kThreadBlocked) state->blocked_tid = header.tid;
   return 0;
 }

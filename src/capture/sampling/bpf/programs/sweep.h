@@ -89,6 +89,10 @@ int sweep_threads(struct bpf_iter__task* context) {
     return 0;
   }
 
+  if (blocked && state->wait.futex == 0 && state->wait.kind != kStreamRunqueue &&
+      LocksLookIdle(task)) {
+    state->wait.futex = WaitOf(task, 0).futex;
+  }
   const __u64 since = state->since;
   const struct Wait wait = state->wait;
   const __u64 began = wait.flags & kWaitSwept ? state->began : since;

@@ -21,7 +21,8 @@ struct ThreadState {
 
   __u32 looked_switches;  // Its count of switches at the last look, and if it was blocked, its id.
   __u32 blocked_tid;
-  __u64 woken_by;  // The lock whose release last woke it; when; and its `run_delay` then.
+  __u32 looked_idle;  // On a futex that was taken for no lock.
+  __u64 woken_by;     // The lock whose release last woke it; when; and its `run_delay` then.
   __u64 woken_at;
   __u64 woken_run_delay;
 };

@@ -42,6 +42,12 @@ static __always_inline const struct RuntimeLayouts* LayoutsOf(struct task_struct
   return bpf_map_lookup_elem(&runtimes, &key);
 }
 
+// A thread may have blocked long before we found its runtime, and learnt this.
+static __always_inline int LocksLookIdle(struct task_struct* task) {
+  const struct RuntimeLayouts* layouts = LayoutsOf(task);
+  return layouts && layouts->locks_look_idle;
+}
+
 // Condition variables and semaphores mostly sleep on zero. Locks have bits set: 2 is "locked with
 // waiters" nearly everywhere, and a plain wait on it is how glibc's mutex alone sleeps.
 static __always_inline struct Wait FutexWait(struct task_struct* task,
