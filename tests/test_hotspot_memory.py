@@ -1,4 +1,4 @@
-"""Java's allocations and heap, on this machine's JVM. tests/slow/runtimes has the other versions."""
+"""Java's allocations and heap, on this machine's JVM. tests/slow/runtimes has the others."""
 
 import platform
 import signal

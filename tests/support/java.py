@@ -110,9 +110,7 @@ def check_locks(folder, jdk, *flags):
         assert sum(locks.values()) == pytest.approx(own[thread], rel=0.05)
         blamed = stacks_of(recording, "-t", "lock_blame", "--where", f'{{lock="{lock}"}}')
         assert sum(blamed.values()) == pytest.approx(locks[lock], rel=0.03)
-        assert_share(blamed, holder + r"|^\[unknown holder\]")
-        # One of a monitor's waiters polls, and is woken by nobody: a fifth on a crowded machine.
-        assert_share(blamed, holder, 0.6 if thread == "monitor" else 0.95)
+        assert_share(blamed, holder)
     for thread in ("idle-object", "idle-condition", "idle-latch", "idle-pool"):
         waits = by_label(recording, "wait", "-t", "offcpu", "--where", f'{{thread="{thread}"}}')
         assert waits["idle"] > 0.9 * sum(waits.values()), (thread, waits)

@@ -72,7 +72,8 @@ class HotSpot final : public Runtime {
     const auto& rest = sample.stack.rest;
     if (!inspector_) return;
     if (managed.allocated_class != 0) inspector_->allocations.Label(sample);
-    if (!managed.lock.empty() && rest && rest->blocked) {
+    // Even if it has woken: a monitor's first waiter does so every second, in a deadlock too.
+    if (!managed.lock.empty() && rest) {
       inspector_->objects.classes().ForgetIfUnloaded();
       managed.lock = inspector_->owners.DistinctName(
           inspector_->threads.WithPthread(rest->state.thread_pointer), managed.lock);

@@ -4,10 +4,13 @@
 
 #include <random>
 
+#include "runtimes/hotspot/allocations.h"
 #include "runtimes/hotspot/compressed.h"
+#include "runtimes/hotspot/frame_namer.h"
 #include "runtimes/hotspot/instructions.h"
 #include "runtimes/hotspot/locks.h"
 #include "runtimes/hotspot/methods.h"
+#include "runtimes/hotspot/stack_chunks.h"
 #include "runtimes/testing/fake_jvm.h"
 
 namespace pilotlight::hotspot {
@@ -135,6 +138,34 @@ TEST(HotSpot, KnowsProloguesAndEpilogues) {
 
 TEST(HotSpot, HiddenClassesLoseTheirAddresses) {
   EXPECT_EQ(ClassName("a/B$$Lambda+0x00007f0001000a08"), "a.B$$Lambda");
+}
+
+TEST(HotSpot, NamesTypesAsSourceCodeDoes) {
+  EXPECT_EQ(TypeName("[[B"), "byte[][]");
+  EXPECT_EQ(TypeName("[Ljava/util/Map$Entry;"), "java.util.Map$Entry[]");
+  EXPECT_EQ(TypeName("B"), "B");
+  EXPECT_EQ(TypeName("[["), "[][]");
+}
+
+TEST(HotSpot, CutsAFrozenStackOfGarbage) {
+  FakeJvm jvm;
+  const Layout layout = FakeJvm::MakeLayout();
+  FrameNamer namer(layout, jvm);
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 1000; ++round) {
+    std::array<std::uint64_t, 16> words{};
+    for (std::uint64_t& word : words) word = random() % 2 == 0 ? random() : kCode + random() % 1024;
+    const StructCopy bytes(0, {reinterpret_cast<const char*>(words.data()), sizeof words});
+    namer.Begin(Monotonic::now(), true);
+    const auto steps = namer.Validated([&](CodeCache& code) {
+      Steps walked;
+      WalkFrozenStack({{{bytes, 1 << 20}}}, code, 100, walked);
+      return walked;
+    });
+    ASSERT_TRUE(steps);
+    ASSERT_NE(steps->cut, Cut::kWhole);
+    namer.End();
+  }
 }
 
 TEST(HotSpot, OnlyLocksCountAsLocks) {

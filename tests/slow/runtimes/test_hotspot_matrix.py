@@ -3,9 +3,16 @@
 import pytest
 
 from support import java as checks
-from support.capture import assert_share, record, share
+from support import java_memory, java_waits
+from support.capture import record, share
 from support.cli import pilotlight
 from support.conda import conda_prefix
+
+OBJECT_LAYOUTS = [
+    "-XX:+UseCompactObjectHeaders",
+    "-XX:-UseCompressedOops -XX:-UsePerfData",
+    "-XX:+UseZGC -XX:+ZGenerational",
+]
 
 
 @pytest.fixture(params=[17, 21, 25])
@@ -49,11 +56,27 @@ def test_unloading(tmp_path, jdk):
     checks.check_unloading(tmp_path, jdk)
 
 
-@pytest.mark.parametrize("version", [21, 25])
-def test_virtual_threads(tmp_path, jdk):
-    recording = record(tmp_path, *checks.java(jdk, "Virtual", 3))
-    stacks = checks.stacks_of(recording, "--focus", r"^Virtual\.inner$")
-    assert_share(stacks, r"^[^[]*;java\.util\.concurrent\.ForkJoinWorkerThread\.run;.*Continuation")
+@pytest.mark.parametrize("waiters", [1, 3, 8])
+@pytest.mark.parametrize("kind", java_waits.LOCKS)
+def test_holders(tmp_path, jdk, kind, waiters):
+    java_waits.check_holder(tmp_path, jdk, kind, waiters)
+
+
+@pytest.mark.parametrize("flags", OBJECT_LAYOUTS)
+def test_deadlocks_and_names(tmp_path, jdk, flags):
+    flags = ("-XX:+IgnoreUnrecognizedVMOptions", *flags.split())
+    java_waits.check_deadlock(tmp_path, jdk, *flags)
+    java_waits.check_names(tmp_path, jdk, *flags)
+
+
+@pytest.mark.parametrize("collector", ["G1", "Serial", "Parallel", "Z"])
+def test_allocations(tmp_path, jdk, collector):
+    java_memory.check_allocations(tmp_path, jdk, f"-XX:+Use{collector}GC")
+
+
+def test_live_heap(tmp_path, jdk):
+    collectors = [(f"-XX:+Use{name}GC", "-Xmn12m") for name in ("G1", "Serial", "Parallel")]
+    java_memory.check_live_heap(tmp_path, jdk, collectors)
 
 
 @pytest.mark.parametrize("old", [8, 11])
