@@ -13,7 +13,8 @@ constexpr double kOverUsual = 3;
 constexpr double kOverHabit = 2;
 // Two or three costly requests in a row are chance, which sampling noise does not allow for.
 constexpr double kBriefOverHabit = 3.5;
-constexpr double kBriefExcess = 10;       // Times the least.
+constexpr double kBriefExcess = 10;  // Times the least.
+constexpr double kJobExcess = 30;
 constexpr double kFalseAlarmRate = 1e-4;  // For a whole row; a search tries hundreds.
 
 class Windows {
@@ -102,6 +103,10 @@ void AddPeaksOfLength(const Windows& windows, std::size_t length, MinExcess leas
     const double excess = held.amount - usual;
     const double over_habit = excess < kBriefExcess * least.in_all ? kBriefOverHabit : kOverHabit;
     if (excess < least_excess || held.amount < std::max(kOverUsual * usual, over_habit * habit))
+      return;
+    // A job may share its functions with requests, and then is not rare.
+    if (excess < kJobExcess * least.in_all &&
+        held.amount - usual < kOverHabit * (amount_of(1) - usual))
       return;
     if (!IsSolid(windows, first, length, usual)) continue;
     // With nothing at other times, the usual amount is still only known to be below a few samples.

@@ -91,7 +91,7 @@ MinExcess MinExcessOf(const ProfileType& type, Duration step, Duration context) 
   if (type.unit == "bytes") return {seconds * (16 << 20)};
   if (type.unit != "nanoseconds") return {seconds * 20};
   const auto thread = static_cast<double>(step.count());
-  if (type.name == "cpu") return {seconds * 100e6, 0.02 * thread};
+  if (type.name == "cpu") return {seconds * 150e6, 0.02 * thread};
   // On a busy machine every brief wait gets several times longer, so it takes a stalled thread. In
   // a short recording a brief stall is news; in a service's day it is not.
   const double nanos = std::clamp(static_cast<double>(context.count()) / 200, 200e6, 1e9);

@@ -50,6 +50,7 @@ TEST_F(FindingsTest, FindsASpikeBesideLargerPeriodicJobs) {
     Serve(at, at + 2s, {{"backup", 20}}, api);
     Serve(at + 9s, at + 11s, {{"reindex", 20}}, api);
   }
+  for (const Duration at : {70s, 130s, 190s}) Serve(at, at + 300ms, {{"render", 10}}, api);
   Serve(45s, 47s, {{"hourly", 20}}, api);
   Serve(165s, 167s, {{"hourly", 20}}, api);
   Serve(122s, 127s, {{"search", 3.5}}, api);
