@@ -5,7 +5,7 @@
 #include <set>
 
 #include "analysis/diff/pairing.h"
-#include "analysis/routines.h"
+#include "analysis/own/work.h"
 #include "analysis/units.h"
 
 namespace pilotlight {
@@ -100,7 +100,7 @@ CallPaths CallPaths::Of(const Profile& profile, TimeRange range, const OwnCode& 
     }
     Use& use = side.paths[path];
     use.is_own = is_own;
-    use.is_runtime = callers.Strip(calls).back().origin == Call::Origin::kStandIn;
+    use.is_runtime = !IsWork(callers, calls);
     use_of[index] = &use;
     if (const auto amount = static_cast<double>(totals[index].sum); amount > use.heaviest) {
       use.heaviest = amount;

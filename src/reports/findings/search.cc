@@ -90,12 +90,6 @@ std::map<LabelValues, Group> GroupRows(const Profile& profile, std::span<const s
   return groups;
 }
 
-bool IsWork(CallerFinder& callers, std::span<const Call> calls) {
-  if (callers.IsStartup(calls)) return false;
-  const Call& last = callers.Strip(calls).back();
-  return last.origin != Call::Origin::kStandIn && last.kind != FrameKind::kKernel;
-}
-
 std::vector<std::string> BlamedFunctions(const Profile& profile, const OwnCode& own) {
   StackReader reader(profile.dictionary);
   CallerFinder callers(profile.dictionary, own);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/routines.h"
+#include "analysis/own/work.h"
 #include "reports/findings/findings.h"
 
 // What the finders share.
@@ -61,8 +61,6 @@ struct Group {
 };
 std::map<LabelValues, Group> GroupRows(const Profile& profile, std::span<const std::string> names);
 
-// Whether the program asked for it: it is neither start-up nor a runtime's or the kernel's own.
-bool IsWork(CallerFinder& callers, std::span<const Call> calls);
 // Indexed by stack: the own function that each is charged to, or nothing if it is no work.
 std::vector<std::string> BlamedFunctions(const Profile& profile, const OwnCode& own);
 
