@@ -57,7 +57,9 @@ Result<std::vector<LongWait>> ReadLongWaits(const Search& search, Selection sele
     const bool is_start =
         dictionary.LabelValue(part.labels, long_wait::kLabel) == long_wait::kStart;
     const auto [last, added] = latest.try_emplace(values, waits.size());
-    if (!added && !is_start && range.from <= waits[last->second].range.to + kSeam) {
+    // The first waiter for a Java monitor wakes each second, and at once waits again.
+    const bool may_retry = dictionary.LabelValue(part.labels, "lock").starts_with("monitor");
+    if (!added && (!is_start || may_retry) && range.from <= waits[last->second].range.to + kSeam) {
       waits[last->second].range.to = std::max(range.to, waits[last->second].range.to);
       continue;
     }
