@@ -75,6 +75,13 @@ def test_a_queue_is_blamed_on_what_the_holder_does(tmp_path, holders, kind, wait
     assert_share(folded(recording, "-t", "lock_blame"), function, 0.9)
 
 
+def test_a_readers_function_is_found_though_its_unlock_is_a_tail_call(tmp_path, holders, flags):
+    recording, _ = record_timed(tmp_path, holders, "read_write", 4, 3, flags=flags)
+    assert_blames_the_holder(recording)
+    # Without the hooks it takes a first release to know whom to look at.
+    assert_share(folded(recording, "-t", "lock_blame"), "SlowRead", 0.6)
+
+
 @pytest.mark.parametrize("kind, waiters", [("mutex", 8), ("write_read", 3), ("read_write", 3)])
 def test_rusts_locks_have_their_holder_without_symbols(tmp_path, stripped_rust, kind, waiters):
     recording, own = record_timed(tmp_path, stripped_rust, kind, 1.5, waiters, flags=TYPES)

@@ -9,6 +9,7 @@ namespace {
 
 // A wait's first part is held back for a second, and a sum of short ones for its stack.
 constexpr Duration kEvidenceMargin = 2s;
+constexpr Duration kSightingsLast = 15s;
 constexpr std::uint64_t kEnoughSightings = 4;
 constexpr std::size_t kMaxKeptWaits = 8192;
 
@@ -68,11 +69,12 @@ void BlameLedger::AddWait(const AttributedSample& wait) {
 
 void BlameLedger::AddSighting(HolderSighting sighting) {
   Lock& lock = locks_[sighting.lock];
+  lock.last_sighting = sighting.time;
   lock.sightings.push_back(std::move(sighting));
 }
 
 HolderShares BlameLedger::HoldersOfLongWait(const LockId& id, const Lock& lock,
-                                            const AttributedSample& wait) const {
+                                            const AttributedSample& wait) {
   const SampledSpan part = SampledSpan::Of(wait.raw);
   for (const SampledSpan span : {part, SampledSpan{wait.raw.wait->since, part.end}}) {
     for (const bool only_own : {true, false}) {
@@ -89,9 +91,9 @@ HolderShares BlameLedger::HoldersOfLongWait(const LockId& id, const Lock& lock,
   return holds_.Infer(id, lock.waits, {&wait, 1}).shares;
 }
 
-HolderShares BlameLedger::HoldersOfShortWaits(const LockId& id, const Lock& lock,
-                                              std::span<const AttributedSample> waits,
-                                              std::span<const SampledSpan> long_waits) const {
+InferredHolds::Inference BlameLedger::HoldersOfShortWaits(const LockId& id, const Lock& lock,
+                                                          std::span<const AttributedSample> waits,
+                                                          std::span<const SampledSpan> long_waits) {
   HolderShares seen;
   HolderShares seen_in_long_waits;
   for (const HolderSighting& sighting : lock.sightings) {
@@ -99,16 +101,15 @@ HolderShares BlameLedger::HoldersOfShortWaits(const LockId& id, const Lock& lock
     HolderShares& shares = std::ranges::any_of(long_waits, is_during) ? seen_in_long_waits : seen;
     shares.Add(sighting.holder, sighting.young_waiters);
   }
-  if (seen.count() >= kEnoughSightings) return seen;
+  if (seen.count() >= kEnoughSightings) return {seen, true};
   InferredHolds::Inference inferred = holds_.Infer(id, lock.waits, waits);
-  if (inferred.is_from_within) return std::move(inferred.shares);
-  if (!seen.empty()) return seen;
-  if (!inferred.shares.empty()) return std::move(inferred.shares);
-  return seen_in_long_waits;
+  if (inferred.is_from_within) return inferred;
+  if (!seen.empty()) return {seen, true};
+  return inferred.shares.empty() ? InferredHolds::Inference{seen_in_long_waits} : inferred;
 }
 
 void BlameLedger::Settle(const LockId& id, Lock& lock, Instant now, bool is_last,
-                         const Output& output) const {
+                         const Output& output) {
   std::vector<AttributedSample> kept;
   std::vector<AttributedSample> short_waits;
   std::vector<SampledSpan> long_waits;
@@ -139,14 +140,16 @@ void BlameLedger::Settle(const LockId& id, Lock& lock, Instant now, bool is_last
   }
 
   if (!short_waits.empty()) {
-    if (HolderShares holders = HoldersOfShortWaits(id, lock, short_waits, long_waits);
-        !holders.empty()) {
+    auto [holders, is_from_within] = HoldersOfShortWaits(id, lock, short_waits, long_waits);
+    // What the lock itself said a batch ago is better than the stacks of its releases.
+    const bool was_seen = !lock.usual.empty() && now - lock.last_sighting < kSightingsLast;
+    if (is_from_within || (!was_seen && !holders.empty())) {
       lock.usual = std::move(holders);
       lock.usual_since = now;
     }
     const AttributedSample sum = SumOf(short_waits);
-    if (lock.usual.empty() && !is_last &&
-        SampledSpan::Of(sum.raw).start > last_flush_ - kEvidenceMargin) {
+    const bool is_new = SampledSpan::Of(sum.raw).start > last_flush_ - kEvidenceMargin;
+    if (!is_from_within && !was_seen && is_new && !is_last) {
       kept.push_back(sum);
       kept.back().raw.wait->is_sum = true;
     } else {

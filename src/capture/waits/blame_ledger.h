@@ -35,6 +35,7 @@ class BlameLedger {
   void AddActivity(const AttributedSample& sample) { holds_.AddActivity(sample); }
   // The process has contention, so what its threads do may be needed.
   void Watch(int pid, Instant now) { holds_.Watch(pid, now); }
+  int LikelyHolder(int pid, std::uint64_t futex) const { return holds_.LikelyHolder(pid, futex); }
   // In this batch.
   int RecentReleases(int pid) const { return holds_.RecentReleases(pid); }
 
@@ -47,14 +48,14 @@ class BlameLedger {
     std::vector<HolderSighting> sightings;
     HolderShares usual;  // Of its short waits, when they were last blamed.
     Instant usual_since;
+    Instant last_sighting;
   };
 
-  void Settle(const LockId& id, Lock& lock, Instant now, bool is_last, const Output& output) const;
-  HolderShares HoldersOfLongWait(const LockId& id, const Lock& lock,
-                                 const AttributedSample& wait) const;
-  HolderShares HoldersOfShortWaits(const LockId& id, const Lock& lock,
-                                   std::span<const AttributedSample> waits,
-                                   std::span<const SampledSpan> long_waits) const;
+  void Settle(const LockId& id, Lock& lock, Instant now, bool is_last, const Output& output);
+  HolderShares HoldersOfLongWait(const LockId& id, const Lock& lock, const AttributedSample& wait);
+  InferredHolds::Inference HoldersOfShortWaits(const LockId& id, const Lock& lock,
+                                               std::span<const AttributedSample> waits,
+                                               std::span<const SampledSpan> long_waits);
 
   std::map<LockId, Lock> locks_;
   InferredHolds holds_;

@@ -1,6 +1,7 @@
 #include "capture/waits/holder_sampler.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "capture/waits/native_locks.h"
 #include "runtimes/process_runtimes.h"
@@ -9,7 +10,7 @@ namespace pilotlight {
 namespace {
 
 constexpr std::size_t kMaxLocks = 16;  // In one look, as is the next.
-constexpr int kMaxReads = 6;
+constexpr int kMaxReads = 8;
 constexpr std::size_t kWaitersAsked = 2;  // Two of a runtime's locks may have one name.
 constexpr Duration kRequestTimeout = 1min;
 constexpr int kEnoughReleases = 16;
@@ -28,6 +29,7 @@ HolderSampler::Outcome HolderSampler::Sample(std::span<const ThreadLook* const> 
     std::ranges::shuffle(waiters.threads, random_);
     ledger_.Watch(waiters.lock.pid, now);
     if (waiters.lock.name.empty() ? SampleNative(waiters) : SampleRuntime(waiters)) continue;
+    ReadLikelyHolder(waiters);
     const bool may_be_stall = waiters.longest >= WaitEstimator::kMeasuredAge;
     outcome.needs_releases |=
         waiters.longest < BlameLedger::kHolderTimeout &&
@@ -65,6 +67,17 @@ bool HolderSampler::SampleNative(const Waiters& waiters) {
   const LiveMemory memory(static_cast<int>(waiter.sample.tid));
   return SampleHolder(waiter, [&] { return NativeHolderOf(waiter, memory); },
                       {.lock = waiters.lock, .young_waiters = static_cast<double>(waiters.young)});
+}
+
+// Its stack counts only if it turns out to be the one that releases the lock.
+void HolderSampler::ReadLikelyHolder(const Waiters& waiters) {
+  if (waiters.young == 0) return;  // A long hold has samples enough.
+  const int tid = ledger_.LikelyHolder(waiters.lock.pid, waiters.threads.front()->futex);
+  if (tid == 0 || reads_left_-- <= 0) return;
+  std::optional<ThreadReading> reading = reader_.Read(tid);
+  if (reading && reading->sample && std::cmp_equal(reading->look.pid, waiters.lock.pid)) {
+    stacks_.Add(std::move(*reading));
+  }
 }
 
 SharedSample HolderSampler::OwnStack(const ThreadLook& waiter) {

@@ -48,6 +48,7 @@ class HolderSampler {
   bool SampleNative(const Waiters& waiters);
   bool SampleRuntime(const Waiters& waiters);
   bool SampleHolder(const ThreadLook& waiter, const Ask& ask, HolderSighting sighting);
+  void ReadLikelyHolder(const Waiters& waiters);
   SharedSample OwnStack(const ThreadLook& waiter);
 
   ThreadReader& reader_;

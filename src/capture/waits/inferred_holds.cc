@@ -75,7 +75,7 @@ void InferredHolds::AddActivityDuring(const RawSample& release, const LockId& lo
 
 InferredHolds::Inference InferredHolds::Infer(const LockId& lock,
                                               std::span<const AttributedSample> all,
-                                              std::span<const AttributedSample> blamed) const {
+                                              std::span<const AttributedSample> blamed) {
   const bool is_one_wait = blamed.size() == 1 && !blamed.front().raw.wait->is_sum;
   SampledSpan range{Instant::max(), Instant::min()};
   for (const AttributedSample& wait : blamed) {
@@ -114,7 +114,13 @@ InferredHolds::Inference InferredHolds::Infer(const LockId& lock,
   Inference inference;
   double within = 0;
   double total = 0;
-  for (const auto& [key, group] : groups) {
+  for (auto& [key, group] : groups) {
+    if (!is_one_wait) {
+      auto& [shares, time] = seen_within_[{lock.pid, key.first}];
+      if (!group.within.empty()) time = range.end;
+      if (!group.within.empty()) shares = group.within;
+      group.within = shares;
+    }
     inference.shares.Add(group.within.empty() ? group.releases : group.within, group.weight);
     within += group.within.empty() ? 0 : group.weight;
     total += group.weight;
@@ -123,6 +129,18 @@ InferredHolds::Inference InferredHolds::Infer(const LockId& lock,
   if (is_one_wait && total < Nanos(range.end - range.start) / 4) return {};
   inference.is_from_within = within > 0.9 * total;
   return inference;
+}
+
+int InferredHolds::LikelyHolder(int pid, std::uint64_t futex) const {
+  const RawSample* longest = nullptr;
+  for (const std::uint64_t word : {futex - kFutexBytes, futex, futex + kFutexBytes}) {
+    const auto found = releases_.find({pid, word, {}});
+    if (found == releases_.end()) continue;
+    for (const Holder& release : found->second) {
+      if (longest == nullptr || release->raw.span > longest->span) longest = &release->raw;
+    }
+  }
+  return longest == nullptr ? 0 : longest->tid;
 }
 
 int InferredHolds::RecentReleases(int pid) const {
@@ -141,6 +159,9 @@ void InferredHolds::EndBatch(Instant forget_before) {
   forget(activity_);
   std::erase_if(watched_,
                 [&](const auto& entry) { return entry.second + kWatchTime < forget_before; });
+  std::erase_if(seen_within_, [&](const auto& entry) {
+    return entry.second.second + kWatchTime < forget_before;
+  });
   recent_releases_.clear();
   added_activity_ = 0;
 }

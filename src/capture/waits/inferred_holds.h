@@ -41,8 +41,10 @@ class InferredHolds {
   };
   // `all` are the known waits for the lock, and `blamed` those to be explained.
   Inference Infer(const LockId& lock, std::span<const AttributedSample> all,
-                  std::span<const AttributedSample> blamed) const;
+                  std::span<const AttributedSample> blamed);
 
+  // The thread that has lately held that futex for longest. Zero if none is known.
+  int LikelyHolder(int pid, std::uint64_t futex) const;
   int RecentReleases(int pid) const;
   void EndBatch(Instant forget_before);
 
@@ -54,6 +56,8 @@ class InferredHolds {
 
   std::map<LockId, std::vector<Holder>> releases_;         // By futex, or by a kernel lock's name.
   std::unordered_map<int, std::vector<Holder>> activity_;  // By thread.
+  // What was last seen within the short holds that end at a stack, by its process and hash.
+  std::map<std::pair<int, std::uint64_t>, std::pair<HolderShares, Instant>> seen_within_;
   std::unordered_map<int, Instant> watched_;
   std::unordered_map<int, int> recent_releases_;
   std::size_t added_activity_ = 0;
