@@ -17,7 +17,7 @@ from bench.footprint import Up, cpu_seconds, sum_over_bpf, timing_bpf_programs
 from bench.harness import PILOTLIGHT, ROOT, Report, measure
 
 FUNCTIONS = 4
-MEBIBYTES = 60_000
+MEBIBYTES = 240_000
 WARM_UP_SECONDS = 8
 SMALL_TLABS = ("-XX:+UseSerialGC", "-Xmn4m", "-XX:TLABSize=8k", "-XX:-ResizeTLAB")
 
@@ -65,13 +65,13 @@ def seconds_per_hit(scratch: Path) -> float:
     with running(*program) as jvm, profiled(jvm, scratch / "flood") as up, timing_bpf_programs():
         before = system_seconds(jvm)
         allocate(jvm)
-        return (system_seconds(jvm) - before) / hits(up)
+        return (system_seconds(jvm) - before - up.cpu_seconds()["BPF programs"]) / hits(up)
 
 
 def run(report: Report, scratch: Path) -> None:
     measure(["javac", "-d", scratch, ROOT / "tests/workloads/hotspot/Allocating.java"])
     hit_seconds = seconds_per_hit(scratch)
-    report.figure("a hit of a probe, at most", hit_seconds * 1e6, "µs")
+    report.figure("the trap of a hit, at most", hit_seconds * 1e6, "µs")
 
     program = ("java", "-cp", scratch, "Allocating", 1, MEBIBYTES, 0)
     with running(*program) as jvm, profiled(jvm, scratch / "data") as up, timing_bpf_programs():

@@ -14,11 +14,12 @@
 namespace pilotlight {
 namespace {
 
-// Per second. A hit costs about 1.5 µs, so these are 0.04% of the machine, and 0.3% of one thread.
-constexpr double kHitsPerCpu = 250;
+// Per second. A hit costs about 1.5 µs, so these are 0.03% of the machine, and 0.3% of one thread.
+constexpr double kHitsPerCpu = 200;
 constexpr double kMaxHitsPerJvm = 2000;
 constexpr double kHitsWithoutBudget = 10'000;
-constexpr double kBusyRate = 5;  // A JVM with fewer hits takes no share from the others.
+constexpr double kShareOfStreamRate = 0.7;  // Each sample has its stack copied, and walked here.
+constexpr double kBusyRate = 5;             // A JVM with fewer hits takes no share from the others.
 
 // `amount` was sampled with that chance.
 Value Estimate(double amount, double chance) {
@@ -33,7 +34,7 @@ class TlabProbe final : public Probe, public TlabSource {
       : Probe({}, {{kSampleTlab, "alloc"}}),
         has_budget_(options.overhead_budget.has_value()),
         hits_(kHitsPerCpu * static_cast<double>(OnlineCpus().size())),
-        samples_(StreamRate(options)) {}
+        samples_(kShareOfStreamRate * StreamRate(options)) {}
 
   Result<> Prepare(BpfObject& object) override {
     RETURN_IF_ERROR(CheckUprobes());
