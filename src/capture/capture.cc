@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "capture/batch/batch_writer.h"
 #include "capture/batch/heap/heap_tracker.h"
+#include "capture/batch/heap/memory_gauges.h"
 #include "capture/budget/capture_health.h"
 #include "capture/budget/drain_schedule.h"
 #include "capture/open_sampler.h"
@@ -69,6 +70,7 @@ class RunningCapture final : public Capture {
             },
             options.memory_budget / 4),
         heaps_(options, sampler_, processes_, unwinder_),
+        memory_(processes_),
         sockets_(sampler_.bpf),
         poller_(
             options, processes_, files_, merger_,
@@ -247,6 +249,7 @@ class RunningCapture final : public Capture {
     for (const auto& [type, count] : sampler_.TakeLost()) lost[{type, "buffer_full"}] += count;
     if (const auto dropped = heaps_.TakeLost()) lost[{"heap", "buffer_full"}] += dropped;
     batch_.AddRuntimeMeasures();
+    memory_.Report(end, batch_);
     health_.Report(end, end - batch_start_, lost, batch_);
     writer_.Write(batch_.Take(end));
     batch_start_ = end;
@@ -265,6 +268,7 @@ class RunningCapture final : public Capture {
   BatchBuilder batch_;
   Unwinder unwinder_;
   HeapTracker heaps_;
+  MemoryGauges memory_;
   SocketReader sockets_;
   RuntimePoller poller_;
   std::optional<WaitTracker> waits_;

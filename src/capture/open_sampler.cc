@@ -41,8 +41,9 @@ Result<OpenedSampler> OpenSampler(const CaptureOptions& options) {
     ASSIGN_OR_RETURN(opened.sampler, OpenPerfSampler(options, rights, plan));
   }
   opened.types = opened.sampler.types();
-  // Only runtimes give these, and they are polled without the kernel's help.
-  for (const std::string_view type : {memory_types::kLiveHeap, memory_types::kTasks}) {
+  // These are polled, and need no sampler.
+  for (const std::string_view type :
+       {memory_types::kRss, memory_types::kLiveHeap, memory_types::kTasks}) {
     if (plan.Wants(type)) opened.types.push_back(*KnownType(type));
   }
   RETURN_IF_ERROR(plan.Finalize(opened.types, without_bpf));

@@ -7,8 +7,11 @@ namespace pilotlight::memory_types {
 
 // Gauges.
 
-// Resident bytes, with no stack.
+// Resident bytes, with no stack. A label tells the process's own from files and shared memory.
 inline constexpr std::string_view kRss = "rss";
+inline constexpr std::string_view kBackingLabel = "backing";
+inline constexpr std::string_view kBackingAnonymous = "anon";
+inline constexpr std::string_view kBackingFile = "file";
 // Bytes of a runtime's own heap that were in use after its last collection, with no stack.
 inline constexpr std::string_view kLiveHeap = "live_heap";
 // Goroutines, asyncio tasks and virtual threads, by stack.
@@ -22,7 +25,9 @@ inline constexpr std::string_view kHeapLimit = "__heap_limit";
 // how much of that limit is taken by memory that the kernel cannot drop. Gauges.
 inline constexpr std::string_view kCgroupLimit = "__memory_limit";
 inline constexpr std::string_view kCgroupUsed = "__memory_used";
-// One sample for each process that the kernel killed for want of memory.
+// One sample of each for a process that the kernel killed for want of memory: 1, and the most
+// bytes that it ever had resident.
 inline constexpr std::string_view kOomKills = "__oom_kills";
+inline constexpr std::string_view kOomPeak = "__oom_peak";
 
 }  // namespace pilotlight::memory_types

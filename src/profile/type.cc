@@ -38,6 +38,7 @@ constexpr auto kKnownTypes = std::to_array<Known>({
     {memory_types::kCgroupLimit, "bytes", Aggregation::kGauge},
     {memory_types::kCgroupUsed, "bytes", Aggregation::kGauge},
     {memory_types::kOomKills, "count"},
+    {memory_types::kOomPeak, "bytes"},
     {measures::kLostSamples, "count"},
     {measures::kOverhead, "nanoseconds"},
     {measures::kMachineTime, "nanoseconds"},

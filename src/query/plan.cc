@@ -4,6 +4,8 @@
 #include <array>
 
 #include "profile/labels.h"
+#include "profile/measures.h"
+#include "profile/memory_types.h"
 
 namespace pilotlight {
 namespace {
@@ -30,6 +32,14 @@ bool StoresWall(std::span<const ProfileType> types) {
 bool DerivesWall(std::span<const ProfileType> types) {
   return HasTime(types, "offcpu") && (!StoresWall(types) || HasTime(types, kWall));
 }
+
+// Whether it is the type that we store under that name, and not another tool's.
+bool StoresOurs(std::span<const ProfileType> types, std::string_view name) {
+  return std::ranges::count(types, KnownType(name)) != 0;
+}
+
+// One gauge, under its name and its former one. Either reads both.
+constexpr std::array kRssNames{memory_types::kRss, measures::kResident};
 
 Query With(Query query, Matcher matcher) {
   query.selector.matchers.push_back(std::move(matcher));
@@ -192,12 +202,24 @@ Result<std::vector<Query>> WithoutOverlap(Source& source, const Catalog& stored,
 
 std::vector<ProfileType> WithDerivedTypes(std::vector<ProfileType> stored) {
   if (DerivesWall(stored) && !StoresWall(stored)) stored.push_back(*KnownType(kWall));
+  if (StoresOurs(stored, kRssNames[0]) || StoresOurs(stored, kRssNames[1])) {
+    for (const std::string_view name : kRssNames) {
+      if (std::ranges::count(stored, name, &ProfileType::name) == 0)
+        stored.push_back(*KnownType(name));
+    }
+  }
   return stored;
 }
 
 std::vector<Subquery> ExpandDerivedType(const Catalog& stored, const Query& query) {
-  if (query.type != kWall || !DerivesWall(stored.types)) return {{query}};
   std::vector<Subquery> parts;
+  if (std::ranges::count(kRssNames, query.type) != 0) {
+    for (const std::string_view name : kRssNames) {
+      if (StoresOurs(stored.types, name)) parts.emplace_back(query).query.type = name;
+    }
+    if (!parts.empty()) return parts;
+  }
+  if (query.type != kWall || !DerivesWall(stored.types)) return {{query}};
   for (const auto& [type, state] : kWallParts) {
     Subquery part{query, state};
     part.query.type = type;

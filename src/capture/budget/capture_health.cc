@@ -91,13 +91,6 @@ void CaptureHealth::Report(Instant now, Duration elapsed, const LostSamples& los
   }
   if (totals_ != nullptr) ReportCounts(totals_->ReadCounts(), batch);
   if (counters_) ReportCounts(counters_->Read(), batch);
-  for (const auto& process : batch.processes()) {
-    if (process->ended || process->exited || process->is_kernel_thread) continue;
-    if (const std::uint64_t bytes = resident_sizes_.Read(process->pid)) {
-      batch.AddMeasure(measures::kResident, bytes, {}, process);
-    }
-  }
-  resident_sizes_.EndRound();
 
   if (!governor_) return;
   const double before = governor_->share();

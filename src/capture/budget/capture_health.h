@@ -10,7 +10,6 @@
 #include "capture/budget/governor.h"
 #include "capture/budget/interrupt_cost.h"
 #include "capture/options.h"
-#include "capture/process/resident_sizes.h"
 #include "capture/sampling/perf/event_counters.h"
 #include "capture/sampling/sampler.h"
 #include "symbols/worker.h"
@@ -44,7 +43,6 @@ class CaptureHealth {
   std::vector<int> companion_pids_;
   std::optional<Governor> governor_;
   std::optional<EventCounters> counters_;
-  ResidentSizes resident_sizes_;
   std::map<std::string_view, std::uint64_t> reported_counts_;
   Duration reported_own_;
   Duration reported_workers_;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/file.h"
@@ -12,28 +13,33 @@ namespace {
 
 constexpr std::size_t kMaxOpenFiles = 256;
 
-std::uint64_t ReadStatm(const UniqueFd& statm) {
+ResidentSize ReadStatm(const UniqueFd& statm) {
   std::array<char, 160> buffer;
   const ssize_t size = statm ? pread(statm.get(), buffer.data(), buffer.size(), 0) : 0;
   std::string_view fields(buffer.data(), std::max<ssize_t>(size, 0));
-  TakeUntil(fields, ' ');
-  return ParseNumber<std::uint64_t>(TakeUntil(fields, ' ')).value_or(0) * getpagesize();
+  const auto next = [&fields] {
+    return ParseNumber<std::uint64_t>(TakeUntil(fields, ' ')).value_or(0) * getpagesize();
+  };
+  next();  // The size of the address space.
+  const std::uint64_t resident = next();
+  const std::uint64_t file = std::min(next(), resident);
+  return {resident - file, file};
 }
 
 }  // namespace
 
-std::uint64_t ResidentSizes::Read(int pid) {
+ResidentSize ResidentSizes::Read(int pid) {
   UniqueFd statm;
   if (const auto kept = last_round_.find(pid); kept != last_round_.end()) {
     statm = std::move(kept->second);
   }
-  std::uint64_t bytes = ReadStatm(statm);
-  if (bytes == 0) {  // The id may have gone to another process.
+  ResidentSize size = ReadStatm(statm);
+  if (size.empty()) {  // The id may have gone to another process.
     statm = OpenFile(fmt::format("/proc/{}/statm", pid), O_RDONLY).value_or(UniqueFd());
-    bytes = ReadStatm(statm);
+    size = ReadStatm(statm);
   }
-  if (bytes != 0 && this_round_.size() < kMaxOpenFiles) this_round_[pid] = std::move(statm);
-  return bytes;
+  if (!size.empty() && this_round_.size() < kMaxOpenFiles) this_round_[pid] = std::move(statm);
+  return size;
 }
 
 void ResidentSizes::EndRound() {

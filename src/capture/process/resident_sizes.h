@@ -7,12 +7,19 @@
 
 namespace pilotlight {
 
+// In bytes. Both are zero if the process has gone.
+struct ResidentSize {
+  std::uint64_t anonymous = 0;
+  std::uint64_t file = 0;  // With shared memory.
+
+  bool empty() const { return anonymous == 0 && file == 0; }
+};
+
 // Reads the resident memory of much the same processes round after round. Finding a file in /proc
 // costs several times more than reading it, so some are kept open.
 class ResidentSizes {
  public:
-  // In bytes; zero if the process has gone.
-  std::uint64_t Read(int pid);
+  ResidentSize Read(int pid);
   // Closes the files that were not read since the last call.
   void EndRound();
 

@@ -12,7 +12,7 @@ namespace {
 // What `-t all` stands for.
 constexpr auto kCapturedTypes = std::to_array<std::string_view>(
     {"cpu", "offcpu", "runqueue", "lock", "lock_blame", "disk", "alloc", "alloc_objects", "heap",
-     "heap_objects", "faults", "live_heap", "tasks"});
+     "heap_objects", "faults", "rss", "live_heap", "tasks"});
 
 }  // namespace
 

@@ -38,7 +38,7 @@ bool ReadSlots(const UniqueFd& memory, std::uint64_t address, std::size_t count,
 Result<HeapSnapshot> ReadThrough(int task, std::uint64_t table) {
   const auto memory = OpenFile(fmt::format("/proc/{}/mem", task), O_RDONLY);
   // A process that has ended leaves files that belong to root.
-  if (!memory && memory.error().code == ErrorCode::kDenied && ResidentSizes().Read(task) != 0) {
+  if (!memory && memory.error().code == ErrorCode::kDenied && !ResidentSizes().Read(task).empty()) {
     return Fail(memory.error());
   }
   HeapSnapshot snapshot;

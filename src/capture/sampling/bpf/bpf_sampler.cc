@@ -9,14 +9,14 @@
 
 #include "base/proc_fs.h"
 #include "capture/sampling/bpf/bpf_ring.h"
+#include "capture/sampling/bpf/memory_probes.h"
 #include "capture/sampling/bpf/support.h"
 #include "capture/sampling/target.h"
 
 namespace pilotlight {
 namespace {
 
-constexpr std::array kProbeMakers{MakeClockProbe, MakeCounterProbe, MakeWaitProbe, MakeDiskProbe,
-                                  MakeFaultProbe, MakeHeapProbe,    MakeTlabProbe, MakeTotalsProbe};
+constexpr std::array kProbeMakers{MakeClockProbe, MakeCounterProbe, MakeWaitProbe, MakeDiskProbe, MakeFaultProbe, MakeHeapProbe, MakeTlabProbe, MakeTotalsProbe, MakeOomProbe};
 
 // Most records are under 100 bytes; the room is for bursts of stack copies from new processes.
 std::uint32_t RingBytes(const CaptureOptions& options) {

@@ -5,6 +5,7 @@
 #include "capture/sampling/bpf/programs/heap.h"
 #include "capture/sampling/bpf/programs/locks.h"
 #include "capture/sampling/bpf/programs/look.h"
+#include "capture/sampling/bpf/programs/oom.h"
 #include "capture/sampling/bpf/programs/tlabs.h"
 #include "capture/sampling/bpf/programs/totals.h"
 
