@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.capture import by_label, running, total
-from support.cli import pilotlight
+from support.cli import pilotlight, pilotlight_json
 from support.heap import MIB
 from support.machine import require, skip_for_lack_of
 
@@ -64,3 +64,6 @@ def test_a_limit_and_a_kill_for_memory_are_stored(tmp_path, limited):
     assert 50 * MIB < total(path, "-t", "__oom_peak") < 90 * MIB
     assert total(path, "-t", "__memory_limit") == pytest.approx(64 * MIB, rel=0.01)
     assert 4 * MIB < total(path, "-t", "__memory_used") < 64 * MIB
+    findings = pilotlight_json("findings", path)["findings"]
+    (kill,) = (finding for finding in findings if finding["kind"] in ("oom", "leak"))
+    assert "killed process" in kill["summary"]

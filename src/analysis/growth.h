@@ -4,17 +4,21 @@
 #include <string>
 #include <vector>
 
+#include "profile/own_code.h"
 #include "profile/profile.h"
 
 namespace pilotlight {
 
-// Which stacks of a gauge, such as the live heap, hold more at the end than at the start. It does
-// not judge: a cache that filled has grown too. `findings` tells the leaks.
+// Which stacks of a gauge, such as the live heap, held more at the end of a process's time than at
+// its start. It does not judge: a cache that filled has grown too. `findings` tells the leaks.
 struct Growth {
   struct Site {
-    std::string function;            // The innermost one that is not the allocator.
+    std::string service;
+    std::string function;            // The innermost of the user's own. Empty without a stack.
     std::vector<std::string> stack;  // Root first.
     std::vector<double> values;      // The average in each step that has a snapshot.
+    double gain = 0;                 // Summed over processes, so a restart does not undo it.
+    bool growing = false;            // Still, when some process was last seen.
   };
 
   ProfileType type;
@@ -23,7 +27,8 @@ struct Growth {
   std::vector<std::string> notes;
 };
 
-// The profile is a gauge's, with time blocks. A zero limit keeps all.
-Growth ComputeGrowth(const Profile& profile, std::size_t limit);
+// The profile is a gauge's, with time blocks, and split by the labels that tell processes apart. A
+// zero limit keeps all.
+Growth ComputeGrowth(const Profile& profile, std::size_t limit, const OwnCode& own = {});
 
 }  // namespace pilotlight

@@ -5,6 +5,7 @@
 
 #include "profile/notes.h"
 #include "query/explain_empty.h"
+#include "reports/findings/leaks/leaks.h"
 #include "reports/findings/ranking.h"
 #include "reports/findings/search.h"
 
@@ -39,8 +40,6 @@ struct Finder {
 };
 
 constexpr auto kFinders = std::to_array<Finder>({
-    {"leaks", FindLeaks,
-     [](const ProfileType& type, bool) { return !IsSum(type) && type.unit == "bytes"; }},
     // It goes on to the other types that suit, since CPU time tells their traffic.
     {"regressions", FindRegressions,
      [](const ProfileType& type, bool asked) { return IsSum(type) && asked; }},
@@ -66,6 +65,7 @@ Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
   TimeRange all = querier.range();
   if (!all.empty()) all.from = FloorTime(all.from, 1ms);
   Findings results{.range = all.Intersect(selection.range)};
+  RETURN_IF_ERROR(FindLeaks(querier, selection, results));
   for (const Finder& finder : kFinders) {
     for (const ProfileType& type : querier.types()) {
       const bool asked = type.name == chosen.name;
@@ -90,9 +90,9 @@ Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
     RETURN_IF_ERROR(NoteMissingWaits(search));
   }
   for (Finding& finding : results.findings) {
-    finding.ongoing |= finding.kind != Finding::Kind::kSpike &&
-                       finding.kind != Finding::Kind::kStall &&
-                       finding.range.to + kLateness >= all.to;
+    finding.ongoing |=
+        finding.kind != Finding::Kind::kSpike && finding.kind != Finding::Kind::kStall &&
+        finding.kind != Finding::Kind::kOom && finding.range.to + kLateness >= all.to;
   }
   if (!AsksForProfiler(selection.selector)) {
     std::erase_if(results.findings, [](const Finding& each) { return IsProfiler(each.service); });

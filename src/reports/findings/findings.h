@@ -17,6 +17,7 @@ struct Finding {
     kDeadlock,
     kStall,
     kLeak,
+    kOom,
     kRegression,
     kContention,
     kCollection,
@@ -46,14 +47,18 @@ struct Finding {
   Selector base_where;
   TimeRange base_range = TimeRange::None();
 
+  // Of a leak or a kill: the limit on memory, if there is one, and when the leak will reach it.
+  double limit = 0;
+  Time limit_time;
+
   // Of a wait for a lock. The holder is empty if it is not known.
   std::string lock;
   std::string holder;
   std::vector<std::string> holder_stack;
 };
 
-inline constexpr std::array<std::string_view, 8> kFindingKindNames{
-    "deadlock", "stall", "leak", "regression", "contention", "collection", "wait", "spike"};
+inline constexpr std::array<std::string_view, 9> kFindingKindNames{
+    "deadlock", "stall", "leak", "oom", "regression", "contention", "collection", "wait", "spike"};
 
 // What the data does not let us look for, so that no findings is not taken for no problems.
 struct Unsearched {

@@ -55,6 +55,8 @@ std::string EvidenceCommand(const Finding& finding, std::string_view source) {
   const TimeRange range{std::max(finding.range.from, finding.warm_from), finding.range.to};
   const std::string rest = fmt::format("{} -t {} {}", ShellWord(source), ShellWord(finding.type),
                                        SelectionFlags("--", finding.where, range));
+  if (finding.kind == Finding::Kind::kLeak && finding.function.empty())
+    return fmt::format("pilotlight history {}", rest);
   if (finding.kind != Finding::Kind::kRegression)
     return fmt::format("pilotlight top {} --by caller", rest);
   return fmt::format("pilotlight diff {} {} --by caller", rest,
@@ -87,6 +89,9 @@ void DescribeFinding(FieldVisitor& fields, Finding& finding) {
   fields.FieldIf(regression, "base_where", finding.base_where);
   fields.FieldIf(regression, "base_from", finding.base_range.from);
   fields.FieldIf(regression, "base_to", finding.base_range.to, "Of a regression: what ran before");
+  fields.FieldIf(finding.limit != 0, "limit", finding.limit);
+  fields.FieldIf(finding.limit_time != Time(), "limit_time", finding.limit_time,
+                 "Of a leak or a kill: the limit in bytes, and when the leak will reach it");
   const bool has_lock = finding.kind == Finding::Kind::kContention || !finding.lock.empty();
   fields.FieldIf(has_lock, "lock", finding.lock);
   fields.FieldIf(has_lock, "holder", Nullable(finding.holder));

@@ -36,7 +36,6 @@ struct Search {
 };
 
 // Each adds to `search.results`.
-Result<> FindLeaks(const Search& search);
 Result<> FindRegressions(const Search& search);
 Result<> FindContention(const Search& search);
 Result<> FindCollection(const Search& search);
