@@ -2,7 +2,8 @@
 add_library(pilotlight_heap INTERFACE)
 
 add_library(heap_preload MODULE
-  live_table.cc malloc.cc marker.cc mmap.cc new_delete.cc next.cc sampler.cc)
+  live_table.cc malloc.cc marker.cc mmap.cc new_delete.cc next.cc python.cc python_reuse.cc
+  sampler.cc)
 target_include_directories(heap_preload PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # Any other model of thread-local storage may call malloc.
 target_compile_options(heap_preload PRIVATE

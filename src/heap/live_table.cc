@@ -47,6 +47,18 @@ std::span<Slot> Bucket(std::uint64_t address, std::size_t level) {
   return {&table.blocks[SlotsBelowLevel(level) + bucket * kBucketSlots], kBucketSlots};
 }
 
+Slot* FindBlock(const void* block) {
+  const auto address = reinterpret_cast<std::uintptr_t>(block);
+  if (address <= Slot::kFilling) return nullptr;
+  const std::uint64_t used = Load(table.header.block_slots);
+  for (std::size_t level = 0; SlotsBelowLevel(level) < used; ++level) {
+    for (Slot& slot : Bucket(address, level)) {
+      if (Load(slot.key) == address) return &slot;
+    }
+  }
+  return nullptr;
+}
+
 // A counter that wrapped round would hide the frees of all its blocks.
 bool RaiseFilter(const void* block) {
   std::atomic<std::uint8_t>& counter = block_filter[FilterIndex(block)];
@@ -92,20 +104,19 @@ void AddBlock(const void* block, const AllocationInfo& info) {
 }
 
 std::optional<AllocationInfo> RemoveBlock(const void* block) {
-  const auto address = reinterpret_cast<std::uintptr_t>(block);
-  if (address <= Slot::kFilling) return std::nullopt;
-  const std::uint64_t used = Load(table.header.block_slots);
-  for (std::size_t level = 0; SlotsBelowLevel(level) < used; ++level) {
-    for (Slot& slot : Bucket(address, level)) {
-      if (Load(slot.key) != address) continue;
-      const AllocationInfo info = slot.info;
-      if (!Replace(slot.key, address, Slot::kEmpty)) return std::nullopt;
-      --block_filter[FilterIndex(block)];
-      --live_blocks;
-      return info;
-    }
-  }
-  return std::nullopt;
+  Slot* slot = FindBlock(block);
+  if (slot == nullptr) return std::nullopt;
+  const AllocationInfo info = slot->info;
+  if (!Replace(slot->key, reinterpret_cast<std::uintptr_t>(block), Slot::kEmpty))
+    return std::nullopt;
+  --block_filter[FilterIndex(block)];
+  --live_blocks;
+  return info;
+}
+
+std::optional<std::uint64_t> IdOfBlock(const void* block) {
+  const Slot* slot = FindBlock(block);
+  return slot != nullptr ? std::optional(slot->info.id) : std::nullopt;
 }
 
 std::uint32_t LiveBlockCount() { return live_blocks; }

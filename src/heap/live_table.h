@@ -31,6 +31,8 @@ inline bool MayBeLive(const void* block) {
 void AddBlock(const void* block, const AllocationInfo& info);
 // Call it before the allocator has the block back, and may hand it to another thread.
 std::optional<AllocationInfo> RemoveBlock(const void* block);
+// That of its draw, if the block is here.
+std::optional<std::uint64_t> IdOfBlock(const void* block);
 std::uint32_t LiveBlockCount();
 
 void AddMapping(PageRange range, const AllocationInfo& info);

@@ -30,9 +30,9 @@ int NoteSegmentOf(dl_phdr_info* object, std::size_t /*size*/, void* function) {
 
 }  // namespace
 
-void* FindOptional(const char* name) {
+void* FindOptional(const char* name, void* where) {
   const int saved_errno = errno;
-  void* found = dlsym(RTLD_NEXT, name);
+  void* found = dlsym(where, name);
   // The first call takes our error out of the program's sight, and the second frees it.
   while (found == nullptr && dlerror() != nullptr) continue;
   errno = saved_errno;

@@ -54,7 +54,7 @@ class Next<kName, Result(Arguments...)> {
 };
 
 // The next definition of a function that may have none. It may allocate.
-void* FindOptional(const char* name);
+void* FindOptional(const char* name, void* where = RTLD_NEXT);
 
 // Whether `code` lies in the library that provides the program's malloc.
 bool IsInAllocator(const void* code);

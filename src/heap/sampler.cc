@@ -24,6 +24,7 @@ extern "C" PILOTLIGHT_EXPORT const char* __asan_default_options() {
 namespace pilotlight::heap {
 
 constinit thread_local std::uint64_t bytes_until_sample = 0;
+constinit thread_local bool ignores_mappings = false;
 
 namespace {
 
@@ -182,10 +183,15 @@ void SampleBlock(const void* block, std::size_t size, const void* caller) {
   if (const auto info = scope.Take(size, interval, caller)) AddBlock(block, *info);
 }
 
+std::uint64_t DrawGap() {
+  const SamplingScope scope;
+  return scope.granted() ? thread.random.Exponential(thread.interval) : kLongestInterval;
+}
+
 void OfferMapping(PageRange range, const void* caller) {
   const SamplingScope scope;
   // An allocator's memory counts when it is handed out.
-  if (!scope.granted() || IsInAllocator(caller)) return;
+  if (!scope.granted() || ignores_mappings || IsInAllocator(caller)) return;
   const std::uint32_t interval =
       Widened(asked_interval / kMappingIntervalDivisor, LiveMappingCount() / kMappingsPerDoubling);
   if (range.bytes() <= thread.random.Exponential(interval)) return;

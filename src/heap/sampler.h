@@ -26,6 +26,12 @@ inline bool CountDown(std::size_t size) {
 // `block` is null if the allocation failed. `caller` is the program's return address.
 void SampleBlock(const void* block, std::size_t size, const void* caller);
 
+// For a caller that counts down by itself: the bytes until its next sample.
+std::uint64_t DrawGap();
+
+// Set while an allocator maps memory that counts when it is handed out.
+extern constinit thread_local bool ignores_mappings;
+
 // Takes every new anonymous mapping, and samples some.
 void OfferMapping(PageRange range, const void* caller);
 

@@ -35,9 +35,6 @@ constexpr auto kBlindSpots = std::to_array<BlindSpot>({
      /*sees_allocations=*/true},
     {"V8", kHeap, kCollected, "push heap profiles with Pyroscope's Node SDK"},
     {"Node", kHeap, kCollected, "push heap profiles with Pyroscope's Node SDK"},
-    {"CPython", kHeap,
-     "serves small objects from its own arenas, which are charged to whoever needed a new one",
-     "run it with PYTHONMALLOC=malloc"},
 });
 
 void ReportBlindSpots(const std::string& runtime, const CaptureFacts& facts, Check& check) {
