@@ -194,9 +194,10 @@ def test_it_says_that_a_setuid_program_ignores_the_library(public):
 
 
 def test_it_says_how_to_start_a_process_that_lacks_the_library(tmp_path):
-    require("bpf")
+    require("bpf", "breakpoints")
     with running("sleep", 600) as process:
-        done = pilotlight("record", "-t", "heap", "-p", process.pid, "-d", "0.1s", cwd=tmp_path)
+        flags = ("-t", "heap", "--no-bpf", "-p", process.pid, "-d", "0.1s")
+        done = pilotlight("record", *flags, cwd=tmp_path)
     assert f"LD_PRELOAD={LIBRARY}" in done.stderr and "-t faults" in done.stderr
 
 

@@ -65,11 +65,12 @@ class RunningCapture final : public Capture {
         unwinder_(
             processes_, files_, tables_.get(), merger_,
             [this](const AttributedSample& sample) {
+              if (sample.raw.type.empty()) return;  // It was unwound for its stack alone.
               if (!waits_ || !waits_->Absorb(sample)) batch_.Add(sample);
               if (sample.raw.stack->managed) poller_.Notice(sample.process);
             },
             options.memory_budget / 4),
-        heaps_(options, sampler_, processes_, unwinder_),
+        heaps_(options, sampler_, processes_, files_, unwinder_),
         memory_(processes_),
         sockets_(sampler_.bpf),
         poller_(
@@ -120,7 +121,7 @@ class RunningCapture final : public Capture {
     const Instant end = Monotonic::now();
     sampler_.Stop(samples_);
     Drain(end, Instant::max());
-    heaps_.Flush(end);
+    heaps_.Finish(end);
     poller_.Flush(end);
     if (waits_) waits_->Flush(end, /*is_last=*/true);
     process_events_.Stop();

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "symbols/alloc_tracer.h"
+#include "symbols/allocator_sites.h"
 #include "symbols/elf/symbol_table.h"
 #include "symbols/go/go_symbols.h"
 
@@ -65,6 +66,7 @@ Image::RuntimeSymbols FindRuntimeSymbols(BinaryParts& binary) {
     }
   }
   AddGoSymbols(binary.file(), runtime_symbols);
+  AddAllocatorSites(binary.file(), runtime_symbols);
   return runtime_symbols;
 }
 

@@ -9,6 +9,7 @@
 #include "base/proc_fs.h"
 #include "base/text.h"
 #include "capture/model/allocation.h"
+#include "capture/sampling/allocator_source.h"
 #include "cli/capturing/preloadable.h"
 #include "heap/protocol.h"
 
@@ -60,6 +61,13 @@ std::string FindHeapLibrary() {
     if (access(path.c_str(), R_OK) == 0) return path;
   }
   return "";
+}
+
+bool NeedsAllocatorProbes(const CaptureOptions& options) {
+  const auto lacks_library = [](int pid) {
+    return !ReadProcFile(pid, "maps").contains(heap::kLibraryName);
+  };
+  return MayProbeAllocators(options) && std::ranges::any_of(options.target.pids, lacks_library);
 }
 
 void HeapPreload::Declare(Flags& flags) {

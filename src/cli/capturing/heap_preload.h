@@ -27,4 +27,7 @@ class HeapPreload {
   std::optional<std::uint64_t> interval_;
 };
 
+// Whether `alloc` or `heap` is asked of a running process that does not have the library.
+bool NeedsAllocatorProbes(const CaptureOptions& options);
+
 }  // namespace pilotlight

@@ -75,19 +75,19 @@ Obstacle ExamineSymbols(Elf* elf, Elf_Scn* section, std::size_t strings) {
 
 Obstacle ExamineElf(Elf* elf) {
   if (elf_kind(elf) != ELF_K_ELF) return std::nullopt;
-  if (!HasLoader(elf)) return {{"is linked statically"}};
-  if (gelf_getclass(elf) != ELFCLASS64) return {{"is a 32-bit program", true}};
   std::size_t section_names = 0;
   elf_getshdrstrndx(elf, &section_names);
   Obstacle found;
-  for (Elf_Scn* section = nullptr; !found && (section = elf_nextscn(elf, section)) != nullptr;) {
+  bool is_go = false;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
     GElf_Shdr header{};
     gelf_getshdr(section, &header);
     if (header.sh_type == SHT_DYNSYM) found = ExamineSymbols(elf, section, header.sh_link);
-    if (NameAt(elf, section_names, header.sh_name) == ".go.buildinfo") {
-      found = {"is a Go program, whose own heap does not come from malloc"};
-    }
+    is_go |= NameAt(elf, section_names, header.sh_name) == ".go.buildinfo";
   }
+  // Go's heap is read from its runtime, and needs no library.
+  if (!HasLoader(elf)) return is_go ? Obstacle() : PreloadObstacle{"is linked statically"};
+  if (gelf_getclass(elf) != ELFCLASS64) return {{"is a 32-bit program", true}};
   return found;
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "profile/labels.h"
 #include "reports/check/report.h"
+#include "reports/findings/findings.h"
 #include "reports/top/report.h"
 #include "reports/top/text.h"
 #include "terminal/shell_word.h"
@@ -38,6 +39,16 @@ Result<> PrintWallTime(Terminal& terminal, Querier& querier) {
   return {};
 }
 
+// They are what most recordings of the heap are made for.
+Result<> PrintLeaks(Terminal& terminal, Querier& querier) {
+  ASSIGN_OR_RETURN(const Findings found, QueryFindings(querier, {.type = "heap"}));
+  for (const Finding& finding : found.findings) {
+    if (finding.kind != Finding::Kind::kLeak) continue;
+    terminal.Write("leak: ", Tone::kBad).Line(finding.summary, Tone::kStrong, 6);
+  }
+  return {};
+}
+
 // Waits and allocations all end in the same few routines, so their callers say more.
 bool ReadsBestByCaller(const ProfileType& type) {
   return type.unit == "bytes" || (type.unit == "nanoseconds" && type.name != "cpu");
@@ -64,6 +75,7 @@ Result<> PrintSummary(Source& source, std::string_view path) {
     if (!each.is_measure() && each.name != type.name) others.push_back(each.name);
   }
   if (std::ranges::count(others, "wall") != 0) RETURN_IF_ERROR(PrintWallTime(terminal, querier));
+  if (type.name == "heap") RETURN_IF_ERROR(PrintLeaks(terminal, querier));
   for (const std::string& note : top.notes) terminal.Write("note: ").Line(note, Tone::kPlain, 6);
   PrintWarnings(terminal, check);
 

@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "base/log.h"
 #include "capture/capture.h"
 #include "cli/capturing/capture_flags.h"
@@ -11,6 +13,9 @@
 
 namespace pilotlight {
 namespace {
+
+// Unless -d says otherwise, since probes on an allocator slow its program.
+constexpr Duration kProbedDuration = 30s;
 
 class RecordCommand final : public Command {
  public:
@@ -41,6 +46,12 @@ class RecordCommand final : public Command {
     VolunteerForOomKill();  // Only now, so that the command does not inherit it.
     CaptureOptions options = capture_.Resolve(target);
     options.count_events = target.kind != Target::Kind::kAll;
+    if (NeedsAllocatorProbes(options)) {
+      if (!duration_)
+        LogInfo("recording for {}; -d sets another time", FormatDuration(kProbedDuration));
+      duration_ = duration_.value_or(kProbedDuration);
+      signal(SIGTSTP, SIG_IGN);  // While we are stopped, the probes cannot back off.
+    }
     RETURN_IF_ERROR(Record(options, run));
     const int status = run.Conclude();
     if (const auto shown = Summarise(); !shown) LogWarning("{}", shown.error().message);

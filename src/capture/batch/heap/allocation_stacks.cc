@@ -7,10 +7,8 @@
 #include "base/hash.h"
 
 namespace pilotlight {
-namespace {
 
-// Equal for finished stacks with the same frames, which without BPF are separate objects.
-std::uint64_t Digest(const RawStack& stack) {
+std::uint64_t StackDigest(const RawStack& stack) {
   if (stack.rest) return reinterpret_cast<std::uintptr_t>(&stack);
   auto digest = static_cast<std::uint64_t>(stack.cut);
   for (const RuntimeAddress frame : stack.user) digest = MixHash(digest, frame.value);
@@ -25,13 +23,11 @@ std::uint64_t Digest(const RawStack& stack) {
   return digest;
 }
 
-AllocationStacks::LiveTotal Unobserved(const std::shared_ptr<Process>& process) {
+AttributedSample UnobservedAllocation(const std::shared_ptr<Process>& process) {
   const auto stack = std::make_shared<RawStack>();
   stack->placeholder = kUnobservedAllocation;
-  return {{{.pid = process->pid, .stack = stack}, process, process->space, process->space_version}};
+  return {{.pid = process->pid, .stack = stack}, process, process->space, process->space_version};
 }
-
-}  // namespace
 
 void AllocationStacks::Remember(const AttributedSample& sample) {
   const RawSample& raw = sample.raw;
@@ -65,12 +61,13 @@ void AllocationStacks::CatchUp(Origin& origin, const Process& process) {
 
 std::vector<AllocationStacks::LiveTotal> AllocationStacks::SumByStack(
     const HeapSnapshot& snapshot, const std::shared_ptr<Process>& process, std::uint32_t min_kept) {
-  std::vector<LiveTotal> totals{Unobserved(process)};
+  std::vector<LiveTotal> totals{{UnobservedAllocation(process)}};
   std::map<std::tuple<std::uint64_t, std::uint64_t, decltype(ThreadName::bytes)>, std::size_t> at;
   const auto total_of = [&](Origin& origin) -> LiveTotal& {
     CatchUp(origin, *process);
-    const auto [entry, added] = at.try_emplace(
-        {Digest(*origin.stack), origin.space_version, origin.thread_name.bytes}, totals.size());
+    const auto [entry, added] =
+        at.try_emplace({StackDigest(*origin.stack), origin.space_version, origin.thread_name.bytes},
+                       totals.size());
     if (added) {
       const RawSample raw{
           .pid = process->pid, .thread_name = origin.thread_name, .stack = origin.stack};

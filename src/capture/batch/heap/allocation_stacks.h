@@ -13,6 +13,10 @@ namespace pilotlight {
 
 // The one frame of live blocks whose stacks we never got: older than the capture, or lost.
 inline constexpr std::string_view kUnobservedAllocation = "[allocation not observed]";
+AttributedSample UnobservedAllocation(const std::shared_ptr<Process>& process);
+
+// Equal for finished stacks with the same frames, which may be separate objects.
+std::uint64_t StackDigest(const RawStack& stack);
 
 // Where sampled blocks were allocated. A process shares this with its forks, which inherit them.
 class AllocationStacks {

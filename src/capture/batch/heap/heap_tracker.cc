@@ -1,6 +1,7 @@
 #include "capture/batch/heap/heap_tracker.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <set>
@@ -8,6 +9,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "capture/batch/heap/heap_samples.h"
 
 namespace pilotlight {
 namespace {
@@ -29,15 +31,24 @@ const Space::Mapping* LibraryCode(const Process& process) {
   return nullptr;
 }
 
+bool HasJvm(const ProcessTable& processes) {
+  return std::ranges::any_of(processes.all(), [](const auto& entry) {
+    return std::ranges::any_of(entry.second->space->mappings(), [](const Space::Mapping& mapping) {
+      return mapping.file && BaseName(mapping.file->path) == "libjvm.so";
+    });
+  });
+}
+
 }  // namespace
 
 HeapTracker::HeapTracker(const CaptureOptions& options, Sampler& sampler, ProcessTable& processes,
-                         Unwinder& unwinder)
+                         CodeFiles& files, Unwinder& unwinder)
     : options_(options),
       source_(sampler.Find<HeapSource>()),
       processes_(processes),
       unwinder_(unwinder),
-      wants_live_(std::ranges::count(sampler.types(), "heap", &ProfileType::name) != 0) {}
+      wants_live_(std::ranges::count(sampler.types(), "heap", &ProfileType::name) != 0),
+      probed_(options, sampler, files, unwinder, wants_live_) {}
 
 void HeapTracker::Start(Instant now) {
   if (source_ == nullptr) return;
@@ -48,13 +59,29 @@ void HeapTracker::Start(Instant now) {
     if (!watched) LogWarning("cannot sample allocations: {}", watched.error().message);
   }
   Search(now);
+  if (probed_.is_available()) return ProbeOthers();
   const bool named = std::ranges::find_first_of(options_.types, kHeapTypes) != options_.types.end();
-  if (named && heaps_.empty() && !warned_ && options_.target.kind != Target::Kind::kCommand) {
+  if (named && heaps_.empty() && !warned_ && !HasJvm(processes_) &&
+      options_.target.kind != Target::Kind::kCommand) {
     LogWarning(
-        "no target process has the allocation sampler; start it with LD_PRELOAD={}, or use -t "
-        "faults, which needs nothing",
+        "no target process has the allocation sampler, which all but Go and Java need here; start "
+        "it with LD_PRELOAD={}, probe it with 'sudo pilotlight record -t heap -p PID', or use "
+        "-t faults",
         own_library_ ? options_.heap_library : heap::kLibraryName);
   }
+}
+
+// Those that were named first, then the largest of their descendants.
+void HeapTracker::ProbeOthers() {
+  ResidentSizes sizes;
+  std::vector<std::tuple<bool, std::uint64_t, std::shared_ptr<Process>>> others;
+  for (const auto& [pid, process] : processes_.all()) {
+    if (LibraryCode(*process) != nullptr || pid == getpid()) continue;
+    const bool is_named = std::ranges::count(options_.target.pids, pid) != 0;
+    others.emplace_back(is_named, sizes.Read(pid).anonymous, process);
+  }
+  std::ranges::sort(others, std::greater());
+  for (auto& other : others) probed_.Follow(std::move(std::get<2>(other)));
 }
 
 // For the processes that no event announced: older than the capture, or after lost records.
@@ -129,6 +156,7 @@ void HeapTracker::Fork(const ProcessEvent& event, Instant now) {
 }
 
 void HeapTracker::Add(AttributedSample sample, Instant now) {
+  if (probed_.Add(sample, now)) return;
   const Allocation allocation = *sample.raw.allocation;
   sample.raw.stack->starts_in_probe = true;
   min_kept_ = std::min(min_kept_, allocation.kept);
@@ -140,17 +168,12 @@ void HeapTracker::Add(AttributedSample sample, Instant now) {
     }
     ++origins_since_round_;
   }
-  sample.raw.type = "alloc";
-  sample.raw.value = allocation.Bytes(allocation.info.size);
-  unwinder_.Add(sample, now);
-  sample.raw.type = "alloc_objects";
-  sample.raw.value = allocation.Objects();
-  unwinder_.Add(std::move(sample), now);
+  AddAllocation(std::move(sample), unwinder_, now);
 }
 
 Instant HeapTracker::Maintain(Instant now) {
   if (origins_since_round_ >= kOriginsPerRound) SnapshotAll(now);
-  Instant due = Instant::max();
+  Instant due = probed_.Maintain(now);
   if (!wants_live_) return due;
   for (auto& [pid, heap] : heaps_) {
     if (heap.due <= now) TakeSnapshot(heap, now);
@@ -166,6 +189,12 @@ void HeapTracker::Flush(Instant now) {
                 [this](const auto& entry) { return !processes_.all().contains(entry.first); });
   Search(now);
   SnapshotAll(now);
+  probed_.Flush(now);
+}
+
+void HeapTracker::Finish(Instant now) {
+  Flush(now);
+  probed_.Finish();
 }
 
 void HeapTracker::SnapshotAll(Instant now) {
@@ -209,22 +238,8 @@ void HeapTracker::TakeSnapshot(Heap& heap, Instant now) {
 
 void HeapTracker::Report(Heap& heap, Instant until, Instant now) {
   if (!heap.snapshot || until <= heap.snapshot_time) return;
-  auto totals = heap.stacks->SumByStack(*heap.snapshot, heap.process, min_kept_);
-  // A gauge is averaged over the time that has samples, so an empty heap needs one too.
-  if (totals.empty()) {
-    const RawSample raw{.pid = heap.process->pid, .stack = std::make_shared<RawStack>()};
-    totals.push_back({{raw, heap.process, heap.process->space}});
-  }
-  for (auto& [sample, bytes, objects] : totals) {
-    sample.raw.time = heap.snapshot_time;
-    sample.raw.span = until - heap.snapshot_time;
-    sample.raw.type = "heap";
-    sample.raw.value = bytes;
-    unwinder_.Add(sample, now);
-    sample.raw.type = "heap_objects";
-    sample.raw.value = objects;
-    unwinder_.Add(std::move(sample), now);
-  }
+  AddLiveHeap(heap.stacks->SumByStack(*heap.snapshot, heap.process, min_kept_), heap.process,
+              heap.snapshot_time, until, unwinder_, now);
 }
 
 void HeapTracker::WarnOnce(int pid, const Error& error) {

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "capture/batch/heap/allocation_stacks.h"
+#include "capture/batch/heap/probed_heaps.h"
 #include "capture/options.h"
 #include "capture/sampling/heap_source.h"
 #include "capture/sampling/sampler.h"
@@ -15,11 +16,12 @@
 namespace pilotlight {
 
 // Finds the processes that have libpilotlight-heap.so, and turns their sampled allocations and
-// tables of live blocks into the kHeapTypes. It does nothing unless the sampler collects those.
+// tables of live blocks into the kHeapTypes. Where the options ask, it has the other processes
+// probed. It does nothing unless the sampler collects those types.
 class HeapTracker {
  public:
   HeapTracker(const CaptureOptions& options, Sampler& sampler, ProcessTable& processes,
-              Unwinder& unwinder);
+              CodeFiles& files, Unwinder& unwinder);
 
   // Once the target's processes are in the table.
   void Start(Instant now);
@@ -32,6 +34,8 @@ class HeapTracker {
   Instant Maintain(Instant now);
   // At the end of a batch: reports the live heaps up to `now`.
   void Flush(Instant now);
+  // Likewise, for the last time.
+  void Finish(Instant now);
 
   // Blocks that the libraries had no room for, since the last call.
   std::uint64_t TakeLost() { return std::exchange(lost_, 0); }
@@ -49,6 +53,7 @@ class HeapTracker {
     Instant due;
   };
 
+  void ProbeOthers();
   void Search(Instant now);
   Heap* Find(const std::shared_ptr<Process>& process, Instant now);
   Result<Heap> Open(const std::shared_ptr<Process>& process, const Space::Mapping& code);
@@ -63,6 +68,7 @@ class HeapTracker {
   ProcessTable& processes_;
   Unwinder& unwinder_;
   bool wants_live_;
+  ProbedHeaps probed_;
 
   HeapLibraries libraries_;
   std::shared_ptr<const HeapLibrary> own_library_;

@@ -16,7 +16,10 @@
 namespace pilotlight {
 namespace {
 
-constexpr std::array kProbeMakers{MakeClockProbe, MakeCounterProbe, MakeWaitProbe, MakeDiskProbe, MakeFaultProbe, MakeHeapProbe, MakeTlabProbe, MakeTotalsProbe, MakeOomProbe};
+constexpr std::array kProbeMakers{MakeClockProbe,     MakeCounterProbe, MakeWaitProbe,
+                                  MakeDiskProbe,      MakeFaultProbe,   MakeHeapProbe,
+                                  MakeTlabProbe,      MakeTotalsProbe,  MakeOomProbe,
+                                  MakeAllocatorProbe, MakeWriteProbe};
 
 // Most records are under 100 bytes; the room is for bursts of stack copies from new processes.
 std::uint32_t RingBytes(const CaptureOptions& options) {

@@ -1,10 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/file.h"
-#include "base/proc_fs.h"
-#include "base/text.h"
 #include "capture/sampling/bpf/probe.h"
+#include "capture/sampling/bpf/uprobe.h"
 #include "capture/sampling/heap_source.h"
 
 namespace pilotlight {
@@ -18,9 +16,9 @@ class HeapProbe final : public Probe, public HeapSource {
       : Probe(std::move(types), {{kSampleAllocation, "alloc"}}) {}
 
   Result<> Prepare(BpfObject& object) override {
-    const auto type = ReadFile("/sys/bus/event_source/devices/uprobe/type").value_or("");
-    uprobe_type_ = ParseNumber<std::uint32_t>(Trim(type)).value_or(0);
-    if (uprobe_type_ == 0) return Fail("this kernel has no uprobes; try --no-bpf, or -t faults");
+    if (const auto found = CheckUprobes(); !found) {
+      return Fail(found.error().Advise("try --no-bpf, or -t faults"));
+    }
     object.Enable(kProgram);
     return {};
   }
@@ -40,15 +38,8 @@ class HeapProbe final : public Probe, public HeapSource {
   Result<> WatchHeap(const HeapWatch& user) override {
     const auto is_its = [&](const Uprobe& uprobe) { return uprobe.library.lock() == user.library; };
     if (object_ == nullptr || std::ranges::any_of(uprobes_, is_its)) return {};
-    // Through our descriptor, so that it is the very file whose marker we checked.
-    const std::string path = fmt::format("/proc/self/fd/{}", user.library->fd.get());
-    perf_event_attr attributes = EventKind{"uprobe", uprobe_type_}.Attributes();
-    attributes.uprobe_path = reinterpret_cast<std::uintptr_t>(path.c_str());
-    attributes.probe_offset = user.library->layout.marker.value;
-    // The program runs on every CPU, whichever the event is opened on.
-    ASSIGN_OR_RETURN(UniqueFd event, OpenPerfEvent(attributes, kAnyTask, OnlineCpus().front()));
-    ASSIGN_OR_RETURN(BpfLink link, object_->AttachToEvent(kProgram, event.get()));
-    event.Release();
+    const UprobeSite marker{user.library->fd.get(), user.library->layout.marker};
+    ASSIGN_OR_RETURN(BpfLink link, AttachUprobe(*object_, kProgram, marker));
     uprobes_.push_back({user.library, std::move(link)});
     return {};
   }
@@ -77,7 +68,6 @@ class HeapProbe final : public Probe, public HeapSource {
     BpfLink link;
   };
 
-  std::uint32_t uprobe_type_ = 0;
   BpfObject* object_ = nullptr;
   std::span<std::uint64_t> kept_;
   std::vector<Uprobe> uprobes_;

@@ -1,5 +1,6 @@
 // All the BPF programs, as one object that shares its maps. User space loads those it needs.
 
+#include "capture/sampling/bpf/programs/allocator.h"
 #include "capture/sampling/bpf/programs/cpu.h"
 #include "capture/sampling/bpf/programs/disk.h"
 #include "capture/sampling/bpf/programs/heap.h"

@@ -136,6 +136,8 @@ enum SampleKind {
   kSampleDisk,
   kSampleAllocation,
   kSampleTlab,
+  kSampleProbedBlock,
+  kSampleWatchedWrite,
 };
 
 enum StackEnd {
