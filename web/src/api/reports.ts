@@ -148,7 +148,7 @@ export interface Answers {
     }>;
     notes: Array<string>;
     findings: Array<{
-      kind: "deadlock" | "stall" | "leak" | "regression" | "contention" | "collection" | "wait" | "spike";
+      kind: "deadlock" | "stall" | "leak" | "oom" | "regression" | "contention" | "collection" | "wait" | "spike";
       function: string;
       stack: Array<string>;
       from: string;
@@ -166,6 +166,8 @@ export interface Answers {
       base_where?: string;
       base_from?: string;
       base_to?: string;
+      limit?: number;
+      limit_time?: string;
       lock?: string;
       holder?: string | null;
       holder_stack?: Array<string>;
@@ -432,11 +434,14 @@ export interface Answers {
     times: Array<string>;
     notes: Array<string>;
     stacks: Array<{
+      service: string;
       function: string;
       stack: Array<string>;
       first: number;
       last: number;
       values: Array<number>;
+      gain: number;
+      growing: boolean;
     }>;
   };
   tally: {
