@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { after, before, it } from "node:test";
 import { pathToFileURL } from "node:url";
-import { eventually, flame, region, rowsOf, withPage } from "./support/chromium.js";
+import { eventually, flame, region, rowsOf, stateOf, withPage } from "./support/chromium.js";
 import { pilotlight, scratchFile, startServer } from "./support/pilotlight.js";
 import { LOAD, PRICE, shop, WSGI } from "./support/shop.js";
 
@@ -84,5 +84,18 @@ export function ownCodeTests() {
       await region(page, "Not searched").innerText(),
       /slow waits in mailer, orders, postgres/,
     );
+  });
+
+  at("shows a leak after its process's restart, and the restart", "home", async (page) => {
+    await region(page, "Findings")
+      .getByText(/^pilotlight record -t heap -p/)
+      .waitFor();
+    await region(page, "Findings").getByRole("link", { name: "Leak" }).click();
+    await firstRowIs(region(page, "Growth by service"), "mailerLeaks 1 MiB/s");
+    await page.locator(".mark", { hasText: "restart" }).waitFor();
+    await page.getByRole("navigation").getByRole("link", { name: "Compare" }).click();
+    await page.getByRole("button", { name: /The last deploy.*the restart at 12:02/ }).click();
+    await page.getByText("No function changed beyond noise").waitFor();
+    assert.match(stateOf(page).get("selection"), /^2025-03-01T12:02:0/);
   });
 }

@@ -13,6 +13,7 @@ const KINDS: Record<Finding["kind"], string> = {
   spike: "Spike",
   contention: "Contended lock",
   leak: "Leak",
+  oom: "Out of memory",
   deadlock: "Deadlock",
   stall: "Stall",
   collection: "Garbage collection",
@@ -30,7 +31,9 @@ function whenOf({ from, to, ongoing }: Finding): string {
 
 export function FindingLink({ finding }: { finding: Finding }) {
   const { service, summary, command } = finding;
-  const text = summary.startsWith(`${service}: `) ? summary.slice(service.length + 2) : summary;
+  const whole = summary.startsWith(`${service}: `) ? summary.slice(service.length + 2) : summary;
+  // The command stands below, where it can be copied.
+  const text = command ? whole.replace(/\. [^.`]*`[^`]*`\.?$/, "") : whole;
   return (
     <>
       <a class="finding" href={linkTo(evidenceOf(finding))}>

@@ -26,16 +26,15 @@ const GROUPINGS = [
 
 /** Offered where the samples have the label. */
 const LABEL_GROUPINGS = [
-  ["wait", "Kind of wait", true],
-  ["peer", "Peer", true],
-  ["waiter", "Waiter", true],
-  ["role", "Role", false],
+  ["wait", "Kind of wait", hasIdleWaits],
+  ["peer", "Peer", hasIdleWaits],
+  ["waiter", "Waiter", hasIdleWaits],
+  ["class", "Class", (type: string) => type.startsWith("alloc")],
+  ["role", "Role", () => true],
 ] as const;
 
 function groupingsOf(type: string, labels: Labels | undefined): Options {
-  const offered = LABEL_GROUPINGS.filter(
-    ([name, , ofWaits]) => labels?.has(name) && (!ofWaits || hasIdleWaits(type)),
-  );
+  const offered = LABEL_GROUPINGS.filter(([name, , suits]) => labels?.has(name) && suits(type));
   return [...GROUPINGS, ...offered.map(([name, title]) => [`label:${name}`, title] as const)];
 }
 

@@ -1,7 +1,7 @@
 // Where the page shows what a finding rests on.
 
 import type { Finding } from "../api/types";
-import { withLabel } from "../lib/selector";
+import { withLabel, withoutLabels } from "../lib/selector";
 import { encodeSpan } from "../lib/time";
 import type { Change } from "../state/url";
 
@@ -33,11 +33,12 @@ export function evidenceOf(finding: Finding): Change {
     case "contention":
       return { ...common, view: "locks" };
     case "leak":
+    case "oom":
       // What came before, and a restart after it, belong to the picture.
       return {
         ...common,
         view: "memory",
-        where: withLabel(finding.where, "pid", null),
+        where: withoutLabels(finding.where, ["pid", "backing"]),
         selection: "",
       };
   }

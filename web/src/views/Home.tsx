@@ -25,7 +25,7 @@ import { joinServices, type Service, type Usage } from "./services";
 
 /** Near the list prices of rented virtual machines, in dollars, until the user gives their own. */
 const USUAL_PRICES = { cpu_price: "0.04", memory_price: "0.005" };
-const MEMORY_TYPES = ["rss", "__resident", "heap", "inuse_space"];
+const MEMORY_TYPES = ["rss", "heap", "inuse_space"];
 const MAX_SERVICES = 500;
 
 function PriceField(props: { name: keyof typeof USUAL_PRICES; label: string; value: string }) {

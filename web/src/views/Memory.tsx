@@ -1,109 +1,103 @@
 import { useApi } from "../api/request";
-import type { Finding, GrowingStack } from "../api/types";
-import { Sparkline } from "../charts/Sparkline";
+import { type Mark, marksOf } from "../charts/series";
 import { Card, Empty, Loaded } from "../components/Panel";
-import { type Column, Table } from "../components/Table";
-import { formatInterval, formatSigned, formatValue } from "../lib/format";
-import { FunctionName } from "../panels/FunctionName";
+import { labelValue, SERVICE } from "../lib/selector";
+import { chooseStep, rangeParams, SECOND } from "../lib/time";
+import { FindingLink, NotSearched } from "../panels/Findings";
+import { GrowthTable } from "../panels/GrowthTable";
 import { ProfilePanels } from "../panels/ProfilePanels";
 import { Timeline } from "../panels/Timeline";
-import { linkTo, navigate } from "../state/location";
-import { hasType, type Scope } from "../state/scope";
-import { usePalette } from "../state/theme";
+import { linkTo } from "../state/location";
+import { hasStacks, hasType, type Scope } from "../state/scope";
 
-function LeakBadge({ leak: { size } }: { leak: Finding }) {
-  const perSecond = (bytes: number) => `${formatValue(bytes, "bytes")}/s`;
+const KILLS = "__oom_kills";
+
+function useKills({ origin, window, state, catalog }: Scope): Mark[] {
+  const step = `${chooseStep(window, 1000, SECOND)}ms`;
+  const params = { ...origin, ...rangeParams(window), type: KILLS, where: state.where, step };
+  const { data } = useApi("history", hasType(catalog, KILLS) ? params : null);
+  return data ? marksOf(data, "out of memory") : [];
+}
+
+function HowToFindTheFunction() {
   return (
-    <span class="badge leak" title={`95% interval ${formatInterval(size, perSecond)}`}>
-      Leaks {perSecond(size.value)}
-    </span>
+    <p>
+      <code>pilotlight record -t heap -p PID</code> shows which functions hold the memory of a
+      running native or Python program. It needs no restart.
+    </p>
   );
 }
 
-function columnsOf(unit: string, leaks: readonly Finding[], color: string): Column<GrowingStack>[] {
-  const describe = ({ function: name, stack }: GrowingStack) => {
-    const leak = leaks.find((each) => each.stack.join("\n") === stack.join("\n"));
-    const callers = stack.slice(0, stack.lastIndexOf(name)).reverse();
-    return (
-      <div class="site">
-        <FunctionName name={name} />
-        {leak && <LeakBadge leak={leak} />}
-        <code class="clip muted wide-only" title={callers.join("\n")}>
-          {callers.map((caller) => `← ${caller}`).join(" ")}
-        </code>
-      </div>
-    );
-  };
-  return [
-    { key: "name", title: "Allocated in", class: "name", cell: describe },
-    {
-      key: "trend",
-      title: "Live over time",
-      class: "trend wide-only",
-      cell: ({ values }) => <Sparkline values={values} color={color} />,
-    },
-    {
-      key: "growth",
-      title: "Growth",
-      class: "number",
-      cell: ({ first, last }) => formatSigned(last - first, unit),
-    },
-    {
-      key: "last",
-      title: "At the end",
-      class: "number",
-      cell: ({ last }) => formatValue(last, unit),
-    },
-  ];
-}
-
-function GrowthTable({ scope }: { scope: Scope }) {
-  const growth = useApi("growth", { ...scope.params, n: 50 });
-  const findings = useApi("findings", scope.params).data?.findings ?? [];
-  const leaks = findings.filter(({ kind }) => kind === "leak");
-  const color = usePalette().series[2] ?? "";
+/** Leads from a size that has no stacks to the functions behind it. */
+function NextStep({ scope: { params, catalog } }: { scope: Scope }) {
+  const wanted = { ...params, type: "heap", by: `label:${SERVICE}`, n: 6 };
+  const { data, loading } = useApi("top", hasType(catalog, "heap") ? wanted : null);
+  const services = data?.rows.map(({ name }) => name) ?? [];
   return (
-    <Card title="Growth by stack" class="growth">
-      <Loaded request={growth}>
-        {({ stacks, unit }) =>
-          stacks.length === 0 ? (
-            <Empty title="Nothing grew in this time" />
-          ) : (
-            <Table
-              rows={stacks}
-              columns={columnsOf(unit, leaks, color)}
-              isChosen={(row) => row.function === scope.state.function}
-              onChoose={(row) => navigate({ function: row.function })}
-            />
-          )
-        }
-      </Loaded>
-    </Card>
-  );
-}
-
-export function Memory({ scope }: { scope: Scope }) {
-  if (scope.type.name === "") {
-    return (
-      <Empty title="The heap was not sampled">
+    <div class="next" aria-busy={loading}>
+      {services.length > 0 && (
         <p>
-          Start the program with <code>LD_PRELOAD=libpilotlight-heap.so</code>, or record it with{" "}
-          <code>pilotlight record -t alloc,heap -- COMMAND</code>.
+          <a href={linkTo({ type: "heap" })}>See the heap by function</a>, which is known for{" "}
+          {services.join(", ")}.
         </p>
-        {hasType(scope.catalog, "faults") && (
-          <p>
-            <a href={linkTo({ view: "flame", type: "faults" })}>Page faults</a> show what makes
-            memory grow with no change to the program.
-          </p>
-        )}
-      </Empty>
+      )}
+      <HowToFindTheFunction />
+    </div>
+  );
+}
+
+function Sampled({ scope }: { scope: Scope }) {
+  const { params, state, type, timed } = scope;
+  const kills = useKills(scope);
+  // The leak of a process that has since been restarted is among these too.
+  const findings = useApi("findings", timed ? { ...params, type: "" } : null);
+  const found =
+    findings.data?.findings.filter(({ kind }) => kind === "leak" || kind === "oom") ?? [];
+  const leaks = found.filter(
+    (each) => each.kind === "leak" && (each.type === "tasks") === (type.name === "tasks"),
+  );
+  const growth = timed && <GrowthTable scope={scope} leaks={leaks} />;
+  const group = labelValue(state.where, SERVICE) === undefined ? SERVICE : "";
+  if (hasStacks(type.name)) {
+    return (
+      <>
+        <Timeline scope={scope} marks={kills} />
+        {growth}
+        <ProfilePanels params={params} state={state} />
+      </>
     );
   }
   return (
     <>
-      <Timeline scope={scope} />
-      {scope.timed && <GrowthTable scope={scope} />}
-      <ProfilePanels params={scope.params} state={scope.state} />
+      <Timeline scope={scope} group={group} marks={kills} />
+      <div class="split home">
+        {growth}
+        <Card title="Leaks and kills" class="findings">
+          <Loaded request={findings}>
+            {({ unsearched }) => (
+              <div class="scroll">
+                {found.map((finding, at) => (
+                  <FindingLink key={at} finding={finding} />
+                ))}
+                {found.length === 0 && <p class="note">None was found in this time.</p>}
+                <NotSearched
+                  unsearched={unsearched.filter(({ sought }) => sought.includes("leak"))}
+                />
+                {!found.some(({ command }) => command) && <NextStep scope={scope} />}
+              </div>
+            )}
+          </Loaded>
+        </Card>
+      </div>
     </>
+  );
+}
+
+export function Memory({ scope }: { scope: Scope }) {
+  if (scope.type.name !== "") return <Sampled scope={scope} />;
+  return (
+    <Empty title="Memory was not sampled">
+      <HowToFindTheFunction />
+    </Empty>
   );
 }

@@ -43,12 +43,19 @@ export function shop() {
   ])
     timed(service("postgres", pid, { role }), "cpu", 0, END, [["main;ServerLoop", 0.05]]);
 
+  const steps = ["fetch", "render", "sign", "send_mail", "archive", "write_log"];
   // It leaks a MiB a second until its restart, and then no more.
   for (const [pid, from, to, leak] of [
     ["5", 0, RESTART, 1],
     ["6", RESTART, END, 0],
   ]) {
-    timed(service("mailer", pid), "cpu", from, to, [["main;send_mail", 0.05]]);
+    timed(
+      service("mailer", pid),
+      "cpu",
+      from,
+      to,
+      steps.map((name) => [`main;${name}`, 0.05]),
+    );
     for (let at = from; at < to; at += 2000) {
       const size = (50 + (leak * at) / 1000) * MIB;
       const labels = service("mailer", pid, { backing: "anon" });
