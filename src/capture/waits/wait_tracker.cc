@@ -158,7 +158,10 @@ bool WaitTracker::Absorb(const AttributedSample& sample) {
     return true;
   }
   const bool is_read = raw.type == WaitStacks::kType;
-  if (!source_.wait_types().blame) return is_read;
+  // A runtime that is polled for waits blames their holders itself.
+  const bool is_polled =
+      raw.tid == 0 || (!raw.wait && (raw.type == "lock" || raw.type == "offcpu"));
+  if (!source_.wait_types().blame || is_polled) return is_read;
   if (raw.type == "lock") ledger_.AddWait(sample);
   // A sum of short waits does not say when they were, but a stack that was read does.
   const bool is_timed = is_read                  ? !source_.follows_switches()
