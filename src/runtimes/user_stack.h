@@ -16,6 +16,7 @@ struct UserStack {
   struct Blocked {
     int tid = 0;
     std::uint64_t switches = 0;  // Its count of context switches, which changes if it wakes.
+    bool is_preempted = false;   // So that being runnable is no sign that it has run.
   };
   // The registers and stack memory from which user space is to go on unwinding.
   struct Unfinished {

@@ -27,6 +27,16 @@ void MergeAll(ProcessRuntimes& runtimes, const RuntimeSample& sample) {
   runtimes.time_budget.Charge(Monotonic::now() - start);
 }
 
+// A preempted thread that is on a CPU again goes unnoticed, but its frames are then read much as a
+// sample's would be, and must still fit the native ones.
+bool HasMovedOn(const UserStack::Blocked& thread) {
+  if (!thread.is_preempted) return HasRunSince(thread.tid, thread.switches);
+  const std::string status = ReadProcFile(thread.tid, "status");
+  return StatusNumber(status, "voluntary_ctxt_switches").value_or(0) +
+             StatusNumber(status, "nonvoluntary_ctxt_switches").value_or(0) !=
+         thread.switches;
+}
+
 }  // namespace
 
 bool StackMerger::DetectRuntimes(const AttributedSample& sample, const IsLoading& is_loading,
@@ -93,7 +103,7 @@ void StackMerger::RunReaders(const AttributedSample& sample) {
     }
   }
   if (rest.blocked && std::ranges::any_of(managed.reader_output, ran) &&
-      HasRunSince(rest.blocked->tid, rest.blocked->switches)) {
+      HasMovedOn(*rest.blocked)) {
     managed.reader_output = {};
   }
 }

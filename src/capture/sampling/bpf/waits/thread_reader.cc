@@ -131,7 +131,9 @@ std::optional<ThreadReading> ThreadReader::Read(int tid) {
   if (second.state == kThreadRunning || (!is_still && !is_back)) return reading;
 
   const BlockedRecord& blocked = after.blocked;
-  if (is_still && stack->rest) stack->rest->blocked = {tid, blocked.switches};
+  if (is_still && stack->rest) {
+    stack->rest->blocked = {tid, blocked.switches, second.state != kThreadBlocked};
+  }
   stack->kernel.assign(blocked.frames, blocked.frames + blocked.kernel_frames);
   auto details = std::bit_cast<WaitDetails>(blocked.sample.details);
   if (const std::uint64_t futex = RustLockOf(blocked, rust_rwlocks_)) SetLock(futex, details);
