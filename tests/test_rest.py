@@ -2,14 +2,9 @@
 
 import pytest
 
-from support.capture import by_label, record_timed
+from support.capture import assert_label, record_timed
 from support.machine import require, skip_for_lack_of
 from support.workloads import build_workload
-
-
-def assert_label(recording, function, label, value, at_least=0.8):
-    values = by_label(recording, label, "-t", "offcpu", "--focus", function)
-    assert values.get(value, 0) > at_least * sum(values.values()), values
 
 
 @pytest.fixture(scope="module")

@@ -68,17 +68,15 @@ class RunningCapture final : public Capture {
               if (sample.raw.type.empty()) return;  // It was unwound for its stack alone.
               if (!waits_ || !waits_->Absorb(sample)) batch_.Add(sample);
               if (sample.raw.stack->managed) poller_.Notice(sample.process);
+              if (sample.raw.wait && sample.raw.wait->target == kOnEpoll) {
+                poller_.NoticeEventLoop(sample.process, sample.raw.tid);
+              }
             },
             options.memory_budget / 4),
         heaps_(options, sampler_, processes_, files_, unwinder_),
         memory_(processes_),
         sockets_(sampler_.bpf),
-        poller_(
-            options, processes_, files_, merger_,
-            {unwinder_, batch_,
-             [this](const Process& process, int fd) { return sockets_.PeerOf(process.pid, fd); },
-             sampler_.Find<TlabSource>()},
-            start),
+        poller_(options, processes_, files_, merger_, {unwinder_, batch_, sockets_, sampler_.Find<TlabSource>()}, start),
         health_(options, sampler_, *worker_, std::move(counters)),
         writer_(*worker_, sink, options.outlive_sink_errors),
         schedule_(options.batch_length / kMinDrainsPerBatch),

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "profile/blocked_loop.h"
 #include "profile/measures.h"
 #include "profile/memory_types.h"
 #include "profile/poll_failures.h"
@@ -50,6 +51,7 @@ constexpr auto kKnownTypes = std::to_array<Known>({
     {measures::kResident, "bytes", Aggregation::kGauge},
     {measures::kRuntimeSamples, "count"},
     {measures::kPollFailures, "count"},
+    {measures::kBlockedLoop, "nanoseconds"},
 });
 
 }  // namespace

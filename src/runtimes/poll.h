@@ -4,6 +4,7 @@
 // own heap. Capture calls Runtime::PollTasks and Runtime::PollMemory with one of these.
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -40,6 +41,8 @@ struct PolledSample {
   // For `lock` and `lock_blame`: its address, by which it is named as a thread's lock is. Blame
   // without a stack then goes to an unknown holder.
   RuntimeAddress lock;
+  // For a measure: the time that it stands for, up to now, if that is not all of Poll::elapsed().
+  std::optional<Duration> span;
 };
 
 // One look at one process, which runs on meanwhile.

@@ -80,6 +80,12 @@ def by_label(source, label, *flags):
     return {row["name"]: row["self"] for row in rows}
 
 
+def assert_label(source, function, label, value, *flags, at_least=0.8):
+    """Most of the time for which `function` is blocked has that value of the label."""
+    values = by_label(source, label, "-t", "offcpu", "--focus", function, *flags)
+    assert values.get(value, 0) > at_least * sum(values.values()), (function, values)
+
+
 @contextlib.contextmanager
 def running(*command, **options):
     """A process of ours, which is killed at the end of the `with`."""

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <span>
 #include <unordered_map>
@@ -8,6 +7,7 @@
 #include "capture/batch/batch_builder.h"
 #include "capture/model/thread_cpu_time.h"
 #include "capture/polling/sample_merger.h"
+#include "capture/sampling/bpf/waits/socket_reader.h"
 #include "capture/unwinding/unwinder.h"
 #include "runtimes/poll.h"
 
@@ -17,11 +17,9 @@ class TlabSource;
 
 // Where the samples of polls go.
 struct PollOutput {
-  using PeerOf = std::function<std::string(const Process&, int fd)>;
-
   Unwinder& unwinder;  // Holds a sample back while the binaries of its frames are being read.
   BatchBuilder& batch;
-  PeerOf peer_of;
+  SocketReader& sockets;
   TlabSource* tlabs = nullptr;  // Null without BPF or uprobes.
 };
 
@@ -39,7 +37,7 @@ class ProcessPoll final : public Poll {
   const Space& space() const override { return *process_->space; }
   bool Wants(std::string_view type) const override { return output_.batch.Collects(type); }
   bool IsOverdue() const override;
-  std::string PeerOf(int fd) override { return output_.peer_of(*process_, fd); }
+  std::string PeerOf(int fd) override { return output_.sockets.PeerOf(process_->pid, fd); }
   void Add(PolledSample sample) override;
   void CountFailure(std::string_view type, std::string_view reason) override;
   void WatchTlabs(const std::shared_ptr<const TlabHooks>& hooks) override;

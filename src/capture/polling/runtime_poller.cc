@@ -61,15 +61,28 @@ void RuntimePoller::Apply(const ProcessEvent& event) {
 void RuntimePoller::Notice(const std::shared_ptr<Process>& process) {
   if (!wants_tasks_ && !wants_memory_) return;
   if (!process->runtimes || process->runtimes->attached().empty() || process->ended) return;
-  if (polled_.contains(process)) return;
+  Follow(process);
+}
+
+void RuntimePoller::NoticeEventLoop(const std::shared_ptr<Process>& process, int tid) {
+  if (!output_.batch.Collects("offcpu") || !process->runtimes || process->ended) return;
+  Polled& polled = Follow(process);
+  if (!polled.replies) polled.replies.emplace();
+  if (!polled.loops.AddThread(tid) || std::exchange(polled.has_tasks, true)) return;
+  polled.tasks.last = Monotonic::now();
+  next_round_ = std::min(next_round_, polled.tasks.last);
+}
+
+RuntimePoller::Polled& RuntimePoller::Follow(const std::shared_ptr<Process>& process) {
+  if (const auto found = polled_.find(process); found != polled_.end()) return found->second;
   const Instant now = Monotonic::now();
   const auto started = started_.find(process);
   const bool saw_start = started != started_.end();
-  polled_.emplace(process, Polled{.tasks = {now},
-                                  .memory = {saw_start ? started->second : now},
-                                  .found = now,
-                                  .saw_start = saw_start});
   next_round_ = std::min(next_round_, now);
+  return polled_[process] = {.tasks = {now},
+                             .memory = {saw_start ? started->second : now},
+                             .found = now,
+                             .saw_start = saw_start};
 }
 
 // Finds the runtimes of processes that have not been sampled, since they hardly run.
@@ -151,10 +164,7 @@ void RuntimePoller::Run(const std::shared_ptr<Process>& process, const Polled& p
   std::vector<Runtime*> attached(runtimes.attached().size());
   std::ranges::transform(runtimes.attached(), attached.begin(), &std::unique_ptr<Runtime>::get);
   const std::uint64_t samples = runtimes.samples;
-  for (Runtime* runtime : attached) {
-    poll.BeginRuntime(runtime->name());
-    call(*runtime, poll);
-  }
+  call(attached, poll);
   runtimes.samples = samples;  // It counts those of threads.
   schedule.cost.Add(ThreadCpuTime() - before);
 }
@@ -169,15 +179,27 @@ void RuntimePoller::AddMerged(const std::shared_ptr<Process>& process, Polled& p
 }
 
 void RuntimePoller::PollTasks(const std::shared_ptr<Process>& process, Polled& polled) {
-  bool has_tasks = false;
-  Run(process, polled, polled.tasks, &polled.merger,
-      [&](Runtime& runtime, Poll& poll) { has_tasks |= runtime.PollTasks(poll); });
-  polled.has_tasks = has_tasks;
+  Run(process, polled, polled.tasks, &polled.merger, [&](const auto& runtimes, ProcessPoll& poll) {
+    bool has_tasks = false;
+    for (Runtime* runtime : runtimes) {
+      poll.BeginRuntime(runtime->name());
+      has_tasks |= runtime->PollTasks(poll);
+    }
+    // Where tasks are listed, they are what awaits the replies.
+    if (!has_tasks && polled.replies) {
+      has_tasks = polled.replies->PollReplies(process->pid, output_.sockets, poll);
+    }
+    polled.has_tasks = polled.loops.PollLoops(process->runtimes->memory(), poll) || has_tasks;
+  });
 }
 
 void RuntimePoller::PollMemory(const std::shared_ptr<Process>& process, Polled& polled) {
-  Run(process, polled, polled.memory, nullptr,
-      [](Runtime& runtime, Poll& poll) { runtime.PollMemory(poll); });
+  Run(process, polled, polled.memory, nullptr, [](const auto& runtimes, ProcessPoll& poll) {
+    for (Runtime* runtime : runtimes) {
+      poll.BeginRuntime(runtime->name());
+      runtime->PollMemory(poll);
+    }
+  });
 }
 
 void RuntimePoller::ShareOutTime() {

@@ -5,8 +5,10 @@
 #include <random>
 
 #include "capture/options.h"
+#include "capture/polling/libuv_loops.h"
 #include "capture/polling/poll_budget.h"
 #include "capture/polling/process_poll.h"
+#include "capture/polling/reply_poller.h"
 
 namespace pilotlight {
 
@@ -21,6 +23,8 @@ class RuntimePoller {
   void Apply(const ProcessEvent& event);
   // For a process that has just been sampled, and may have been found to have a runtime.
   void Notice(const std::shared_ptr<Process>& process);
+  // For a thread that has been seen waiting in epoll.
+  void NoticeEventLoop(const std::shared_ptr<Process>& process, int tid);
 
   // Takes the polls that are due, and returns when the next is.
   Instant Maintain(Instant now);
@@ -39,8 +43,11 @@ class RuntimePoller {
     bool saw_start = false;
     bool has_tasks = true;  // If not, it is asked again only once a batch.
     SampleMerger merger;
+    LibuvLoops loops;
+    std::optional<ReplyPoller> replies;  // If it has an event loop.
   };
 
+  Polled& Follow(const std::shared_ptr<Process>& process);
   void Search(Instant now);
   void PollTasks(const std::shared_ptr<Process>& process, Polled& polled);
   void PollMemory(const std::shared_ptr<Process>& process, Polled& polled);

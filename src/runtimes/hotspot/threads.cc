@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/proc_fs.h"
 #include "base/text.h"
+#include "runtimes/own_tid.h"
 
 namespace pilotlight::hotspot {
 namespace {
@@ -12,15 +12,6 @@ namespace {
 constexpr std::uint32_t kMaxThreads = 1 << 15;
 
 constexpr Field kName{Classes::kThread, "name"};
-
-// In its innermost PID namespace. Zero if it has ended.
-int OwnTid(int tid) {
-  const std::string status = ReadProcFile(tid, "status");
-  const std::size_t line = status.find("\nNSpid:");
-  if (line == std::string::npos) return status.empty() ? 0 : tid;
-  const std::string_view ids = std::string_view(status).substr(0, status.find('\n', line + 1));
-  return ParseNumber<int>(ids.substr(ids.rfind('\t') + 1)).value_or(0);
-}
 
 }  // namespace
 

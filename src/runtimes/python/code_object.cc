@@ -130,4 +130,20 @@ std::optional<CodeObject> ReadCodeObject(const PythonLayout& layout, const Proce
   return code;
 }
 
+std::uint64_t FingerprintOf(const PythonLayout& layout, const ProcessMemory& memory,
+                            const PyView& code) {
+  const auto digest = [&](std::uint64_t offset) -> std::uint64_t {
+    if (!PyNeedsTexts(&layout, &code)) return 0;
+    const std::optional<PyView> text = View(memory, PyWordAt(&code, offset), layout.ascii_header);
+    return text ? PyTextDigest(&layout, &*text) : 0;
+  };
+  return PyFingerprint(PyCodeDigest(&layout, &code), digest(layout.code_name),
+                       digest(layout.code_file));
+}
+
+std::string ReadString(const PythonLayout& layout, const ProcessMemory& memory,
+                       std::uint64_t address) {
+  return ReadText(layout, memory, address).value_or(Text{}).utf8;
+}
+
 }  // namespace pilotlight::python

@@ -36,4 +36,12 @@ struct RawFrame {
 std::optional<CodeObject> ReadCodeObject(const PythonLayout& layout, const ProcessMemory& memory,
                                          const RawFrame& frame);
 
+// The one that the reader would give this code object.
+std::uint64_t FingerprintOf(const PythonLayout& layout, const ProcessMemory& memory,
+                            const PyView& code);
+
+// A `str` in UTF-8. Empty if it cannot be read.
+std::string ReadString(const PythonLayout& layout, const ProcessMemory& memory,
+                       std::uint64_t address);
+
 }  // namespace pilotlight::python

@@ -10,6 +10,8 @@ struct PythonLayout {
   __u64 interpreters;  // The address of the pointer to the newest; that to the main one follows.
   __u64 gil;           // The address of the main interpreter's.
   __u64 gil_size;
+  __u64 modules;     // The address of the pointer to `sys.modules`.
+  __u64 collecting;  // That of the collector's flag.
   __u64 state_slot;  // From a thread's pointer to its PyThreadState's address; zero if unknown.
 
   __u64 interpreter_next;
@@ -24,6 +26,8 @@ struct PythonLayout {
   __u64 frame_code;
   __u64 frame_instruction;  // An index up to 3.10, then a pointer.
   __u64 frame_role;         // Of one byte: `is_entry` in 3.11, then `owner`.
+  __u64 frame_globals;
+  __u64 frame_locals;  // The value stack follows them.
 
   __u64 code_flags;
   __u64 code_first_line;
@@ -72,14 +76,33 @@ struct PythonBody {
   __u64 file_digest;
 };
 
+// With kPythonAtLock, this comes just before the status.
+struct PythonLockWait {
+  __u64 lock;  // The object, which may also be of another type that has a semaphore.
+  __u64 type;
+  __u64 globals;  // Of the innermost frame, as are the next.
+  __u64 arguments[2];
+};
+
 enum PythonStatus {
   kPythonAtGil = 1,  // If the thread sleeps on a futex, that is part of the GIL.
   kPythonTooDeep = 2,
   kPythonUnreadable = 4,
+  kPythonAtLock = 8,
+  kPythonCollecting = 16,
 };
 
 READER_INLINE int IsInGil(const struct PythonLayout* layout, __u64 address) {
   return address - layout->gil < layout->gil_size;
+}
+
+// In bytes, given the frame's field `frame_instruction`.
+READER_INLINE __u64 PyInstructionOffset(const struct PythonLayout* layout, __u64 field,
+                                        __u64 code) {
+  __s64 offset = (__s64)(field - code - layout->code_instructions);
+  if (layout->minor <= 10) offset = (__s64)(__s32)field * (layout->minor == 10 ? 2 : 1);
+  if (offset < 0) return 0;  // It is about to start.
+  return offset < kPythonOffsetMask ? offset : (__s64)kPythonOffsetMask;
 }
 
 // The start of an object. Its fields are taken by offsets that the verifier knows nothing about.

@@ -1,10 +1,14 @@
 #include "runtimes/python/python_runtime.h"
 
 #include "base/text.h"
+#include "runtimes/python/asyncio_loops.h"
 #include "runtimes/python/eval_loop.h"
 #include "runtimes/python/frame_cache.h"
 #include "runtimes/python/interleave.h"
 #include "runtimes/python/reader.h"
+#include "runtimes/python/task_poller.h"
+#include "runtimes/python/thread_locks.h"
+#include "runtimes/python/thread_names.h"
 #include "runtimes/python/versions.h"
 
 namespace pilotlight::python {
@@ -19,6 +23,23 @@ const FrameCache::Frame& GoneFrame() {
   return frame;
 }
 
+// The collector's own functions have no names in a stripped binary.
+const FrameCache::Frame& CollectorFrame() {
+  static const FrameCache::Frame frame =
+      std::make_shared<ManagedFrame>(kLibrary, std::vector<LineText>{{"[garbage collection]"}});
+  return frame;
+}
+
+// Removes it from the end of `output`.
+std::optional<PythonLockWait> TakeLockWait(std::span<const std::uint64_t>& output) {
+  constexpr std::size_t kWords = sizeof(PythonLockWait) / 8;
+  if (output.size() < kWords) return std::nullopt;
+  PythonLockWait wait{};
+  std::memcpy(&wait, output.last(kWords).data(), sizeof wait);
+  output = output.first(output.size() - kWords);
+  return wait;
+}
+
 bool IsInGreenlet(const Space& space, RuntimeAddress address) {
   const Space::Mapping* mapping = space.Find(address);
   return mapping != nullptr && mapping->file &&
@@ -31,7 +52,10 @@ class PythonRuntime final : public Runtime {
       : layout_(layout),
         name_(fmt::format("CPython 3.{}", layout.minor)),
         loop_(std::move(loop)),
-        frames_(layout_, host) {}
+        frames_(layout_, host),
+        objects_(layout_, host.memory()),
+        thread_names_(objects_, host.pid()),
+        loops_(objects_, live_frames_, host.pid()) {}
 
   std::string_view name() const override { return name_; }
 
@@ -55,7 +79,15 @@ class PythonRuntime final : public Runtime {
       return;
     }
 
-    PythonStack python = NameFrames(std::span(*output).first(output->size() - 1), managed.unread);
+    std::span<const std::uint64_t> words = std::span(*output).first(output->size() - 1);
+    const auto wait = (status & kPythonAtLock) != 0 ? TakeLockWait(words) : std::nullopt;
+    PythonStack python = NameFrames(words, managed.unread);
+    if (wait && !python.frames.empty() && python.frames.front().frame) {
+      thread_locks_.Identify(*wait, *python.frames.front().frame, managed);
+    }
+    if ((status & kPythonCollecting) != 0 && !python.frames.empty()) {
+      python.frames.insert(python.frames.begin(), {0, CollectorFrame()});
+    }
     python.too_deep = (status & kPythonTooDeep) != 0;
     if (python.calls() != native.loops.size() || native.cut != Cut::kWhole) {
       for (std::uint32_t depth = 0; depth < native.size; ++depth) {
@@ -65,6 +97,19 @@ class PythonRuntime final : public Runtime {
     const std::optional<Cut> cut = Interleave(python, native, managed.placements);
     sample.stack.cut = cut.value_or(native.cut);
     managed.unread |= !cut;
+  }
+
+  bool PollTasks(Poll& poll) override {
+    const bool has_tasks = tasks_.PollTasks(poll);
+    return (poll.Wants("offcpu") && loops_.PollLoops(poll)) || has_tasks;
+  }
+
+  std::optional<LockHolder> HolderOf(const LockWaiter& waiter) override {
+    return thread_locks_.HolderOf(waiter);
+  }
+
+  std::string NameOfThread(int tid, std::string_view kernel_name) override {
+    return thread_names_.NameOf(tid, kernel_name);
   }
 
   std::size_t CacheBytes() const override { return frames_.MemoryBytes(); }
@@ -96,6 +141,13 @@ class PythonRuntime final : public Runtime {
   std::string name_;
   EvalLoop loop_;
   FrameCache frames_;
+  Objects objects_;
+  LiveFrames live_frames_{objects_, frames_};
+  LockNames lock_names_{objects_};
+  ThreadLocks thread_locks_{objects_, live_frames_, lock_names_};
+  TaskPoller tasks_{objects_, live_frames_, lock_names_};
+  ThreadNames thread_names_;
+  AsyncioLoops loops_;
 };
 
 }  // namespace
@@ -105,6 +157,7 @@ Result<std::unique_ptr<Runtime>> Attach(const LoadedBinary& binary, RuntimeHost&
   ASSIGN_OR_RETURN(const PythonLayout layout, FindLayout(binary, host.memory()));
   ASSIGN_OR_RETURN(EvalLoop loop, EvalLoop::Find(binary, host.memory()));
   host.Publish(kReaderPython, layout);
+  host.WatchOwnLocks();
   host.DrainSoon();
   return std::make_unique<PythonRuntime>(layout, std::move(loop), host);
 }

@@ -10,6 +10,7 @@ enum {
   kPyThreadViewBytes = 184,
   kPyFirstStackOwner = 3,  // From here on, `owner` marks a frame that only stands for a C call.
   kLargestPthread = 4096,
+  kPySearchedSlots = 80,
 };
 
 struct PythonWalk {
@@ -22,6 +23,9 @@ struct PythonWalk {
   __u64 code;  // The last one met, which the next two describe.
   __u64 fingerprint;
   __u64 is_body;
+  __u64 innermost;  // Frame.
+  __u64 futex;
+  __u64 lock;
   struct PythonBody texts;  // Of the last code that needed them.
   struct PyView view;
 };
@@ -132,16 +136,6 @@ READER_INLINE int FingerprintCode(struct ReaderContext* context, __u64 code) {
   return 1;
 }
 
-// Of the frame in view, in bytes.
-READER_INLINE __u64 InstructionOffset(struct ReaderContext* context, __u64 code) {
-  const struct PythonLayout* layout = PythonLayoutOf(context);
-  const __u64 field = PyFieldAt(&PythonWalkOf(context)->view, layout->frame_instruction);
-  __s64 offset = (__s64)(field - code - layout->code_instructions);
-  if (layout->minor <= 10) offset = (__s64)(__s32)field * (layout->minor == 10 ? 2 : 1);
-  if (offset < 0) return 0;  // It is about to start.
-  return offset < kPythonOffsetMask ? offset : (__s64)kPythonOffsetMask;
-}
-
 static inline long EmitPythonFrame(__u32 index, struct ReaderLoop* loop) {
   struct ReaderContext* context = loop->context;
   const struct PythonLayout* layout = PythonLayoutOf(context);
@@ -162,7 +156,8 @@ static inline long EmitPythonFrame(__u32 index, struct ReaderLoop* loop) {
 
   // 3.14 has tags of its own in those bits.
   const __u64 code = PyWordAt(&walk->view, layout->frame_code) & ~(__u64)kPythonFlags;
-  const __u64 offset = InstructionOffset(context, code);
+  const __u64 offset =
+      PyInstructionOffset(layout, PyFieldAt(&walk->view, layout->frame_instruction), code);
   if (!FingerprintCode(context, code)) {
     walk->status |= kPythonUnreadable;
     return 1;
@@ -180,19 +175,73 @@ static inline long EmitPythonFrame(__u32 index, struct ReaderLoop* loop) {
   return 0;
 }
 
-READER_ENTRY int ReadPythonFrames(struct ReaderContext* context) {
 #ifdef UNWIND_ARM64
-  enum { kFirstArgument = 0 };
+enum { kPyFutexAddress = 0, kPyFutexOperation = 1, kPyFutexValue = 2 };
 #else
-  enum { kFirstArgument = 5 };
+enum { kPyFutexAddress = 5, kPyFutexOperation = 4, kPyFutexValue = 1 };
 #endif
+
+// Whether the registers are those of a wait on a private semaphore that is zero.
+READER_INLINE int IsAtSemaphore(const struct ReaderContext* context) {
+  const __u64 operation = context->thread.registers[kPyFutexOperation] & ~0x100ULL;
+  return (operation == 0x80 || operation == 0x89) &&
+         (__u32)context->thread.registers[kPyFutexValue] << 1 == 0;
+}
+
+// The frame that asked for a lock has it, or a method that is bound to it. A lock's first field
+// points to its semaphore. From 3.13 on it may be a mutex instead, whose address the waiter keeps
+// just before a semaphore of its own; `lock` then starts out as that guess.
+static inline long FindPythonLock(__u32 index, struct ReaderLoop* loop) {
+  struct ReaderContext* context = loop->context;
+  struct PythonWalk* walk = PythonWalkOf(context);
+  const __u64 slot = walk->innermost + PythonLayoutOf(context)->frame_locals + 8 * (__u64)index;
+  __u64 object = ReadWord(context, slot) & ~(__u64)kPythonFlags;
+  for (int step = 0; step < 2; ++step) {
+    if (object < 4096 || !ViewObject(context, object, 32)) return 0;
+    if (object == walk->lock || walk->view.words[2] == walk->futex) {
+      walk->lock = object;
+      walk->status |= kPythonAtLock;
+      return 1;
+    }
+    object = walk->view.words[3];
+  }
+  return 0;
+}
+
+READER_ENTRY int EmitPythonLock(struct ReaderContext* context) {
+  if (!context) return 0;
+  const struct PythonLayout* layout = PythonLayoutOf(context);
+  struct PythonWalk* walk = PythonWalkOf(context);
+  walk->lock = layout->minor >= 13 ? ReadWord(context, walk->futex - 8) - 16 : 0;
+  REPEAT_STEP(context, kPySearchedSlots, FindPythonLock);
+  if ((walk->status & kPythonAtLock) == 0) return 0;
+  const __u64 locals = walk->innermost + layout->frame_locals;
+  EmitWord(context, walk->lock);
+  EmitWord(context, ReadWord(context, walk->lock + kPyObjectType));
+  EmitWord(context, ReadWord(context, walk->innermost + layout->frame_globals));
+  EmitWord(context, ReadWord(context, locals) & ~(__u64)kPythonFlags);
+  return EmitWord(context, ReadWord(context, locals + 8) & ~(__u64)kPythonFlags);
+}
+
+// The collector runs in whichever thread has the GIL.
+READER_INLINE int IsCollecting(struct ReaderContext* context) {
+  const struct PythonLayout* layout = PythonLayoutOf(context);
+  if (layout->collecting == 0 || (__u32)ReadWord(context, layout->collecting) != 1) return 0;
+  if ((__u32)ReadWord(context, layout->gil + kPyGilLocked) != 1) return 0;
+  const __u64 holder = ReadWord(context, layout->gil + kPyGilHolder);
+  return context->thread.thread_pointer - ReadWord(context, holder + layout->thread_id) <
+         kLargestPthread;
+}
+
+READER_ENTRY int ReadPythonFrames(struct ReaderContext* context) {
   if (!context) return 0;
   struct PythonWalk* walk = PythonWalkOf(context);
-  const __u64 futex = context->thread.registers[kFirstArgument];
-  walk->status = IsInGil(PythonLayoutOf(context), futex) ? kPythonAtGil : 0;
+  walk->futex = context->thread.registers[kPyFutexAddress];
+  walk->status = IsInGil(PythonLayoutOf(context), walk->futex) ? kPythonAtGil : 0;
   walk->frame = walk->code = walk->texts.file = walk->texts.file_digest = 0;
   walk->cframe = walk->passed = 0;
   FindInnermostFrame(context);
+  walk->innermost = walk->frame;
   const __u32 first_word = context->count;
   REPEAT_STEP(context, kMaxOutputWords, EmitPythonFrame);
   if (walk->status & kPythonUnreadable && walk->cframe != 0) {
@@ -205,5 +254,7 @@ READER_ENTRY int ReadPythonFrames(struct ReaderContext* context) {
     context->count = first_word;
     REPEAT_STEP(context, kMaxOutputWords, EmitPythonFrame);
   }
+  if (walk->status == 0 && walk->innermost != 0 && IsAtSemaphore(context)) EmitPythonLock(context);
+  if (IsCollecting(context)) walk->status |= kPythonCollecting;
   return EmitWord(context, walk->status);
 }

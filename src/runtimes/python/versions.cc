@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "runtimes/python/object_layout.h"
+
 namespace pilotlight::python {
 namespace {
 
@@ -31,6 +33,8 @@ constexpr auto kFields = std::to_array<Field>({
     {&PythonLayout::frame_code,          { 32,  32,  32,   0,   0,   0}},
     {&PythonLayout::frame_instruction,   {104,  96,  56,  56,  56,  56}},
     {&PythonLayout::frame_role,          {  0,   0,  68,  70,  70,  74}},
+    {&PythonLayout::frame_globals,       { 48,  48,   8,  24,  24,  24}},
+    {&PythonLayout::frame_locals,        {360, 352,  72,  72,  72,  80}},
     {&PythonLayout::code_flags,          { 36,  36,  48,  48,  48,  48}},
     {&PythonLayout::code_first_line,     { 40,  40,  72,  68,  68,  68}},
     {&PythonLayout::code_version,        {  0,   0,   0,  92,  92,  92}},
@@ -44,15 +48,27 @@ constexpr auto kFields = std::to_array<Field>({
 constexpr ByVersion kRuntimeInterpreters { 32,  32,  40,  40,   0,   0};
 constexpr ByVersion kRuntimeGil          {352, 352, 360,   0,   0,   0};
 constexpr ByVersion kInterpreterGil      {  0,   0,   0, 384,  16,  16};
+constexpr ByVersion kInterpreterModules  {856, 856, 888, 944,   0,   0};
+constexpr ByVersion kInterpreterCollects {816, 816, 848, 312,   0,   0};
+
+constexpr ByVersion kTypeKeys            {864, 872, 872, 880, 880, 880};
+constexpr ByVersion kFunctionName        { 64,  32,  32,  32,  32,  32};
+constexpr ByVersion kGeneratorFrame      { 16,  16,  80,  72,  72,  72};
+constexpr ByVersion kGeneratorState      {116, 108,  75,  67,  67,  67};  // Up to 3.10 in the frame.
+constexpr ByVersion kFrameTop            { 72,  80,  64,  64,  64,  64};
+constexpr ByVersion kFrameBlocks         {112, 104,   0,   0,   0,   0};
+constexpr ByVersion kCodeLocalCount      {  0,   0,  76,  72,  72,  72};
+constexpr ByVersion kThreadTasks         {  0,   0,   0,   0,   0, 880};
 // clang-format on
 
 // From 3.13 on, _PyRuntime starts with a table of offsets. These are positions in it, in words.
 struct DebugTable {
   std::size_t interpreters, interpreter_next, interpreter_threads, interpreter_gil;
   std::size_t thread_frame, thread_id, frame_owner, code_instructions;
+  std::size_t interpreter_gc, interpreter_modules, gc_collecting;
 };
-constexpr DebugTable kTableOf313{5, 8, 9, 14, 23, 24, 33, 43};
-constexpr DebugTable kTableOf314{5, 8, 9, 15, 26, 27, 36, 48};
+constexpr DebugTable kTableOf313{5, 8, 9, 14, 23, 24, 33, 43, 10, 11, 72};
+constexpr DebugTable kTableOf314{5, 8, 9, 15, 26, 27, 36, 48, 11, 12, 82};
 constexpr std::size_t kTableFreeThreaded = 2;
 
 // Four words, then two pairs of a condition variable and a mutex.
@@ -84,7 +100,7 @@ Result<std::uint64_t> MinorVersion(const LoadedBinary& binary, const ProcessMemo
 // The interpreter's own state changes even between patch releases, so those offsets are taken from
 // the table. The others must be as we know them.
 Result<> ApplyDebugTable(std::uint64_t runtime, const ProcessMemory& memory, PythonLayout& layout) {
-  const auto words = memory.Read<std::array<std::uint64_t, 64>>(runtime);
+  const auto words = memory.Read<std::array<std::uint64_t, 96>>(runtime);
   if (!words || std::memcmp(words->data(), "xdebugpy", 8) != 0) return Starting();
   const auto& table = *words;
   if (table[kTableFreeThreaded] != 0) return Fail("this is a free-threaded build");
@@ -98,6 +114,11 @@ Result<> ApplyDebugTable(std::uint64_t runtime, const ProcessMemory& memory, Pyt
   layout.interpreters = runtime + table[at.interpreters];
   layout.interpreter_next = table[at.interpreter_next];
   layout.interpreter_threads = table[at.interpreter_threads];
+  layout.modules = table[at.interpreter_modules];
+  // The size of the collector's state comes just before.
+  if (table[at.gc_collecting] < table[at.gc_collecting - 1]) {
+    layout.collecting = table[at.interpreter_gc] + table[at.gc_collecting];
+  }
   return {};
 }
 
@@ -135,6 +156,13 @@ std::optional<PythonLayout> FixedLayout(std::uint64_t minor) {
   return layout;
 }
 
+ObjectLayout ObjectLayoutOf(std::uint64_t minor) {
+  const std::size_t column = minor - kOldestMinor;
+  return {kTypeKeys.at(column),       kFunctionName.at(column), kGeneratorFrame.at(column),
+          kGeneratorState.at(column), kFrameTop.at(column),     kFrameBlocks.at(column),
+          kCodeLocalCount.at(column), kThreadTasks.at(column)};
+}
+
 Result<PythonLayout> FindLayout(const LoadedBinary& binary, const ProcessMemory& memory) {
   if (binary.image->machine != kHostMachine) return Fail("this build is for another machine");
   ASSIGN_OR_RETURN(const std::uint64_t minor, MinorVersion(binary, memory));
@@ -146,9 +174,13 @@ Result<PythonLayout> FindLayout(const LoadedBinary& binary, const ProcessMemory&
   const auto word = [&](std::uint64_t at) { return memory.Read<std::uint64_t>(at).value_or(0); };
   PythonLayout layout = *FixedLayout(minor);
   layout.interpreters = runtime + kRuntimeInterpreters[column];
+  layout.modules = kInterpreterModules[column];
+  layout.collecting = kInterpreterCollects[column];
   if (minor >= 13) RETURN_IF_ERROR(ApplyDebugTable(runtime, memory, layout));
   const std::uint64_t main = word(layout.interpreters + 8);
   if (main == 0) return Starting();
+  layout.modules += main;
+  if (layout.collecting != 0) layout.collecting += main;
   layout.gil = minor >= 12 ? word(main + kInterpreterGil[column]) : runtime + kRuntimeGil[column];
   if (word(layout.gil + kPyGilHolder) == 0) return Starting();
   layout.state_slot = FindStateSlot(layout, main, memory);

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import cpython
+from support import cpython, python_waits
 from support.capture import record
 from support.cli import pilotlight
 from support.conda import conda_prefix
@@ -44,6 +44,18 @@ def test_a_reused_address_never_has_the_old_name(tmp_path, python):
 
 def test_waiting_for_the_gil_is_lock_contention(tmp_path, python):
     cpython.check_gil(tmp_path, python)
+
+
+def test_locks_rest_and_the_collector(tmp_path, python):
+    recording, own = python_waits.record_locks(tmp_path, python)
+    for lock in python_waits.LOCKS:
+        python_waits.check_lock(recording, own, *lock)
+    python_waits.check_rest(recording)
+    python_waits.check_collection(recording)
+
+
+def test_tasks_wait_with_their_own_stacks(tmp_path, python):
+    python_waits.check_tasks(*python_waits.record_tasks(tmp_path, python))
 
 
 @pytest.mark.parametrize(
