@@ -5,6 +5,7 @@
 
 #include "profile/notes.h"
 #include "query/explain_empty.h"
+#include "reports/findings/event_loop.h"
 #include "reports/findings/leaks/leaks.h"
 #include "reports/findings/ranking.h"
 #include "reports/findings/search.h"
@@ -46,6 +47,7 @@ constexpr auto kFinders = std::to_array<Finder>({
     {"contention", FindContention, IsLock},
     {"deadlocks", FindLockStalls, IsLock},
     {"stalls", FindOtherStalls, IsOffCpu},
+    {"blocked event loops", FindBlockedLoops, IsOffCpu},
     {"slow waits", FindSlowWaits, IsOffCpu},
     {"garbage collection", FindCollection,
      [](const ProfileType& type, bool) {

@@ -35,6 +35,10 @@ bool Explains(const Finding& cause, const Finding& symptom) {
   if (cause.service != symptom.service || cause.range.Intersect(symptom.range).empty())
     return false;
   if (cause.kind == Kind::kSpike) return true;  // Spikes at one moment are one event.
+  // A blocking call in a callback is both a long wait and a blocked loop.
+  if (symptom.kind == Kind::kStall && cause.lock.empty() && symptom.lock.empty()) {
+    return IsAbout(cause, symptom.function);
+  }
   if (cause.kind == symptom.kind && cause.type == symptom.type) return false;
   // A function can leak and be slow for different reasons.
   if (symptom.kind == Kind::kLeak) return cause.kind == Kind::kDeadlock && symptom.type == "tasks";
