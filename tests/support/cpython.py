@@ -128,7 +128,7 @@ def check_gil(folder, python):
     gil = ("--where", '{lock="GIL"}')
     waiters = folded(recording, "-t", "lock", *gil)
     holders = folded(recording, "-t", "lock_blame", *gil)
-    assert share(holders, ";hog;") >= 0.9 * share(waiters, ";needy;"), describe(holders)
+    assert share(holders, ";hog(;|$)") >= 0.9 * share(waiters, ";needy;"), describe(holders)
 
     # It never wakes, so its stack is read from outside.
     idle = folded(recording, "-t", "offcpu", "--focus", "^idle$", "--where", '{wait="idle"}')
