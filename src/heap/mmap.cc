@@ -1,8 +1,11 @@
 // Stands in for mmap and its kin, to follow the program's own anonymous memory.
 
+#include <link.h>
 #include <sys/mman.h>
 
 #include <cstdarg>
+#include <cstring>
+#include <span>
 
 #include "heap/live_table.h"
 #include "heap/marker.h"
@@ -17,7 +20,20 @@ using NextMmap = Next<"mmap", void*(void*, size_t, int, int, int, off_t)>;
 using NextMunmap = Next<"munmap", int(void*, size_t)>;
 using NextMremap = Next<"mremap", void*(void*, size_t, size_t, int, void*)>;
 
+constinit bool is_go_program = false;
+
+int NoteWhetherGo(dl_phdr_info* program, size_t /*size*/, void* /*unused*/) {
+  constexpr char kBuildIdNote[] = "\4\0\0\0Go\0";  // Its type and name.
+  for (const auto& segment : std::span(program->dlpi_phdr, program->dlpi_phnum)) {
+    const auto* bytes = reinterpret_cast<const void*>(program->dlpi_addr + segment.p_vaddr);
+    is_go_program |= segment.p_type == PT_NOTE &&
+                     memmem(bytes, segment.p_memsz, kBuildIdNote, sizeof kBuildIdNote) != nullptr;
+  }
+  return 1;
+}
+
 [[gnu::constructor]] void FindMmapFamily() {
+  dl_iterate_phdr(NoteWhetherGo, nullptr);
   NextMmap::Find();
   NextMunmap::Find();
   NextMremap::Find();
@@ -42,8 +58,10 @@ PILOTLIGHT_EXPORT void* mmap(void* hint, size_t length, int protection, int flag
   void* start = NextMmap::Call(hint, length, protection, flags, fd, offset);
   if (start == MAP_FAILED) return start;
   RemovePages(PagesOf(start, length));
+  // The objects in Go's arenas are counted from its own profile.
+  const bool is_arena = is_go_program && (flags & MAP_FIXED) != 0;
   // Without access it is only reserved addresses.
-  if ((flags & MAP_ANONYMOUS) != 0 && protection != PROT_NONE) {
+  if ((flags & MAP_ANONYMOUS) != 0 && protection != PROT_NONE && !is_arena) {
     OfferMapping(PagesOf(start, length), __builtin_return_address(0));
   }
   return start;

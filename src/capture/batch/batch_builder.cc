@@ -54,13 +54,19 @@ std::optional<std::uint64_t> SkippedReturnAddress(const RawStack& stack) {
   return address;
 }
 
-std::string WholeThreadName(const AttributedSample& sample) {
+// Some servers put the request that a thread works on into its name, with its path and query.
+bool IsPlainName(std::string_view name) {
   constexpr std::size_t kLongest = 100;
+  return !name.empty() && name.size() <= kLongest && IsValidUtf8(name) &&
+         name.find_first_of("/?=&@'\"") == std::string_view::npos;
+}
+
+std::string WholeThreadName(const AttributedSample& sample) {
   const RawSample& raw = sample.raw;
   if (sample.process->runtimes && raw.tid != 0) {
     for (const auto& runtime : sample.process->runtimes->attached()) {
       std::string name = runtime->NameOfThread(raw.tid, raw.thread_name.text());
-      if (!name.empty() && name.size() <= kLongest && IsValidUtf8(name)) return name;
+      if (IsPlainName(name)) return name;
     }
   }
   return std::string(raw.thread_name.text());

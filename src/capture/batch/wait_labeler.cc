@@ -6,6 +6,8 @@
 #include "base/hash.h"
 #include "capture/batch/waits/stack_clues.h"
 #include "profile/labels.h"
+#include "profile/long_wait.h"
+#include "profile/task_slot.h"
 
 namespace pilotlight {
 namespace {
@@ -74,9 +76,12 @@ std::string_view KindOf(const PendingWait& wait, const StackClues& clues, bool i
   }
 }
 
-StackId UnknownHolder(Dictionary& dictionary) {
+// The waiter's own labels would make it the holder.
+void BlameNobody(Sample& blame, Dictionary& dictionary) {
   const FrameId nobody = dictionary.AddNamedFrame("[unknown holder]");
-  return dictionary.AddStack({{&nobody, 1}});
+  blame.stack = dictionary.AddStack({{&nobody, 1}});
+  blame.labels = dictionary.AddLabels(
+      {{labels::kTid, ""}, {labels::kThread, ""}, {kTaskSlotLabel, ""}}, blame.labels);
 }
 
 // For a wait that only its stack shows to be on a lock, so that nobody looked for the holder.
@@ -86,7 +91,7 @@ void AddLockSamples(Sample blocked, std::string_view lock, Batch& batch) {
     const auto type = std::ranges::find(batch.types, name, &ProfileType::name);
     if (type == batch.types.end()) continue;
     blocked.type = static_cast<std::uint32_t>(type - batch.types.begin());
-    if (name == "lock_blame") blocked.stack = UnknownHolder(batch.dictionary);
+    if (name == "lock_blame") BlameNobody(blocked, batch.dictionary);
     batch.samples.push_back(blocked);
   }
 }
@@ -118,7 +123,7 @@ void WaitLabeler::Label(std::span<const PendingWait> waits, Batch& batch) {
     } else {
       sample.labels = dictionary.AddLabels({{"lock", LockName(wait, batch)}}, sample.labels);
     }
-    if (wait.info.holder_unknown) sample.stack = UnknownHolder(dictionary);
+    if (wait.info.holder_unknown) BlameNobody(sample, dictionary);
     batch.samples[wait.sample] = sample;
   }
   dropped.resize(batch.samples.size());
@@ -190,8 +195,17 @@ std::string WaitLabeler::LockName(const PendingWait& wait, const Batch& batch) {
   }
   // A program may have a lock in every object.
   std::string address = fmt::format("{:#x}", wait.info.futex.value);
-  if (!lock_addresses_.Admits("", address, Monotonic::now())) return "[other locks]";
-  return address;
+  const auto label = [&](std::string_view name) {
+    return batch.dictionary.LabelValue(batch.samples[wait.sample].labels, name);
+  };
+  const std::string_view service = label(labels::kService);
+  const std::string_view length = label(long_wait::kLabel);
+  const bool is_long = length == long_wait::kStart || length == long_wait::kContinued ||
+                       !label(kTaskSlotLabel).empty();
+  const Instant now = Monotonic::now();
+  const bool is_admitted = lock_addresses_.Admits(service, address, now) ||
+                           (is_long && stalled_addresses_.Admits(service, address, now));
+  return is_admitted ? address : "[other locks]";
 }
 
 // Tasks' samples come with their labels, so this goes over all.

@@ -44,7 +44,8 @@ class WaitLabeler {
   RestingPlaces places_;
   // When each futex was last seen to be a lock. Its blame may come a batch later.
   std::map<RuntimeAddress, Instant> locks_;
-  LabelLimit lock_addresses_{200, 200};
+  LabelLimit lock_addresses_{200, 400};
+  LabelLimit stalled_addresses_{100, 400};  // Brief waits must not hide the locks of a deadlock.
   LabelLimit peers_{100, 1000};
 };
 

@@ -88,7 +88,7 @@ HolderShares BlameLedger::HoldersOfLongWait(const LockId& id, const Lock& lock,
       if (!shares.empty()) return shares;
     }
   }
-  return holds_.Infer(id, lock.waits, {&wait, 1}).shares;
+  return holds_.Infer(id, lock.holds, {&wait, 1}).shares;
 }
 
 InferredHolds::Inference BlameLedger::HoldersOfShortWaits(const LockId& id, const Lock& lock,
@@ -102,7 +102,7 @@ InferredHolds::Inference BlameLedger::HoldersOfShortWaits(const LockId& id, cons
     shares.Add(sighting.holder, sighting.young_waiters);
   }
   if (seen.count() >= kEnoughSightings) return {seen, true};
-  InferredHolds::Inference inferred = holds_.Infer(id, lock.waits, waits);
+  InferredHolds::Inference inferred = holds_.Infer(id, lock.holds, waits);
   if (inferred.is_from_within) return inferred;
   if (!seen.empty()) return {seen, true};
   return inferred.shares.empty() ? InferredHolds::Inference{seen_in_long_waits} : inferred;
@@ -114,6 +114,7 @@ void BlameLedger::Settle(const LockId& id, Lock& lock, Instant now, bool is_last
   std::vector<AttributedSample> short_waits;
   std::vector<SampledSpan> long_waits;
   std::map<int, Instant> last_ends;  // By thread.
+  lock.holds = holds_.HoldsOf(id, lock.waits);
   for (const AttributedSample& wait : lock.waits) {
     if (!wait.raw.wait->ended) continue;
     last_ends[wait.raw.tid] = std::max(last_ends[wait.raw.tid], wait.raw.time);
@@ -157,6 +158,7 @@ void BlameLedger::Settle(const LockId& id, Lock& lock, Instant now, bool is_last
     }
   }
   lock.waits = std::move(kept);
+  lock.holds.clear();
 }
 
 void BlameLedger::Flush(Instant now, bool is_last, const Output& output) {

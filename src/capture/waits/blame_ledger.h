@@ -46,7 +46,8 @@ class BlameLedger {
   struct Lock {
     std::vector<AttributedSample> waits;
     std::vector<HolderSighting> sightings;
-    HolderShares usual;  // Of its short waits, when they were last blamed.
+    std::vector<HolderShares::Holder> holds;  // While it is being settled.
+    HolderShares usual;                       // Of its short waits, when they were last blamed.
     Instant usual_since;
     Instant last_sighting;
   };

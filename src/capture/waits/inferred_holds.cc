@@ -37,7 +37,7 @@ void InferredHolds::AddActivity(const AttributedSample& sample) {
   activity_[sample.raw.tid].push_back(std::make_shared<const AttributedSample>(sample));
 }
 
-std::vector<InferredHolds::Holder> InferredHolds::ReleasesOf(
+std::vector<InferredHolds::Holder> InferredHolds::HoldsOf(
     const LockId& lock, std::span<const AttributedSample> waits) const {
   std::set<LockId> keys;
   for (const AttributedSample& wait : waits) {
@@ -54,6 +54,13 @@ std::vector<InferredHolds::Holder> InferredHolds::ReleasesOf(
       all.insert(all.end(), found->second.begin(), found->second.end());
     }
   }
+  std::erase_if(all, [&](const Holder& release) {
+    const RawSample& raw = release->raw;
+    return std::ranges::any_of(waits, [&](const AttributedSample& wait) {
+      return wait.raw.tid == raw.tid && !wait.raw.wait->is_sum &&
+             SampledSpan::Of(wait.raw).Overlap(SampledSpan::Of(raw)) > raw.span / 2;
+    });
+  });
   return all;
 }
 
@@ -73,8 +80,7 @@ void InferredHolds::AddActivityDuring(const RawSample& release, const LockId& lo
   }
 }
 
-InferredHolds::Inference InferredHolds::Infer(const LockId& lock,
-                                              std::span<const AttributedSample> all,
+InferredHolds::Inference InferredHolds::Infer(const LockId& lock, std::span<const Holder> holds,
                                               std::span<const AttributedSample> blamed) {
   const bool is_one_wait = blamed.size() == 1 && !blamed.front().raw.wait->is_sum;
   SampledSpan range{Instant::max(), Instant::min()};
@@ -90,15 +96,10 @@ InferredHolds::Inference InferredHolds::Infer(const LockId& lock,
     double weight = 0;
   };
   std::map<std::pair<std::uint64_t, int>, Group> groups;
-  for (const Holder& release : ReleasesOf(lock, all)) {
+  for (const Holder& release : holds) {
     const RawSample& raw = release->raw;
     const SampledSpan hold = SampledSpan::Of(raw);
     if (hold.Overlap(range) == 0ns) continue;
-    const auto was_waiting = [&](const AttributedSample& wait) {
-      return wait.raw.tid == raw.tid && !wait.raw.wait->is_sum &&
-             SampledSpan::Of(wait.raw).Overlap(hold) > raw.span / 2;
-    };
-    if (std::ranges::any_of(all, was_waiting)) continue;
     // Waits are sampled apart from holds, so none may overlap, but one did wait.
     double waited = 0;
     for (const AttributedSample& wait : blamed) {

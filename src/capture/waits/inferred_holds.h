@@ -39,8 +39,11 @@ class InferredHolds {
     // which lack the holding function if it ends in a tail call.
     bool is_from_within = false;
   };
-  // `all` are the known waits for the lock, and `blamed` those to be explained.
-  Inference Infer(const LockId& lock, std::span<const AttributedSample> all,
+  using Holder = HolderShares::Holder;
+  // The releases of a lock, given its known waits, but for those by a thread that was waiting.
+  std::vector<Holder> HoldsOf(const LockId& lock, std::span<const AttributedSample> waits) const;
+  // `blamed` are the waits to be explained.
+  Inference Infer(const LockId& lock, std::span<const Holder> holds,
                   std::span<const AttributedSample> blamed);
 
   // The thread that has lately held that futex for longest. Zero if none is known.
@@ -49,9 +52,6 @@ class InferredHolds {
   void EndBatch(Instant forget_before);
 
  private:
-  using Holder = HolderShares::Holder;
-
-  std::vector<Holder> ReleasesOf(const LockId& lock, std::span<const AttributedSample> waits) const;
   void AddActivityDuring(const RawSample& release, const LockId& lock, HolderShares& shares) const;
 
   std::map<LockId, std::vector<Holder>> releases_;         // By futex, or by a kernel lock's name.

@@ -77,6 +77,8 @@ Duration WaitTracker::DrawGap() {
   // Among thousands of threads, seeing every stall is worth a larger part of the budget.
   const double scan_gap = scan_seconds_ / cpu_share_;
   gap = std::max({gap, std::min(scan_gap / 2, kLongestGapInCrowd), scan_gap / 6});
+  // Finding holders can take long too, as among hundreds of Python's threads.
+  gap = std::max(gap, (look_seconds_ - scan_seconds_) / kMaxCpuShare);
   // At random, so that no periodic job stays in step.
   gap *= std::uniform_real_distribution(1 - kGapSpread, 1 + kGapSpread)(random_);
   return Duration(std::llround(gap * 1e9));
@@ -197,8 +199,10 @@ void WaitTracker::Flush(Instant now, bool is_last) {
 }
 
 void WaitTracker::Blame(Instant now, bool is_last) {
-  ledger_.Flush(now, is_last,
-                [&](AttributedSample blame) { unwinder_.Add(std::move(blame), now); });
+  // The unwinder can hand a wait back to the ledger, which must not be iterating then.
+  std::vector<AttributedSample> blames;
+  ledger_.Flush(now, is_last, [&](AttributedSample blame) { blames.push_back(std::move(blame)); });
+  for (AttributedSample& blame : blames) unwinder_.Add(std::move(blame), now);
 }
 
 }  // namespace pilotlight

@@ -156,7 +156,9 @@ class HotSpot final : public Runtime {
     }
     if (!live_heap_->bytes()) return;
     PolledSample sample{memory_types::kLiveHeap, Value::Exact(*live_heap_->bytes())};
-    if (!live_heap_->is_confirmed()) sample.labels = {{"confirmed", "no"}};
+    if (!live_heap_->is_confirmed()) {
+      sample.labels = {{memory_types::kConfirmedLabel, std::string(memory_types::kUnconfirmed)}};
+    }
     poll.Add(std::move(sample));
     poll.Add({memory_types::kHeapLimit, Value::Exact(jvm_.heap->limit())});
   }

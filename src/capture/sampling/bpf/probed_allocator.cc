@@ -147,8 +147,7 @@ void ProbedAllocator::Maintain(Instant now, std::size_t live) {
   switch (phase_) {
     case Phase::kAttaching:
       // Without every probe on frees, their blocks would seem to leak.
-      if (!status_.error) Enter(Phase::kSampling, now);
-      return;
+      return Enter(status_.error ? Phase::kDetaching : Phase::kSampling, now);
     case Phase::kSampling:
       return AttachWanted();
     case Phase::kWindingDown:
@@ -161,7 +160,9 @@ void ProbedAllocator::Maintain(Instant now, std::size_t live) {
     case Phase::kDetaching:
       return Enter(Phase::kPaused, now);
     case Phase::kPaused:
-      if (allowance_ == kBurst) Enter(Phase::kAttaching, now);
+      if (allowance_ == kBurst) return Enter(Phase::kAttaching, now);
+      // A probe that was quiet beside the others can be busy once the program runs at full speed.
+      if (status_.cost - cost_before_phase_ >= kBurst) Enter(Phase::kDetaching, now);
       return;
   }
 }
