@@ -14,6 +14,9 @@ inline constexpr std::string_view kBackingAnonymous = "anon";
 inline constexpr std::string_view kBackingFile = "file";
 // Bytes of a runtime's own heap that were in use after its last collection, with no stack.
 inline constexpr std::string_view kLiveHeap = "live_heap";
+// On a gauge of a runtime's heap that may still count garbage.
+inline constexpr std::string_view kConfirmedLabel = "confirmed";
+inline constexpr std::string_view kUnconfirmed = "no";
 // Goroutines, asyncio tasks and virtual threads, by stack.
 inline constexpr std::string_view kTasks = "tasks";
 

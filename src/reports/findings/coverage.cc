@@ -1,12 +1,15 @@
 // Says in which services waits could not be searched, since none were collected there.
 
+#include <set>
+
 #include "profile/labels.h"
 #include "reports/findings/search.h"
 
 namespace pilotlight {
 
 Result<> NoteMissingWaits(const Search& search) {
-  const std::vector<std::string> names{std::string(labels::kService), std::string(labels::kSource)};
+  const std::vector<std::string> names{std::string(labels::kService), std::string(labels::kSource),
+                                       std::string(labels::kHost)};
   ASSIGN_OR_RETURN(const Profile totals,
                    search.querier.Totals(search.selection.Unfiltered(), {.labels = names}));
   std::map<LabelValues, Group> waiting;
@@ -19,11 +22,13 @@ Result<> NoteMissingWaits(const Search& search) {
     const auto first = waiting.lower_bound({service});
     return first != waiting.end() && first->first[0] == service;
   };
-  const bool captures_waits =
-      std::ranges::any_of(waiting, [](const auto& each) { return each.first[1] == "capture"; });
+  std::set<std::string> capturing_hosts;
+  for (const auto& [values, group] : waiting) {
+    if (values[1] == "capture") capturing_hosts.insert(values[2]);
+  }
   for (const auto& [values, group] : GroupRows(totals, names)) {
     const bool is_captured = values[1] == "capture";
-    if (has_waits(values[0]) || (is_captured && captures_waits)) continue;
+    if (has_waits(values[0]) || (is_captured && capturing_hosts.contains(values[2]))) continue;
     search.Skip(values[0], "stalls, deadlocks and slow waits",
                 is_captured
                     ? "waits were not collected; capture as root with -t all"

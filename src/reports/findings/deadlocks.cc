@@ -31,6 +31,7 @@ Result<std::map<std::string, std::string>> ReadHolders(const Search& search, con
   ASSIGN_OR_RETURN(const Profile totals, search.querier.Totals(blamed, {.labels = names}));
   std::map<std::string, std::string> holders;
   for (const auto& [values, group] : GroupRows(totals, names)) {
+    if (values[1].empty() && values[2].empty()) continue;  // An unknown holder.
     // A lock that changed hands is not stuck.
     if (!holders.try_emplace(values[0], WaiterName(values[1], values[2])).second)
       holders[values[0]].clear();
@@ -59,10 +60,10 @@ Finding Describe(const Search& search, const Cycle& cycle, TimeRange range,
       search.Around(std::span(LongWaitLabels()).first(kLock), first.labels, range);
   Finding finding = search.Start(Finding::Kind::kDeadlock, evidence, first[kService]);
   finding.function = first.function;
-  finding.stack = first.stack;
+  finding.stack = *first.stack;
   finding.lock = first[kLock];
   finding.holder = holder.function;
-  finding.holder_stack = holder.stack;
+  finding.holder_stack = *holder.stack;
   double waited = 0;
   for (const LongWait* wait : stuck) waited += wait->range.Intersect(range).length().count();
   finding.size = {waited, waited, waited};

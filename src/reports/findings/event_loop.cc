@@ -8,7 +8,6 @@
 #include "analysis/units.h"
 #include "profile/blocked_loop.h"
 #include "profile/labels.h"
-#include "profile/notes.h"
 #include "reports/findings/startup.h"
 
 namespace pilotlight {
@@ -41,20 +40,13 @@ struct Culprit {
 
 // By service.
 Result<std::map<std::string, std::vector<Turn>>> ReadTurns(const Search& search) {
-  constexpr std::size_t kMaxParts = 200'000;
-  Selection selection = OfProcesses(search.selection, measures::kBlockedLoop);
-  Result<Batch> parts = search.querier.Samples(selection, kMaxParts);
-  while (!parts && parts.error().code == ErrorCode::kTooLarge && selection.range.length() > 1min) {
-    selection.range.from += selection.range.length() * 3 / 4;
-    parts = search.querier.Samples(selection, kMaxParts);
-    AddNote(search.results.notes,
-            "event loops were blocked so often that only the end of the range was searched for it");
-  }
-  RETURN_IF_ERROR(parts);
+  ASSIGN_OR_RETURN(const Batch parts,
+                   search.ReadSamples(OfProcesses(search.selection, measures::kBlockedLoop),
+                                      "blocked event loops"));
   std::map<std::string, std::vector<Turn>> turns;
   std::map<LabelValues, std::size_t> latest;
-  for (const Sample& part : parts->samples) {
-    LabelValues values = ValuesOf(parts->dictionary, part.labels, kNames);
+  for (const Sample& part : parts.samples) {
+    LabelValues values = ValuesOf(parts.dictionary, part.labels, kNames);
     std::vector<Turn>& of_service = turns[values[kService]];
     const auto [last, added] = latest.try_emplace(values);
     if (!added && part.time <= of_service[last->second].range.to + 3ms) {
@@ -128,26 +120,37 @@ Result<Culprit> Judge(const Search& search, const Turn& turn) {
   return culprit;
 }
 
+// Whether any few turns in a row took a good part of their time.
+bool Recurs(std::vector<TimeRange> turns) {
+  std::ranges::sort(turns, {}, &TimeRange::from);
+  for (std::size_t first = 0; first + kRepeats <= turns.size(); ++first) {
+    const std::span few = std::span(turns).subspan(first, kRepeats);
+    Duration blocked{};
+    for (const TimeRange turn : few) blocked += turn.length();
+    if (blocked >= kMinRepeatedShare * (few.back().to - few.front().from)) return true;
+  }
+  return false;
+}
+
 // `judged` are one function's turns, the longest first. It stands for `share` of all the service's.
 void Report(const Search& search, const std::string& service, std::span<const Culprit> judged,
             std::span<const Turn> all, double share) {
-  TimeRange range = TimeRange::None();
-  Duration blocked{};
-  std::size_t times = judged.size();
-  for (const Culprit& culprit : judged) {
-    range = range.Hull(culprit.turn);
-    blocked += culprit.turn.length();
-  }
-  for (const Turn& turn : all.subspan(std::min(all.size(), kMaxJudged))) {
-    if (share < kDominant) break;
-    range = range.Hull(turn.range);
-    blocked += turn.range.length();
-    ++times;
+  std::vector<TimeRange> turns(judged.size());
+  std::ranges::transform(judged, turns.begin(), &Culprit::turn);
+  if (share >= kDominant) {
+    std::ranges::transform(all.subspan(std::min(all.size(), kMaxJudged)), std::back_inserter(turns),
+                           &Turn::range);
   }
   const Culprit& worst = *std::ranges::max_element(judged, {}, &Culprit::time);
-  const bool recurs = times >= kRepeats && blocked >= kMinRepeatedShare * range.length();
-  if (worst.time < kLongOnce && !recurs) return;
+  if (worst.time < kLongOnce && !Recurs(turns)) return;
 
+  const std::size_t times = turns.size();
+  TimeRange range = TimeRange::None();
+  Duration blocked{};
+  for (const TimeRange turn : turns) {
+    range = range.Hull(turn);
+    blocked += turn.length();
+  }
   Selection evidence = search.Around(std::span(kNames).first(1), {&service, 1}, range);
   evidence = OfProcesses(evidence, worst.computes ? "cpu" : "offcpu");
   if (!worst.computes) evidence.selector.matchers.push_back(Matcher::NotEqual("wait", "idle"));
@@ -158,7 +161,7 @@ void Report(const Search& search, const std::string& service, std::span<const Cu
   finding.size = {static_cast<double>(blocked.count())};
   finding.unit = "nanoseconds";
   const Duration pause = times > 1 ? 2 * range.length() / static_cast<int>(times - 1) : 0s;
-  finding.ongoing = range.to + pause + 1s >= search.querier.range().to;
+  finding.ongoing = range.to + pause + 1s >= Present(search.querier);
   finding.summary =
       fmt::format("{}{} blocked the event loop {} {}, {}; nothing else was served meanwhile",
                   ServicePrefix(service), finding.function,
@@ -173,15 +176,14 @@ void Report(const Search& search, const std::string& service, std::span<const Cu
 Result<> FindBlockedLoops(const Search& search) {
   if (!search.querier.HasType(measures::kBlockedLoop)) return {};
   ASSIGN_OR_RETURN(auto services, ReadTurns(search));
-  for (auto& [service, turns] : services) {
-    std::erase_if(turns, [](const Turn& turn) { return turn.range.length() < kLongRepeatedly; });
-    if (turns.empty()) continue;
-    const Selection around = search.Around(std::span(kNames).first(1), {&service, 1},
-                                           turns.front().range.Hull(turns.back().range));
-    ASSIGN_OR_RETURN(const Startup startup, Startup::Read(search.querier, around));
-    std::erase_if(turns, [&](const Turn& turn) {
-      return startup.IsStarting(turn.labels[kHost], turn.labels[kPid], turn.range.from);
-    });
+  Startups startups(search);
+  for (auto& [service, all] : services) {
+    std::vector<Turn> turns;
+    for (Turn& turn : all) {
+      if (turn.range.length() < kLongRepeatedly) continue;
+      ASSIGN_OR_RETURN(const bool is_starting, startups.IsStarting(turn.labels, turn.range.from));
+      if (!is_starting) turns.push_back(std::move(turn));
+    }
     std::ranges::stable_sort(turns, std::greater(),
                              [](const Turn& turn) { return turn.range.length(); });
     const std::span judged = std::span(turns).first(std::min(turns.size(), kMaxJudged));

@@ -67,7 +67,10 @@ Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
   TimeRange all = querier.range();
   if (!all.empty()) all.from = FloorTime(all.from, 1ms);
   Findings results{.range = all.Intersect(selection.range)};
-  RETURN_IF_ERROR(FindLeaks(querier, selection, results));
+  if (const Result<> searched = FindLeaks(querier, selection, results); !searched) {
+    if (searched.error().code != ErrorCode::kTooLarge) RETURN_IF_ERROR(searched);
+    results.unsearched.push_back({"leaks", searched.error().message, {""}});
+  }
   for (const Finder& finder : kFinders) {
     for (const ProfileType& type : querier.types()) {
       const bool asked = type.name == chosen.name;
@@ -94,7 +97,7 @@ Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
   for (Finding& finding : results.findings) {
     finding.ongoing |=
         finding.kind != Finding::Kind::kSpike && finding.kind != Finding::Kind::kStall &&
-        finding.kind != Finding::Kind::kOom && finding.range.to + kLateness >= all.to;
+        finding.kind != Finding::Kind::kOom && finding.range.to + kLateness >= Present(querier);
   }
   if (!AsksForProfiler(selection.selector)) {
     std::erase_if(results.findings, [](const Finding& each) { return IsProfiler(each.service); });
@@ -105,6 +108,8 @@ Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
   RETURN_IF_ERROR(NoteEmptySelection(querier, selection, results));
   return results;
 }
+
+Time Present(const Querier& querier) { return std::min(querier.range().to, Now()); }
 
 bool AsksForProfiler(const Selector& selector) {
   return std::ranges::any_of(selector.matchers, [](const Matcher& each) {

@@ -80,6 +80,9 @@ struct Findings {
 // the selection's range, but is judged against the time around it too.
 Result<Findings> QueryFindings(Querier& querier, const Selection& selection);
 
+// Where the data ends. A sender whose clock is ahead does not move it.
+Time Present(const Querier& querier);
+
 // A deploy is judged again for so long, since a quiet service is slow to gather the samples.
 inline constexpr Duration kDeployJudgedFor = 1h;
 

@@ -55,18 +55,30 @@ bool LooksBack(const Finding& finding) {
   return finding.kind == Kind::kLeak || finding.kind == Kind::kRegression;
 }
 
+bool HasSameSubject(const Finding& left, const Finding& right) {
+  if (left.type == right.type && left.function == right.function) return true;
+  // The evidence for a leak can move to a better gauge, or between a caller and its callee.
+  const auto covers = [](const Finding& one, const Finding& other) {
+    return other.function.empty() || std::ranges::count(one.stack, other.function) != 0;
+  };
+  return left.kind == Kind::kLeak && left.unit == right.unit &&
+         (covers(left, right) || covers(right, left));
+}
+
 bool IsSame(const Finding& left, const Finding& right) {
   const Duration gap = left.kind == Kind::kSpike || LooksBack(left) ? 0s : 1min;
-  return left.kind == right.kind && left.service == right.service && left.type == right.type &&
-         left.function == right.function && left.range.from < right.range.to + gap &&
-         right.range.from < left.range.to + gap;
+  return left.kind == right.kind && left.service == right.service && HasSameSubject(left, right) &&
+         left.range.from < right.range.to + gap && right.range.from < left.range.to + gap;
 }
 
 // Whether the search saw all that `old` rests on, so that its silence refutes it.
 bool WasJudged(const Finding& old, Time found, TimeRange searched, bool is_newest) {
   if (old.range.Intersect(searched) == old.range) return true;
   if (!is_newest || old.range.Intersect(searched).empty()) return false;
-  if (old.kind == Kind::kRegression) return old.range.from >= searched.from - kDeployJudgedFor;
+  if (old.kind == Kind::kRegression) {
+    // A rolling deploy dates from the first host's restart, and its finding from the last's.
+    return std::min(old.range.from, old.base_range.to) >= searched.from - kDeployJudgedFor;
+  }
   return old.kind == Kind::kLeak && found + kProbation > searched.to;
 }
 
@@ -201,7 +213,15 @@ void FindingLog::Apply(Findings fresh, bool is_newest) {
 
   std::erase_if(notes_,
                 [&](const auto& note) { return searched.Intersect(note.first) == note.first; });
-  if (searched.length() > 2 * kProbation) {
+  const bool is_long = searched.length() > 2 * kProbation;
+  for (const Unsearched& each : fresh.unsearched) {
+    // A finder that gave up is not run on that time again.
+    if ((is_long || !is_newest) && std::ranges::count(each.services, "") != 0) {
+      notes_.emplace_back(searched,
+                          fmt::format("could not look for {}: {}", each.sought, each.reason));
+    }
+  }
+  if (is_long) {
     for (std::string& note : fresh.notes) notes_.emplace_back(searched, std::move(note));
     fresh.notes.clear();
   }
@@ -214,8 +234,8 @@ Result<Findings> FindingLog::Answer(Querier& querier, const Selection& selection
   const TimeRange range = querier.range().Intersect(selection.range);
   // One service is quicker to search than all of them, and the past is not watched.
   const bool is_cheaper_alone = !selection.selector.matchers.empty() && range.length() > 61min;
-  if (!IsPlain(selection) || range.empty() || range.to > all.to || range.to + 1min < all.to ||
-      is_cheaper_alone) {
+  if (!IsPlain(selection) || range.empty() || range.to > all.to ||
+      range.to + 1min < Present(querier) || is_cheaper_alone) {
     return QueryFindings(querier, selection);
   }
   RETURN_IF_ERROR(Update(querier, {range.from, all.to}, /*newest_too=*/last_cost() < kQuick));
@@ -233,11 +253,16 @@ Result<Findings> FindingLog::Answer(Querier& querier, const Selection& selection
     }
   }
   for (const auto& [searched, note] : notes_) {
-    if (range.from < searched.from + searched.length() / 2) AddNote(answer.notes, note);
+    if (range.from < searched.to - std::min<Duration>(searched.length() / 2, 61min)) {
+      AddNote(answer.notes, note);
+    }
   }
   lock.unlock();
   if (answer.range.empty()) return QueryFindings(querier, selection);
-  for (Unsearched& each : answer.unsearched) std::erase_if(each.services, std::not_fn(is_selected));
+  for (Unsearched& each : answer.unsearched) {
+    std::erase_if(each.services,
+                  [&](const auto& name) { return !name.empty() && !is_selected(name); });
+  }
   std::erase_if(answer.unsearched, [](const Unsearched& each) { return each.services.empty(); });
   RankFindings(answer.findings);
   RETURN_IF_ERROR(NoteEmptySelection(querier, selection, answer));

@@ -5,7 +5,6 @@
 #include "analysis/routines.h"
 #include "profile/labels.h"
 #include "profile/long_wait.h"
-#include "profile/notes.h"
 #include "profile/task_slot.h"
 
 namespace pilotlight {
@@ -26,30 +25,20 @@ std::string WaiterName(std::string_view tid, std::string_view task_slot) {
 }
 
 Result<std::vector<LongWait>> ReadLongWaits(const Search& search, Selection selection) {
-  constexpr std::size_t kMaxParts = 500'000;
   constexpr Duration kSeam = 100ms;
   ASSIGN_OR_RETURN(const Matcher is_long,
                    Matcher::Make(long_wait::kLabel, Matcher::Op::kMatch,
                                  fmt::format("{}|{}", long_wait::kStart, long_wait::kContinued)));
   selection.selector.matchers.push_back(is_long);
-  Result<Batch> parts = search.querier.Samples(selection, kMaxParts);
-  while (!parts && parts.error().code == ErrorCode::kTooLarge && selection.range.length() > 10s) {
-    selection.range.from += selection.range.length() * 3 / 4;
-    parts = search.querier.Samples(selection, kMaxParts);
-    if (!parts) continue;
-    AddNote(search.results.notes,
-            fmt::format("there are so many long waits that stalls were sought only from {} on; "
-                        "select a service, or end the range earlier",
-                        FormatRfc3339(FloorTime(selection.range.from, 1s))));
-  }
-  RETURN_IF_ERROR(parts);
+  ASSIGN_OR_RETURN(const Batch parts, search.ReadSamples(selection, "stalls and deadlocks"));
 
-  const Dictionary& dictionary = parts->dictionary;
+  const Dictionary& dictionary = parts.dictionary;
   StackReader reader(dictionary);
   CallerFinder callers(dictionary, selection.own);
   std::vector<LongWait> waits;
   std::map<LabelValues, std::size_t> latest;
-  for (const Sample& part : parts->samples) {
+  std::map<StackId, decltype(LongWait::stack)> stacks;
+  for (const Sample& part : parts.samples) {
     LabelValues values = ValuesOf(dictionary, part.labels, LongWaitLabels());
     const std::string_view slot = dictionary.LabelValue(part.labels, kTaskSlotLabel);
     values[LongWait::kTid] = WaiterName(values[LongWait::kTid], slot);
@@ -72,7 +61,9 @@ Result<std::vector<LongWait>> ReadLongWaits(const Search& search, Selection sele
     if (part.span > 0ns) wait.weight = static_cast<double>(part.value.sum) / part.span.count();
     wait.is_work = IsWork(callers, calls);
     wait.function = callers.Strip(calls).back().name;
-    wait.stack = reader.ReadNames(part.stack);
+    auto& stack = stacks[part.stack];
+    if (!stack) stack = std::make_shared<std::vector<std::string>>(reader.ReadNames(part.stack));
+    wait.stack = stack;
     waits.push_back(std::move(wait));
   }
   return waits;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,7 @@ struct LongWait {
   bool is_task = false;
   double weight = 1;  // For how many such waits it stands.
   std::string function;
-  std::vector<std::string> stack;
+  std::shared_ptr<const std::vector<std::string>> stack;
   bool is_work = false;  // As in Blame.
 
   enum Position { kService, kHost, kPid, kLock, kWait, kPeer, kTid };

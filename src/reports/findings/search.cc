@@ -40,6 +40,34 @@ TimeRange Search::Widened(TimeRange range, Duration by) const {
           std::min(range.to + by, querier.range().to)};
 }
 
+Result<Batch> Search::ReadSamples(Selection wanted, std::string_view sought) const {
+  constexpr std::size_t kMaxSamples = 500'000;
+  const Time asked_from = wanted.range.from;
+  Result<Batch> read = querier.Samples(wanted, kMaxSamples);
+  while (!read && read.error().code == ErrorCode::kTooLarge && wanted.range.length() > 10s) {
+    wanted.range.from += wanted.range.length() * 3 / 4;
+    read = querier.Samples(wanted, kMaxSamples);
+  }
+  RETURN_IF_ERROR(read);
+  if (wanted.range.from != asked_from) {
+    AddNote(results.notes, fmt::format("{} were sought only from {} on, since there is so much to "
+                                       "read; select a service, or end the range earlier",
+                                       sought, FormatRfc3339(FloorTime(wanted.range.from, 1s))));
+    return read;
+  }
+  // Rollups still count what has expired.
+  if (!read->samples.empty()) wanted.range.to = read->samples.front().time;
+  wanted.range = wanted.range.Intersect(selection.range);
+  if (wanted.range.length() < 1h) return read;
+  ASSIGN_OR_RETURN(const Profile expired, querier.Totals(wanted));
+  if (!expired.rows.empty()) {
+    AddNote(results.notes, fmt::format("{} were sought only where single samples are still kept; "
+                                       "--raw-retention keeps them longer",
+                                       sought));
+  }
+  return read;
+}
+
 void Search::Skip(std::string_view service, std::string_view sought,
                   std::string_view reason) const {
   auto same = std::ranges::find_if(results.unsearched, [&](const Unsearched& other) {

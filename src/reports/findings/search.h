@@ -29,6 +29,8 @@ struct Search {
                    TimeRange range) const;
   // With as much before and after it as the source has.
   TimeRange Widened(TimeRange range, Duration by) const;
+  // The single samples of `wanted`, with a note if they are too many or have partly expired.
+  Result<Batch> ReadSamples(Selection wanted, std::string_view sought) const;
   // Says that `sought` could not be looked for in a service. Equal reasons share one line.
   void Skip(std::string_view service, std::string_view sought, std::string_view reason) const;
   // A finding that is linked to its evidence.

@@ -1,6 +1,7 @@
 // Requests that keep waiting long for one thing: a backend, a pool, another thread's result.
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/statistics/intervals.h"
 #include "analysis/units.h"
@@ -15,7 +16,8 @@ namespace pilotlight {
 namespace {
 
 constexpr Duration kMinLength = 15s;
-constexpr double kMinThreads = 1.2;  // One may be a long poll.
+constexpr std::size_t kMaxEpisodes = 10;  // For each thing that is waited for.
+constexpr double kMinThreads = 1.2;       // One may be a long poll.
 // A task's single waits are not seen. So many times its CPU time is more than a database takes.
 constexpr double kMinTasksPerCore = 100;
 
@@ -50,12 +52,11 @@ bool IsConstant(const Series& series, TimeRange range, Duration step) {
   return IsWholeThreads(low) && high - low < 0.02 * low;
 }
 
-Result<> Report(const Search& search, const LabelValues& values, const Moments& episodes) {
-  const TimeRange longest = *std::ranges::max_element(episodes.ranges(), {},
-                                                      [](TimeRange each) { return each.length(); });
-  if (longest.length() < kMinLength) return {};
-  const Selection evidence = search.Narrow(kLabels, values, longest);
-  const Duration step = std::max<Duration>(5s, RoundStep(longest.length(), 60));
+// Leaves out the functions that are in `reported`, and adds the others to it.
+Result<> Report(const Search& search, const LabelValues& values, TimeRange episode,
+                std::set<std::string, std::less<>>& reported) {
+  const Selection evidence = search.Narrow(kLabels, values, episode);
+  const Duration step = std::max<Duration>(5s, RoundStep(episode.length(), 60));
   const Split split{
       .step = step, .labels = {"waiter", std::string(long_wait::kLabel)}, .spread = true};
   ASSIGN_OR_RETURN(const Profile waits, search.querier.MergeFunctions(evidence, split));
@@ -74,7 +75,7 @@ Result<> Report(const Search& search, const LabelValues& values, const Moments& 
     AddRow(waits, row, site.series);
   }
   ASSIGN_OR_RETURN(const auto cpu, ReadCpuSeries(search.querier, evidence, step));
-  const auto nanos = static_cast<double>(longest.length().count());
+  const auto nanos = static_cast<double>(episode.length().count());
   const double cores = cpu.empty() ? 0 : AmountIn(cpu.begin()->second, {}) / nanos;
   for (const auto& [function, site] : sites) {
     const auto waited = static_cast<double>(site.waited.sum);
@@ -84,7 +85,8 @@ Result<> Report(const Search& search, const LabelValues& values, const Moments& 
                                    : site.slow > waited / 2 && site.endless < 0.9 * waited;
     const bool may_be_polls = are_tasks || site.endless > waited / 10;
     if (threads < kMinThreads || !is_slow ||
-        (may_be_polls && IsConstant(site.series, longest, step))) {
+        (may_be_polls && IsConstant(site.series, episode, step)) ||
+        !reported.emplace(function).second) {
       continue;
     }
     Finding finding = search.Start(Finding::Kind::kWait, evidence, values[kService]);
@@ -111,7 +113,16 @@ Result<> FindSlowWaits(const Search& search) {
   narrow.selection.selector.matchers.push_back(delays);
   narrow.selection.selector.matchers.push_back(Matcher::NotEqual("peer", "client"));
   ASSIGN_OR_RETURN(const auto episodes, FindEpisodes(narrow, kLabels, IsCrowded));
-  for (const auto& [values, moments] : episodes) RETURN_IF_ERROR(Report(narrow, values, moments));
+  for (const auto& [values, moments] : episodes) {
+    std::vector<TimeRange> longest_first(moments.ranges().begin(), moments.ranges().end());
+    std::ranges::stable_sort(longest_first, std::greater(), &TimeRange::length);
+    longest_first.resize(std::min(longest_first.size(), kMaxEpisodes));
+    std::set<std::string, std::less<>> reported;
+    for (const TimeRange episode : longest_first) {
+      if (episode.length() >= kMinLength)
+        RETURN_IF_ERROR(Report(narrow, values, episode, reported));
+    }
+  }
   return {};
 }
 

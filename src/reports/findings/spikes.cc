@@ -180,7 +180,7 @@ Result<> Report(const Search& search, const Burst& burst, const Selection& servi
   finding.function = burst.function;
   finding.stack =
       MostBlamed(BlameFunctions(during, makeup.rows, evidence.own)).second.heaviest_stack;
-  finding.ongoing = burst.is_ongoing && burst.range.to + 10s >= search.querier.range().to;
+  finding.ongoing = burst.is_ongoing && burst.range.to + 10s >= Present(search.querier);
   finding.size =
       during.Total().has_counts() ? burst.peak.excess : Estimate{burst.peak.excess.value};
   finding.summary = Summarise(finding, burst, search.type, AwaitedText(wait[0], wait[1]));

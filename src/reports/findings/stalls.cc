@@ -1,6 +1,7 @@
 // Single waits of a second or more, where waits are usually brief.
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/units.h"
 #include "profile/long_wait.h"
@@ -28,11 +29,18 @@ bool IsConstant(const Moments& moments) {
   return moments.ranges().size() >= 4 && moments.LengthWithin() > moments.Hull().length() * 2 / 3;
 }
 
-// One wait after another, with no pause, is a queue too.
-bool IsQueue(TimeRange episode, std::span<const LongWait* const> waits) {
-  return std::ranges::none_of(waits, [&](const LongWait* wait) {
-    return wait->range.Intersect(episode).length() > episode.length() / 2;
-  });
+// Drops the waits that follow one another with no pause, which are a queue too.
+void DropQueues(const Moments& moments, std::vector<const LongWait*>& waits) {
+  const auto episode_of = [&](const LongWait* wait) {
+    return *std::ranges::upper_bound(moments.ranges(), wait->range.from, {}, &TimeRange::to);
+  };
+  std::set<Time> stalled;
+  for (const LongWait* wait : waits) {
+    const TimeRange episode = episode_of(wait);
+    if (wait->range.length() > episode.length() / 2) stalled.insert(episode.from);
+  }
+  std::erase_if(waits,
+                [&](const LongWait* wait) { return !stalled.contains(episode_of(wait).from); });
 }
 
 Result<std::vector<Stalls>> GroupStalls(const Search& search, const std::vector<LongWait>& waits) {
@@ -42,6 +50,7 @@ Result<std::vector<Stalls>> GroupStalls(const Search& search, const std::vector<
     groups[{wait[kService], wait.function, wait[kWait], wait[kPeer]}].push_back(&wait);
   }
   std::vector<Stalls> all;
+  Startups startups(search);
   for (auto& [key, group] : groups) {
     std::vector<TimeRange> ranges(group.size());
     std::ranges::transform(group, ranges.begin(), &LongWait::range);
@@ -50,21 +59,14 @@ Result<std::vector<Stalls>> GroupStalls(const Search& search, const std::vector<
     std::erase_if(group, [&](const LongWait* wait) {
       return wait->range.Intersect(search.selection.range).empty();
     });
-    if (group.empty()) continue;
-    ASSIGN_OR_RETURN(
-        const Startup startup,
-        Startup::Read(search.querier,
-                      search.Around(std::span(LongWaitLabels()).first(1), key, moments.Hull())));
+    DropQueues(moments, group);
     Stalls stalls;
     ranges.clear();
     for (const LongWait* wait : group) {
-      const TimeRange episode =
-          *std::ranges::upper_bound(moments.ranges(), wait->range.from, {}, &TimeRange::to);
       // What has not ended by the end of a start-up was no part of it.
-      if (IsQueue(episode, group) ||
-          startup.IsStarting((*wait)[kHost], (*wait)[kPid], wait->range.to - 1s)) {
-        continue;
-      }
+      ASSIGN_OR_RETURN(const bool is_starting,
+                       startups.IsStarting(wait->labels, wait->range.to - 1s));
+      if (is_starting) continue;
       stalls.waits.push_back(wait);
       ranges.push_back(wait->range);
       if (stalls.longest == nullptr || wait->range.length() > stalls.longest->range.length()) {
@@ -82,8 +84,8 @@ Finding Describe(const Search& search, const Stalls& stalls, const Selection& ev
   const LongWait& longest = *stalls.longest;
   Finding finding = search.Start(Finding::Kind::kStall, evidence, longest[kService]);
   finding.function = longest.function;
-  finding.stack = longest.stack;
-  finding.ongoing = finding.range.to + 1s >= search.querier.range().to;
+  finding.stack = *longest.stack;
+  finding.ongoing = finding.range.to + 1s >= Present(search.querier);
   double waited = 0;
   double threads = 0;
   for (const LongWait* wait : stalls.waits) {

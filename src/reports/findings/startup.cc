@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "profile/labels.h"
 #include "query/processes.h"
 
 namespace pilotlight {
@@ -40,6 +41,17 @@ bool Startup::IsStarting(std::string_view host, std::string_view pid, Time time)
   const ProcessLife* process = Find(host, pid);
   return process != nullptr &&
          time - process->life.from < std::min<Duration>(5s, process->life.length() / 4);
+}
+
+Result<bool> Startups::IsStarting(const LabelValues& process, Time time) {
+  constexpr Duration kBlock = 10min;
+  const std::pair key(process[0], FloorTime(time, kBlock));
+  if (!blocks_.contains(key)) {
+    const std::string name(labels::kService);
+    const Selection around = search_.Around({&name, 1}, process, {key.second, key.second + kBlock});
+    ASSIGN_OR_RETURN(blocks_[key], Startup::Read(search_.querier, around));
+  }
+  return blocks_[key].IsStarting(process[1], process[2], time);
 }
 
 }  // namespace pilotlight

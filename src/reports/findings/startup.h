@@ -24,4 +24,17 @@ class Startup {
   std::vector<ProcessLife> processes_;  // By host and pid.
 };
 
+// For moments that lie far apart. One read across them all would time the starts too coarsely.
+class Startups {
+ public:
+  explicit Startups(const Search& search) : search_(search) {}
+
+  // `process` begins with its service, host and pid.
+  Result<bool> IsStarting(const LabelValues& process, Time time);
+
+ private:
+  const Search& search_;
+  std::map<std::pair<std::string, Time>, Startup> blocks_;  // By service.
+};
+
 }  // namespace pilotlight

@@ -68,6 +68,23 @@ TEST_F(WaitFindingsTest, GivesADeadlockOnceWithBothStacks) {
   EXPECT_TRUE(finding.ongoing);
 }
 
+TEST_F(WaitFindingsTest, TakesALongWaitForAnUnknownHolderForAStall) {
+  Idle(1min);
+  WaitForLock({"main;update", "1"}, "row", {"[unknown holder]", ""}, 20s, 26s);
+  EXPECT_EQ(Only(Finding::Kind::kStall).function, "update");
+}
+
+TEST_F(WaitFindingsTest, FindsASlowBackendBesideALongerSpellOfPolls) {
+  Idle(20min);
+  const auto wait = [&](std::string_view stack, std::string_view length, Duration at) {
+    data_.Add("offcpu", stack, Value::Exact(3'000'000'000), at,
+              {{"wait", "network"}, {"peer", "10.0.0.7:80"}, {long_wait::kLabel, length}}, 1s);
+  };
+  for (Duration at = 0s; at < 10min; at += 1s) wait("main;watch", long_wait::kContinued, at);
+  for (Duration at = 15min; at < 17min; at += 1s) wait("main;quote", "brief", at);
+  EXPECT_EQ(Only(Finding::Kind::kWait).function, "quote");
+}
+
 TEST_F(WaitFindingsTest, TellsAStalledCallFromALongPoll) {
   Idle(2min);
   for (Duration at = 0s; at < 2min; at += 10s) {

@@ -82,7 +82,13 @@ std::string_view HeapProfile::ReportProfile(Poll& poll) {
   if (const std::string_view failure = ReadCounts(counts); !failure.empty()) return failure;
   has_baseline_ = true;
 
-  const std::array<bool, kCycles> is_settled = SettledCycles(counts);
+  std::array<bool, kCycles> is_settled = SettledCycles(counts);
+  decltype(PolledSample::labels) labels;
+  // Before the first collection everything is still held, garbage too.
+  if (program_.live_heap != 0 && memory_.Read<std::uint64_t>(program_.live_heap) == 0) {
+    is_settled.fill(true);
+    labels.emplace_back(memory_types::kConfirmedLabel, memory_types::kUnconfirmed);
+  }
   std::map<std::shared_ptr<const PolledStack>, Estimate> allocated;
   std::map<std::shared_ptr<const PolledStack>, Estimate> live;
   bool is_whole = true;
@@ -114,8 +120,8 @@ std::string_view HeapProfile::ReportProfile(Poll& poll) {
   if (!is_whole) return kStillListing;
   if (live.empty()) live[nullptr];
   for (const auto& [stack, estimate] : live) {
-    poll.Add({"heap", estimate.bytes, stack});
-    poll.Add({"heap_objects", estimate.objects, stack});
+    poll.Add({"heap", estimate.bytes, stack, labels});
+    poll.Add({"heap_objects", estimate.objects, stack, labels});
   }
   return {};
 }
@@ -188,10 +194,6 @@ std::array<bool, HeapProfile::kCycles> HeapProfile::SettledCycles(std::span<cons
   for (std::size_t cycle = 1; cycle < kCycles; ++cycle) {
     is_settled[cycle] =
         totals[cycle].freed != 0 && totals[cycle] == before[cycle] && totals[0] == before[0];
-  }
-  // Before the first collection everything is still held.
-  if (program_.live_heap != 0 && memory_.Read<std::uint64_t>(program_.live_heap) == 0) {
-    is_settled.fill(true);
   }
   return is_settled;
 }

@@ -130,7 +130,7 @@ class Judge {
     ASSIGN_OR_RETURN(const auto live,
                      ReadLast(search_, memory_types::kLiveHeap, process_, horizon_));
     const bool is_jvm = language_ == Language::kJava;
-    if (!live && !is_jvm) return LeaksIn(Role::kResident, probation_);
+    if (!live && !is_jvm && language_ != Language::kGo) return LeaksIn(Role::kResident, probation_);
 
     const std::string growing = verdict_.growing;
     ASSIGN_OR_RETURN(leaks, LeaksIn(Role::kResident, probation_));
@@ -139,7 +139,8 @@ class Judge {
     ASSIGN_OR_RETURN(const auto limit,
                      ReadLast(search_, memory_types::kHeapLimit, process_, horizon_));
     const bool has_bound = is_jvm ? limit.has_value() : live.has_value();
-    const double most = std::max(1.25 * limit.value_or(0), is_jvm ? 0 : 4 * *live) + 256 * kMiB;
+    const double most =
+        std::max(1.25 * limit.value_or(0), is_jvm ? 0 : 4 * live.value_or(0)) + 256 * kMiB;
     if (has_bound && leaks.front().held > most) return leaks;
     verdict_.unsearched =
         live ? "resident memory is growing, but that may be the heap reaching its working size; a "

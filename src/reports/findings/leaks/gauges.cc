@@ -56,6 +56,10 @@ Selection SelectGauge(const Search& search, const Gauge& gauge, const LabelValue
   Selection selection =
       search.Around(std::span(ProcessLabels()).first(process.size()), process, range);
   selection.type = gauge.type.name;
+  if (gauge.role == Gauge::Role::kStacks) {
+    return selection.With(
+        Matcher::NotEqual(memory_types::kConfirmedLabel, memory_types::kUnconfirmed));
+  }
   if (gauge.role != Gauge::Role::kResident) return selection;
   return selection.With(Matcher::NotEqual(memory_types::kBackingLabel, memory_types::kBackingFile));
 }

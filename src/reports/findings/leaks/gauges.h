@@ -33,7 +33,8 @@ struct Gauge {
 const std::vector<std::string>& ProcessLabels();
 
 // Of one process, or of all that `search` selects if `process` is empty. Pages of files come and go
-// with the page cache, so `rss` is without them.
+// with the page cache, so `rss` is without them. Stacks are without garbage that no collection has
+// yet looked at.
 Selection SelectGauge(const Search& search, const Gauge& gauge, const LabelValues& process,
                       TimeRange range);
 

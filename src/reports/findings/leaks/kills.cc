@@ -10,6 +10,7 @@ namespace {
 
 using namespace memory_types;
 
+constexpr Duration kLongestStep = 1min;
 constexpr Duration kJustBefore = 15s;     // Holds a whole batch.
 constexpr double kKillCostSeconds = 600;  // Requests fail, and the next process starts cold.
 
@@ -42,7 +43,7 @@ Result<> AddLargestHolder(const Search& search, std::span<const Gauge> gauges,
 
 Result<Finding> Describe(const Search& search, std::span<const Gauge> gauges,
                          const LabelValues& process, const Kill& kill, std::size_t count) {
-  const TimeRange before{kill.time - kJustBefore, kill.time};
+  const TimeRange before{kill.time - kill.within - kJustBefore, kill.time};
   Finding finding = search.Start(Finding::Kind::kOom,
                                  search.Around(ProcessLabels(), process, before), process[0]);
   finding.type = kRss;
@@ -68,12 +69,13 @@ Result<Finding> Describe(const Search& search, std::span<const Gauge> gauges,
 Result<Kills> ReadKills(const Search& search, TimeRange range) {
   Kills kills;
   if (!search.querier.HasType(kOomPeak)) return kills;
-  const Split split{.step = std::min<Duration>(RoundStep(range.length(), 10'000), 1min),
+  const Split split{.step = std::min<Duration>(RoundStep(range.length(), 10'000), kLongestStep),
                     .labels = ProcessLabels()};
   ASSIGN_OR_RETURN(const Profile peaks,
                    search.querier.Totals(search.Around({}, {}, range).OfType(kOomPeak), split));
   for (const auto& [process, group] : GroupRows(peaks, ProcessLabels())) {
-    kills[process] = {std::min(group.seen.to, range.to), InUnit(group.value.sum, peaks.type)};
+    kills[process] = {std::min(group.seen.to, range.to), InUnit(group.value.sum, peaks.type),
+                      split.step};
   }
   return kills;
 }

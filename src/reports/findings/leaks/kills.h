@@ -11,7 +11,8 @@ namespace pilotlight::leaks {
 
 struct Kill {
   Time time;
-  double peak = 0;  // Resident bytes.
+  double peak = 0;    // Resident bytes.
+  Duration within{};  // By so much it may have been earlier.
 };
 using Kills = std::map<LabelValues, Kill>;  // By process.
 

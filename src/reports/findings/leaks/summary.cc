@@ -15,9 +15,10 @@ constexpr Duration kLateness = 15s;  // Of a living process's last level.
 
 std::string Bytes(double amount) { return FormatAmount(amount, "bytes"); }
 
-// On one host, and at one time.
+// On one host, and at one time. A scraped program has no pid, and may be a captured one again.
 bool RunsBeside(const Leak& leak, const Leak& other) {
   return leak.process[0] == other.process[0] && leak.process[1] == other.process[1] &&
+         leak.process[2].empty() == other.process[2].empty() &&
          other.range.Contains(leak.range.to - std::min(kLateness, leak.range.length() / 4));
 }
 
@@ -117,10 +118,11 @@ void AddNextStep(const Leak& leak, const std::string& pid, Finding& finding) {
 
 Result<bool> IsUnconfirmed(const Search& search, const Leak& leak) {
   if (leak.gauge.role != Role::kLiveHeap) return false;
-  ASSIGN_OR_RETURN(const Profile confirmed,
-                   search.querier.Totals(SelectGauge(search, leak.gauge, leak.process, leak.range)
-                                             .Unfiltered()
-                                             .With(Matcher::NotEqual("confirmed", "no"))));
+  ASSIGN_OR_RETURN(
+      const Profile confirmed,
+      search.querier.Totals(SelectGauge(search, leak.gauge, leak.process, leak.range)
+                                .Unfiltered()
+                                .With(Matcher::NotEqual(kConfirmedLabel, kUnconfirmed))));
   return confirmed.rows.empty();
 }
 
@@ -164,12 +166,14 @@ Result<Finding> Summarise(const Search& search, std::span<const Leak> same,
   }
   if (is_alive(leak)) {
     if (in_bytes) RETURN_IF_ERROR(AddLimit(search, leak, all, finding));
-    if (killed > 0) finding.summary += fmt::format("; the kernel has killed {} for it", killed);
   } else if (const auto kill = kills.find(leak.process); kill != kills.end()) {
     finding.summary += fmt::format(", until the kernel killed process {} for want of memory, at {}",
                                    leak.process[2], Bytes(kill->second.peak));
   } else {
     finding.summary += ", until its process ended";
+  }
+  if (killed > 0 && !kills.contains(leak.process)) {
+    finding.summary += fmt::format("; the kernel has killed {} for it", killed);
   }
   ASSIGN_OR_RETURN(const bool unconfirmed, IsUnconfirmed(search, leak));
   if (unconfirmed) finding.summary += "; no full collection has confirmed it yet";

@@ -34,6 +34,17 @@ double LateRise(Series series) {
   return most;
 }
 
+// Keeps a long series small. Only the floor of its older levels matters.
+void ThinOlderHalf(Series& series) {
+  constexpr std::size_t kMaxLevels = 480;
+  while (series.size() > kMaxLevels) {
+    for (std::size_t at = 0; at < kMaxLevels / 4; ++at) {
+      series[at] = std::ranges::min(series[2 * at], series[2 * at + 1], {}, &Level::amount);
+    }
+    series.erase(series.begin() + kMaxLevels / 4, series.begin() + kMaxLevels / 2);
+  }
+}
+
 // In steps of `step`, and `at_once` to a read.
 Result<> Look(const Search& search, const Gauge& gauge, TimeRange range, Duration step,
               Duration at_once, Survey& survey) {
@@ -49,6 +60,7 @@ Result<> Look(const Search& search, const Gauge& gauge, TimeRange range, Duratio
       for (const Profile::Row* row : group.rows) {
         series.push_back({ToSeconds(row->block - range.from), InUnit(row->value.sum, totals.type)});
       }
+      ThinOlderHalf(series);
       if (step > 1min) continue;
       Survey::Process& known = survey.processes[process];
       known.seen = known.seen.Hull(group.seen.Intersect(range));
