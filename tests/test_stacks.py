@@ -222,6 +222,10 @@ def stripped_go():
         ("go", r"main.inGo;main.inlined_\[i\]"),
         ("system", r"main.onSystemStack;runtime.Stack"),
         ("c", r"main.inC;.*runtime.cgocall;.*runtime.asmcgocall;[^;]+"),
+        (
+            "callback",
+            r"main.throughC;(.*runtime.asmcgocall;.*;crosscall2;.*;main.calledBack.*){2};main.inGo",
+        ),
     ],
 )
 def test_stripped_go(tmp_path, stripped_go, kind, chain, approx_cpu):

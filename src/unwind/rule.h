@@ -20,6 +20,8 @@ enum UnwindKind {
   // Go has moved to the thread's system stack (systemstack, morestack, mcall, asmcgocall): the
   // walk goes on in the goroutine that called.
   kUnwindGoSwitch = 7,
+  // C has called back into Go (cgocallback): the walk goes on in C, on the thread's system stack.
+  kUnwindGoCallback = 8,
 };
 
 enum UnwindFlag {

@@ -28,6 +28,11 @@ struct UnwindState {
   __u64 bx;
   __u64 origin;          // A FrameOrigin.
   __u64 thread_pointer;  // The base of thread-local storage, or zero.
+  // Zero until the walk has left a callback into Go: where that goroutine had called C, and where
+  // on the system stack its next callback is.
+  __u64 goroutine_pc;
+  __u64 goroutine_sp;
+  __u64 system_sp;
   __u64 registers[kRegisterCount];
 };
 
@@ -40,6 +45,7 @@ static inline void BeginFrameAt(struct UnwindState* state, __u64 pc) {
   state->bx = state->registers[kRegisterBx];
 #endif
   state->origin = kFrameInterrupted;
+  state->goroutine_sp = state->system_sp = 0;
 }
 
 // The address that stands for the frame. A call that never returns may be its function's last

@@ -155,9 +155,34 @@ UNWIND_INLINE __u64 GoThreadOf(struct UnwindMemory* memory, __u64 goroutine) {
   return UnwindRead(memory, word + kGoThread, &word) && word == thread ? thread : 0;
 }
 
-UNWIND_INLINE enum StepResult StepToGoroutine(struct UnwindState* state,
-                                              const struct UnwindRule* rule,
-                                              struct UnwindMemory* memory) {
+// cgocallback has a frame of the same size on each stack. The goroutine's returns to where it
+// called C, and the system stack's to that C. This moves from the first to the second.
+UNWIND_INLINE int MoveToSystemStack(struct UnwindState* state, const struct UnwindRule* rule,
+                                    __u64 thread, struct UnwindMemory* memory) {
+  __u64 sp = state->system_sp;
+  if (sp == 0 && (!UnwindRead(memory, thread + kGoSystemGoroutine, &sp) ||
+                  !UnwindRead(memory, sp + kGoSavedSp, &sp))) {
+    return 0;
+  }
+  state->goroutine_sp = state->sp + rule->cfa_offset;
+  state->sp = sp;
+  state->system_sp = 1;  // Unreadable.
+#ifndef UNWIND_ARM64
+  if (!UnwindRead(memory, sp, &state->system_sp)) return 0;
+#endif
+  return UnwindRead(memory, state->goroutine_sp + rule->return_offset, &state->goroutine_pc);
+}
+
+UNWIND_INLINE enum StepResult StepAcrossGoStacks(struct UnwindState* state,
+                                                 const struct UnwindRule* rule,
+                                                 struct UnwindMemory* memory) {
+  if (rule->kind == kUnwindGoSwitch && state->goroutine_sp != 0) {
+    state->pc = state->goroutine_pc;
+    state->sp = state->goroutine_sp;
+    state->fp = state->goroutine_sp = 0;
+    state->origin = kFrameResumed;
+    return kStepMoved;
+  }
   // Go keeps the running goroutine in a register. C code does not, but thread-local storage has it:
   // at the offset in `cfa_addend`, or else in the last word.
   __u64 goroutine = state->registers[kRegisterGoroutine];
@@ -175,7 +200,8 @@ UNWIND_INLINE enum StepResult StepToGoroutine(struct UnwindState* state,
     if (!UnwindRead(memory, thread + kGoCurrentGoroutine + shift, &goroutine)) return kStepNoRule;
     if (goroutine != 0 && UnwindRead(memory, goroutine + kGoThread, &word) && word == thread) break;
   }
-  if (shift > 8) return kStepRoot;  // The scheduler is running, on behalf of no goroutine.
+  // The scheduler is running, on behalf of no goroutine.
+  if (shift > 8) return rule->kind == kUnwindGoSwitch ? kStepRoot : kStepNoRule;
 
   __u64 low = 0;
   __u64 high = 0;
@@ -183,7 +209,13 @@ UNWIND_INLINE enum StepResult StepToGoroutine(struct UnwindState* state,
       !UnwindRead(memory, goroutine + kGoStackHigh, &high)) {
     return kStepUnreadable;
   }
-  if (low <= state->sp && state->sp < high) {  // Just before or after the switch.
+  const int is_in_goroutine = low <= state->sp && state->sp < high;
+  if (is_in_goroutine && rule->kind == kUnwindGoCallback &&
+      !MoveToSystemStack(state, rule, thread, memory)) {
+    return kStepUnreadable;
+  }
+  // A switch is on the goroutine's stack just before and after.
+  if (is_in_goroutine || rule->kind == kUnwindGoCallback) {
     return rule->cfa_offset > 0 ? LeaveFrame(state, rule, state->sp + rule->cfa_offset, memory)
                                 : kStepNoRule;
   }
@@ -206,7 +238,9 @@ UNWIND_INLINE enum StepResult UnwindStep(struct UnwindState* state, const struct
   }
   if (rule->kind == kUnwindRoot) return kStepRoot;
   if (rule->kind == kUnwindSignal) return StepOverSignal(state, memory);
-  if (rule->kind == kUnwindGoSwitch) return StepToGoroutine(state, rule, memory);
+  if (rule->kind == kUnwindGoSwitch || rule->kind == kUnwindGoCallback) {
+    return StepAcrossGoStacks(state, rule, memory);
+  }
   return StepByFramePointer(state, memory);
 }
 

@@ -183,8 +183,7 @@ class UnwindRows : public BinaryFixture {
   static std::string Describe(const UnwindRule& rule) {
     if (rule.kind == kUnwindNone || rule.kind == kUnwindRoot)
       return rule.kind == kUnwindNone ? "none" : "root";
-    if (rule.kind == kUnwindSignal || rule.kind == kUnwindGoSwitch)
-      return rule.kind == kUnwindSignal ? "signal" : "switch";
+    if (rule.kind >= kUnwindSignal) return rule.kind == kUnwindSignal ? "signal" : "switch";
     std::string text = fmt::format("r{}{:+}", rule.cfa_register, rule.cfa_offset);
     if (rule.kind == kUnwindLoadIndexed) text += fmt::format("+8*r{}", rule.other_register);
     if (rule.kind != kUnwindOffset) text = fmt::format("*({}){:+}", text, rule.cfa_addend);

@@ -13,8 +13,9 @@ using Rows = std::vector<UnwindTable::Row>;
 
 constexpr std::array<std::string_view, 4> kStackSwitchers = {
     "runtime.systemstack", "runtime.morestack", "runtime.mcall", "runtime.asmcgocall"};
-// These write the stack pointer too, but leave a frame of the usual shape wherever it points.
-constexpr std::array<std::string_view, 2> kFrameForgers = {"runtime.cgocallback", "runtime.clone"};
+constexpr std::string_view kCallback = "runtime.cgocallback";
+// It writes the stack pointer too, but leaves a frame of the usual shape wherever that points.
+constexpr std::string_view kFrameForger = "runtime.clone";
 
 constexpr std::string_view kArm64SetFramePointer{"\xfd\x23\x00\xd1", 4};  // sub x29, sp, #8
 
@@ -32,8 +33,9 @@ class RowMaker {
     if (function_.is_top_frame && function_.name != "runtime.sigtramp") {
       return {{{function_.range.start}, {.kind = kUnwindRoot}}};
     }
-    const bool is_switcher = IsAmong(kStackSwitchers, function_.name);
-    if (function_.writes_stack_pointer && !is_switcher && !IsAmong(kFrameForgers, function_.name)) {
+    const bool is_switcher =
+        IsAmong(kStackSwitchers, function_.name) || function_.name == kCallback;
+    if (function_.writes_stack_pointer && !is_switcher && function_.name != kFrameForger) {
       return FramePointerRows();
     }
     Rows rows;
@@ -47,7 +49,7 @@ class RowMaker {
  private:
   // Thread-local variables of C code move the goroutine's slot, which the switchers read too.
   void MarkSwitch(UnwindRule& rule) const {
-    rule.kind = kUnwindGoSwitch;
+    rule.kind = function_.name == kCallback ? kUnwindGoCallback : kUnwindGoSwitch;
     const auto slot = FindGoroutineSlot(machine_, code_, function_.range.start);
     if (machine_ != Machine::kX86 || !slot || slot->is_indirect) return;
     const auto offset = static_cast<std::int64_t>(slot->value);

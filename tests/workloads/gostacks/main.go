@@ -1,4 +1,5 @@
-// Burns CPU in Go code, on the system stack, or in C. usage: gostacks KIND SECONDS
+// Burns CPU in Go code, on the system stack, in C, or in Go that C calls.
+// usage: gostacks KIND SECONDS
 // It prints the CPU time of that work, as "work nanoseconds".
 package main
 
@@ -6,6 +7,7 @@ package main
 __attribute__((noinline)) static void c_leaf(void) {
   for (volatile long round = 0; round < 10000000; ++round) {}
 }
+extern void c_visit(int depth);
 */
 import "C"
 
@@ -42,6 +44,9 @@ func onSystemStack() {
 //go:noinline
 func inC() { C.c_leaf() }
 
+//go:noinline
+func throughC() { C.c_visit(1) }
+
 func cpuNanos(who int) int64 {
 	var usage syscall.Rusage
 	syscall.Getrusage(who, &usage)
@@ -52,7 +57,7 @@ func cpuNanos(who int) int64 {
 func init() { runtime.LockOSThread() }
 
 func main() {
-	work := map[string]func(){"go": inGo, "system": onSystemStack, "c": inC}[os.Args[1]]
+	work := map[string]func(){"go": inGo, "system": onSystemStack, "c": inC, "callback": throughC}[os.Args[1]]
 	seconds, _ := strconv.ParseFloat(os.Args[2], 64)
 	// Each call is long, so that reading the clock and returning from C take next to nothing.
 	start := cpuNanos(syscall.RUSAGE_THREAD)
