@@ -64,14 +64,14 @@ std::uint64_t Hex(std::string_view text) {
 
 }  // namespace
 
-std::vector<CodeMapping> ParseCodeMappings(std::string_view maps) {
+std::vector<CodeMapping> ParseMappings(std::string_view maps, bool only_code) {
   std::vector<CodeMapping> mappings;
   while (!maps.empty()) {
     // 7f0c1e428000-7f0c1e57d000 r-xp 00026000 fe:00 3117   /usr/lib/libc.so.6
     std::string_view line = TakeUntil(maps, '\n');
     const std::string_view start = TakeUntil(line, '-');
     const std::string_view end = TakeUntil(line, ' ');
-    if (!TakeUntil(line, ' ').contains('x')) continue;
+    if (!TakeUntil(line, ' ').contains('x') && only_code) continue;
     CodeMapping mapping{{Hex(start)}, {Hex(end)}, {Hex(TakeUntil(line, ' '))}};
     const std::uint64_t major = Hex(TakeUntil(line, ':'));
     mapping.inode.device = makedev(major, Hex(TakeUntil(line, ' ')));
@@ -80,6 +80,10 @@ std::vector<CodeMapping> ParseCodeMappings(std::string_view maps) {
     mappings.push_back(std::move(mapping));
   }
   return mappings;
+}
+
+std::vector<CodeMapping> ParseCodeMappings(std::string_view maps) {
+  return ParseMappings(maps, /*only_code=*/true);
 }
 
 std::shared_ptr<const OpenBinary> OpenMapped(const CodeMapping& mapping,

@@ -25,7 +25,8 @@ struct CodeMapping {
   std::string path;
 };
 
-// The executable mappings in the text of /proc/ID/maps.
+// The mappings in the text of /proc/ID/maps: all, and the executable ones.
+std::vector<CodeMapping> ParseMappings(std::string_view maps, bool only_code = false);
 std::vector<CodeMapping> ParseCodeMappings(std::string_view maps);
 
 // A mapped binary that we hold open. Threads that read it share ownership.

@@ -4,6 +4,7 @@
 
 #include "base/proc_fs.h"
 #include "base/text.h"
+#include "capture/process/moved_code.h"
 
 namespace pilotlight {
 namespace {
@@ -42,6 +43,20 @@ std::string ExecutableName(const Process& process, int task) {
       stat(fmt::format("/proc/{}/root{}{}", task, folder, called).c_str(), &status) == 0 &&
       status.st_ino == exe.inode.number;
   return std::string(linked ? called : real);
+}
+
+// A program that moves its code maps over it, and may fill that in before or after.
+CodeMapping OriginOf(Process& process, const ProcessEvent& event) {
+  const CodeMapping& added = event.mapping;
+  if (!MayBeMovedCode(added)) return added;
+  if (const Space::Mapping* old = process.space->Find(added.start); old != nullptr && old->file) {
+    process.covered = *old;
+  }
+  const std::optional<Space::Mapping>& old = process.covered;
+  if (!old || added.start < old->start || added.start >= old->end) return added;
+  const CodeMapping origin{added.start, std::min(added.end, old->end),
+                           old->ToFileOffset(added.start), old->file->inode, old->file->path};
+  return HoldsCopyOf(origin, process.Tasks(event.tid)) ? origin : added;
 }
 
 void ReadRole(Process& process) {
@@ -103,7 +118,7 @@ void ProcessTable::Apply(const ProcessEvent& event) {
     case Kind::kExec:
       return Exec(*process, event);
     case Kind::kMap:
-      return Map(*process, event.mapping, event.tid, event.time, /*is_news=*/true);
+      return Map(*process, OriginOf(*process, event), event.tid, event.time, /*is_news=*/true);
     case Kind::kRename:
       process->thread_names[event.tid] = event.name;
       return;
@@ -163,7 +178,7 @@ void ProcessTable::Scan(Process& process, int tid) {
   process.name = ThreadName::Of(Trim(ReadProcFile(process.pid, "comm")));
   process.is_kernel_thread = maps.empty() && IsKernelThread(process.pid);
   const std::string exe_link = ReadProcLink(tid, "exe");
-  for (const CodeMapping& mapping : ParseCodeMappings(maps)) {
+  for (const CodeMapping& mapping : ParseCodeWithOrigins(maps, process.Tasks(tid))) {
     Map(process, mapping, tid, process.last_scan, /*is_news=*/false);
     if (mapping.path != WithoutDeletedMark(exe_link)) continue;
     const Space::Mapping& exe = *process.space->Find(mapping.start);

@@ -24,6 +24,7 @@ struct Process {
   std::uint64_t space_version = 0;  // Unique among all processes.
   std::uint64_t process_key = 0;    // The BPF programs' name for it, once they have sampled it.
   std::optional<Space::Mapping> exe;
+  std::optional<Space::Mapping> covered;  // The last file whose code anonymous memory replaced.
   ThreadName name;
   std::optional<Launch> launch;      // As early as it could be read.
   std::optional<Identity> identity;  // Once it has been sampled.
