@@ -126,7 +126,7 @@ def test_without_bpf_there_are_native_frames_and_a_warning(tmp_path):
         ("-DVERSION=0x036300f0", "version 3.99 is not one of"),
         ("-DVERSION=0x030e00a3", "pre-release"),
         ("-DDEBUG_BUILD", "debug build"),
-        ("-DFREE_THREADED=1", "free-threaded"),
+        ("-DFREE_THREADED=1", "unknown way"),
         ("-DFREE_THREADED=0", "unknown way"),
     ],
 )

@@ -4,7 +4,9 @@
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/jit/jit_runtime.h"
 #include "runtimes/labels/thread_labels.h"
+#include "runtimes/php/php_runtime.h"
 #include "runtimes/python/python_runtime.h"
+#include "runtimes/ruby/ruby_runtime.h"
 #include "runtimes/runtime.h"
 #include "runtimes/v8/v8_runtime.h"
 
@@ -15,6 +17,8 @@ std::span<const RuntimeModule> RuntimeModules() {
       {"CPython", "libpython", python::Attach},
       {"HotSpot", "libjvm.so", hotspot::Attach},
       {"V8", "libnode.so", v8::Attach},
+      {"Ruby", "libruby", ruby::Attach},
+      {"PHP", "libphp", php::Attach},
       {"labels", "", AttachThreadLabels},
       {"Go", "", AttachGo},
       {"JIT", "", AttachJit},  // Last, since it names only what is left.

@@ -15,7 +15,16 @@
 
 #define READER_INLINE static inline __attribute__((always_inline))
 
-enum ReaderId { kReaderLabels, kReaderGo, kReaderPython, kReaderV8, kReaderHotSpot, kReaderCount };
+enum ReaderId {
+  kReaderLabels,
+  kReaderGo,
+  kReaderPython,
+  kReaderV8,
+  kReaderHotSpot,
+  kReaderRuby,
+  kReaderPhp,
+  kReaderCount
+};
 
 enum { kMaxOutputWords = 2048, kLayoutWords = 32, kReaderMemoryWords = 64 };
 

@@ -35,6 +35,16 @@ constexpr auto kPrefixes = std::to_array<std::string_view>({
     "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE",
     "_ZN2v87Isolate10GetCurrentEv",
 
+    // Ruby.
+    "ruby_api_version",
+    "rb_cObject",
+    "rb_cThread",
+
+    // PHP.
+    "execute_ex",
+    "executor_globals",
+    "module_registry",
+
     // Labels.
     "pilotlight_labels",
 });

@@ -72,13 +72,14 @@ std::string_view CutRemedy(Cut cut) {
   }
 }
 
-// Empty for the languages whose frames capture reads.
+// For the languages whose runtimes alone do not show what failed.
 std::string_view ScriptRemedy(Language language) {
   switch (language) {
     case Language::kRuby:
-      return "push its profiles with Pyroscope's Ruby SDK, or import a recording of rbspy";
+      return "capture it as root if it is Ruby 3.1 to 4.0, or else import a recording of rbspy";
     case Language::kPhp:
-      return "import a recording of phpspy, as folded text";
+      return "capture it as root if it is PHP 8.1 to 8.5 without threads, or else import a "
+             "recording of phpspy, as folded text";
     case Language::kDotNet:
       return "start it with DOTNET_PerfMapEnabled=1, or push with Pyroscope's .NET SDK";
     default:
@@ -122,7 +123,7 @@ class StackChecker {
     const bool has_script = std::ranges::count(calls, FrameKind::kManaged, &Call::kind) != 0;
     const Owner owner = OwnerOf(innermost);
     const bool is_unread =
-        !ScriptRemedy(language).empty() && caller.origin == Call::Origin::kStandIn;
+        !ScriptRemedy(language).empty() && !has_script && caller.origin == Call::Origin::kStandIn;
     if (is_unread && callers_.ActivityOf(calls) == Activity::kNone) unread_.Add(language, share);
     // An interpreter's own symbols would name nothing that its user can change.
     const bool is_interpreter = owner == Owner::kRuntime && (has_script || is_unread);

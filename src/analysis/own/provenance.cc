@@ -149,6 +149,8 @@ Provenance ProvenanceOf(const FrameText& frame) {
     return {Owner::kRuntime, frame.binary.starts_with("[java]") || frame.binary == "[java stubs]"
                                  ? Language::kJava
                              : frame.binary == "[python]"     ? Language::kPython
+                             : frame.binary == "[ruby]"       ? Language::kRuby
+                             : frame.binary == "[php]"        ? Language::kPhp
                              : frame.binary == "[javascript]" ? Language::kJavaScript
                                                               : Language::kNative};
   }

@@ -97,6 +97,12 @@ std::optional<Provenance> ScriptProvenance(const FrameText& frame) {
   static const Pattern javascript = FixedPattern(R"(\.[cm]?[jt]sx?$|^node:|node_modules/)");
   if (frame.binary == "[python]") return OfPython(frame.function, frame.file);
   if (frame.binary == "[javascript]") return OfJavaScript(frame.file);
+  if (frame.binary == "[ruby]") {
+    return frame.file.empty() ? Provenance{Owner::kRuntime, Language::kRuby} : OfRuby(frame.file);
+  }
+  if (frame.binary == "[php]") {
+    return frame.file.empty() ? Provenance{Owner::kRuntime, Language::kPhp} : OfPhp(frame.file);
+  }
   if (frame.function.ends_with("[c function]")) return Provenance{Owner::kRuntime, Language::kRuby};
   if (frame.function.starts_with("<internal>")) return Provenance{Owner::kRuntime, Language::kPhp};
   // An extension's C++ may be in node_modules too.

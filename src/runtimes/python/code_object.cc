@@ -28,6 +28,7 @@ std::optional<PyView> View(const ProcessMemory& memory, std::uint64_t address,
 
 std::optional<Text> ReadText(const PythonLayout& layout, const ProcessMemory& memory,
                              std::uint64_t address) {
+  address += layout.header_growth;
   const std::optional<PyView> view = View(memory, address, layout.ascii_header);
   if (!view) return std::nullopt;
   const auto [start, end, width] = PyShapeOf(&layout, &*view);
@@ -47,22 +48,24 @@ std::optional<Text> ReadText(const PythonLayout& layout, const ProcessMemory& me
 }
 
 // A freed object's count is zero, or has made way for the allocator's pointer to the next free
-// block. The top 16 bits are flags in 3.14.
-bool IsAlive(const PyView& object) {
+// block. The top 16 bits are flags in 3.14. Free-threaded builds do not count these objects.
+bool IsAlive(const PythonLayout& layout, const PyView& object) {
+  if (layout.header_growth != 0) return true;
   const std::uint64_t count = object.words[0] << 16 >> 16;
   return count != 0 && count <= UINT32_MAX;
 }
 
 // By the name, since an executable may have its own copy of the library's PyCode_Type.
-bool IsCode(const PyView& object, const ProcessMemory& memory) {
-  constexpr std::uint64_t kTypeName = 24;
-  const auto name = memory.Read<std::uint64_t>(PyWordAt(&object, kPyObjectType) + kTypeName);
+bool IsCode(const PythonLayout& layout, const PyView& object, const ProcessMemory& memory) {
+  const std::uint64_t type_name = 24 + layout.header_growth;
+  const auto name = memory.Read<std::uint64_t>(PyWordAt(&object, kPyObjectType) + type_name);
   return name && memory.CString(*name, 4) == "code";
 }
 
 // One that is too large to read just gives no lines.
 LineTable ReadLines(const PythonLayout& layout, const ProcessMemory& memory, std::uint64_t address,
                     std::uint32_t first_line) {
+  address += layout.header_growth;
   const auto size = memory.Read<std::uint64_t>(address + kPyObjectLength);
   const auto bytes = size ? memory.Bytes(address + kPyBytesData, *size) : std::nullopt;
   return bytes ? LineTable::Decode(layout.minor, *bytes, first_line) : LineTable();
@@ -71,7 +74,7 @@ LineTable ReadLines(const PythonLayout& layout, const ProcessMemory& memory, std
 std::optional<CodeObject> ReadLiveCode(const PythonLayout& layout, const ProcessMemory& memory,
                                        std::uint64_t address, std::uint64_t fingerprint) {
   const std::optional<PyView> code = View(memory, address, kPyCodeViewBytes);
-  if (!code || !IsAlive(*code) || !IsCode(*code, memory)) return std::nullopt;
+  if (!code || !IsAlive(layout, *code) || !IsCode(layout, *code, memory)) return std::nullopt;
   const auto field = [&](std::uint64_t offset) { return PyWordAt(&*code, offset); };
   std::optional<Text> name = ReadText(layout, memory, field(layout.code_name));
   std::optional<Text> file = ReadText(layout, memory, field(layout.code_file));
@@ -86,7 +89,8 @@ std::optional<CodeObject> ReadLiveCode(const PythonLayout& layout, const Process
 
   // What it points to was its own only if it has outlived our reading.
   const std::optional<PyView> after = View(memory, address, kPyCodeViewBytes);
-  if (!after || !IsAlive(*after) || PyCodeDigest(&layout, &*after) != digest) return std::nullopt;
+  if (!after || !IsAlive(layout, *after) || PyCodeDigest(&layout, &*after) != digest)
+    return std::nullopt;
   // From 3.13 on, one of these lies under each specialised call of a constructor.
   const bool is_shim = name->utf8 == "__init__" && file->utf8 == "__init__";
   return CodeObject{std::move(name->utf8), std::move(file->utf8), first_line, std::move(lines),

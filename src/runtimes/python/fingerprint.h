@@ -44,7 +44,7 @@ struct PyTextShape {
 
 READER_INLINE struct PyTextShape PyShapeOf(const struct PythonLayout* layout,
                                            const struct PyView* text) {
-  const __u64 state = PyWordAt(text, kPyTextState);
+  const __u64 state = PyWordAt(text, kPyTextState) >> layout->text_state_shift % 8;
   const __u64 width = state >> 2 & 7;
   const __u64 is_compact = state >> 5 & 1;
   const __u64 is_ascii = state >> 6 & 1;

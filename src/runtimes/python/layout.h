@@ -39,6 +39,12 @@ struct PythonLayout {
 
   __u64 ascii_header;  // The size of what comes before a compact string's characters.
   __u64 unicode_header;
+
+  // Zero but in a free-threaded build. Its objects have a longer header, and each is read from so
+  // far in that the offsets above hold.
+  __u64 header_growth;
+  __u64 text_state_shift;
+  __u64 code_copies;  // From 3.14 on, a thread can run its own copy of the instructions.
 };
 
 // Those that are the same in every version.
@@ -48,6 +54,7 @@ enum {
   kPyThreadNext = 8,
   kPyTextState = 32,
   kPyBytesData = 32,
+  kPyFrameCopy = 72,
   kPyGilHolder = 8,
   kPyGilLocked = 16,
 };

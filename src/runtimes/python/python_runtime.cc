@@ -1,8 +1,8 @@
 #include "runtimes/python/python_runtime.h"
 
 #include "base/text.h"
+#include "runtimes/eval_loop.h"
 #include "runtimes/python/asyncio_loops.h"
-#include "runtimes/python/eval_loop.h"
 #include "runtimes/python/frame_cache.h"
 #include "runtimes/python/interleave.h"
 #include "runtimes/python/reader.h"
@@ -50,7 +50,7 @@ class PythonRuntime final : public Runtime {
  public:
   PythonRuntime(const PythonLayout& layout, EvalLoop loop, RuntimeHost& host)
       : layout_(layout),
-        name_(fmt::format("CPython 3.{}", layout.minor)),
+        name_(fmt::format("CPython 3.{}{}", layout.minor, layout.header_growth != 0 ? "t" : "")),
         loop_(std::move(loop)),
         frames_(layout_, host),
         objects_(layout_, host.memory()),
@@ -100,22 +100,26 @@ class PythonRuntime final : public Runtime {
   }
 
   bool PollTasks(Poll& poll) override {
+    if (!knows_objects()) return false;
     const bool has_tasks = tasks_.PollTasks(poll);
     return (poll.Wants("offcpu") && loops_.PollLoops(poll)) || has_tasks;
   }
 
   std::optional<LockHolder> HolderOf(const LockWaiter& waiter) override {
-    return thread_locks_.HolderOf(waiter);
+    return knows_objects() ? thread_locks_.HolderOf(waiter) : std::nullopt;
   }
 
   std::string NameOfThread(int tid, std::string_view kernel_name) override {
-    return thread_names_.NameOf(tid, kernel_name);
+    return knows_objects() ? thread_names_.NameOf(tid, kernel_name) : "";
   }
 
   std::size_t CacheBytes() const override { return frames_.MemoryBytes(); }
   void DropCaches() override { frames_.Clear(); }
 
  private:
+  // Of a free-threaded build, only frames are read.
+  bool knows_objects() const { return layout_.header_growth == 0; }
+
   NativeStack NativeStackOf(const UserStack& stack) const {
     NativeStack native{static_cast<std::uint32_t>(stack.user.size()), stack.cut};
     for (std::uint32_t depth = 0; depth < native.size; ++depth) {
@@ -155,7 +159,8 @@ class PythonRuntime final : public Runtime {
 Result<std::unique_ptr<Runtime>> Attach(const LoadedBinary& binary, RuntimeHost& host) {
   if (!IsCPython(binary)) return nullptr;
   ASSIGN_OR_RETURN(const PythonLayout layout, FindLayout(binary, host.memory()));
-  ASSIGN_OR_RETURN(EvalLoop loop, EvalLoop::Find(binary, host.memory()));
+  ASSIGN_OR_RETURN(EvalLoop loop,
+                   EvalLoop::Find(binary, "_PyEval_EvalFrameDefault", host.memory()));
   host.Publish(kReaderPython, layout);
   host.WatchOwnLocks();
   host.DrainSoon();

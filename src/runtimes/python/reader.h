@@ -101,6 +101,7 @@ READER_ENTRY int DigestPythonText(struct ReaderContext* context, __u64 address) 
   if (!context) return 0;
   const struct PythonLayout* layout = PythonLayoutOf(context);
   struct PyView* view = &PythonWalkOf(context)->view;
+  address += layout->header_growth;
   // A short one may lie just before a page that is not there.
   const int read = ViewObject(context, address, sizeof *view) ||
                    (ViewObject(context, address, kPyTextState + 8) &&
@@ -155,9 +156,15 @@ static inline long EmitPythonFrame(__u32 index, struct ReaderLoop* loop) {
   if (layout->minor >= 12 && role >= kPyFirstStackOwner) return !EmitWord(context, kPythonEntry);
 
   // 3.14 has tags of its own in those bits.
-  const __u64 code = PyWordAt(&walk->view, layout->frame_code) & ~(__u64)kPythonFlags;
-  const __u64 offset =
-      PyInstructionOffset(layout, PyFieldAt(&walk->view, layout->frame_instruction), code);
+  const __u64 code =
+      (PyWordAt(&walk->view, layout->frame_code) & ~(__u64)kPythonFlags) + layout->header_growth;
+  __u64 instruction = PyFieldAt(&walk->view, layout->frame_instruction);
+  const __u64 copy = layout->code_copies != 0 ? (__u32)walk->view.words[kPyFrameCopy / 8] : 0;
+  if (copy != 0) {
+    const __u64 copies = ReadWord(context, code + layout->code_copies);
+    instruction += code + layout->code_instructions - ReadWord(context, copies + 8 + 8 * copy);
+  }
+  const __u64 offset = PyInstructionOffset(layout, instruction, code);
   if (!FingerprintCode(context, code)) {
     walk->status |= kPythonUnreadable;
     return 1;
@@ -212,6 +219,7 @@ READER_ENTRY int EmitPythonLock(struct ReaderContext* context) {
   if (!context) return 0;
   const struct PythonLayout* layout = PythonLayoutOf(context);
   struct PythonWalk* walk = PythonWalkOf(context);
+  if (layout->header_growth != 0) return 0;
   walk->lock = layout->minor >= 13 ? ReadWord(context, walk->futex - 8) - 16 : 0;
   REPEAT_STEP(context, kPySearchedSlots, FindPythonLock);
   if ((walk->status & kPythonAtLock) == 0) return 0;

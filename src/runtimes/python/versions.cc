@@ -97,17 +97,26 @@ Result<std::uint64_t> MinorVersion(const LoadedBinary& binary, const ProcessMemo
   return minor;
 }
 
+void AdjustToFreeThreading(PythonLayout& layout) {
+  layout.header_growth = 16;
+  if (layout.minor < 14) return;
+  layout.text_state_shift = 6;
+  layout.code_copies = layout.code_instructions;
+  layout.code_instructions += 8;
+  layout.frame_role += 4;
+}
+
 // The interpreter's own state changes even between patch releases, so those offsets are taken from
 // the table. The others must be as we know them.
 Result<> ApplyDebugTable(std::uint64_t runtime, const ProcessMemory& memory, PythonLayout& layout) {
   const auto words = memory.Read<std::array<std::uint64_t, 96>>(runtime);
   if (!words || std::memcmp(words->data(), "xdebugpy", 8) != 0) return Starting();
   const auto& table = *words;
-  if (table[kTableFreeThreaded] != 0) return Fail("this is a free-threaded build");
+  if (table[kTableFreeThreaded] != 0) AdjustToFreeThreading(layout);
   const DebugTable& at = layout.minor == 13 ? kTableOf313 : kTableOf314;
   if (table[at.thread_frame] != layout.thread_frame || table[at.thread_id] != layout.thread_id ||
       table[at.frame_owner] != layout.frame_role ||
-      table[at.code_instructions] != layout.code_instructions ||
+      table[at.code_instructions] != layout.code_instructions + layout.header_growth ||
       table[at.interpreter_gil] != kInterpreterGil[layout.minor - kOldestMinor]) {
     return Fail("this build of 3.{} lays out its structures in an unknown way", layout.minor);
   }
@@ -182,7 +191,9 @@ Result<PythonLayout> FindLayout(const LoadedBinary& binary, const ProcessMemory&
   layout.modules += main;
   if (layout.collecting != 0) layout.collecting += main;
   layout.gil = minor >= 12 ? word(main + kInterpreterGil[column]) : runtime + kRuntimeGil[column];
-  if (word(layout.gil + kPyGilHolder) == 0) return Starting();
+  const std::uint64_t first_thread =
+      layout.header_growth == 0 ? layout.gil + kPyGilHolder : main + layout.interpreter_threads;
+  if (layout.gil == 0 || word(first_thread) == 0) return Starting();
   layout.state_slot = FindStateSlot(layout, main, memory);
   return layout;
 }

@@ -58,11 +58,17 @@ def test_tasks_wait_with_their_own_stacks(tmp_path, python):
     python_waits.check_tasks(*python_waits.record_tasks(tmp_path, python))
 
 
-@pytest.mark.parametrize(
-    "packages, reason",
-    [(["python=3.8"], "older than 3.9"), (["python-freethreading=3.14"], "free-threaded")],
-)
-def test_other_builds_are_refused(tmp_path, packages, reason):
-    python = conda_prefix(*packages) / "bin" / "python3"
+@pytest.mark.parametrize("version", ["3.13", "3.14"])
+def test_free_threaded_builds_have_their_frames(tmp_path, version):
+    python = conda_prefix(f"python-freethreading={version}") / "bin" / "python3"
+    recording = cpython.record_phases(tmp_path, python, *cpython.PHASES)
+    for thread in cpython.CHAINS:
+        cpython.check_chain(recording, thread)
+    cpython.check_lines(recording)
+    cpython.check_reused_addresses(tmp_path, python)
+
+
+def test_an_older_version_is_refused(tmp_path):
+    python = conda_prefix("python=3.8") / "bin" / "python3"
     recording = record(tmp_path, python, "-c", "sum(range(5 * 10**7))")
-    assert reason in pilotlight("check", recording, status=None).stdout
+    assert "older than 3.9" in pilotlight("check", recording, status=None).stdout

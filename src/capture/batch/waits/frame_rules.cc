@@ -104,6 +104,21 @@ constexpr auto kRules = std::to_array<FrameRule>({
     {"*>::BlockingPop", kRest},
     {"atomicsWaitLoop", kRest, kDirect},
 
+    // Ruby and its servers.
+    {"Kernel#sleep", kSleep},
+    {"Thread#join", kJoin},
+    {"Thread#value", kWork},
+    {"Queue#pop", kQueue},
+    {"Mutex#lock", kLock, kDirect, "Ruby Mutex"},
+    {"Mutex#synchronize", kLock, kDirect, "Ruby Mutex"},
+    {"Monitor#synchronize", kLock, kDirect, "Ruby Monitor"},
+    {"*in Puma::ThreadPool#spawn_thread", kRest, kDirect},
+    {"Puma::ThreadPool::Automaton#start!", kRest, kDirect},
+    {"Puma::Server#handle_servers", kRest},
+    {"Puma::Reactor#select_loop", kRest, kDirect},
+    {"Puma::Cluster#run", kRest, kDirect},
+    {"Puma::Request#handle_request", kWork},
+
     // PostgreSQL, which waits for everything in epoll.
     {"XactLockTableWait", kLock, false, "PostgreSQL row lock"},
     {"MultiXactIdWait", kLock, false, "PostgreSQL row lock"},

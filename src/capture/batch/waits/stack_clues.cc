@@ -115,12 +115,14 @@ const ClueFinder::Function& ClueFinder::Describe(const Line& line, std::string_v
   if (!added) return entry->second;
   const std::string_view name = dictionary_[line.function];
   const std::string_view file = dictionary_[line.file];
-  const std::string_view last_part = name.substr(name.rfind('.') + 1);
+  const std::string_view last_part =
+      name.substr(name.find_last_of(binary == "[ruby]" ? ".#" : ".") + 1);
   const bool is_python = binary == "[python]";
+  const bool is_built_in = (binary == "[ruby]" || binary == "[php]") && file.empty();
   return entry->second = {
              is_python ? RuleFor(fmt::format("{}:{}", file, last_part)) : RuleFor(name),
-             IsPlumbing(is_python ? "" : name, file, binary), NamesBorrowing(last_part),
-             NamesServing(last_part)};
+             is_built_in || IsPlumbing(is_python ? "" : name, file, binary),
+             NamesBorrowing(last_part), NamesServing(last_part)};
 }
 
 void ClueFinder::ReadUserFrames(const Stack& stack, StackClues& clues) {

@@ -6,7 +6,9 @@
 #include "runtimes/go/reader.h"
 #include "runtimes/hotspot/reader.h"
 #include "runtimes/labels/reader.h"
+#include "runtimes/php/reader.h"
 #include "runtimes/python/reader.h"
+#include "runtimes/ruby/reader.h"
 #include "runtimes/v8/reader.h"
 
 static __always_inline void RunReader(enum ReaderId reader, struct ReaderContext* context) {
@@ -15,6 +17,8 @@ static __always_inline void RunReader(enum ReaderId reader, struct ReaderContext
   if (reader == kReaderPython) ReadPythonFrames(context);
   if (reader == kReaderV8) ReadV8(context);
   if (reader == kReaderHotSpot) ReadStackChunks(context);
+  if (reader == kReaderRuby) ReadRubyFrames(context);
+  if (reader == kReaderPhp) ReadPhpFrames(context);
 }
 
 static long AppendOutputWord(__u32 index, struct WalkContext* context) {

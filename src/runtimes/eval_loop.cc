@@ -1,11 +1,11 @@
-#include "runtimes/python/eval_loop.h"
+#include "runtimes/eval_loop.h"
 
 #include <algorithm>
 #include <map>
 #include <ranges>
 #include <set>
 
-namespace pilotlight::python {
+namespace pilotlight {
 namespace {
 
 // Other functions are entered only at their start. A few more places allow for bytes that merely
@@ -58,18 +58,38 @@ std::uint64_t FunctionSize(ElfAddress start, const UnwindTable& table) {
 
 }  // namespace
 
-Result<EvalLoop> EvalLoop::Find(const LoadedBinary& binary, const ProcessMemory& memory) {
-  const auto found = binary.image->runtime_symbols.find("_PyEval_EvalFrameDefault");
+Result<EvalLoop> EvalLoop::Find(const LoadedBinary& binary, std::string_view symbol,
+                                const ProcessMemory& memory) {
+  const auto found = binary.image->runtime_symbols.find(symbol);
   if (found == binary.image->runtime_symbols.end() || found->second.size > kLargestPart) {
     return Fail("this build does not export its evaluation loop");
   }
-  const auto [start, size] = found->second;
-  const std::optional<std::string> code = memory.Bytes(start.value + binary.bias, size);
-  if (!code) return Fail(ErrorCode::kUnavailable, "cannot read CPython's evaluation loop");
+  EvalLoop loop = WithColdParts(*binary.image, binary.bias, found->second, memory);
+  if (loop.empty()) return Fail(ErrorCode::kUnavailable, "cannot read the evaluation loop");
+  return loop;
+}
+
+EvalLoop EvalLoop::Around(RuntimeAddress address, const Space& space, const ProcessMemory& memory) {
+  constexpr std::uint64_t kSmallestLoop = 8 << 10;
+  const Space::Mapping* mapping = space.Find(address);
+  if (mapping == nullptr || !mapping->file) return {};
+  const auto inside = mapping->file->ToElfAddress(mapping->ToFileOffset(address));
+  if (!inside) return {};
+  const Image& image = *mapping->file->image;
+  const std::optional<ElfAddress> start = image.table.FunctionStart(*inside);
+  const std::uint64_t size = start ? FunctionSize(*start, image.table) : 0;
+  if (size < kSmallestLoop) return {};
+  return WithColdParts(image, address.value - inside->value, {*start, size}, memory);
+}
+
+EvalLoop EvalLoop::WithColdParts(const Image& image, std::uint64_t bias, Image::RuntimeSymbol main,
+                                 const ProcessMemory& memory) {
+  const std::optional<std::string> code = memory.Bytes(main.address.value + bias, main.size);
   EvalLoop loop;
-  loop.parts_.push_back({start.value + binary.bias, size});
-  for (const ElfAddress part : ColdParts(*code, start, binary.image->table)) {
-    loop.parts_.push_back({part.value + binary.bias, FunctionSize(part, binary.image->table)});
+  if (!code) return loop;
+  loop.parts_.push_back({main.address.value + bias, main.size});
+  for (const ElfAddress part : ColdParts(*code, main.address, image.table)) {
+    loop.parts_.push_back({part.value + bias, FunctionSize(part, image.table)});
   }
   return loop;
 }
@@ -79,4 +99,4 @@ bool EvalLoop::Contains(RuntimeAddress address) const {
       parts_, [address](const Part& part) { return address.value - part.start < part.size; });
 }
 
-}  // namespace pilotlight::python
+}  // namespace pilotlight

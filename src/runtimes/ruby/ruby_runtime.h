@@ -1,0 +1,9 @@
+#pragma once
+
+#include "runtimes/runtime.h"
+
+namespace pilotlight::ruby {
+
+Result<std::unique_ptr<Runtime>> Attach(const LoadedBinary& binary, RuntimeHost& host);
+
+}  // namespace pilotlight::ruby
