@@ -3,6 +3,8 @@
 Each runs under as many frames of `descend` as its name says. Prints how many addresses they had.
 """
 
+import gc
+import sysconfig
 import time
 
 SOURCE = """
@@ -18,6 +20,8 @@ def descend(depth, function, end):
 
 
 def run(number, seconds):
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):  # Only its collector frees code.
+        gc.collect()
     name = f"made_{number:03}"
     scope = {}
     exec(compile(SOURCE.format(name=name), f"<{name}>", "exec"), scope)
