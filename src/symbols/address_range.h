@@ -16,6 +16,7 @@ struct AddressRange {
   bool empty() const { return end <= start; }
   std::uint64_t size() const { return end - start; }
   bool Contains(std::uint64_t address) const { return start <= address && address < end; }
+  bool Overlaps(AddressRange other) const { return start < other.end && other.start < end; }
 };
 
 // The item that holds `address`, or null. Items have `start` and `end`, ascend and do not overlap.

@@ -25,7 +25,7 @@ std::string ArtifactBuilder::Build(ArtifactId artifact) {
     case ArtifactId::Kind::kImage:
       return BuildImageHeader() + CompileUnwindTable(binary_);
     case ArtifactId::Kind::kSymbols:
-      return BuildSymbols();
+      return BuildSymbols(artifact.piece());
     case ArtifactId::Kind::kUnitMap:
       return Units().BuildMap();
     case ArtifactId::Kind::kUnits:
@@ -54,10 +54,11 @@ std::string ArtifactBuilder::BuildImageHeader() {
   return writer.Take();
 }
 
-std::string ArtifactBuilder::BuildSymbols() {
+std::string ArtifactBuilder::BuildSymbols(AddressRange piece) {
   NameIndexBuilder index;
   const std::optional<GoTable> go = GoTable::Find(binary_.file());
-  AddSymbolNames(binary_, go ? AddGoNames(*go, index) : std::vector<AddressRange>(), index);
+  AddSymbolNames(binary_, piece, go ? AddGoNames(*go, piece, index) : std::vector<AddressRange>(),
+                 index);
   return std::move(index).Finish();
 }
 

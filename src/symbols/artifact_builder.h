@@ -19,7 +19,7 @@ class ArtifactBuilder {
 
  private:
   std::string BuildImageHeader();
-  std::string BuildSymbols();
+  std::string BuildSymbols(AddressRange piece);
   UnitGroups& Units();
 
   BinaryParts binary_;

@@ -115,6 +115,29 @@ std::vector<std::uint64_t> LimitsOfWorkers() {
   return limits;
 }
 
+TEST_F(Worker, ReadsSixHundredThousandFunctionsWithinTheDefaultBudget) {
+  Write("part.s", R"(.altmacro
+      .macro function number
+        .type f\number,@function
+        f\number: .cfi_startproc
+        .rept 3; push %rbx; .cfi_adjust_cfa_offset 8; .endr
+        .rept 3; pop %rbx; .cfi_adjust_cfa_offset -8; .endr
+        .fill 19, 1, 0x90; ret; .cfi_endproc; .size f\number, 26
+      .endm
+      .set count, 0
+      .rept 20000; function %count; .set count, count + 1; .endr)");
+  if (kHostMachine != Machine::kX86) GTEST_SKIP() << "its assembly is for x86-64";
+  Shell("as part.s -o part.o && ld -e 0 -o huge $(yes part.o | head -30)");
+  options_.memory_limit = 128 << 20;
+  const Image image = Must(Load("huge"));
+  const std::uint64_t start = image.segments.at(0).address.value;
+  // One of these functions lies across two pieces.
+  for (const std::uint64_t offset : {0UL, (8UL << 20) - start, 26 * 599'999UL}) {
+    EXPECT_EQ(image.table.FunctionStart({start + offset}), ElfAddress{start + offset / 26 * 26});
+    EXPECT_EQ(NameAt("huge", start + offset), fmt::format("f{}", offset / 26 % 20000));
+  }
+}
+
 TEST_F(Worker, SharesOneMemoryLimitAndWaitsForIt) {
   if (kSanitized) GTEST_SKIP() << "under a sanitizer, the worker's memory has no limit";
   options_.memory_limit = 48 << 20;  // The table needs over half.

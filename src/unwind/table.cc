@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <deque>
 #include <vector>
 
 #include "base/bytes.h"
@@ -123,9 +124,10 @@ struct TableBuilder::State {
 
   std::vector<UnwindRule> rules;
   boost::unordered_flat_map<UnwindRule, std::uint16_t, RuleHash> numbers;
-  std::vector<Function> functions;
-  std::vector<std::uint32_t> row_offsets;  // From their function's start.
-  std::vector<std::uint16_t> row_rules;
+  // A huge binary's table is made under a limit on memory, so nothing grows by doubling.
+  std::deque<Function> functions;
+  std::deque<std::uint32_t> row_offsets;  // From their function's start.
+  std::deque<std::uint16_t> row_rules;
 };
 
 TableBuilder::TableBuilder() : state_(std::make_unique<State>()) {
@@ -158,7 +160,6 @@ std::string TableBuilder::Finish() && {
   std::vector<std::uint32_t> starts;
   std::vector<std::uint32_t> bounds;
   std::vector<std::uint16_t> numbers;
-  // A huge binary's table is made under a limit on memory, so nothing is left to grow by doubling.
   starts.reserve(state.row_rules.size() + state.functions.size());
   numbers.reserve(starts.capacity());
   bounds.reserve(2 * state.functions.size());

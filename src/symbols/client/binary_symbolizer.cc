@@ -43,12 +43,13 @@ Result<Symbolization> BinarySymbolizer::Find(ArtifactLoader& loader,
   last_used_ = Clock::now();
   std::erase_if(artifacts_, FailedTransiently);
   ForgetIfStale(loader);
-  ASSIGN_OR_RETURN(const std::string_view symbol_bytes, Get(loader, {Kind::kSymbols}));
-  NameIndex symbols(symbol_bytes);
+  std::map<ArtifactId, NameIndex> symbols;
   DwarfIndexes dwarf;
   std::vector<NamedAddress> named(addresses.size());
   for (const auto& [address, position] : Ascending(addresses)) {
-    std::vector<LineText> lines = symbols.Find(address);
+    const ArtifactId piece = ArtifactId::SymbolsAt(address);
+    ASSIGN_OR_RETURN(const std::string_view bytes, Get(loader, piece));
+    std::vector<LineText> lines = symbols.try_emplace(piece, bytes).first->second.Find(address);
     const bool is_complete = !lines.empty() && !lines[0].file.empty();  // As Go's own table is.
     if (!is_complete) MergeLines(FindInDwarf(loader, address, dwarf), lines);
     named[position] = {address, std::move(lines)};

@@ -102,7 +102,8 @@ struct Alias {
   }
 };
 
-void AddAliases(const SymbolTable& table, const ElfFile& binary, std::vector<Alias>& aliases) {
+void AddAliases(const SymbolTable& table, const ElfFile& binary, const SymbolFilter& wanted,
+                std::vector<Alias>& aliases) {
   for (std::size_t index = 0; index < table.size(); ++index) {
     const Elf64_Sym entry = table[index];
     const int type = ELF64_ST_TYPE(entry.st_info);
@@ -116,7 +117,9 @@ void AddAliases(const SymbolTable& table, const ElfFile& binary, std::vector<Ali
     const bool is_mark = !is_function && (name.starts_with('$') || name.starts_with('.'));
     if (code == nullptr || name.empty() || is_mark) continue;
     const std::uint64_t end = entry.st_value + std::min(entry.st_size, code->end - entry.st_value);
-    aliases.push_back({.symbol = {entry.st_value, end, name, is_function},
+    const Symbol symbol{entry.st_value, end, name, is_function};
+    if (!wanted(symbol)) continue;
+    aliases.push_back({.symbol = symbol,
                        .is_old_version = table.IsOldVersion(index, name),
                        .binding = ELF64_ST_BIND(entry.st_info)});
   }
@@ -124,9 +127,10 @@ void AddAliases(const SymbolTable& table, const ElfFile& binary, std::vector<Ali
 
 }  // namespace
 
-std::vector<Symbol> ReadCodeSymbols(BinaryParts& binary) {
+std::vector<Symbol> ReadCodeSymbols(BinaryParts& binary, const SymbolFilter& wanted) {
   std::vector<Alias> aliases;
-  for (const SymbolTable& table : TablesOf(binary)) AddAliases(table, binary.file(), aliases);
+  for (const SymbolTable& table : TablesOf(binary))
+    AddAliases(table, binary.file(), wanted, aliases);
   std::ranges::sort(aliases, [](const Alias& left, const Alias& right) {
     if (left.symbol.start != right.symbol.start) return left.symbol.start < right.symbol.start;
     return left.Rank() < right.Rank();
@@ -139,7 +143,7 @@ std::vector<Symbol> ReadCodeSymbols(BinaryParts& binary) {
   return symbols;
 }
 
-std::vector<Symbol> ReadVariables(BinaryParts& binary) {
+std::vector<Symbol> ReadVariables(BinaryParts& binary, AddressRange within) {
   std::vector<AddressRange> writable;
   for (const Section& section : binary.file().sections()) {
     // Go keeps variables without pointers apart.
@@ -153,6 +157,7 @@ std::vector<Symbol> ReadVariables(BinaryParts& binary) {
       const Elf64_Sym entry = table[index];
       const auto holds = [&](const AddressRange& range) { return range.Contains(entry.st_value); };
       if (ELF64_ST_TYPE(entry.st_info) == STT_OBJECT && entry.st_size > 0 &&
+          within.Overlaps({entry.st_value, entry.st_value + entry.st_size}) &&
           std::ranges::any_of(writable, holds)) {
         variables.push_back({entry.st_value, entry.st_value + entry.st_size,
                              CStringAt(table.names, entry.st_name)});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -15,12 +16,14 @@ struct Symbol {
   bool is_function = false;  // Else a mere label.
 };
 
-// The symbols in the code of a binary, from all its symbol tables: ascending, and for each address
-// the one that a caller would know it by, such as "free" and not "__libc_free" or "cfree".
-std::vector<Symbol> ReadCodeSymbols(BinaryParts& binary);
+using SymbolFilter = std::function<bool(const Symbol&)>;
+
+// The wanted symbols in the code of a binary, from all its symbol tables: ascending, and for each
+// address the one that a caller would know it by, such as "free" and not "__libc_free" or "cfree".
+std::vector<Symbol> ReadCodeSymbols(BinaryParts& binary, const SymbolFilter& wanted);
 
 // The variables that a program can write to, such as its locks, in no order.
-std::vector<Symbol> ReadVariables(BinaryParts& binary);
+std::vector<Symbol> ReadVariables(BinaryParts& binary, AddressRange within);
 
 // The symbols that the file itself defines and `wanted` accepts, in no order.
 std::vector<Symbol> ReadOwnSymbols(const ElfFile& file, bool (*wanted)(std::string_view name));

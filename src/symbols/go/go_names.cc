@@ -66,13 +66,15 @@ class BodyReader {
 
 }  // namespace
 
-std::vector<AddressRange> AddGoNames(const GoTable& table, NameIndexBuilder& index) {
+std::vector<AddressRange> AddGoNames(const GoTable& table, AddressRange piece,
+                                     NameIndexBuilder& index) {
   std::vector<AddressRange> named;
   for (std::size_t number = 0; number < table.size(); ++number) {
     const GoFunction function = table.FunctionAt(number);
     if (function.range.empty() || function.name.empty()) continue;
-    index.AddFunction({&function.range, 1}, BodyReader(table, function, index).Read());
     named.push_back(function.range);
+    if (!function.range.Overlaps(piece)) continue;
+    index.AddFunction({&function.range, 1}, BodyReader(table, function, index).Read());
   }
   return named;
 }

@@ -7,7 +7,9 @@
 
 namespace pilotlight::symbols {
 
-// Adds every function with its inlined calls and lines. Returns their ranges, ascending.
-std::vector<AddressRange> AddGoNames(const GoTable& table, NameIndexBuilder& index);
+// Adds the functions in `piece`, with their inlined calls and lines. Returns the ranges of all
+// functions, ascending.
+std::vector<AddressRange> AddGoNames(const GoTable& table, AddressRange piece,
+                                     NameIndexBuilder& index);
 
 }  // namespace pilotlight::symbols

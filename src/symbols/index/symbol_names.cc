@@ -1,5 +1,7 @@
 #include "symbols/index/symbol_names.h"
 
+#include <set>
+
 #include "symbols/elf/demangle.h"
 #include "symbols/elf/symbol_table.h"
 #include "symbols/frames/cfi_entries.h"
@@ -10,10 +12,11 @@ namespace {
 // Hand-written assembly often states no sizes. Tells how far such a symbol surely reaches.
 class Extents {
  public:
-  explicit Extents(BinaryParts& binary)
+  Extents(BinaryParts& binary, AddressRange within)
       : file_(binary.file()), is_complete_(ListsEveryFunction(binary)) {
-    ForEachFde(CfiSection::EhFrame(file_),
-               [&](const Fde& fde) { described_.push_back(fde.range); });
+    ForEachFde(CfiSection::EhFrame(file_), [&](const Fde& fde) {
+      if (fde.range.Overlaps(within)) described_.push_back(fde.range);
+    });
     std::ranges::sort(described_, {}, &AddressRange::start);
   }
 
@@ -34,8 +37,15 @@ class Extents {
   std::vector<AddressRange> described_;
 };
 
-void AddPltNames(const ElfFile& file, const std::vector<Symbol>& symbols, NameIndexBuilder& index) {
-  for (auto [stub, name, resolver] : FindPltTargets(file)) {
+void AddPltNames(BinaryParts& binary, AddressRange piece, NameIndexBuilder& index) {
+  std::vector<PltTarget> targets = FindPltTargets(binary.file());
+  std::erase_if(targets, [&](const PltTarget& each) { return !each.stub.Overlaps(piece); });
+  if (targets.empty()) return;
+  std::set<std::uint64_t> resolvers;
+  for (const PltTarget& target : targets) resolvers.insert(target.resolver);
+  const std::vector<Symbol> symbols =
+      ReadCodeSymbols(binary, [&](const Symbol& each) { return resolvers.contains(each.start); });
+  for (auto [stub, name, resolver] : targets) {
     const auto found = std::ranges::lower_bound(symbols, resolver, {}, &Symbol::start);
     if (found != symbols.end() && found->start == resolver) name = found->name;
     if (!name.empty()) index.AddName(stub, FunctionName(name) + "@plt");
@@ -44,10 +54,14 @@ void AddPltNames(const ElfFile& file, const std::vector<Symbol>& symbols, NameIn
 
 }  // namespace
 
-void AddSymbolNames(BinaryParts& binary, std::span<const AddressRange> named,
+void AddSymbolNames(BinaryParts& binary, AddressRange piece, std::span<const AddressRange> named,
                     NameIndexBuilder& index) {
-  const std::vector<Symbol> symbols = ReadCodeSymbols(binary);
-  const Extents extents(binary);
+  // A symbol without a size can reach in from before the piece.
+  constexpr std::uint64_t kMargin = 1 << 20;
+  const AddressRange within{piece.start - std::min(piece.start, kMargin), piece.end};
+  const std::vector<Symbol> symbols = ReadCodeSymbols(
+      binary, [&](const Symbol& each) { return within.Overlaps({each.start, each.end + 1}); });
+  const Extents extents(binary, within);
   std::uint64_t reached = 0;
   for (auto symbol = symbols.begin(); symbol != symbols.end(); ++symbol) {
     if (FindContaining(named, symbol->start) != nullptr) continue;
@@ -61,8 +75,8 @@ void AddSymbolNames(BinaryParts& binary, std::span<const AddressRange> named,
     index.AddName(range, FunctionName(symbol->name));
     reached = std::max(reached, symbol->end);
   }
-  AddPltNames(binary.file(), symbols, index);
-  for (const Symbol& variable : ReadVariables(binary)) {
+  AddPltNames(binary, piece, index);
+  for (const Symbol& variable : ReadVariables(binary, piece)) {
     index.AddVariable({variable.start, variable.end}, FunctionName(variable.name));
   }
 }

@@ -68,7 +68,10 @@ void AddDeclaredFunctions(BinaryParts& binary, CodeMap& map) {
   for (const auto& [stub, name, resolver] : FindPltTargets(binary.file())) {
     if (NeverReturns(name)) map.AddDeadEnd(stub.start);
   }
-  for (const Symbol& symbol : ReadCodeSymbols(binary)) {
+  const auto matters = [&](const Symbol& symbol) {
+    return FindContaining(map.gaps(), symbol.start) != nullptr || NeverReturns(symbol.name);
+  };
+  for (const Symbol& symbol : ReadCodeSymbols(binary, matters)) {
     if (NeverReturns(symbol.name)) map.AddDeadEnd(symbol.start);
     // A function's cold part has a symbol, but is jumped to with the frame already built.
     if (symbol.is_function && !symbol.name.contains(".cold")) map.AddFunction(symbol.start);
