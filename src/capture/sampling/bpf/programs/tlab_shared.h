@@ -16,6 +16,7 @@ struct TlabSlot {
   __u64 quota;  // After each so many samples, the threshold doubles.
   // The programs add to these.
   __u64 hits;
+  __u64 strays;  // Hits outside a window, while the probes were being attached or removed.
   __u64 bytes;
   __u64 samples;
 };
@@ -27,5 +28,6 @@ struct TlabDetails {
   __u64 klass;
   __u64 size;       // Of the object.
   __u64 threshold;  // It was sampled with a chance of weight / threshold.
-  __u64 duty;
+  __u32 duty;
+  __u32 earlier;  // Samples in the same window.
 };

@@ -60,7 +60,10 @@ static __always_inline int OnTlabMiss(struct SavedRegisters* registers, __u64 kl
   if (!slot || !counts) return 0;
   counts->nanos += kTrapNanos;
   const __u64 now = bpf_ktime_get_ns();
-  if (now >= slot->until) return 0;
+  if (now >= slot->until) {
+    __sync_fetch_and_add(&slot->strays, 1);
+    return 0;
+  }
   const __u64 window = slot->window;
   struct task_struct* task = bpf_get_current_task_btf();
   struct TlabState* state =
@@ -77,7 +80,8 @@ static __always_inline int OnTlabMiss(struct SavedRegisters* registers, __u64 kl
   __sync_fetch_and_add(&slot->hits, 1);
   __sync_fetch_and_add(&slot->bytes, weight);
 
-  const __u64 doublings = slot->samples / slot->quota;
+  const __u64 earlier = slot->samples;
+  const __u64 doublings = earlier / slot->quota;
   const __u64 threshold = slot->threshold
                           << (doublings < kMaxDoublings ? doublings : kMaxDoublings);
   const __u64 draw = (__u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32();
@@ -89,7 +93,8 @@ static __always_inline int OnTlabMiss(struct SavedRegisters* registers, __u64 kl
   if (!scratch) return 0;
   struct SampleRecord* sample = &scratch->record.sample;
   sample->weight = weight;
-  *(struct TlabDetails*)sample->details = (struct TlabDetails){klass, size, threshold, slot->duty};
+  *(struct TlabDetails*)sample->details =
+      (struct TlabDetails){klass, size, threshold, slot->duty, earlier};
   FinishSample(sample->scratch);
   return 0;
 }

@@ -21,10 +21,14 @@ constexpr double kHitsWithoutBudget = 10'000;
 constexpr double kShareOfStreamRate = 0.7;  // Each sample has its stack copied, and walked here.
 constexpr double kBusyRate = 5;             // A JVM with fewer hits takes no share from the others.
 
-// `amount` was sampled with that chance.
-Value Estimate(double amount, double chance) {
+// `amount` was sampled with that chance. A JVM that is watched only for rare moments may happen to
+// be in a burst, so the samples of such a window count as one observation.
+Value Estimate(double amount, double chance, const TlabDetails& details) {
   constexpr double kLargestWeight = 0x1p56;
-  return Value::Sampled(std::llround(std::min(amount / chance, kLargestWeight)), chance);
+  constexpr double kRareDuty = 0.05 * +kFullDuty;
+  Value value = Value::Sampled(std::llround(std::min(amount / chance, kLargestWeight)), chance);
+  value.variance *= 1 + 2 * std::max(1 - details.duty / kRareDuty, 0.0) * details.earlier;
+  return value;
 }
 
 class TlabProbe final : public Probe, public TlabSource {
@@ -102,10 +106,10 @@ class TlabProbe final : public Probe, public TlabSource {
     // The hit was itself a sample of the objects in a TLAB.
     const double seen = std::min(size / bytes, 1.0);
     sample.type = "alloc";
-    sample.value = Estimate(bytes * seen, chance * seen);
+    sample.value = Estimate(bytes * seen, chance * seen, details);
     samples.push_back(sample);
     sample.type = "alloc_objects";
-    sample.value = Estimate(bytes * seen / size, chance * seen);
+    sample.value = Estimate(bytes * seen / size, chance * seen, details);
     samples.push_back(std::move(sample));
   }
 

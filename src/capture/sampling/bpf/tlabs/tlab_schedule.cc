@@ -12,6 +12,7 @@ constexpr Duration kShortestWindow = 10ms;
 constexpr double kLargestDuty = 0.7;  // A shorter pause is not worth detaching for.
 // A burst is remembered, since it may come again.
 constexpr double kKeptPerSecond = 0.7;
+constexpr double kLeastKept = 0.6;  // One brief window may well fall between bursts.
 
 Duration Scaled(Duration duration, double factor) {
   return std::chrono::duration_cast<Duration>(duration * factor);
@@ -23,11 +24,14 @@ TlabSchedule::Period TlabSchedule::Next(Rates allowed) {
   Period period{.length = length_, .window = length_};
   length_ = std::min(2 * length_, kUsualPeriod);
   if (allowed.hits < kLargestDuty * hit_rate_) {
-    const double duty =
-        std::max(allowed.hits / hit_rate_, ToSeconds(kShortestWindow) / ToSeconds(kLongestPeriod));
+    // Strays may take half of what is allowed.
+    const double least_hits = std::max(hit_rate_ * ToSeconds(kShortestWindow), strays_) + strays_;
+    const double seconds =
+        std::clamp(least_hits / allowed.hits, ToSeconds(kUsualPeriod), ToSeconds(kLongestPeriod));
+    const double duty = std::max((allowed.hits - strays_ / seconds) / hit_rate_,
+                                 ToSeconds(kShortestWindow) / seconds);
     // A period's edges are watched less than its middle, so they must not keep a fixed beat.
-    period.length = Scaled(std::max(kUsualPeriod, Scaled(kShortestWindow, 1 / duty)),
-                           std::uniform_real_distribution(0.5, 1.5)(random_));
+    period.length = Scaled(1s, seconds * std::uniform_real_distribution(0.5, 1.5)(random_));
     period.window = Scaled(period.length, duty);
     period.before =
         Scaled(period.length - period.window, std::uniform_real_distribution()(random_));
@@ -39,8 +43,10 @@ TlabSchedule::Period TlabSchedule::Next(Rates allowed) {
   return period;
 }
 
-void TlabSchedule::Observe(const Period& period, std::uint64_t hits, std::uint64_t bytes) {
-  const double kept = std::pow(kKeptPerSecond, ToSeconds(period.length));
+void TlabSchedule::Observe(const Period& period, std::uint64_t hits, std::uint64_t bytes,
+                           std::uint64_t strays) {
+  const double kept = std::max(std::pow(kKeptPerSecond, ToSeconds(period.length)), kLeastKept);
+  strays_ = kept * strays_ + (1 - kept) * static_cast<double>(strays);
   const auto update = [&](double& rate, std::uint64_t count) {
     const double seen = static_cast<double>(count) / ToSeconds(period.window);
     rate = std::max(seen, kept * rate + (1 - kept) * seen);

@@ -31,8 +31,9 @@ class TlabSchedule {
   explicit TlabSchedule(std::uint64_t seed) : random_(seed) {}
 
   Period Next(Rates allowed);
-  // What the probes counted in the window of that period.
-  void Observe(const Period& period, std::uint64_t hits, std::uint64_t bytes);
+  // What the probes counted in the window of that period. Attaching and removing them takes many
+  // milliseconds, in which `strays` are hits that cost as much and tell nothing.
+  void Observe(const Period& period, std::uint64_t hits, std::uint64_t bytes, std::uint64_t strays);
 
   double hit_rate() const { return hit_rate_; }
 
@@ -41,6 +42,7 @@ class TlabSchedule {
   Duration length_ = 10ms;  // Short at first, since the rate may be anything.
   double hit_rate_ = 0;
   double byte_rate_ = 0;
+  double strays_ = 0;  // For each window.
 };
 
 }  // namespace pilotlight

@@ -17,7 +17,8 @@ struct Totals {
 };
 
 // Of a program whose rate of hits is a function of the time, all per second.
-Totals Simulate(const std::function<double(double)>& rate_at, double seconds) {
+Totals Simulate(const std::function<double(double)>& rate_at, double seconds,
+                double seconds_to_detach = 0) {
   constexpr double kStep = 0.001;
   TlabSchedule schedule(1);
   Totals totals;
@@ -38,8 +39,9 @@ Totals Simulate(const std::function<double(double)>& rate_at, double seconds) {
     pass(period.before);
     const double hits = pass(period.window);
     pass(period.length - period.before - period.window);
-    schedule.Observe(period, std::llround(hits), std::llround(hits * 4096));
-    totals.hits += hits / seconds;
+    const double strays = period.window < period.length ? rate_at(now) * seconds_to_detach : 0;
+    schedule.Observe(period, std::llround(hits), std::llround(hits * 4096), std::llround(strays));
+    totals.hits += (hits + strays) / seconds;
     totals.estimate += hits / period.duty() / seconds;
     totals.watched += ToSeconds(period.window) / seconds;
   }
@@ -56,6 +58,18 @@ TEST(TlabSchedule, KeepsToTheRateOfHits) {
     EXPECT_NEAR(totals.hits, kAllowed.hits, 0.1 * kAllowed.hits) << rate;
     EXPECT_NEAR(totals.estimate, totals.truth, 0.001 * totals.truth) << rate;
   }
+}
+
+TEST(TlabSchedule, CountsTheHitsWhileItsProbesAreRemoved) {
+  for (const double rate : {3e3, 3e4, 2e5}) {
+    const Totals totals = Simulate([rate](double) { return rate; }, 900, 0.05);
+    EXPECT_NEAR(totals.hits, kAllowed.hits, 0.15 * kAllowed.hits) << rate;
+  }
+}
+
+TEST(TlabSchedule, RemembersAFloodThatItsWindowsOftenMiss) {
+  const auto between_collections = [](double now) { return std::fmod(now, 0.4) < 0.1 ? 4e5 : 0; };
+  EXPECT_LT(Simulate(between_collections, 900, 0.05).hits, 2.5 * kAllowed.hits);
 }
 
 TEST(TlabSchedule, DoesNotFallInStepWithAJobThatRunsEachSecond) {

@@ -67,7 +67,8 @@ void TlabWatcher::Run(const std::stop_token& stop) {
     if (!SleepUntil(end, stop)) return;
 
     schedule.Observe(period, std::atomic_ref(slot_.hits).exchange(0),
-                     std::atomic_ref(slot_.bytes).exchange(0));
+                     std::atomic_ref(slot_.bytes).exchange(0),
+                     std::atomic_ref(slot_.strays).exchange(0));
     hit_rate_ = schedule.hit_rate();
     // A window that came late is made up for, unless we were stopped for long.
     start = is_whole ? end : std::max(start + period.length, Monotonic::now() - period.length);
@@ -76,8 +77,9 @@ void TlabWatcher::Run(const std::stop_token& stop) {
 
 Result<> TlabWatcher::Attach() {
   if (!links_.empty()) return {};
-  for (const auto& [program, offset] : {std::pair(kNewTlabProgram, watch_.in_new_tlab),
-                                        std::pair(kOutsideTlabProgram, watch_.outside_tlab)}) {
+  // They are removed in this order, slowly. In a full heap, every object hits the first.
+  for (const auto& [program, offset] : {std::pair(kOutsideTlabProgram, watch_.outside_tlab),
+                                        std::pair(kNewTlabProgram, watch_.in_new_tlab)}) {
     const UprobeSite site{
         .file = library_->fd.get(), .offset = offset, .pid = watch_.pid, .cookie = slot_index_};
     ASSIGN_OR_RETURN(BpfLink link, AttachUprobe(object_, program, site));
