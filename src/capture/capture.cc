@@ -251,6 +251,8 @@ class RunningCapture final : public Capture {
     batch_.AddRuntimeMeasures();
     memory_.Report(end, batch_);
     health_.Report(end, end - batch_start_, lost, batch_);
+    poller_.SetPace(health_.pace());
+    if (waits_) waits_->SetPace(health_.pace());
     writer_.Write(batch_.Take(end));
     batch_start_ = end;
   }

@@ -144,7 +144,7 @@ TEST(Governor, ForgivesABurstButNotASteadyExcess) {
     }
   };
   run(400ms);
-  EXPECT_NEAR(governor.share(), 0.22, 0.03);
+  EXPECT_NEAR(governor.share(), 0.24, 0.03);
   run(10ms);
   EXPECT_EQ(governor.share(), 1);
 }
@@ -175,7 +175,7 @@ TEST(Governor, KeepsOnlyItsReservedPartBesideLargeFixedCosts) {
   for (int round = 0; round < 50; ++round) {
     governor.Update(std::chrono::duration_cast<Duration>(100ms * governor.share()), 10s, 5s, 95ms);
   }
-  EXPECT_NEAR(governor.share(), 0.225, 0.03);
+  EXPECT_NEAR(governor.share(), 0.24, 0.03);
 }
 
 TEST(Governor, MakesRoomForFixedCostsButKeepsSampling) {
@@ -188,8 +188,8 @@ TEST(Governor, MakesRoomForFixedCostsButKeepsSampling) {
     return governor.share();
   };
   EXPECT_EQ(settled_share(5ms), 1);
-  EXPECT_NEAR(settled_share(30ms), 0.62, 0.01);
-  EXPECT_NEAR(settled_share(900ms), 0.44, 0.01);
+  EXPECT_NEAR(settled_share(30ms), 0.7, 0.01);
+  EXPECT_NEAR(settled_share(900ms), 0.5, 0.01);
 }
 
 TEST(Threshold, RisesUnderAFloodAndComesBackDown) {

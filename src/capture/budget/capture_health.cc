@@ -16,6 +16,11 @@ namespace {
 // The rest allows for what no clock of ours sees, such as the hooks for disk and locks.
 constexpr double kSamplingBudgetShare = 0.95;
 
+// Down to this share from the governor, only the pace falls.
+constexpr double kSlowestPace = 0.5;
+
+double RateAt(double share) { return std::min(share / kSlowestPace, 1.0); }
+
 Duration CpuTimeOf(int pid) {
   clockid_t clock{};
   timespec time{};
@@ -93,15 +98,21 @@ void CaptureHealth::Report(Instant now, Duration elapsed, const LostSamples& los
   if (counters_) ReportCounts(counters_->Read(), batch);
 
   if (!governor_) return;
-  const double before = governor_->share();
+  const double before = RateAt(governor_->share());
   if (before < 1) batch.AddMeasure(measures::kThinnedTime, elapsed.count());
   // Storing samples costs less than taking them. What the server spends beyond that goes to queries
-  // and pushes, which sampling less would not make cheaper.
-  const Duration spent = own + std::min(companions, own) + interrupts;
+  // and pushes, which sampling less would not make cheaper. So does what it spends only now and
+  // then.
+  const Duration storing = std::min({companions, std::exchange(last_companions_, companions), own});
+  const Duration spent = own + storing + interrupts;
   // Nor would it shorten the reading of a new program's tables, or their loading.
   if (workers < spent || !governor_->AllowBurst(elapsed)) {
-    SetRate(before, governor_->Update(spent, machine_time, elapsed, workers));
+    SetRate(before, RateAt(governor_->Update(spent, machine_time, elapsed, workers)));
   }
+}
+
+double CaptureHealth::pace() const {
+  return governor_ ? std::max(governor_->share(), kSlowestPace) : 1;
 }
 
 void CaptureHealth::SetRate(double before, double after) {

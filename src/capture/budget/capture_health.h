@@ -26,6 +26,10 @@ class CaptureHealth {
   // For each sample of the clock.
   void CountInterrupt() { ++interrupts_; }
 
+  // The share of their usual rate at which to read threads' stacks and runtimes' tasks. Those give
+  // way before sampling does.
+  double pace() const;
+
   // Adds the measures for the `elapsed` time since the last call, which ends at `now`.
   void Report(Instant now, Duration elapsed, const LostSamples& lost, BatchBuilder& batch);
 
@@ -47,6 +51,7 @@ class CaptureHealth {
   Duration reported_own_;
   Duration reported_workers_;
   Duration reported_companions_;
+  Duration last_companions_ = Duration::max();
   Duration (*time_an_interrupt_)();
   Duration interrupt_cost_{};
   Instant next_timing_;

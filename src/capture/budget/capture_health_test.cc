@@ -41,7 +41,8 @@ int StartStoppedServer(Duration work) {
   return pid;
 }
 
-// The share of its rate that capture keeps after an hour in which it may spend 100 ms.
+// The shares of its rate and its pace that capture keeps, multiplied, after an hour in which it may
+// spend 100 ms.
 double RateAfter(Duration sampling, Duration serving, int interrupts = 0) {
   const int server = StartStoppedServer(serving);
   CaptureOptions options;
@@ -60,7 +61,8 @@ double RateAfter(Duration sampling, Duration serving, int interrupts = 0) {
   waitid(P_PID, server, &ended, WEXITED | WNOWAIT);  // Its clock lasts until it is reaped.
   health.Report(Monotonic::now(), 1h, {}, batch);
   waitpid(server, nullptr, 0);
-  return source->rate;
+  EXPECT_TRUE(source->rate == 1 || health.pace() == 0.5);
+  return source->rate * health.pace();
 }
 
 TEST(CaptureHealth, ChargesSamplingForStoringButNotForQueries) {

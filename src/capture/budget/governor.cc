@@ -6,7 +6,7 @@ namespace pilotlight {
 namespace {
 
 constexpr double kSmallestShare = 1.0 / 256;
-constexpr double kHeadroom = 0.8;
+constexpr double kHeadroom = 0.9;
 constexpr double kLargestRise = 2;
 constexpr double kLargestFall = 8;
 constexpr double kSteadyPartOfGrace = 0.5;

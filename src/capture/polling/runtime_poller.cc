@@ -37,7 +37,8 @@ RuntimePoller::RuntimePoller(const CaptureOptions& options, ProcessTable& proces
       wants_tasks_(
           CollectsAny(output_.batch, {"offcpu", "lock", "lock_blame", memory_types::kTasks})),
       wants_memory_(CollectsAny(output_.batch, {"alloc", "heap", memory_types::kLiveHeap})),
-      task_gap_(options.overhead_budget ? kTaskGapWithinBudget : kTaskGap),
+      usual_task_gap_(options.overhead_budget ? kTaskGapWithinBudget : kTaskGap),
+      task_gap_(usual_task_gap_),
       batch_length_(options.batch_length),
       available_(AvailableShare(options)),
       fair_share_(available_),
@@ -129,6 +130,10 @@ Instant RuntimePoller::Maintain(Instant now) {
   next_round_ =
       any_next ? now + std::chrono::duration_cast<Duration>(task_gap_ * stretch) : Instant::max();
   return std::min(next_round_, next_search_);
+}
+
+void RuntimePoller::SetPace(double pace) {
+  task_gap_ = std::chrono::duration_cast<Duration>(usual_task_gap_ / pace);
 }
 
 void RuntimePoller::Flush(Instant now) {

@@ -28,6 +28,8 @@ class RuntimePoller {
 
   // Takes the polls that are due, and returns when the next is.
   Instant Maintain(Instant now);
+  // Polls tasks at this share of the usual rate.
+  void SetPace(double pace);
   // At the end of a batch.
   void Flush(Instant now);
 
@@ -63,7 +65,8 @@ class RuntimePoller {
   PollOutput output_;
   bool wants_tasks_;
   bool wants_memory_;
-  Duration task_gap_;  // On average.
+  Duration usual_task_gap_;  // On average, as is the next.
+  Duration task_gap_;
   Duration batch_length_;
   double available_;  // Of one CPU, as is the next.
   double fair_share_;

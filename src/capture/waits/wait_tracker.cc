@@ -128,8 +128,9 @@ void WaitTracker::ReadStacks(Instant now) {
   // What has no stack at all cannot be reported, so there are more reads while that is so.
   const auto is_urgent = [](const auto& entry) { return entry.first >= WaitStacks::kUrgent; };
   const std::ptrdiff_t usual = kReadsPerLook * std::max(cpus_ / 4, 1) * (has_budget_ ? 1 : 2);
+  const auto paced = static_cast<std::ptrdiff_t>(std::ceil(pace_ * pace_ * usual - 0.5));
   const std::ptrdiff_t count = std::min(
-      std::clamp(std::ranges::count_if(needs, is_urgent), usual, 4 * usual), std::ssize(needs));
+      std::clamp(std::ranges::count_if(needs, is_urgent), paced, 4 * usual), std::ssize(needs));
   std::ranges::partial_sort(needs, needs.begin() + count, std::greater());
   for (const auto& [need, look] : std::span(needs).first(count)) {
     // An earlier one may have been at the same site.

@@ -25,6 +25,9 @@ class WaitTracker {
   // Returns when it is next due.
   Instant Maintain(Instant now);
 
+  // Reads fewer of the stacks that it could do without. It looks as often, so it misses no stall.
+  void SetPace(double pace) { pace_ = pace; }
+
   // Takes every sample that leaves the unwinder. True if it is ours, and none for the batch.
   bool Absorb(const AttributedSample& sample);
 
@@ -47,6 +50,7 @@ class WaitTracker {
   bool has_budget_;
   int cpus_;
   double cpu_share_;  // Of one CPU, for looks.
+  double pace_ = 1;
 
   HookPolicy policy_;
   ThreadTable threads_;
