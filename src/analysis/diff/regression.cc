@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "analysis/diff/contrast.h"
 #include "analysis/diff/typical.h"
@@ -269,10 +270,15 @@ class Finder {
         IsFading(after, next_reference, expected / next_reference.amount())) {
       return std::nullopt;
     }
+    // Where a few samples say that traffic fell, the change is given as if it had not.
+    const double by_time = next_.seconds / base_.seconds;
+    const bool is_unsure = !yardstick.is_typical && !against_time && ratio < by_time &&
+                           Square(std::log(by_time / ratio)) < 6 * yardstick.traffic.variance;
+    const double shown = is_unsure && growth_per_second > 1 + min_change ? by_time : ratio;
     Regression regression{.function = function,
                           .stack = heaviest.heaviest_stack,
-                          .change = Contrast(pair, ratio, factor + scatter).Change(),
-                          .excess = excess,
+                          .change = Contrast(pair, shown, factor + scatter).Change(),
+                          .excess = pair.next.amount - shown * pair.base.amount,
                           .base_share = pair.base.amount / total_.base.amount,
                           .next_share = pair.next.amount / total_.next.amount,
                           .per_second = per_second};
@@ -281,7 +287,11 @@ class Finder {
     regression.impact =
         expected > 0 ? regression.change.Times(regression.base_share)
                      : Estimate{excess, excess - margin, excess + margin}.Times(1 / old_total);
-    return {{Score(pair.next.amount, expected), std::move(regression)}};
+    // A caller leaves less to measure it against, and so grows the more by chance.
+    const double precision = 1 / (1 / SamplesOf(before) + 1 / SamplesOf(after));
+    const double score =
+        Score(pair.next.amount, expected) / (1 + precision * yardstick.traffic.variance);
+    return {{score, std::move(regression)}};
   }
 
   const CallPaths& base_;
@@ -289,6 +299,23 @@ class Finder {
   const RegressionRules& rules_;
   Pair total_;
 };
+
+// A function that is the costliest by itself, and calls nearly all the others too.
+bool HasDominantCaller(const CallPaths& side) {
+  const auto& [path, use] =
+      *std::ranges::max_element(side.paths, {}, [](auto& each) { return each.second.amount(); });
+  const double callees = Sum(side, path.back(), true).amount() - use.amount();
+  return use.amount() > side.amount() / 2 && callees > (side.amount() - use.amount()) / 4;
+}
+
+// Each function by itself, so that it can be measured against those that it calls.
+CallPaths WithoutCallers(CallPaths side) {
+  for (auto& [path, use] : std::exchange(side.paths, {})) {
+    const auto [entry, is_new] = side.paths.try_emplace({path.back()}, use);
+    if (!is_new) entry->second.Add(use);
+  }
+  return side;
+}
 
 }  // namespace
 
@@ -307,6 +334,11 @@ Regressions FindGrownFunctions(CallPaths base, CallPaths next, const RegressionR
     const Finder finder(base, next, rules);
     if (regressions.found.empty()) regressions.detectable = finder.Detectable();
     std::optional<Regression> worst = finder.Worst();
+    if (!worst && regressions.found.empty() && HasDominantCaller(next)) {
+      base = WithoutCallers(std::move(base));
+      next = WithoutCallers(std::move(next));
+      worst = Finder(base, next, rules).Worst();
+    }
     if (!worst) break;
     // Its shares are of what is left.
     const double base_left = base.amount() / base_total;

@@ -88,7 +88,7 @@ class Timeline {
 
 MinExcess MinExcessOf(const ProfileType& type, Duration step, Duration context) {
   const double seconds = std::max(1.0, ToSeconds(step));
-  if (type.unit == "bytes") return {seconds * (16 << 20)};
+  if (type.unit == "bytes") return {seconds * (16 << 20), ToSeconds(step) * (4 << 20)};
   if (type.unit != "nanoseconds") return {seconds * 20};
   const auto thread = static_cast<double>(step.count());
   if (type.name == "cpu") return {seconds * 150e6, 0.02 * thread};

@@ -51,6 +51,14 @@ TEST_F(RegressionTest, NamesTheCallerThatAsksMoreOfASharedHelper) {
   EXPECT_TRUE(finding.ongoing);
 }
 
+TEST_F(RegressionTest, MeasuresAFunctionThatCallsAllOthersAgainstThose) {
+  Costs costs{{"filter", 2}, {"filter;read", 0.5}, {"filter;write", 0.5}};
+  Run(0s, 2min, costs, "7");
+  costs["filter"] *= 3;
+  Run(121s, 4min, costs, "8");
+  EXPECT_EQ(Only(Finding::Kind::kRegression).function, "filter");
+}
+
 TEST_F(RegressionTest, IsQuietOnARestartWithMoreTrafficAFillingCacheAndAJob) {
   Run(0s, 2min, steady_, "7");
   Run(121s, 4min, {{"parse", 2}, {"render", 2}, {"hash", 1}, {"send", 1}}, "8");

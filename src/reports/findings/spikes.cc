@@ -158,6 +158,11 @@ Result<> Report(const Search& search, const Burst& burst, const Selection& servi
   if (makeup.rows.empty() || IsStartup(burst, makeup)) return {};
   // A vector or a table that doubles.
   if (search.type.unit == "bytes" && makeup.is_captured && makeup.samples < 4) return {};
+  // A few samples of great weight can be no more than chance.
+  if (search.type.unit == "bytes" && makeup.is_captured &&
+      burst.peak.excess.low < MinExcessOf(search.type, 1s, 0s).in_all) {
+    return {};
+  }
   const LabelValues& wait =
       std::ranges::max_element(makeup.by_wait, {}, [](auto& each) { return each.second; })->first;
   // A thread that begins to sleep between rounds of some chore.

@@ -57,7 +57,7 @@ DEPLOYS = (
         r"deflate|ngx_\w+",
         truth.answers_slower("/catalog", DEPLOY, 2),
         {"GZIP_LEVEL": 7},
-        load=0.1,
+        load=0.25,
     ),
     worse_deploy(
         "cpp-waiting",

@@ -10,6 +10,7 @@ import (
 	"log"
 	"math"
 	"net/http"
+	_ "net/http/pprof" // As most services do. Without it, the linker turns the heap profile off.
 	"os"
 	"path"
 	"regexp"
