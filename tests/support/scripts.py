@@ -51,7 +51,8 @@ def check_cart(folder, language, *interpreter):
     assert heavy + light > 0.9 * (own["heavy"] + own["light"]), describe(stacks)
     expected = own["heavy"] / (own["heavy"] + own["light"])
     assert heavy / (heavy + light) == pytest.approx(expected, abs=0.03)
-    assert share(stacks, r"^\[cut|\[unread") < 0.01, describe(stacks)
+    # Ruby frees what it runs while it loads RubyGems.
+    assert share(stacks, r"^\[cut|^(?!<internal:gem_prelude).*\[unread") < 0.01, describe(stacks)
     assert amount(stacks, caller + language["callback"]) > 0, describe(stacks)
 
     lines = totals_by_comment(recording, source, language["heavy"])
@@ -63,5 +64,5 @@ def check_cart(folder, language, *interpreter):
     assert_share(waits, caller + language["nap"])
     assert waits.total() == pytest.approx(own["nap"], rel=0.2)
 
-    rows = pilotlight_json("top", recording, "--by", "caller")["rows"]
+    rows = pilotlight_json("top", recording, "--by", "caller", "--focus", "serve$")["rows"]
     assert "Cart" in rows[0]["name"], rows

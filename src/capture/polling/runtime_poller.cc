@@ -33,7 +33,7 @@ RuntimePoller::RuntimePoller(const CaptureOptions& options, ProcessTable& proces
     : processes_(processes),
       files_(files),
       merger_(merger),
-      output_(std::move(output)),
+      output_(output),
       wants_tasks_(
           CollectsAny(output_.batch, {"offcpu", "lock", "lock_blame", memory_types::kTasks})),
       wants_memory_(CollectsAny(output_.batch, {"alloc", "heap", memory_types::kLiveHeap})),

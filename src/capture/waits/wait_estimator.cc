@@ -99,7 +99,7 @@ void WaitEstimator::Observe(Thread& thread, const StateSample& sample, bool coun
   const Instant before = std::exchange(thread.sampled, now);
   const Duration weight = counts ? now - std::exchange(thread.weighed, now) : 0ns;
   const bool is_blocked = sample.state == kThreadBlocked;
-  if (thread.wait && !(is_blocked && sample.switches == thread.wait->switches)) {
+  if (thread.wait && (!is_blocked || sample.switches != thread.wait->switches)) {
     EndWait(thread, now);
   }
   thread.is_running = sample.state == kThreadRunning;

@@ -69,8 +69,8 @@ class WaitStacks {
 
   const Thread* ThreadOf(int tid, std::uint64_t process_key) const;
   const Site* SiteAt(std::uint64_t process_key, std::uint64_t site) const;
-  Found FindAt(const WaitEstimate& estimate, std::uint64_t site) const;
-  void Learn(std::uint64_t process_key, std::uint64_t site, const SharedSample& sample);
+  Found FindAt(const WaitEstimate& estimate, std::uint64_t key) const;
+  void Learn(std::uint64_t process_key, std::uint64_t key, const SharedSample& sample);
 
   Unwinder& unwinder_;
   boost::unordered_flat_map<int, Thread> threads_;

@@ -52,7 +52,7 @@ TEST_F(RegressionTest, NamesTheCallerThatAsksMoreOfASharedHelper) {
 }
 
 TEST_F(RegressionTest, MeasuresAFunctionThatCallsAllOthersAgainstThose) {
-  Costs costs{{"filter", 2}, {"filter;read", 0.5}, {"filter;write", 0.5}};
+  Costs costs{{"filter", 2}, {"filter;load_page", 0.5}, {"filter;send_page", 0.5}};
   Run(0s, 2min, costs, "7");
   costs["filter"] *= 3;
   Run(121s, 4min, costs, "8");

@@ -63,7 +63,7 @@ void AllocationLabeler::Label(const RuntimeSample& sample) {
 }
 
 // Each name is a series in the store. Samples go by bytes, so the large classes come first.
-std::string AllocationLabeler::Bounded(std::string name, Instant now) {
+std::string AllocationLabeler::Bounded(const std::string& name, Instant now) {
   constexpr std::size_t kMaxNames = 200;
   constexpr Duration kPeriod = 10min;
   if (now - names_since_ > kPeriod) {

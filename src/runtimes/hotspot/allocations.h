@@ -23,7 +23,7 @@ class AllocationLabeler {
   void Label(const RuntimeSample& sample);
 
  private:
-  std::string Bounded(std::string name, Instant now);
+  std::string Bounded(const std::string& name, Instant now);
 
   Classes& classes_;
   std::set<std::string> names_;

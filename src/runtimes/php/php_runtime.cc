@@ -106,7 +106,7 @@ class PhpRuntime final : public Runtime {
     std::optional<std::string> text = ReadName(host_.memory(), word);
     host_.DrainSoon();
     if (!text) return nullptr;
-    bytes_ += 2 * sizeof *text + text->size();
+    bytes_ += 2 * sizeof(decltype(names_)::value_type) + text->size();
     return &names_.emplace(word, *std::move(text)).first->second;
   }
 

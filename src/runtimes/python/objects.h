@@ -46,7 +46,7 @@ class Objects {
   std::uint64_t Word(std::uint64_t address) const {
     return memory_.Read<std::uint64_t>(address).value_or(0);
   }
-  const Type& TypeAt(Object type);
+  const Type& TypeAt(Object address);
   const Type& TypeOf(Object object) {
     return TypeAt(object == 0 ? 0 : Word(object + kPyObjectType));
   }

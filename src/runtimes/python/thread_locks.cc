@@ -67,7 +67,8 @@ bool ThreadLocks::IsLocked(Object lock, RuntimeAddress futex) const {
 std::optional<LockHolder> ThreadLocks::ThreadInsideWith(Object lock) {
   if (searches_.size() > kMaxSearches) searches_.clear();
   Search& search = searches_[lock];
-  if (++search.misses > kMaxMisses && search.misses % kMaxMisses != 0) return std::nullopt;
+  ++search.misses;
+  if (search.misses > kMaxMisses && search.misses % kMaxMisses != 0) return std::nullopt;
   std::vector<ThreadState> threads = ThreadStates(objects_);
   std::ranges::stable_partition(
       threads, [&](const ThreadState& thread) { return thread.address == search.last_holder; });

@@ -1,4 +1,4 @@
-#include "_cgo_export.h"
+void calledBack(int depth);  // In Go.
 
 __attribute__((noinline)) void c_visit(int depth) {
   calledBack(depth);

@@ -18,7 +18,7 @@ static __always_inline __u32 SwitchesOf(struct task_struct* task) {
 
 static __always_inline __u64 AddressOf(const void* pointer) {
   __u64 address = 0;  // The verifier would follow a cast.
-  bpf_probe_read_kernel(&address, sizeof address, &pointer);
+  bpf_probe_read_kernel(&address, sizeof address, (const void*)&pointer);
   return address;
 }
 
