@@ -80,6 +80,7 @@ HolderShares BlameLedger::HoldersOfLongWait(const LockId& id, const Lock& lock,
     for (const bool only_own : {true, false}) {
       HolderShares shares;
       for (const HolderSighting& sighting : lock.sightings) {
+        if (sighting.is_by_habit) continue;
         // It cannot have held up itself through another thread's wait.
         const bool is_own = sighting.waiter_tid == 0 || sighting.waiter_tid == wait.raw.tid;
         const bool applies = is_own || (!only_own && sighting.holder->raw.tid != wait.raw.tid);

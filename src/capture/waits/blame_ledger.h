@@ -16,6 +16,7 @@ struct HolderSighting {
   double young_waiters = 0;  // Those that had not yet waited for BlameLedger::kOwnHolderFrom.
   Instant time;
   HolderShares::Holder holder;
+  bool is_by_habit = false;  // It only usually holds the lock, which says nothing of a stall.
 };
 
 // Makes `lock_blame`: the time of the `lock` samples, shared out by what the holders were doing.
@@ -35,7 +36,9 @@ class BlameLedger {
   void AddActivity(const AttributedSample& sample) { holds_.AddActivity(sample); }
   // The process has contention, so what its threads do may be needed.
   void Watch(int pid, Instant now) { holds_.Watch(pid, now); }
-  int LikelyHolder(int pid, std::uint64_t futex) const { return holds_.LikelyHolder(pid, futex); }
+  InferredHolds::Likely LikelyHolder(int pid, std::uint64_t futex) const {
+    return holds_.LikelyHolder(pid, futex);
+  }
   // In this batch.
   int RecentReleases(int pid) const { return holds_.RecentReleases(pid); }
 

@@ -69,15 +69,26 @@ bool HolderSampler::SampleNative(const Waiters& waiters) {
                       {.lock = waiters.lock, .young_waiters = static_cast<double>(waiters.young)});
 }
 
-// Its stack counts only if it turns out to be the one that releases the lock.
+// Unless it is the lock's sole holder, its stack counts only if it turns out to release the lock.
 void HolderSampler::ReadLikelyHolder(const Waiters& waiters) {
   if (waiters.young == 0) return;  // A long hold has samples enough.
-  const int tid = ledger_.LikelyHolder(waiters.lock.pid, waiters.threads.front()->futex);
+  const std::uint64_t futex = waiters.threads.front()->futex;
+  const auto [tid, is_sole] = ledger_.LikelyHolder(waiters.lock.pid, futex);
   if (tid == 0 || reads_left_-- <= 0) return;
   std::optional<ThreadReading> reading = reader_.Read(tid);
-  if (reading && reading->sample && std::cmp_equal(reading->look.pid, waiters.lock.pid)) {
-    stacks_.Add(std::move(*reading));
+  if (!reading || !reading->sample || std::cmp_not_equal(reading->look.pid, waiters.lock.pid)) {
+    return;
   }
+  // A thread that has run since the look may have released the lock.
+  const bool still_holds = is_sole && reading->look.stream != kStreamLock &&
+                           reading->look.stopped < waiters.threads.front()->sample.time;
+  const SharedSample holder = stacks_.Add(std::move(*reading));
+  if (!still_holds) return;
+  ledger_.AddSighting({.lock = waiters.lock,
+                       .young_waiters = static_cast<double>(waiters.young),
+                       .time = Monotonic::now(),
+                       .holder = holder,
+                       .is_by_habit = true});
 }
 
 SharedSample HolderSampler::OwnStack(const ThreadLook& waiter) {

@@ -132,16 +132,24 @@ InferredHolds::Inference InferredHolds::Infer(const LockId& lock, std::span<cons
   return inference;
 }
 
-int InferredHolds::LikelyHolder(int pid, std::uint64_t futex) const {
-  const RawSample* longest = nullptr;
+InferredHolds::Likely InferredHolds::LikelyHolder(int pid, std::uint64_t futex) const {
+  constexpr double kSoleShare = 0.9;
+  std::map<int, std::pair<double, int>> by_thread;  // For how long, and how often.
+  double total = 0;
   for (const std::uint64_t word : {futex - kFutexBytes, futex, futex + kFutexBytes}) {
     const auto found = releases_.find({pid, word, {}});
     if (found == releases_.end()) continue;
     for (const Holder& release : found->second) {
-      if (longest == nullptr || release->raw.span > longest->span) longest = &release->raw;
+      auto& [nanos, count] = by_thread[release->raw.tid];
+      nanos += static_cast<double>(release->raw.value.sum);
+      ++count;
+      total += static_cast<double>(release->raw.value.sum);
     }
   }
-  return longest == nullptr ? 0 : longest->tid;
+  if (by_thread.empty()) return {};
+  const auto& [tid, held] =
+      *std::ranges::max_element(by_thread, {}, [](const auto& each) { return each.second; });
+  return {tid, held.second >= 3 && held.first > kSoleShare * total};
 }
 
 int InferredHolds::RecentReleases(int pid) const {

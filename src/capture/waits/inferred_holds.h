@@ -46,8 +46,12 @@ class InferredHolds {
   Inference Infer(const LockId& lock, std::span<const Holder> holds,
                   std::span<const AttributedSample> blamed);
 
-  // The thread that has lately held that futex for longest. Zero if none is known.
-  int LikelyHolder(int pid, std::uint64_t futex) const;
+  // The thread that has lately held that futex for longest.
+  struct Likely {
+    int tid = 0;           // Zero if none is known.
+    bool is_sole = false;  // It has held it again and again, and the others hardly at all.
+  };
+  Likely LikelyHolder(int pid, std::uint64_t futex) const;
   int RecentReleases(int pid) const;
   void EndBatch(Instant forget_before);
 
