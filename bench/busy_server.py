@@ -9,7 +9,7 @@ from bench.harness import PILOTLIGHT, Command, Report
 from bench.waiting import ONE_CPU, figure_in, started
 
 ROUNDS = 30
-SETTLING_SECONDS = 2.5  # For loading BPF programs and reading the kernel's names.
+SETTLING_SECONDS = 4  # Loading BPF programs takes a second of one of these two busy CPUs.
 WINDOW_SECONDS = 0.5
 OTHER_CPU = ["taskset", "-c", "1"]
 

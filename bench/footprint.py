@@ -48,14 +48,25 @@ def timing_bpf_programs() -> Iterator[None]:
         os.close(fd)
 
 
-def sum_over_bpf(pid: int, kind: str, field: str) -> int:
-    """The sum of a field of fdinfo over a process's distinct BPF objects: "map" or "prog"."""
-    amounts = {}
-    for fd in os.listdir(f"/proc/{pid}/fdinfo"):
-        fields = dict(re.findall(r"^(\w+):\s+(\S+)", read_proc(pid, f"fdinfo/{fd}"), re.MULTILINE))
-        if f"{kind}_type" in fields:
-            amounts[fields[f"{kind}_id"]] = int(fields[field])
-    return sum(amounts.values())
+def descriptors(pid: int) -> list[dict[str, str]]:
+    """The fields of each one's fdinfo."""
+    return [
+        dict(re.findall(r"^(\w+):\s+(\S+)", read_proc(pid, f"fdinfo/{fd}"), re.MULTILINE))
+        for fd in os.listdir(f"/proc/{pid}/fdinfo")
+    ]
+
+
+def by_bpf_object(pid: int, kind: str, field: str) -> dict[str, int]:
+    """A field of each of a process's BPF objects, by its id. `kind` is "map" or "prog"."""
+    objects = [fields for fields in descriptors(pid) if f"{kind}_type" in fields]
+    return {fields[f"{kind}_id"]: int(fields[field]) for fields in objects}
+
+
+def bpf_seconds(pid: int) -> float:
+    """Without iterators, which run in the process and so are in its own CPU time."""
+    iterators = {each["prog_id"] for each in descriptors(pid) if each.get("link_type") == "iter"}
+    nanos = by_bpf_object(pid, "prog", "run_time_ns")
+    return sum(nanos[program] for program in nanos.keys() - iterators) / 1e9
 
 
 def resident_bytes(pid: int) -> int:
@@ -91,7 +102,7 @@ class Up:
         return {
             "capture": cpu_seconds(self.capture),
             "workers": cpu_seconds_of_ended_children(self.capture),
-            "BPF programs": sum_over_bpf(self.capture, "prog", "run_time_ns") / 1e9,
+            "BPF programs": bpf_seconds(self.capture),
             "store and server": cpu_seconds(self.store),
         }
 
@@ -101,6 +112,9 @@ class Up:
         workers = [pid for pid in children(self.capture) if read_proc(pid, "cmdline") != own]
         return Memory(
             resident_bytes(self.capture),
-            sum(sum_over_bpf(self.capture, kind, "memlock") for kind in ("map", "prog")),
+            sum(
+                sum(by_bpf_object(self.capture, kind, "memlock").values())
+                for kind in ("map", "prog")
+            ),
             sum(resident_bytes(pid) for pid in workers),
         )

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bench import crowd
-from bench.footprint import Up, cpu_seconds, sum_over_bpf, timing_bpf_programs
+from bench.footprint import Up, by_bpf_object, cpu_seconds, timing_bpf_programs
 from bench.harness import PILOTLIGHT, ROOT, Report, measure
 
 FUNCTIONS = 4
@@ -52,7 +52,7 @@ def allocate(jvm: Process) -> dict[str, float]:
 
 
 def hits(up: Up) -> float:
-    return sum_over_bpf(up.capture, "prog", "run_cnt")
+    return sum(by_bpf_object(up.capture, "prog", "run_cnt").values())
 
 
 def seconds_per_hit(scratch: Path) -> float:
