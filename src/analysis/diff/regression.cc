@@ -207,6 +207,17 @@ class Finder {
     });
   }
 
+  // Work of the base that has no own function and is gone. It may only have lacked its frames.
+  double Unowned() const {
+    double sum = 0;
+    for (const auto& [path, use] : base_.paths) {
+      if (!use.is_own && !use.is_runtime && !next_.paths.contains(path) && SamplesOf(use) >= 8) {
+        sum += use.amount();
+      }
+    }
+    return sum;
+  }
+
   // What the function is measured against, and whether that is only the time.
   std::optional<std::pair<Yardstick, bool>> ChooseYardstick(const std::string& function) const {
     const std::optional<Yardstick> rest = MeasureRest(base_, next_, function, rules_.drift);
@@ -247,6 +258,7 @@ class Finder {
                            rules_.min_per_second * next_.seconds})) {
       return std::nullopt;
     }
+    if (heaviest.is_own && ratio * Unowned() > excess / 2) return std::nullopt;
     // A thread that always waits grows against any fall in traffic. And without a typical path, one
     // that got cheaper makes the others look costlier.
     const double growth_per_second =

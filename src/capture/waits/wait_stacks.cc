@@ -24,6 +24,11 @@ std::uint64_t SiteKey(const ThreadLook& look) {
 // It woke before its runtime's frames could be read.
 bool LacksFrames(const RawStack& stack) { return stack.managed && stack.managed->unread; }
 
+bool HasRuntimeFrames(const SharedSample& read) {
+  const auto& managed = read->raw.stack->managed;
+  return managed && !managed->unread && !managed->placements.empty();
+}
+
 }  // namespace
 
 SharedSample WaitStacks::Add(ThreadReading reading) {
@@ -65,6 +70,11 @@ void WaitStacks::Learn(std::uint64_t process_key, std::uint64_t key, const Share
     if (!site.latest) site.latest = sample;
     unfinished_.emplace_back(key, sample);
     return;
+  }
+  // A short wait is often over before its runtime's frames are read. One that has them is enough.
+  if (site.latest && HasRuntimeFrames(site.latest) != HasRuntimeFrames(sample)) {
+    if (!HasRuntimeFrames(sample)) return;
+    site = {.has_lock = site.has_lock};
   }
   const std::uint64_t hash = HashOfUserStack(*raw.stack) + std::hash<std::string>()(raw.wait->peer);
   site.varies |= site.reads++ != 0 && hash != site.hash;
@@ -124,7 +134,7 @@ double WaitStacks::Need(const ThreadLook& look, Instant now) const {
   if (site == nullptr) return kNewSite - std::min(ToSeconds(age), 1000.0);
   if (is_long) return kLongWait - std::min(ToSeconds(age), 1000.0);
   const Thread* thread = ThreadOf(static_cast<int>(look.sample.tid), look.process_key);
-  if (thread == nullptr) return kNewToThread;
+  if (thread == nullptr || LacksFrames(*site->latest->raw.stack)) return kNewToThread;
   const auto newest_first = std::views::reverse(thread->reads);
   const auto read = std::ranges::find(newest_first, SiteKey(look), &Read::site);
   if (read == newest_first.end()) return kNewToThread;
@@ -148,6 +158,9 @@ WaitStacks::Found WaitStacks::FindAt(const WaitEstimate& estimate, std::uint64_t
   if (const Thread* thread = ThreadOf(estimate.tid, estimate.process_key)) {
     for (const Read& read : thread->reads) {
       if (read.site != key) continue;
+      if (site != nullptr && HasRuntimeFrames(site->latest) && !HasRuntimeFrames(read.sample)) {
+        continue;
+      }
       if (read.switches == estimate.switches) return {{read.sample}, true};
       all.push_back(read.sample);
     }
