@@ -17,7 +17,7 @@ namespace {
 constexpr double kSamplingBudgetShare = 0.95;
 
 // Down to this share from the governor, only the pace falls.
-constexpr double kSlowestPace = 0.5;
+constexpr double kSlowestPace = 0.25;
 
 double RateAt(double share) { return std::min(share / kSlowestPace, 1.0); }
 

@@ -61,7 +61,7 @@ double RateAfter(Duration sampling, Duration serving, int interrupts = 0) {
   waitid(P_PID, server, &ended, WEXITED | WNOWAIT);  // Its clock lasts until it is reaped.
   health.Report(Monotonic::now(), 1h, {}, batch);
   waitpid(server, nullptr, 0);
-  EXPECT_TRUE(source->rate == 1 || health.pace() == 0.5);
+  EXPECT_TRUE(source->rate == 1 || health.pace() == 0.25);
   return source->rate * health.pace();
 }
 

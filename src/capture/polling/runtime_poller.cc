@@ -133,7 +133,8 @@ Instant RuntimePoller::Maintain(Instant now) {
 }
 
 void RuntimePoller::SetPace(double pace) {
-  task_gap_ = std::chrono::duration_cast<Duration>(usual_task_gap_ / pace);
+  // Any slower, and a loop that is blocked for a second could go unseen.
+  task_gap_ = std::chrono::duration_cast<Duration>(usual_task_gap_ / std::max(pace, 0.5));
 }
 
 void RuntimePoller::Flush(Instant now) {

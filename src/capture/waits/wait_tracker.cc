@@ -73,7 +73,7 @@ Duration WaitTracker::DrawGap() {
   const bool is_quiet = source_.follows_switches() && !any_waiters_;
   double gap =
       std::max(look_seconds_ / cpu_share_, has_budget_ ? kShortestGapWithinBudget : kShortestGap);
-  gap = std::min(is_quiet ? 3 * gap : gap, kLongestGap);
+  gap = std::min(is_quiet ? 3 * gap : gap, kLongestGap) / std::sqrt(pace_);
   // Among thousands of threads, seeing every stall is worth a larger part of the budget.
   const double scan_gap = scan_seconds_ / cpu_share_;
   gap = std::max({gap, std::min(scan_gap / 2, kLongestGapInCrowd), scan_gap / 6});
@@ -128,7 +128,7 @@ void WaitTracker::ReadStacks(Instant now) {
   // What has no stack at all cannot be reported, so there are more reads while that is so.
   const auto is_urgent = [](const auto& entry) { return entry.first >= WaitStacks::kUrgent; };
   const std::ptrdiff_t usual = kReadsPerLook * std::max(cpus_ / 4, 1) * (has_budget_ ? 1 : 2);
-  const auto paced = static_cast<std::ptrdiff_t>(std::ceil(pace_ * pace_ * usual - 0.5));
+  const auto paced = static_cast<std::ptrdiff_t>(std::ceil(pace_ * usual - 0.5));
   const std::ptrdiff_t count = std::min(
       std::clamp(std::ranges::count_if(needs, is_urgent), paced, 4 * usual), std::ssize(needs));
   std::ranges::partial_sort(needs, needs.begin() + count, std::greater());

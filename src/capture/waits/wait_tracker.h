@@ -25,7 +25,7 @@ class WaitTracker {
   // Returns when it is next due.
   Instant Maintain(Instant now);
 
-  // Reads fewer of the stacks that it could do without. It looks as often, so it misses no stall.
+  // Reads fewer stacks, and looks less often, though still within any stall of a second.
   void SetPace(double pace) { pace_ = pace; }
 
   // Takes every sample that leaves the unwinder. True if it is ours, and none for the batch.
