@@ -263,9 +263,11 @@ class Finder {
     // that got cheaper makes the others look costlier.
     const double growth_per_second =
         pair.next.amount / next_.seconds / (pair.base.amount / base_.seconds);
-    const double least_per_second = rules_.needs_traffic   ? 1.05
-                                    : yardstick.is_typical ? 0
-                                                           : std::sqrt(pair.next.amount / expected);
+    // What little there is beside a function such as a router says little of the traffic.
+    const bool is_firm = yardstick.is_typical && pair.next.amount < 0.85 * total_.next.amount;
+    const double least_per_second = rules_.needs_traffic ? 1.05
+                                    : is_firm            ? 0
+                                                         : std::sqrt(pair.next.amount / expected);
     if (base_.seconds >= 1 && growth_per_second < least_per_second) return std::nullopt;
 
     const double mean = (expected + pair.next.amount) / 2;

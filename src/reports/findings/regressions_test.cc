@@ -59,6 +59,15 @@ TEST_F(RegressionTest, MeasuresAFunctionThatCallsAllOthersAgainstThose) {
   EXPECT_EQ(Only(Finding::Kind::kRegression).function, "filter");
 }
 
+TEST_F(RegressionTest, DoesNotBlameARouterWhenTheLittleBesideItShrinks) {
+  Costs costs{{"route;price", 10}, {"route;render", 10}};
+  for (const char* chore : {"tick", "greet", "note", "tidy"}) costs[chore] = 0.2;
+  Run(0s, 2min, costs, "7");
+  for (const char* chore : {"tick", "greet", "note", "tidy"}) costs[chore] = 0.1;
+  Run(121s, 4min, costs, "8");
+  for (const Finding& finding : Found()) ADD_FAILURE() << finding.summary;
+}
+
 TEST_F(RegressionTest, IsQuietOnARestartWithMoreTrafficAFillingCacheAndAJob) {
   Run(0s, 2min, steady_, "7");
   Run(121s, 4min, {{"parse", 2}, {"render", 2}, {"hash", 1}, {"send", 1}}, "8");

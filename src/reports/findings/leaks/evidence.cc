@@ -21,6 +21,8 @@ constexpr double kBytesPerTask = 16 << 10;
 constexpr double kBytesPerTaskAndFunction = 4 << 10;
 // A JVM touches new pages until its heap has reached its working size, which takes minutes.
 constexpr Duration kJvmProbation = 1h;
+// V8's young generation grows by as much under load.
+constexpr double kV8WarmUpBytes = 32 * kMiB;
 
 double RateOf(std::span<const Leak> leaks) {
   double sum = 0;
@@ -130,7 +132,14 @@ class Judge {
     ASSIGN_OR_RETURN(const auto live,
                      ReadLast(search_, memory_types::kLiveHeap, process_, horizon_));
     const bool is_jvm = language_ == Language::kJava;
-    if (!live && !is_jvm && language_ != Language::kGo) return LeaksIn(Role::kResident, probation_);
+    if (!live && !is_jvm && language_ != Language::kGo) {
+      ASSIGN_OR_RETURN(leaks, LeaksIn(Role::kResident, probation_));
+      const auto is_warm_up = [](const Leak& leak) {
+        return leak.per_second.value * ToSeconds(leak.range.length()) < kV8WarmUpBytes;
+      };
+      if (language_ == Language::kJavaScript) std::erase_if(leaks, is_warm_up);
+      return leaks;
+    }
 
     const std::string growing = verdict_.growing;
     ASSIGN_OR_RETURN(leaks, LeaksIn(Role::kResident, probation_));
