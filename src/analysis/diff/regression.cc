@@ -263,8 +263,11 @@ class Finder {
     // that got cheaper makes the others look costlier.
     const double growth_per_second =
         pair.next.amount / next_.seconds / (pair.base.amount / base_.seconds);
-    // What little there is beside a function such as a router says little of the traffic.
-    const bool is_firm = yardstick.is_typical && pair.next.amount < 0.85 * total_.next.amount;
+    // Nor do small paths tell the traffic, if they are all the rest or outvote most of it.
+    const double rest_ratio =
+        (total_.next.amount - pair.next.amount) / (total_.base.amount - pair.base.amount);
+    const bool is_firm = yardstick.is_typical && pair.next.amount < 0.85 * total_.next.amount &&
+                         pair.next.amount > (1 + min_change) * rest_ratio * pair.base.amount;
     const double least_per_second = rules_.needs_traffic ? 1.05
                                     : is_firm            ? 0
                                                          : std::sqrt(pair.next.amount / expected);
