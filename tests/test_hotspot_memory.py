@@ -8,7 +8,7 @@ import time
 import pytest
 
 from support import java_memory as checks
-from support.capture import amount, folded, record, running
+from support.capture import folded, record, running
 from support.cli import Server, pilotlight, wait_for
 from support.java import java, own_jdk
 from support.java_memory import Hook
@@ -57,7 +57,8 @@ def test_a_jvm_without_tlabs_is_not_probed(tmp_path):
     program = java(own_jdk(), "-XX:-UseTLAB", "Heap", 3, 0, 1, 0)
     recording = record(tmp_path, *program, flags=("-t", "cpu,alloc"))
     assert "-XX:-UseTLAB" in pilotlight("check", recording, "-t", "alloc", status=None).stdout
-    assert amount(folded(recording, "-t", "alloc"), r"Heap\.churn") == 0
+    # The JVM's native memory has no class, and may be committed beneath any method.
+    assert not folded(recording, "-t", "alloc", "--where", '{class!=""}')
 
 
 def test_the_live_heap_follows_a_leak_and_not_churn(tmp_path):
