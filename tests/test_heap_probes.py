@@ -68,7 +68,8 @@ def test_other_allocators_are_probed_with_their_own_new_and_delete(tmp_path, all
     allocated, held = (by_function(path, kind, functions) for kind in ("alloc", "heap"))
     assert allocated["churn_briefly"] / allocated["lose_request"] == pytest.approx(8, rel=0.45)
     assert held["churn_briefly"] < held["lose_request"] / 5
-    assert allocated["fail_to_allocate"] == 0
+    # It asks for 2^62 bytes in vain, but does allocate the exception, which is sampled at times.
+    assert allocated["fail_to_allocate"] < allocated["lose_request"]
 
 
 def test_the_probes_back_off_and_unseen_frees_blame_nobody(tmp_path):
