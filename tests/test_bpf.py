@@ -6,6 +6,8 @@ import re
 import struct
 import subprocess
 
+import pytest
+
 from support import machine
 from support.capture import running
 from support.cli import PILOTLIGHT, pilotlight_json
@@ -15,14 +17,15 @@ BPF_ELF_HEADER = rb"\x7fELF\x02\x01\x01.{9}\x01\x00\xf7\x00"
 BPF_MAP_TYPE_RINGBUF = 27
 
 
-def embedded_object():
+def embedded_object(number):
     binary = PILOTLIGHT.read_bytes()
-    start = re.search(BPF_ELF_HEADER, binary, re.DOTALL).start()
+    start = list(re.finditer(BPF_ELF_HEADER, binary, re.DOTALL))[number].start()
     sections_at, section_size, sections = struct.unpack_from("Q10xHH", binary, start + 40)
     return binary[start : start + sections_at + section_size * sections]
 
 
-def test_the_verifier_accepts_every_program():
+@pytest.mark.parametrize("number", [0, 1], ids=["full", "basic"])
+def test_the_verifier_accepts_every_program(number):
     """Also those that only other machines would use, such as the one for hardware counters."""
     require("bpf")
     libbpf = ctypes.CDLL("libbpf.so.1")
@@ -38,7 +41,7 @@ def test_the_verifier_accepts_every_program():
         while item := following(programs, item):
             yield item
 
-    code = embedded_object()
+    code = embedded_object(number)
     programs = libbpf.bpf_object__open_mem(code, ctypes.c_size_t(len(code)), None)
     assert programs
     try:

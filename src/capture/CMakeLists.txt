@@ -12,18 +12,21 @@ set(bpf_flags -target bpf -mcpu=v3 -std=gnu17 -D__TARGET_ARCH_${bpf_arch} -I${PR
 list(JOIN bpf_flags "\n" bpf_flag_lines)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/bpf_flags.txt CONTENT "${bpf_flag_lines}\n")
 
-set(bpf_object ${PROJECT_BINARY_DIR}/generated/profiler.bpf.o)
-add_custom_command(
-  OUTPUT ${bpf_object}
-  COMMAND ${BPF_CLANG} ${bpf_flags} -O2 -g -Wall -Wextra -Werror
-          -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -MD -MF ${bpf_object}.d
-          -c ${CMAKE_CURRENT_SOURCE_DIR}/sampling/bpf/programs/profiler.bpf.c -o ${bpf_object}
-  DEPENDS sampling/bpf/programs/profiler.bpf.c
-  DEPFILE ${bpf_object}.d
-  COMMENT "Building the BPF programs")
+foreach(name profiler basic)
+  set(object ${PROJECT_BINARY_DIR}/generated/${name}.bpf.o)
+  add_custom_command(
+    OUTPUT ${object}
+    COMMAND ${BPF_CLANG} ${bpf_flags} -O2 -g -Wall -Wextra -Werror
+            -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -MD -MF ${object}.d
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/sampling/bpf/programs/${name}.bpf.c -o ${object}
+    DEPENDS sampling/bpf/programs/${name}.bpf.c
+    DEPFILE ${object}.d
+    COMMENT "Building ${name}.bpf.o")
+  list(APPEND bpf_objects ${object})
+endforeach()
 
 # Outside ccache's sight, an included binary would go stale; assembly is not cached.
 enable_language(ASM)
 target_sources(pilotlight_capture PRIVATE sampling/bpf/programs/embedded.S)
 set_source_files_properties(sampling/bpf/programs/embedded.S PROPERTIES
-  OBJECT_DEPENDS ${bpf_object} COMPILE_DEFINITIONS BPF_OBJECT="${bpf_object}")
+  OBJECT_DEPENDS "${bpf_objects}" COMPILE_OPTIONS -Wa,-I${PROJECT_BINARY_DIR}/generated)

@@ -8,7 +8,6 @@
 #include "capture/budget/governor.h"
 #include "capture/process/identity.h"
 #include "capture/process/process_table.h"
-#include "capture/sampling/bpf/support.h"
 #include "capture/sampling/bpf/threshold.h"
 #include "profile/measures.h"
 #include "runtimes/process_runtimes.h"
@@ -20,22 +19,6 @@ namespace {
 std::string WithNuls(std::string text) {
   std::ranges::replace(text, '|', '\0');
   return text;
-}
-
-TEST(KernelVersion, RefusesEveryKernelThatCanDeadlock) {
-  for (const char* release : {"6.1.35", "6.1.0-9-amd64", "6.2.16", "6.3.9-arch1"}) {
-    EXPECT_TRUE(FailsWith(CheckKernelVersion(release, ""), "deadlock")) << release;
-  }
-  EXPECT_TRUE(FailsWith(CheckKernelVersion("5.15.0-91-generic", ""), "too old"));
-  for (const char* release : {"6.1.36", "6.3.10", "6.4.0", "6.12.5+bpo", "7.0.0"}) {
-    EXPECT_TRUE(CheckKernelVersion(release, "")) << release;
-  }
-}
-
-TEST(KernelVersion, FindsTheUpstreamVersionBehindADistributions) {
-  EXPECT_TRUE(CheckKernelVersion("6.1.0-28-amd64", "#1 SMP Debian 6.1.119-1 (2024-11-22)"));
-  EXPECT_FALSE(CheckKernelVersion("6.1.0-9-amd64", "#1 SMP Debian 6.1.27-1 (2023-05-08)"));
-  EXPECT_FALSE(CheckKernelVersion("6.2.0-39-generic", "Ubuntu 6.2.0-39.40-generic 6.2.16"));
 }
 
 TEST(Identity, FindsContainersUnderEveryRuntimesNaming) {

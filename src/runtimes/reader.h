@@ -11,6 +11,7 @@
 #include <bpf/bpf_helpers.h>
 #endif
 
+#include "runtimes/loop.h"
 #include "unwind/state.h"
 
 #define READER_INLINE static inline __attribute__((always_inline))
@@ -58,7 +59,7 @@ struct ReaderContext {
   __u64 layout[kLayoutWords];
   __u64 memory[kReaderMemoryWords];  // The reader's own, since a BPF program's stack is tiny.
   __u32 count;
-  __u32 unused;
+  __u32 slot;  // In the kernel: the index of the scratch memory that holds it.
   __u64 output[kMaxOutputWords];
 #ifndef __bpf__
   const void* source;  // For ReadProcess.
@@ -75,10 +76,6 @@ READER_INLINE int EmitWord(struct ReaderContext* context, __u64 word) {
   return 1;
 }
 
-struct ReaderLoop {
-  struct ReaderContext* context;
-};
-
 #ifdef __bpf__
 
 // Zero if any of it cannot be read.
@@ -87,26 +84,18 @@ READER_INLINE int ReadProcess(struct ReaderContext* context, void* to, __u32 siz
   return bpf_probe_read_user(to, size, (const void*)address) == 0;
 }
 
-// Calls `long step(__u32 index, struct ReaderLoop*)` until it returns 1, at most `limit` times.
-#define REPEAT_STEP(context, limit, step) \
-  do {                                    \
-    struct ReaderLoop loop = {context};   \
-    bpf_loop(limit, step, &loop, 0);      \
-  } while (0)
-
 // A reader's entry point is `READER_ENTRY int ReadSomething(struct ReaderContext*)`. The verifier
 // checks it once, apart from its callers, so it must allow for a null pointer.
+#ifdef BASIC_BPF
+#define READER_ENTRY static __noinline
+READER_INLINE struct ReaderContext* ReaderContextAt(__u32 slot);
+#else
 #define READER_ENTRY __noinline
+#endif
 
 #else
 
 int ReadProcess(struct ReaderContext* context, void* to, __u32 size, __u64 address);
-
-#define REPEAT_STEP(context, limit, step)                                   \
-  do {                                                                      \
-    struct ReaderLoop loop = {context};                                     \
-    for (__u32 turn = 0; turn < (limit) && step(turn, &loop) == 0;) ++turn; \
-  } while (0)
 
 #define READER_ENTRY static inline
 

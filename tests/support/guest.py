@@ -18,16 +18,22 @@ MACHINES = {
     # With pointer authentication, in the form that is quick to emulate.
     "arm64": ("qemu-system-aarch64", "-machine", "virt", "-cpu", "max,pauth-impdef=on,sve=off"),
 }
+# Debian 11 has Linux 5.10, and Debian 12 has 6.1.
+GUESTS = [("amd64", "bullseye"), ("amd64", "bookworm"), ("arm64", "bookworm")]
 CONSOLES = {"amd64": "ttyS0", "arm64": "ttyAMA0"}
 # What the stand-in links to.
-LIBRARIES = "bpf deflate dw elf fmt iberty lzma re2 seccomp xxhash zstd zydis".split()
+LIBRARIES = "bpf deflate dw elf fmt iberty lzma re2 seccomp simdjson xxhash zstd zydis".split()
+RUNTIMES = ["python3-minimal", "libpython3-stdlib", "ruby", "php-cli"]
 
 # Each command's output and status are printed between marks.
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
-mkdir -p /proc /sys /dev /etc; mkdir -m 1777 /tmp; chmod 755 /
+mkdir -p /proc /sys /dev /etc; chmod 1777 /tmp; chmod 755 /
 echo nobody:x:65534:65534::/tmp:/bin/sh >/etc/passwd
 mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs dev /dev
+for module in /modules/*; do insmod $module; done; ifconfig lo up
+mkdir /host; mount -t 9p -o ro,trans=virtio,version=9p2000.L,msize=65536,cache=loose host /host
+for folder in proc sys dev tmp; do mount -o rbind /$folder /host/$folder; done
 export PATH=/bin PILOTLIGHT_CACHE_DIR=/tmp/cache
 cd /tmp
 for command in /commands/*; do
@@ -47,43 +53,51 @@ class Outcome:
 
 
 class Guest:
-    def __init__(self, architecture):
+    """`chroot /host` gives Debian 12's runtimes: this machine's, or a foreign guest's own."""
+
+    def __init__(self, architecture, suite="bookworm"):
         self.architecture = architecture
         self._triple = TRIPLES[architecture]
         self._native = architecture == output_of("dpkg", "--print-architecture").strip()
         self._packages = Packages(architecture, CACHE / architecture)
+        self._kernel = Packages(architecture, CACHE / f"{architecture}-{suite}", suite)
 
     def workload(self, source, *flags, name=None):
         compiler = f"{self._triple}-{'g++' if source.endswith('.cc') else 'gcc'}"
         return build_workload(source, *flags, compiler=compiler, name=name)
 
-    def run(self, commands, programs):
-        """Boots once, with `programs` in /bin, and gives each command's Outcome.
+    def run(self, commands, programs, files=()):
+        """Boots once, with `programs` in /bin and `files` in /tmp, and gives each command's Outcome.
 
         The guest's clock follows its instructions, so a busy host changes nothing.
         Its second CPU is offline.
         """
-        with tempfile.TemporaryDirectory(dir=self._packages.kernel().parent) as folder:
-            initramfs = self._pack(Path(folder), commands, programs)
+        with tempfile.TemporaryDirectory(dir=self._kernel.kernel().parent) as folder:
+            initramfs = self._pack(Path(folder), commands, programs, files)
+            shared = f"local,path={'/' if self._native else self._root},mount_tag=host"
             console = output_of(
                 *MACHINES[self.architecture],
                 *("-accel", "tcg", "-icount", "shift=2,sleep=off", "-m", "1G", "-smp", "2"),
                 *("-nic", "none", "-nographic", "-no-reboot"),
-                *("-kernel", self._packages.kernel(), "-initrd", initramfs),
+                *("-virtfs", f"{shared},security_model=none,readonly=on,multidevs=remap"),
+                *("-kernel", self._kernel.kernel(), "-initrd", initramfs),
                 *("-append", f"console={CONSOLES[self.architecture]} quiet panic=-1 maxcpus=1"),
                 input="",
                 errors="replace",
                 timeout=1200,
             )
-        (self._packages.folder / "console.txt").write_text(console)
+        (self._kernel.folder / "console.txt").write_text(console)
         found = re.findall(r"^<<<\n(.*?)===\n(.*?)>>> (\d+)$", console, re.MULTILINE | re.DOTALL)
         assert len(found) == len(commands), console[-5000:]
         return [Outcome(stdout, stderr, int(status)) for stdout, stderr, status in found]
 
     @functools.cached_property
     def _root(self):
-        libraries = [] if self._native else [f"lib{name}-dev" for name in LIBRARIES]
-        return self._packages.root(["busybox-static", *libraries])
+        foreign = [*(f"lib{name}-dev" for name in LIBRARIES), *RUNTIMES]
+        root = self._packages.root(["busybox-static", *([] if self._native else foreign)])
+        for name in ("proc", "sys", "dev", "tmp"):
+            (root / name).mkdir(exist_ok=True)
+        return root
 
     def _pilotlight(self):
         if self._native:
@@ -106,10 +120,13 @@ class Guest:
         output_of("cmake", "--build", build, "--parallel", os.cpu_count(), env=os.environ | search)
         return build / "pilotlight"
 
-    def _pack(self, folder, commands, programs):
+    def _pack(self, folder, commands, programs, files):
         tree = folder / "tree"
-        for name in ("bin", "lib", "commands"):
+        for name in ("bin", "lib", "commands", "tmp"):
             (tree / name).mkdir(parents=True)
+        shutil.copytree(self._kernel.folder / "modules", tree / "modules")
+        for file in files:
+            shutil.copy(file, tree / "tmp")
         (tree / "lib64").symlink_to("lib")
         (tree / "init").write_text(INIT)
         (tree / "init").chmod(0o755)

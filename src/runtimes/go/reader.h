@@ -88,12 +88,11 @@ READER_INLINE int EmitGoLabel(struct ReaderContext* context, struct GoString key
   return --((struct GoMemory*)context->memory)->labels_left == 0;
 }
 
-static long EmitGoSliceElement(__u32 index, struct ReaderLoop* loop) {
-  const struct GoMemory* memory = (const struct GoMemory*)loop->context->memory;
+LOOP_BODY(EmitGoSliceElement, ReaderContext, context) {
+  const struct GoMemory* memory = (const struct GoMemory*)context->memory;
   struct GoString pair[2];
-  return !ReadProcess(loop->context, pair, sizeof pair,
-                      memory->slice.address + index * sizeof pair) ||
-         EmitGoLabel(loop->context, pair[0], pair[1]);
+  return !ReadProcess(context, pair, sizeof pair, memory->slice.address + index * sizeof pair) ||
+         EmitGoLabel(context, pair[0], pair[1]);
 }
 
 // Zero after the last.
@@ -106,17 +105,17 @@ READER_INLINE __u64 NextGoBucket(struct GoMemory* memory) {
   return memory->map.old_buckets + (index - count) * sizeof memory->bucket;
 }
 
-static long EmitGoMapCell(__u32 index, struct ReaderLoop* loop) {
-  struct GoMemory* memory = (struct GoMemory*)loop->context->memory;
+LOOP_BODY(EmitGoMapCell, ReaderContext, context) {
+  struct GoMemory* memory = (struct GoMemory*)context->memory;
   const __u64 cell = index % kGoBucketCells;
   if (cell == 0) {
     const __u64 next = NextGoBucket(memory);
-    if (next == 0 || !ReadProcess(loop->context, &memory->bucket, sizeof memory->bucket, next)) {
+    if (next == 0 || !ReadProcess(context, &memory->bucket, sizeof memory->bucket, next)) {
       return 1;
     }
   }
   return memory->bucket.hashes[cell] >= kGoMinFullHash &&
-         EmitGoLabel(loop->context, memory->bucket.keys[cell], memory->bucket.values[cell]);
+         EmitGoLabel(context, memory->bucket.keys[cell], memory->bucket.values[cell]);
 }
 
 // C code and the vdso use Go's register for other things, so thread-local storage is asked wherever
@@ -151,7 +150,7 @@ READER_INLINE int EmitGoLabels(struct ReaderContext* context, const struct GoLay
     const __u64 size = memory->slice.size;
     if (size == 0 || size > memory->slice.capacity) return 0;
     memory->labels_left = size;
-    REPEAT_STEP(context, kMaxGoLabels, EmitGoSliceElement);
+    REPEAT(EmitGoSliceElement, context, kMaxGoLabels);
     return 0;
   }
   const __u64 map = ReadWord(context, labels);
@@ -160,7 +159,7 @@ READER_INLINE int EmitGoLabels(struct ReaderContext* context, const struct GoLay
   memory->labels_left = memory->map.count < kMaxGoLabels ? memory->map.count : +kMaxGoLabels;
   memory->buckets_read = 0;
   memory->bucket.overflow = 0;
-  REPEAT_STEP(context, kGoMaxCells, EmitGoMapCell);
+  REPEAT(EmitGoMapCell, context, kGoMaxCells);
   return 0;
 }
 

@@ -80,9 +80,7 @@ READER_INLINE int BeginChunk(struct ReaderContext* context, struct ChunkCursor* 
          EmitWord(context, cursor->blocks_left * kChunkBlockWords);
 }
 
-static long CopyChunkBlock(__u32 index, struct ReaderLoop* loop) {
-  (void)index;
-  struct ReaderContext* context = loop->context;
+LOOP_BODY(CopyChunkBlock, ReaderContext, context) {
   struct ChunkCursor* cursor = (struct ChunkCursor*)context->memory;
   if (cursor->blocks_left == 0) return !BeginChunk(context, cursor);
   __u64 position = context->count;
@@ -106,7 +104,7 @@ READER_INLINE void CopyStackChunks(struct ReaderContext* context, __u64 java_thr
   struct ChunkCursor* cursor = (struct ChunkCursor*)context->memory;
   cursor->next_chunk = ReadJavaReference(context, continuation, layout->tail);
   cursor->blocks_left = 0;
-  if (cursor->next_chunk != 0) REPEAT_STEP(context, kMaxChunkSteps, CopyChunkBlock);
+  if (cursor->next_chunk != 0) REPEAT(CopyChunkBlock, context, kMaxChunkSteps);
 }
 
 READER_ENTRY int ReadStackChunks(struct ReaderContext* context) {

@@ -39,9 +39,8 @@ READER_INLINE void EmitLabelSlot(struct ReaderContext* context, __u64 address) {
 
 // The anchor is read each time: it is filled in only once its binary has started, and it goes away
 // with an unloaded library.
-static long EmitLabelsOfAnchor(__u32 index, struct ReaderLoop* loop) {
+LOOP_BODY(EmitLabelsOfAnchor, ReaderContext, context) {
   const __u64 magic = 0x31736c6562616c70;
-  struct ReaderContext* context = loop->context;
   const struct LabelsLayout* layout = (const struct LabelsLayout*)context->layout;
   __u64* offsets = context->memory;  // Those that have been read in this sample.
   if (index >= layout->count) return 1;
@@ -69,6 +68,6 @@ static long EmitLabelsOfAnchor(__u32 index, struct ReaderLoop* loop) {
 READER_ENTRY int ReadThreadLabels(struct ReaderContext* context) {
   if (!context || context->thread.thread_pointer == 0) return 0;
   for (int index = 0; index < kMaxLabelAnchors; ++index) context->memory[index] = 0;
-  REPEAT_STEP(context, kMaxLabelAnchors, EmitLabelsOfAnchor);
+  REPEAT(EmitLabelsOfAnchor, context, kMaxLabelAnchors);
   return 0;
 }

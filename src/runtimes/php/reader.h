@@ -76,8 +76,7 @@ READER_INLINE __u64 PhpLines(struct ReaderContext* context, struct PhpWalk* walk
   return (at < size ? ReadWord(context, start + at + 24) : first_line) << 32 | first_line;
 }
 
-static inline long EmitPhpFrame(__u32 index, struct ReaderLoop* loop) {
-  struct ReaderContext* context = loop->context;
+LOOP_BODY(EmitPhpFrame, ReaderContext, context) {
   struct PhpWalk* walk = (struct PhpWalk*)context->memory;
   if (walk->next == 0) return 1;
   walk->status = kScriptTooDeep;
@@ -120,6 +119,6 @@ READER_ENTRY int ReadPhpFrames(struct ReaderContext* context) {
   walk->next = ReadWord(context, ((const struct PhpLayout*)context->layout)->current_frame);
   walk->status = walk->scope = walk->scope_name = walk->file = walk->file_name = 0;
   walk->register_instruction = context->thread.registers[kPhpInstructionRegister];
-  REPEAT_STEP(context, kMaxOutputWords, EmitPhpFrame);
+  REPEAT(EmitPhpFrame, context, kMaxOutputWords);
   return EmitWord(context, walk->status);
 }

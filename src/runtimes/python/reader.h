@@ -59,9 +59,7 @@ READER_INLINE __u64 InnermostFrameOf(struct ReaderContext* context, __u64 thread
   return ReadWord(context, frame + layout->cframe_frame);
 }
 
-static inline long SearchPythonThreads(__u32 index, struct ReaderLoop* loop) {
-  (void)index;
-  struct ReaderContext* context = loop->context;
+LOOP_BODY(SearchPythonThreads, ReaderContext, context) {
   struct PythonWalk* walk = PythonWalkOf(context);
   if (walk->thread == 0) {
     if (walk->interpreter == 0) return 1;
@@ -93,7 +91,7 @@ READER_INLINE void FindInnermostFrame(struct ReaderContext* context) {
   if (layout->state_slot != 0 && walk->view.words[0] == walk->view.words[1]) return;
   walk->interpreter = walk->view.words[0];
   walk->thread = 0;
-  REPEAT_STEP(context, kMaxPythonThreads, SearchPythonThreads);
+  REPEAT(SearchPythonThreads, context, kMaxPythonThreads);
 }
 
 // Leaves the digest in `view.words[0]`. It is an entry point so that it is verified only once.
@@ -137,8 +135,7 @@ READER_INLINE int FingerprintCode(struct ReaderContext* context, __u64 code) {
   return 1;
 }
 
-static inline long EmitPythonFrame(__u32 index, struct ReaderLoop* loop) {
-  struct ReaderContext* context = loop->context;
+LOOP_BODY(EmitPythonFrame, ReaderContext, context) {
   const struct PythonLayout* layout = PythonLayoutOf(context);
   struct PythonWalk* walk = PythonWalkOf(context);
   if (walk->frame == 0) return 1;
@@ -198,8 +195,7 @@ READER_INLINE int IsAtSemaphore(const struct ReaderContext* context) {
 // The frame that asked for a lock has it, or a method that is bound to it. A lock's first field
 // points to its semaphore. From 3.13 on it may be a mutex instead, whose address the waiter keeps
 // just before a semaphore of its own; `lock` then starts out as that guess.
-static inline long FindPythonLock(__u32 index, struct ReaderLoop* loop) {
-  struct ReaderContext* context = loop->context;
+LOOP_BODY(FindPythonLock, ReaderContext, context) {
   struct PythonWalk* walk = PythonWalkOf(context);
   const __u64 slot = walk->innermost + PythonLayoutOf(context)->frame_locals + 8 * (__u64)index;
   __u64 object = ReadWord(context, slot) & ~(__u64)kPythonFlags;
@@ -221,7 +217,7 @@ READER_ENTRY int EmitPythonLock(struct ReaderContext* context) {
   struct PythonWalk* walk = PythonWalkOf(context);
   if (layout->header_growth != 0) return 0;
   walk->lock = layout->minor >= 13 ? ReadWord(context, walk->futex - 8) - 16 : 0;
-  REPEAT_STEP(context, kPySearchedSlots, FindPythonLock);
+  REPEAT(FindPythonLock, context, kPySearchedSlots);
   if ((walk->status & kPythonAtLock) == 0) return 0;
   const __u64 locals = walk->innermost + layout->frame_locals;
   EmitWord(context, walk->lock);
@@ -251,7 +247,7 @@ READER_ENTRY int ReadPythonFrames(struct ReaderContext* context) {
   FindInnermostFrame(context);
   walk->innermost = walk->frame;
   const __u32 first_word = context->count;
-  REPEAT_STEP(context, kMaxOutputWords, EmitPythonFrame);
+  REPEAT(EmitPythonFrame, context, kMaxOutputWords);
   if (walk->status & kPythonUnreadable && walk->cframe != 0) {
     // A call of the loop publishes its _PyCFrame before it has linked its frames. The word after
     // the frame leads to the caller's.
@@ -260,7 +256,7 @@ READER_ENTRY int ReadPythonFrames(struct ReaderContext* context) {
     if (walk->frame != 0) walk->status &= ~(__u64)kPythonUnreadable;
     walk->passed = 0;
     context->count = first_word;
-    REPEAT_STEP(context, kMaxOutputWords, EmitPythonFrame);
+    REPEAT(EmitPythonFrame, context, kMaxOutputWords);
   }
   if (walk->status == 0 && walk->innermost != 0 && IsAtSemaphore(context)) EmitPythonLock(context);
   if (IsCollecting(context)) walk->status |= kPythonCollecting;

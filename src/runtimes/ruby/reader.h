@@ -66,9 +66,9 @@ READER_INLINE int ViewRubyStack(struct ReaderContext* context, __u64 slot) {
          used % ((const struct RubyLayout*)context->layout)->frame_size == 0;
 }
 
-static inline long FindRubyContext(__u32 index, struct ReaderLoop* loop) {
-  if (!ViewRubyStack(loop->context, index + 1)) return 0;
-  ((struct RubyWalk*)loop->context->memory)->slot = index + 1;
+LOOP_BODY(FindRubyContext, ReaderContext, context) {
+  if (!ViewRubyStack(context, index + 1)) return 0;
+  ((struct RubyWalk*)context->memory)->slot = index + 1;
   return 1;
 }
 
@@ -96,8 +96,7 @@ READER_ENTRY int ViewRubyMethod(struct ReaderContext* context) {
   return 0;
 }
 
-static inline long EmitRubyFrame(__u32 index, struct ReaderLoop* loop) {
-  struct ReaderContext* context = loop->context;
+LOOP_BODY(EmitRubyFrame, ReaderContext, context) {
   struct RubyWalk* walk = (struct RubyWalk*)context->memory;
   if (walk->stack.frame >= walk->stack.start + 8 * walk->stack.words) return 1;
   walk->status = kScriptTooDeep;
@@ -126,9 +125,9 @@ READER_ENTRY int ReadRubyFrames(struct ReaderContext* context) {
   struct RubyWalk* walk = (struct RubyWalk*)context->memory;
   const __u64 known_slot = ((const struct RubyLayout*)context->layout)->context_slot;
   walk->slot = walk->status = 0;
-  if (known_slot == 0) REPEAT_STEP(context, kRubySearchedSlots, FindRubyContext);
+  if (known_slot == 0) REPEAT(FindRubyContext, context, kRubySearchedSlots);
   if (known_slot == 0 ? walk->slot != 0 : ViewRubyStack(context, known_slot)) {
-    REPEAT_STEP(context, kMaxOutputWords, EmitRubyFrame);
+    REPEAT(EmitRubyFrame, context, kMaxOutputWords);
   }
   return EmitWord(context, walk->slot << kScriptStatusBits | walk->status);
 }

@@ -263,9 +263,7 @@ READER_INLINE void V8EmitCaller(struct ReaderContext* context) {
   }
 }
 
-static inline long V8Step(__u32 index, struct ReaderLoop* loop) {
-  (void)index;
-  struct ReaderContext* context = loop->context;
+LOOP_BODY(V8Step, ReaderContext, context) {
   struct V8Cursor* cursor = V8CursorOf(context);
   const struct V8ReaderLayout* layout = V8LayoutOf(context);
   const __u64 largest_frame = 1 << 20;
@@ -305,6 +303,6 @@ READER_ENTRY int ReadV8(struct ReaderContext* context) {
   cursor->at = context->first_tableless;
   __builtin_memset(&cursor->last, 0, sizeof cursor->last);
   __builtin_memset(cursor->recent, 0, sizeof cursor->recent);
-  REPEAT_STEP(context, kMaxUserFrames, V8Step);
+  REPEAT(V8Step, context, kMaxUserFrames);
   return 0;
 }

@@ -1,4 +1,4 @@
-"""Capture on Debian's Linux 6.1, for both architectures. Each boots once, and runs all there is."""
+"""Capture on Debian's Linux 5.10 and 6.1. Each guest boots once, and runs all there is."""
 
 import re
 import shlex
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 from support.capture import amount, assert_share, describe
-from support.guest import Guest
+from support.guest import GUESTS, Guest
 from support.machine import skip_for_lack_of
 
 BURN = 0.15  # Seconds for each kind of stack.
@@ -56,6 +56,7 @@ class Recording:
     views: list  # The types and selectors that are exported from it.
     only_on: str | None = None
     as_nobody: bool = False
+    needs_6_1: bool = False
 
 
 RECORDINGS = {
@@ -64,12 +65,20 @@ RECORDINGS = {
         for sampler, flags in SAMPLERS.items()
     },
     # Linux 6.1 has no sched_exit_tp, so these take the path through a kprobe.
-    "sleeps": Recording("-t all -- waits sleeps 3", [("wall", ALL), ("offcpu", SLEEPING)]),
-    "mutex": Recording("-t all -- waits mutex 2", [("lock", ON_LOCK), ("lock_blame", ON_LOCK)]),
+    "sleeps": Recording(
+        "-t all -- waits sleeps 3", [("wall", ALL), ("offcpu", SLEEPING)], needs_6_1=True
+    ),
+    "mutex": Recording(
+        "-t all -- waits mutex 2", [("lock", ON_LOCK), ("lock_blame", ON_LOCK)], needs_6_1=True
+    ),
+    "memory": Recording(
+        "-t all -- heap_leak 0.3", [("faults", ALL), ("alloc", ALL)], only_on="amd64"
+    ),
     # With so small a budget the hooks are soon detached.
     "sampled": Recording(
         "-t lock,lock_blame --overhead-budget 0.001% -- waits mutex 6 1300000",
         [("lock", ON_LOCK), ("lock_blame", ON_LOCK)],
+        needs_6_1=True,
     ),
     # Only the arm64 guest has a PMU. Its cycles follow the clock, at 1 GHz.
     **{
@@ -94,27 +103,33 @@ RECORDINGS = {
 class Run:
     """What one guest made of the recordings."""
 
-    def __init__(self, architecture):
+    def __init__(self, architecture, suite):
         self.architecture = architecture
+        self.is_old = suite == "bullseye"
         commands = {"setup": LET_NOBODY_IN}
         for name, recording in RECORDINGS.items():
-            if recording.only_on in (None, architecture):
+            if recording.only_on in (None, architecture) and not (
+                self.is_old and recording.needs_6_1
+            ):
                 commands[name] = f"pilotlight record -o {name} {recording.arguments}"
                 if recording.as_nobody:
                     commands[name] = f"su -p nobody -s /bin/sh -c {shlex.quote(commands[name])}"
                 for kind, where in recording.views:
                     flags = f"-t {kind} --where '{where}' --format folded -o -"
                     commands[name, kind, where] = f"pilotlight export {name} {flags}"
-        guest = Guest(architecture)
+        guest = Guest(architecture, suite)
         # Distributions are moving to return addresses that are signed.
         hardening = ["-mbranch-protection=standard"] if architecture == "arm64" else []
         programs = [
             guest.workload("stacks.c", *hardening),
+            guest.workload("heap_leak.c"),
             guest.workload("waits.cc", "-std=c++20"),
         ]
         self._outcomes = dict(zip(commands, guest.run(list(commands.values()), programs)))
 
     def outcome(self, key):
+        if key not in self._outcomes:
+            skip_for_lack_of(f"a guest with what {key} needs")
         outcome = self._outcomes[key]
         assert outcome.status == 0, outcome.stderr
         return outcome
@@ -132,9 +147,9 @@ class Run:
         return self.amounts((name, kind, where))
 
 
-@pytest.fixture(scope="module", params=["amd64", "arm64"])
+@pytest.fixture(scope="module", params=GUESTS, ids="-".join)
 def run(request):
-    return Run(request.param)
+    return Run(*request.param)
 
 
 def assert_amount(stacks, pattern, expected, within):
@@ -144,6 +159,14 @@ def assert_amount(stacks, pattern, expected, within):
 @pytest.mark.parametrize("name", ["bpf", "user", "sleeps"])
 def test_the_kernel_accepts_every_program(run, name):
     assert not re.search("plain perf events|not collecting", run.outcome(name).stderr)
+
+
+def test_memory_is_sampled_and_an_old_kernel_says_what_it_lacks(run):
+    said = run.outcome("memory").stderr
+    assert "plain perf events" not in said
+    assert bool(re.search("not collecting offcpu.*Linux 6.1", said)) == run.is_old
+    for kind in ("faults", "alloc"):
+        assert amount(run.folded("memory", kind), MAIN + "fill_cache") > 0
 
 
 @pytest.mark.parametrize("kind", CHAINS)

@@ -11,7 +11,9 @@
 #include "base/file.h"
 #include "base/log.h"
 
-extern "C" const char pilotlight_bpf_start[], pilotlight_bpf_end[];  // In bpf/embedded.S.
+// In programs/embedded.S.
+extern "C" const char pilotlight_bpf_start[], pilotlight_bpf_end[];
+extern "C" const char pilotlight_basic_bpf_start[], pilotlight_basic_bpf_end[];
 
 namespace pilotlight {
 namespace {
@@ -44,13 +46,25 @@ void RunIterator(const BpfLink& iterator, std::span<char> record,
 
 Result<std::unique_ptr<BpfObject>> BpfObject::Open() {
   libbpf_set_print(PrintIfDebugging);
-  bpf_object_open_opts options{.sz = sizeof options, .object_name = "pilotlight"};
-  bpf_object* object = bpf_object__open_mem(pilotlight_bpf_start,
-                                            pilotlight_bpf_end - pilotlight_bpf_start, &options);
-  if (object == nullptr) return FailErrno(errno, "cannot open the BPF programs");
+  std::unique_ptr<BpfObject> opened(new BpfObject);
+  opened->kernel_types_ = btf__load_vmlinux_btf();
+  if (opened->kernel_types_ == nullptr) {
+    return Fail(
+        "the kernel's type information is missing; mount /sys, or use a kernel built with "
+        "CONFIG_DEBUG_INFO_BTF");
+  }
+  // The last of what the whole set needs came with Linux 6.1. Vendors backport it.
+  opened->is_basic_ =
+      btf__find_by_name_kind(opened->kernel_types_, "bpf_iter_task_type", BTF_KIND_ENUM) < 0;
+  const std::span code = opened->is_basic_
+                             ? std::span(pilotlight_basic_bpf_start, pilotlight_basic_bpf_end)
+                             : std::span(pilotlight_bpf_start, pilotlight_bpf_end);
+  const bpf_object_open_opts options{.sz = sizeof options, .object_name = "pilotlight"};
+  opened->object_ = bpf_object__open_mem(code.data(), code.size(), &options);
+  if (opened->object_ == nullptr) return FailErrno(errno, "cannot open the BPF programs");
   bpf_program* program = nullptr;
-  bpf_object__for_each_program(program, object) bpf_program__set_autoload(program, false);
-  return std::unique_ptr<BpfObject>(new BpfObject(object));
+  bpf_object__for_each_program(program, opened->object_) bpf_program__set_autoload(program, false);
+  return opened;
 }
 
 BpfObject::~BpfObject() {
@@ -117,7 +131,8 @@ Result<BpfLink> BpfObject::AttachToKernelFunction(const char* program,
 }
 
 bool BpfObject::IsLoaded(const char* program) const {
-  return bpf_program__autoload(bpf_object__find_program_by_name(object_, program));
+  const bpf_program* found = bpf_object__find_program_by_name(object_, program);
+  return found != nullptr && bpf_program__autoload(found);
 }
 
 int BpfObject::MapFd(const char* map) const {
@@ -136,11 +151,9 @@ Result<std::span<char>> BpfObject::ShareBytes(const char* map) {
   return shared_.emplace_back(static_cast<char*>(start), size);
 }
 
-bool BpfObject::KernelHasTracepoint(std::string_view name) {
-  if (kernel_types_ == nullptr) kernel_types_ = btf__load_vmlinux_btf();
+bool BpfObject::KernelHasTracepoint(std::string_view name) const {
   const std::string type = fmt::format("btf_trace_{}", name);
-  return kernel_types_ != nullptr &&
-         btf__find_by_name_kind(kernel_types_, type.c_str(), BTF_KIND_TYPEDEF) > 0;
+  return btf__find_by_name_kind(kernel_types_, type.c_str(), BTF_KIND_TYPEDEF) > 0;
 }
 
 }  // namespace pilotlight

@@ -36,9 +36,11 @@ class BpfObject {
   BpfObject& operator=(const BpfObject&) = delete;
   ~BpfObject();
 
-  bool KernelHasTracepoint(std::string_view name);
+  // Whether it holds only the programs of programs/basic.bpf.c, because the kernel is old.
+  bool is_basic() const { return is_basic_; }
 
   // Before Load. No program is loaded unless it is enabled.
+  bool KernelHasTracepoint(std::string_view name) const;
   void Enable(const char* program);
   void Resize(const char* map, std::uint32_t entries);
   Result<> Load(const Settings& settings);
@@ -68,10 +70,11 @@ class BpfObject {
   }
 
  private:
-  explicit BpfObject(bpf_object* object) : object_(object) {}
+  BpfObject() = default;
   Result<std::span<char>> ShareBytes(const char* map);
 
-  bpf_object* object_;
+  bpf_object* object_ = nullptr;
+  bool is_basic_ = false;
   btf* kernel_types_ = nullptr;  // Megabytes, so kept only until Load.
   std::vector<std::span<char>> shared_;
   Tuning* tuning_ = nullptr;

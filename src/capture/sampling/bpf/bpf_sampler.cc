@@ -11,6 +11,7 @@
 #include "capture/sampling/bpf/bpf_ring.h"
 #include "capture/sampling/bpf/memory_probes.h"
 #include "capture/sampling/bpf/support.h"
+#include "capture/sampling/bpf/usercopy_deadlock.h"
 #include "capture/sampling/target.h"
 
 namespace pilotlight {
@@ -20,6 +21,21 @@ constexpr std::array kProbeMakers{MakeClockProbe,     MakeCounterProbe, MakeWait
                                   MakeDiskProbe,      MakeFaultProbe,   MakeHeapProbe,
                                   MakeTlabProbe,      MakeTotalsProbe,  MakeOomProbe,
                                   MakeAllocatorProbe, MakeWriteProbe};
+
+constexpr std::array kBasicProbeMakers{MakeClockProbe, MakeFaultProbe, MakeHeapProbe, MakeOomProbe};
+
+Result<> LeaveOutNewerTypes(TypePlan& plan) {
+  const Result<> too_old = Fail("that needs Linux 6.1 or later");
+  if (!plan.hardware_events().empty()) {
+    return Fail("BPF samples hardware events only on Linux 6.1 or later");
+  }
+  const auto types =
+      std::to_array<std::string_view>({"offcpu", "runqueue", "lock", "lock_blame", "disk"});
+  if (const auto dropped = plan.DropIfFailed(types, too_old); !dropped) {
+    return Fail(ErrorCode::kNotFound, "{}", dropped.error().message);
+  }
+  return {};
+}
 
 // Most records are under 100 bytes; the room is for bursts of stack copies from new processes.
 std::uint32_t RingBytes(const CaptureOptions& options) {
@@ -57,7 +73,9 @@ Result<> Load(BpfObject& object, const CaptureOptions& options, const Settings& 
   object.Resize("ring", settings.ring_bytes);
   object.Resize("rows", RowArenaBytes(options) / (2 * sizeof(KernelRow)));
   if (settings.filter == kFilterPids) object.Enable("follow_fork");
-  return object.Load(settings);
+  PrepareDeadlockCheck(object);
+  RETURN_IF_ERROR(object.Load(settings));
+  return CheckForDeadlock(object);
 }
 
 // Drops the probes for which `step` fails, if the plan can do without their types.
@@ -84,7 +102,9 @@ Result<Sampler> OpenBpfSampler(const CaptureOptions& options, TypePlan& plan) {
   const auto ring = std::make_shared<BpfRing>(std::move(opened));
   BpfObject& object = ring->object();
   std::vector<std::unique_ptr<Probe>> probes;
+  if (object.is_basic()) RETURN_IF_ERROR(LeaveOutNewerTypes(plan));
   for (const auto make : kProbeMakers) {
+    if (object.is_basic() && std::ranges::count(kBasicProbeMakers, make) == 0) continue;
     if (auto probe = make(options, plan)) probes.push_back(std::move(probe));
   }
   const Settings settings = SettingsFor(options);

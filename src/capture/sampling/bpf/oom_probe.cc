@@ -41,7 +41,8 @@ class OomProbe final : public Probe {
     std::uint32_t pid = 0;
     OomRecord record{};
     while (bpf_map_get_next_key(victims_, nullptr, &pid) == 0 &&
-           bpf_map_lookup_and_delete_elem(victims_, &pid, &record) == 0) {
+           bpf_map_lookup_elem(victims_, &pid, &record) == 0 &&
+           bpf_map_delete_elem(victims_, &pid) == 0) {
       const auto add = [&](std::string_view type, std::uint64_t amount) {
         samples.push_back({.time = InstantFromNanos(record.time),
                            .type = type,

@@ -4,37 +4,35 @@
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
-#include <array>
-
 #include "base/file.h"
 #include "base/text.h"
 
 namespace pilotlight {
 namespace {
 
-using Version = std::array<int, 3>;
-
-Version ParseVersion(std::string_view text) {
+KernelVersion ParseVersion(std::string_view text) {
   text = text.substr(0, text.find_first_not_of("0123456789."));
-  Version version{};
+  KernelVersion version{};
   for (int& part : version) part = ParseNumber<int>(TakeUntil(text, '.')).value_or(0);
   return version;
 }
 
 }  // namespace
 
-Result<> CheckKernelVersion(std::string_view release, std::string_view origin) {
-  Version version = ParseVersion(release);
+KernelVersion ParseKernelVersion(std::string_view release, std::string_view origin) {
+  KernelVersion version = ParseVersion(release);
   for (const std::string_view word : SplitText(origin, ' ')) {
-    const Version named = ParseVersion(word);
+    const KernelVersion named = ParseVersion(word);
     if (named[0] == version[0] && named[1] == version[1]) version = std::max(version, named);
   }
-  if (version >= Version{6, 3, 10}) return {};
-  if (version >= Version{6, 1, 36} && version < Version{6, 2, 0}) return {};
-  return Fail("Linux {}.{}.{} {}; upgrade to 6.1.36 or a later 6.1, or to 6.3.10 or later",
-              version[0], version[1], version[2],
-              version < Version{6, 1, 0} ? "is too old for our BPF programs"
-                                         : "can deadlock when a BPF program reads a stack");
+  return version;
+}
+
+KernelVersion RunningKernelVersion() {
+  utsname system{};
+  uname(&system);
+  const std::string signature = ReadFile("/proc/version_signature").value_or("");
+  return ParseKernelVersion(system.release, fmt::format("{} {}", system.version, signature));
 }
 
 bool HasCapability(int capability) {
@@ -45,18 +43,12 @@ bool HasCapability(int capability) {
 }
 
 Result<> CheckBpfSupport() {
-  utsname system{};
-  uname(&system);
-  const std::string signature = ReadFile("/proc/version_signature").value_or("");
-  RETURN_IF_ERROR(
-      CheckKernelVersion(system.release, fmt::format("{} {}", system.version, signature)));
+  if (const KernelVersion version = RunningKernelVersion(); version < KernelVersion{5, 10, 0}) {
+    return Fail("Linux {}.{}.{} is too old for our BPF programs; upgrade to 5.10 or later",
+                version[0], version[1], version[2]);
+  }
   if (!HasCapability(CAP_SYS_ADMIN) && !(HasCapability(CAP_BPF) && HasCapability(CAP_PERFMON))) {
     return Fail(ErrorCode::kDenied, "BPF needs root, or CAP_BPF and CAP_PERFMON; run it with sudo");
-  }
-  if (access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
-    return Fail(
-        "the kernel's type information is missing; mount /sys, or use a kernel built with "
-        "CONFIG_DEBUG_INFO_BTF");
   }
   return {};
 }

@@ -75,7 +75,7 @@ int on_allocator(struct SavedRegisters* registers) {
   if (role == kRoleFree || role == kRoleResize) ForgetBlock(slot << kSlotShift ^ first);
   if (role == kRoleFree) return 0;
 
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   struct PendingAllocation* pending =
       bpf_task_storage_get(&pending_allocations, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
   if (!pending) return 0;
@@ -117,7 +117,7 @@ int on_watched_write(struct WatchpointContext* context) {
   struct WatchedWord* word = Element(&watched_words, bpf_get_attach_cookie(context));
   const __u64 address = context->address;
   if (!word || word->address != address || ++word->hits > word->max_hits) return 0;
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   struct Scratch* scratch = BeginSample(kContextInterrupt, kSampleWatchedWrite, task,
                                         ProcessId(task), bpf_ktime_get_ns());
   if (!scratch) return 0;

@@ -3,7 +3,9 @@
 // Samples on each CPU's clock event, on hardware counters and on page faults.
 
 #include "capture/sampling/bpf/programs/sample.h"
+#ifndef BASIC_BPF
 #include "capture/sampling/bpf/programs/state_samples.h"
+#endif
 
 enum { kWeightStepsPerPeriod = 8, kLongestTickInPeriods = 4 };
 
@@ -25,7 +27,7 @@ static __always_inline __u64 TickWeight(__u64 now) {
 
 static __always_inline void SampleInterrupted(struct PerfEventContext* event, enum SampleKind kind,
                                               __u64 now, __u64 weight) {
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   const __u32 pid = CurrentTarget(task);
   if (pid == 0 || weight == 0) return;
   struct Scratch* scratch = BeginSample(kContextInterrupt, kind, task, pid, now);
@@ -48,7 +50,9 @@ SEC("perf_event")
 int on_clock(struct PerfEventContext* event) {
   const __u64 now = bpf_ktime_get_ns();
   SampleInterrupted(event, kSampleClock, now, TickWeight(now));
+#ifndef BASIC_BPF
   SampleStates(now);
+#endif
   return 0;
 }
 

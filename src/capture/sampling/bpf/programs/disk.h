@@ -52,7 +52,7 @@ int on_block_request(__u64* arguments) {
   const struct bio* request = (const struct bio*)arguments[0];
   const __u32 operation = request->bi_opf & kOperationMask;
   const __u64 size = request->bi_iter.bi_size;
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   struct DiskState* state = operation <= kOperationWrite && size != 0 ? DiskStateOf(task) : 0;
   if (!state) return 0;
   if (operation == kOperationRead) {
@@ -78,7 +78,7 @@ static __always_inline __u64 PagesIn(const struct folio* folio) {
 
 SEC("tp_btf/writeback_dirty_folio")
 int on_dirty_page(__u64* arguments) {
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   struct DiskState* state = DiskStateOf(task);
   if (!state) return 0;
   const __u64 bytes = PagesIn((const struct folio*)arguments[0]) * settings.page_size;

@@ -1,8 +1,13 @@
 // Carries the compiled BPF programs inside the binary.
-  .section .rodata
+  .macro embed name, file
   .balign 8
-  .global pilotlight_bpf_start, pilotlight_bpf_end
-pilotlight_bpf_start:
-  .incbin BPF_OBJECT
-pilotlight_bpf_end:
-  .section .word.GNU-stack, "", %progbits
+  .global \name\()_start, \name\()_end
+\name\()_start:
+  .incbin "\file"
+\name\()_end:
+  .endm
+
+  .section .rodata
+  embed pilotlight_bpf, profiler.bpf.o
+  embed pilotlight_basic_bpf, basic.bpf.o
+  .section .note.GNU-stack, "", %progbits

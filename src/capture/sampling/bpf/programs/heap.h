@@ -30,7 +30,7 @@ int on_allocation(struct SavedRegisters* registers) {
   if (*last == id) return 0;
   *last = id;
 
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   const __u32 pid = CurrentTarget(task);
   if (pid == 0) return 0;
   struct Scratch* scratch =

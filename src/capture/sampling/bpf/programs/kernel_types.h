@@ -40,6 +40,10 @@ struct mm_struct {
   unsigned long start_stack;
 };
 
+struct vm_struct {
+  unsigned int nr_pages;
+};
+
 struct vm_area_struct {
   unsigned long vm_end;
 };
@@ -135,6 +139,8 @@ struct task_struct {
   __u64 self_exec_id;
   char comm[16];
   struct thread_struct thread;
+  void* stack;
+  struct vm_struct* stack_vm_area;
 };
 
 struct bvec_iter {
@@ -166,6 +172,20 @@ enum req_flag_bits { __REQ_IDLE };
 
 #pragma clang attribute pop
 // NOLINTEND(readability-identifier-naming)
+
+// BASIC_BPF is the build for Linux 5.10 to 6.0. There the running task is only an address, and a
+// function that takes a pointer must be static, so it is verified anew at each call.
+#ifdef BASIC_BPF
+#define KERNEL_FIELD(pointer, field) BPF_CORE_READ(pointer, field)
+#define VERIFIED_ONCE static __noinline
+static __always_inline struct task_struct* CurrentTask(void) {
+  return (struct task_struct*)bpf_get_current_task();
+}
+#else
+#define KERNEL_FIELD(pointer, field) (pointer)->field
+#define VERIFIED_ONCE __noinline
+static __always_inline struct task_struct* CurrentTask(void) { return bpf_get_current_task_btf(); }
+#endif
 
 // task_struct::flags of tasks that never run user code: PF_IO_WORKER, PF_USER_WORKER, PF_KTHREAD.
 enum { kKernelThread = 0x200000, kTaskWithoutUserCode = 0x10 | 0x4000 | kKernelThread };

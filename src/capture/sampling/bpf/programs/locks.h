@@ -52,7 +52,7 @@ static __always_inline __u64 HeldSince(struct task_struct* task, struct task_str
 
 // Runs in the waker.
 static __always_inline int OnWaking(__u64* arguments) {
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   const struct Tuning* tuned = Element(&tuning, 0);
   const struct SystemCall call = SystemCallOf(task);
   if (!tuned || (!IsWakingFutex(&call) && !tuned->follows_switches)) return 0;
@@ -115,7 +115,7 @@ int on_contention_begin(__u64* arguments) {
   }
   // What is left without flags is a semaphore, which has no holder.
   if (!(flags & (kLockRead | kLockWrite | kLockRealTime | kLockIsMutex))) return 0;
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   struct ThreadState* state = StateOf(task);
   if (!state || state->kernel_lock != 0) return 0;  // A mutex begins again when it stops spinning.
   const __u64 mmap_lock =
@@ -133,7 +133,7 @@ SEC("tp_btf/contention_end")
 int on_contention_end(__u64* arguments) {
   struct CpuState* cpu = Element(&cpus, 0);
   if (!cpu) return 0;
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   struct WaitDetails details = {.stream = kStreamSpin, .flags = kWaitKernelSpinlock};
   __u64 since = cpu->spinning_since;
   if (cpu->spin_lock == arguments[0]) {

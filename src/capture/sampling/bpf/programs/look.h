@@ -138,7 +138,7 @@ int mark_lock_wait(struct bpf_iter__task* context) {
 // User space runs this on the CPU of the thread in the first argument, by an interrupt.
 SEC("raw_tp")
 int sample_running(struct bpf_raw_tracepoint_args* context) {
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   if (ThreadId(task) != context->args[0]) return 0;
   struct Scratch* scratch =
       BeginSample(kContextInterrupt, kSampleHolder, task, ProcessId(task), bpf_ktime_get_ns());

@@ -14,10 +14,17 @@
     __type(value, element);                \
   } name SEC(".maps")
 
+// Before Linux 6.1, a program that runs in an interrupt may use only preallocated maps.
+#ifdef BASIC_BPF
+enum { kHashFlags = 0, kMaxSpaces = 1024, kMaxRuntimes = 2048 };
+#else
+enum { kHashFlags = BPF_F_NO_PREALLOC, kMaxSpaces = 4096, kMaxRuntimes = 16384 };
+#endif
+
 #define SPARSE_HASH(name, key_type, element, count) \
   struct {                                          \
     __uint(type, BPF_MAP_TYPE_HASH);                \
-    __uint(map_flags, BPF_F_NO_PREALLOC);           \
+    __uint(map_flags, kHashFlags);                  \
     __uint(max_entries, count);                     \
     __type(key, key_type);                          \
     __type(value, element);                         \
@@ -37,8 +44,8 @@ SHARED_ARRAY(sent_stacks, __u64, kSentStackSlots);
 SHARED_ARRAY(rules, struct UnwindRule, kMaxKernelRules);
 SHARED_ARRAY(rows, struct RowPair, 1);
 SPARSE_HASH(code_pages, struct CodePageKey, struct CodePage, kMaxCodePages);
-SPARSE_HASH(spaces, __u64, struct KernelSpace, 4096);
-SPARSE_HASH(runtimes, __u64, struct RuntimeLayouts, 16384);
+SPARSE_HASH(spaces, __u64, struct KernelSpace, kMaxSpaces);
+SPARSE_HASH(runtimes, __u64, struct RuntimeLayouts, kMaxRuntimes);
 
 struct {
   __uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
@@ -61,7 +68,9 @@ static __always_inline __u64 MixWord(__u64 hash, __u64 word) {
 }
 
 static __always_inline __u64 ProcessKey(struct task_struct* task) {
-  return MixWord(MixWord(task->group_leader->start_time, task->tgid), task->self_exec_id);
+  const struct task_struct* leader = KERNEL_FIELD(task, group_leader);
+  return MixWord(MixWord(KERNEL_FIELD(leader, start_time), KERNEL_FIELD(task, tgid)),
+                 KERNEL_FIELD(task, self_exec_id));
 }
 
 static __always_inline int AnyRuntimes(void) {

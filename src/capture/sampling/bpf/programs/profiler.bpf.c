@@ -4,6 +4,7 @@
 #include "capture/sampling/bpf/programs/cpu.h"
 #include "capture/sampling/bpf/programs/disk.h"
 #include "capture/sampling/bpf/programs/heap.h"
+#include "capture/sampling/bpf/programs/kernel_code.h"
 #include "capture/sampling/bpf/programs/locks.h"
 #include "capture/sampling/bpf/programs/look.h"
 #include "capture/sampling/bpf/programs/oom.h"

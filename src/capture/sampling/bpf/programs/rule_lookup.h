@@ -40,10 +40,9 @@ static __always_inline void FindMapping(struct RuleFinder* finder, const struct 
   finder->mapping_hash = MixWord(finder->seed, finder->mapping.table);
 }
 
-// The functions that are not static are verified once, whoever calls them.
-
 // Returns the generation of the process's mappings, or zero if user space has loaded none.
-__noinline __u32 BeginFinding(struct RuleFinder* finder, __u64 process_key, __u64 first_address) {
+VERIFIED_ONCE __u32 BeginFinding(struct RuleFinder* finder, __u64 process_key,
+                                 __u64 first_address) {
   const struct KernelSpace* space = bpf_map_lookup_elem(&spaces, &process_key);
   const struct Tuning* tuned = Element(&tuning, 0);
   if (!finder || !space || !tuned) return 0;
@@ -83,7 +82,7 @@ static __always_inline const struct KernelRow* RowAt(__u32 index) {
   return pair ? &pair->rows[index % 2] : 0;
 }
 
-__noinline __u32 SearchRows(struct RuleFinder* finder, __u64 elf_address) {
+VERIFIED_ONCE __u32 SearchRows(struct RuleFinder* finder, __u64 elf_address) {
   if (!finder) return kNoRuleNumber;
   const struct CodePageKey key = {finder->mapping.table, elf_address >> kCodePageBits};
   const struct CodePage* page = bpf_map_lookup_elem(&code_pages, &key);
@@ -100,7 +99,7 @@ __noinline __u32 SearchRows(struct RuleFinder* finder, __u64 elf_address) {
 }
 
 // kNoRuleNumber if user space has not loaded it.
-__noinline __u32 FindRuleNumber(struct RuleFinder* finder, __u64 address) {
+VERIFIED_ONCE __u32 FindRuleNumber(struct RuleFinder* finder, __u64 address) {
   if (!finder) return kNoRuleNumber;
   if (!IsInMapping(finder, address)) {
     const __u64 key = finder->process_key;  // Linux 6.1 takes no key from a function's argument.

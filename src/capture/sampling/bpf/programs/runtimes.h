@@ -11,6 +11,13 @@
 #include "runtimes/ruby/reader.h"
 #include "runtimes/v8/reader.h"
 
+#ifdef BASIC_BPF
+READER_INLINE struct ReaderContext* ReaderContextAt(__u32 slot) {
+  struct Scratch* scratch = ScratchAt(slot);
+  return scratch ? &scratch->reader : 0;
+}
+#endif
+
 static __always_inline void RunReader(enum ReaderId reader, struct ReaderContext* context) {
   if (reader == kReaderLabels) ReadThreadLabels(context);
   if (reader == kReaderGo) ReadGoLabels(context);
@@ -21,12 +28,12 @@ static __always_inline void RunReader(enum ReaderId reader, struct ReaderContext
   if (reader == kReaderPhp) ReadPhpFrames(context);
 }
 
-static long AppendOutputWord(__u32 index, struct WalkContext* context) {
-  struct StackRecord* record = &context->scratch->record;
+LOOP_BODY(AppendOutputWord, Scratch, scratch) {
+  struct StackRecord* record = &scratch->record;
   __u64 position = (__u64)record->kernel_frames + record->user_frames + index;
   barrier_var(position);
   if (position >= kMaxFrames + kMaxOutputWords) return 1;
-  const __u64 word = context->scratch->reader.output[index % kMaxOutputWords];
+  const __u64 word = scratch->reader.output[index % kMaxOutputWords];
   record->frames[position] = word;
   record->sample.stack_hash = MixWord(record->sample.stack_hash, word);
   return 0;
@@ -37,7 +44,7 @@ __noinline int RunReaders(__u32 scratch_index) {
   if (!scratch) return 0;
   struct StackRecord* record = &scratch->record;
   struct ReaderContext* context = &scratch->reader;
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   const struct RuntimeLayouts* layouts =
       bpf_map_lookup_elem(&runtimes, &record->sample.process_key);
   if (!layouts || layouts->readers == 0 || !HasUserStack(task)) return 0;
@@ -57,7 +64,6 @@ __noinline int RunReaders(__u32 scratch_index) {
   }
   record->readers = layouts->readers;
   record->sample.stack_hash = MixWord(record->sample.stack_hash, layouts->readers);
-  struct WalkContext walk = {scratch};
-  bpf_loop(context->count, AppendOutputWord, &walk, 0);
+  REPEAT(AppendOutputWord, scratch, context->count);
   return 0;
 }

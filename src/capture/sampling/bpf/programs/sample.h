@@ -24,7 +24,11 @@ static __always_inline void DescribeTask(struct SampleRecord* sample, struct tas
   sample->pid = pid;
   sample->tid = ThreadId(task);
   sample->process_key = ProcessKey(task);
+#ifdef BASIC_BPF
+  bpf_core_read(sample->thread_name, sizeof sample->thread_name, &task->comm);
+#else
   __builtin_memcpy(sample->thread_name, task->comm, sizeof sample->thread_name);
+#endif
 }
 
 static __always_inline int AnySampleUnderWay(void) {
@@ -46,6 +50,7 @@ static __always_inline struct Scratch* BeginSample(enum ProgramContext context,
     return 0;
   }
   scratch->busy = 1;
+  scratch->slot = scratch->reader.slot = index;
   struct SampleRecord* sample = &scratch->record.sample;
   DescribeTask(sample, task, pid);
   sample->kind = kind;
@@ -60,8 +65,7 @@ static __always_inline struct Scratch* BeginSample(enum ProgramContext context,
   return scratch;
 }
 
-// Not static, so that its loop is verified only once.
-__noinline int HashKernelFrames(struct StackRecord* record) {
+VERIFIED_ONCE int HashKernelFrames(struct StackRecord* record) {
   if (!record) return 0;
   __u64 hash = record->sample.stack_hash;
 #pragma nounroll
@@ -121,7 +125,7 @@ __noinline int FinishSample(__u32 scratch_index) {
   struct Scratch* scratch = Element(&scratches, scratch_index);
   struct Counters* counts = Element(&counters, scratch_index);
   if (!scratch || !counts) return 0;
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   WalkUserStack(scratch, task);
   if (scratch->record.end == kEndCopied) CopyRestOfStack(scratch, task);
   if (AnyRuntimes()) RunReaders(scratch_index);

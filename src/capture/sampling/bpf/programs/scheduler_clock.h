@@ -7,7 +7,7 @@
 // The scheduler has a clock of its own, which each run queue reads when it has work to do. That of
 // the running task is fresh if the task has just asked for its CPU time.
 static __always_inline void SetSchedulerClockOffset(struct Tuning* tuned) {
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   if (!bpf_core_field_exists(task->se.cfs_rq)) return;
   const __u64 clock = BPF_CORE_READ(task, se.cfs_rq, rq, clock);
   tuned->scheduler_clock_offset = bpf_ktime_get_ns() - clock;

@@ -11,11 +11,25 @@ enum {
   kLargestThreadStack = 16 << 20,
 };
 
+#ifdef BASIC_BPF
+// Without bpf_find_vma, no further than perf itself would read.
+static __always_inline __u64 MappingEnd(struct task_struct* task, __u64 address) {
+  (void)task;
+  return address + (64 << 10);
+}
+#else
 static long StoreMappingEnd(struct task_struct* task, struct vm_area_struct* mapping, __u64* end) {
   (void)task;
   *end = mapping->vm_end;
   return 0;
 }
+
+static __always_inline __u64 MappingEnd(struct task_struct* task, __u64 address) {
+  __u64 end = address + kMaxCopiedPages * kStackPageSize;
+  bpf_find_vma(task, address, StoreMappingEnd, &end, 0);
+  return end;
+}
+#endif
 
 // Goroutines' stacks lie in the middle of a huge mapping. Zero if `state` is not on one.
 static __always_inline __u64 GoroutineStackTop(const struct UnwindState* state) {
@@ -35,7 +49,8 @@ static __always_inline __u64 GoroutineStackTop(const struct UnwindState* state) 
 
 // An address at or above the top of the stack that `state` is on, as low as can be told.
 static __always_inline __u64 StackTop(struct task_struct* task, const struct UnwindState* state) {
-  const __u64 main_top = task->mm->start_stack;
+  const struct mm_struct* memory = KERNEL_FIELD(task, mm);
+  const __u64 main_top = KERNEL_FIELD(memory, start_stack);
   if (main_top - state->sp < kLargestThreadStack) return main_top + 8;
 
   const __u64 goroutine_top = GoroutineStackTop(state);
@@ -45,21 +60,11 @@ static __always_inline __u64 StackTop(struct task_struct* task, const struct Unw
   if (state->thread_pointer - state->sp < kMaxCopiedPages * kStackPageSize) {
     return state->thread_pointer;
   }
-  __u64 end = state->sp + kMaxCopiedPages * kStackPageSize;
-  bpf_find_vma(task, state->sp, StoreMappingEnd, &end, 0);
-  return end;
+  return MappingEnd(task, state->sp);
 }
 
-struct CopyContext {
-  struct Scratch* scratch;
-  __u64 top;
-  __u64 max_pages;
-};
-
-static long CopyPage(__u32 index, struct CopyContext* context) {
-  (void)index;
-  struct Scratch* scratch = context->scratch;
-  if (scratch->copy_next >= context->top || scratch->copied_pages >= context->max_pages) return 1;
+LOOP_BODY(CopyPage, Scratch, scratch) {
+  if (scratch->copy_next >= scratch->copy_end || scratch->pages_left == 0) return 1;
   struct PageRecord* page = bpf_ringbuf_reserve(&ring, sizeof *page, 0);
   if (!page) return 1;
   page->record = kRecordPage;
@@ -73,7 +78,7 @@ static long CopyPage(__u32 index, struct CopyContext* context) {
     return 0;
   }
   bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
-  ++scratch->copied_pages;
+  --scratch->pages_left;
   return 0;
 }
 
@@ -81,12 +86,11 @@ static __always_inline void CopyRestOfStack(struct Scratch* scratch, struct task
   const struct UnwindState* state = &scratch->record.state;
   // A cut stack is better than the lost samples that a full ring would cause.
   const __u64 waiting = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
-  const __u64 max_pages = waiting < settings.ring_bytes / 8 * 5   ? kMaxCopiedPages
-                          : waiting < settings.ring_bytes / 8 * 7 ? kPagesWhenCrowded
-                                                                  : 0;
-  struct CopyContext context = {scratch, StackTop(task, state), max_pages};
+  scratch->pages_left = waiting < settings.ring_bytes / 8 * 5   ? kMaxCopiedPages
+                        : waiting < settings.ring_bytes / 8 * 7 ? kPagesWhenCrowded
+                                                                : 0;
+  scratch->copy_end = StackTop(task, state);
   scratch->copy_next = (state->sp - kRedZone) / kStackPageSize * kStackPageSize;
-  scratch->copied_pages = 0;
-  bpf_loop(kMaxTriedPages, CopyPage, &context, 0);
-  if (scratch->copy_next < context.top) scratch->record.end = kEndCopiedPartly;
+  REPEAT(CopyPage, scratch, kMaxTriedPages);
+  if (scratch->copy_next < scratch->copy_end) scratch->record.end = kEndCopiedPartly;
 }

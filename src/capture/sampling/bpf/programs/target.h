@@ -21,12 +21,12 @@ __noinline __u32 NumberInOurNamespace(__u64 pid_address) {
 }
 
 static __always_inline __u32 ProcessId(struct task_struct* task) {
-  if (settings.pid_namespace == 0) return task->tgid;
+  if (settings.pid_namespace == 0) return KERNEL_FIELD(task, tgid);
   return NumberInOurNamespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
 }
 
 static __always_inline __u32 ThreadId(struct task_struct* task) {
-  if (settings.pid_namespace == 0) return task->pid;
+  if (settings.pid_namespace == 0) return KERNEL_FIELD(task, pid);
   return NumberInOurNamespace((__u64)BPF_CORE_READ(task, thread_pid));
 }
 
@@ -53,10 +53,16 @@ int follow_fork(__u64* arguments) {
   const __u32 pid = ProcessId(child);
   __u64* bits = Element(&target_pids, pid / 64);
   if (pid == 0 || !bits) return 0;
-  if (IsTargetPid(ProcessId(parent))) {
-    __sync_fetch_and_or(bits, 1ULL << pid % 64);
+  const __u64 bit = 1ULL << pid % 64;
+  const int is_target = IsTargetPid(ProcessId(parent));
+#ifdef BASIC_BPF  // Adding is its only atomic operation.
+  __sync_fetch_and_add(bits, (is_target ? bit : 0) - (*bits & bit));
+#else
+  if (is_target) {
+    __sync_fetch_and_or(bits, bit);
   } else {
-    __sync_fetch_and_and(bits, ~(1ULL << pid % 64));
+    __sync_fetch_and_and(bits, ~bit);
   }
+#endif
   return 0;
 }

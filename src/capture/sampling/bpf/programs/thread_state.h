@@ -74,7 +74,7 @@ static __always_inline __u64 SampleBlocked(struct ThreadState* state,
 SEC("tp_btf/sched_process_fork")
 int follow_thread(__u64* arguments) {
   struct task_struct* child = (struct task_struct*)arguments[1];
-  if (child->flags & kKernelThread || CurrentTarget(bpf_get_current_task_btf()) == 0) return 0;
+  if (child->flags & kKernelThread || CurrentTarget(CurrentTask()) == 0) return 0;
   struct ThreadState* state = NewStateOf(child);
   if (!state) return 0;
   state->since = bpf_ktime_get_ns();

@@ -65,7 +65,7 @@ static __always_inline int OnTlabMiss(struct SavedRegisters* registers, __u64 kl
     return 0;
   }
   const __u64 window = slot->window;
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   struct TlabState* state =
       bpf_task_storage_get(&tlab_states, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
   if (!state) return 0;

@@ -21,7 +21,7 @@ static __always_inline int MayBeRustLock(const struct SystemCall* call) {
 
 // For the running task. Not static, so that its loop is verified only once.
 __noinline int WaitsForRustLock(__u64 futex, __u32 value) {
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   if (value == 2) {
     const struct pt_regs* saved = (const struct pt_regs*)bpf_task_pt_regs(task);
 #ifdef UNWIND_ARM64
@@ -80,7 +80,7 @@ int on_switch(__u64* arguments) { return TIMED_HOOK(OnSwitch(arguments)); }
 // A kprobe's context is its registers, and a tracepoint's is not.
 static __always_inline void SampleWait(void* context, int is_kprobe, enum SampleKind kind,
                                        __u64 now, __u64 weight, const struct WaitDetails* details) {
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   const __u32 pid = CurrentTarget(task);
   struct Scratch* scratch = pid ? BeginSample(kContextTask, kind, task, pid, now) : 0;
   if (!scratch) return;
@@ -96,7 +96,7 @@ static __always_inline int OnSwitchedIn(void* context, int is_kprobe) {
   if (!cpu || cpu->switched_at == 0) return 0;
   const __u64 now = cpu->switched_at;
   cpu->switched_at = 0;
-  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_struct* task = CurrentTask();
   struct ThreadState* state = StateOf(task);
   if (!state) return 0;
   const __u64 since = __sync_lock_test_and_set(&state->since, 0);  // The sweep may move it.

@@ -17,11 +17,13 @@ struct UnwindMemory {
 };
 
 struct Scratch {
-  __u64 busy;
+  __u32 busy;
+  __u32 slot;  // Its own index.
   __u64 last_tick;
   __u64 remainder;  // What rounding the last tick's weight left over.
   __u64 copy_next;
-  __u64 copied_pages;
+  __u64 copy_end;
+  __u64 pages_left;
   struct TablelessFrame first_tableless;
   struct RuleFinder finder;
   struct SavedRegisters saved;
@@ -36,6 +38,8 @@ struct {
   __type(key, __u32);
   __type(value, struct Scratch);
 } scratches SEC(".maps");
+
+static __always_inline struct Scratch* ScratchAt(__u32 slot) { return Element(&scratches, slot); }
 
 // A read fails whole if any page of it is missing, so it never crosses into the next.
 static __noinline int ReadPage(struct UnwindMemory* memory, __u64 address) {
@@ -57,10 +61,6 @@ UNWIND_INLINE int UnwindRead(struct UnwindMemory* memory, __u64 address, __u64* 
   return 1;
 }
 
-struct WalkContext {
-  struct Scratch* scratch;
-};
-
 // Zero if there is no room for the frame.
 static __always_inline int AddFrame(struct StackRecord* record, __u64 address) {
   __u64 position = record->kernel_frames + record->user_frames;
@@ -81,9 +81,7 @@ static __always_inline long EndWalk(struct StackRecord* record, enum StepResult 
 
 // With the kernel's defences against speculation, returning from a function costs more than a step.
 // So each call takes several ordinary frames, and then one of any kind.
-static long WalkFrames(__u32 index, struct WalkContext* context) {
-  (void)index;
-  struct Scratch* scratch = context->scratch;
+LOOP_BODY(WalkFrames, Scratch, scratch) {
   struct StackRecord* record = &scratch->record;
   struct UnwindState* state = &record->state;
 
@@ -123,9 +121,22 @@ static long WalkFrames(__u32 index, struct WalkContext* context) {
 
 static __always_inline __u64 ThreadPointerOf(struct task_struct* task) {
 #ifdef UNWIND_ARM64
-  return task->thread.uw.tp_value;
+  return KERNEL_FIELD(task, thread.uw.tp_value);
 #else
-  return task->thread.fsbase;
+  return KERNEL_FIELD(task, thread.fsbase);
+#endif
+}
+
+static __always_inline const void* SavedRegistersOf(struct task_struct* task) {
+#ifdef BASIC_BPF
+  // They are at the top of its kernel stack.
+  __u64 size = 16 << 10;
+  if (bpf_core_field_exists(task->stack_vm_area)) {
+    size = (__u64)BPF_CORE_READ(task, stack_vm_area, nr_pages) * settings.page_size;
+  }
+  return (const char*)BPF_CORE_READ(task, stack) + size - bpf_core_type_size(struct pt_regs);
+#else
+  return (const void*)bpf_task_pt_regs(task);
 #endif
 }
 
@@ -133,7 +144,7 @@ static __always_inline __u64 ThreadPointerOf(struct task_struct* task) {
 static __always_inline int ReadUserRegisters(struct task_struct* task, struct SavedRegisters* saved,
                                              struct UnwindState* state) {
   __u64* registers = state->registers;
-  bpf_probe_read_kernel(saved, sizeof *saved, (const void*)bpf_task_pt_regs(task));
+  bpf_probe_read_kernel(saved, sizeof *saved, SavedRegistersOf(task));
 #ifdef UNWIND_ARM64
   for (int number = 0; number < kRegisterCount; ++number) registers[number] = saved->x[number];
   const int is_64_bit = (saved->pstate & 0x10) == 0;
@@ -151,7 +162,9 @@ static __always_inline int ReadUserRegisters(struct task_struct* task, struct Sa
 
 // While exec builds the new address space, the saved registers still belong to the old one.
 static __always_inline int HasUserStack(struct task_struct* task) {
-  return !(task->flags & kTaskWithoutUserCode) && task->mm && task->mm->start_code != 0;
+  const struct mm_struct* memory = KERNEL_FIELD(task, mm);
+  return !(KERNEL_FIELD(task, flags) & kTaskWithoutUserCode) && memory &&
+         KERNEL_FIELD(memory, start_code) != 0;
 }
 
 // Leaves the frames, their hash and how the walk ended in the scratch record.
@@ -169,6 +182,5 @@ static __always_inline void WalkUserStack(struct Scratch* scratch, struct task_s
       BeginFinding(&scratch->finder, record->sample.process_key, FrameAddress(&record->state));
   if (record->sample.generation == 0) return;
   record->end = kEndTooDeep;
-  struct WalkContext context = {scratch};
-  bpf_loop(kMaxUserFrames, WalkFrames, &context, 0);
+  REPEAT(WalkFrames, scratch, kMaxUserFrames);
 }

@@ -1,0 +1,64 @@
+"""Each runtime's reader passes the verifier of Debian's kernels, and names frames there."""
+
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from support.capture import assert_share
+from support.guest import GUESTS, Guest
+from support.java import classes, own_jdk
+from support.machine import skip_for_lack_of
+from support.workloads import SOURCES
+
+FILES = ("scripts/cart.php", "scripts/cart.rb", "scripts/cart.py", "v8/chain.js", "v8/steady.js")
+# A command, a function that its work goes through, and the whole stack down to that.
+LANGUAGES = {
+    "python": (
+        "/usr/bin/python3 /tmp/cart.py 1",
+        "heavy",
+        r"^_start;.*;<module>;.*serve;.*Cart\.heavy",
+    ),
+    "ruby": (
+        "/usr/bin/ruby --disable-gems /tmp/cart.rb 2",
+        "heavy",
+        r"^block in <main>;Object#serve;.*Cart#heavy",
+    ),
+    "php": ("/usr/bin/php8.2 -n /tmp/cart.php 2", "heavy", r"^\{main\};Shop\\serve;.*Cart::heavy"),
+    "node": ("{node} /tmp/chain.js 2", "inner", r"^_start;.*;drive;outer;step;inner"),
+    "java": (
+        "{java} -cp /tmp Chain 2",
+        "inner",
+        r"^[^\[]*Thread\.run;.*Chain\.outer;.*Chain\.inner",
+    ),
+}
+X86_ONLY = ("node", "java")
+
+
+@pytest.fixture(scope="module", params=GUESTS, ids="-".join)
+def stacks(request):
+    programs = {"node": Path(shutil.which("node")).resolve(), "java": own_jdk() / "bin/java"}
+    names = [name for name in LANGUAGES if request.param[0] == "amd64" or name not in X86_ONLY]
+    commands = [
+        f"pilotlight record -o r -t cpu -F 199 -- chroot /host {LANGUAGES[name][0].format(**programs)} >&2;"
+        "pilotlight export r -t cpu --where '{}' --format folded -o -"
+        for name in names
+    ]
+    files = [*(SOURCES / name for name in FILES), *classes().glob("Chain*")]
+    return dict(zip(names, Guest(*request.param).run(commands, [], files)))
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_known_chain(stacks, language):
+    if language not in stacks:
+        skip_for_lack_of(f"x86-64, on which {language} is read")
+    outcome, (_, function, chain) = stacks[language], LANGUAGES[language]
+    assert outcome.status == 0 and "plain perf events" not in outcome.stderr, outcome.stderr
+    working = Counter()
+    for line in outcome.stdout.replace("_[j]", "").replace("_[i]", "").splitlines():
+        stack, value = line.rsplit(" ", 1)
+        if function in stack:
+            working[stack] += float(value)
+    assert working.total() > 0.3e9, outcome.stdout[-5000:]
+    assert_share(working, chain)
