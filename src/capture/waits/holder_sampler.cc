@@ -72,8 +72,13 @@ bool HolderSampler::SampleNative(const Waiters& waiters) {
 // Unless it is the lock's sole holder, its stack counts only if it turns out to release the lock.
 void HolderSampler::ReadLikelyHolder(const Waiters& waiters) {
   if (waiters.young == 0) return;  // A long hold has samples enough.
-  const std::uint64_t futex = waiters.threads.front()->futex;
-  const auto [tid, is_sole] = ledger_.LikelyHolder(waiters.lock.pid, futex);
+  // In an interpreter, the waits for many things share a site, and so were grouped by a guess.
+  const auto waiter = std::ranges::find_if(waiters.threads, [&](const ThreadLook* look) {
+    const SharedSample own = stacks_.Own(*look);
+    return waiters.lock.name.empty() || (own && RuntimeLockOf(own->raw) == waiters.lock.name);
+  });
+  if (waiter == waiters.threads.end()) return;
+  const auto [tid, is_sole] = ledger_.LikelyHolder(waiters.lock.pid, (*waiter)->futex);
   if (tid == 0 || reads_left_-- <= 0) return;
   std::optional<ThreadReading> reading = reader_.Read(tid);
   if (!reading || !reading->sample || std::cmp_not_equal(reading->look.pid, waiters.lock.pid)) {
@@ -81,7 +86,7 @@ void HolderSampler::ReadLikelyHolder(const Waiters& waiters) {
   }
   // A thread that has run since the look may have released the lock.
   const bool still_holds = is_sole && reading->look.stream != kStreamLock &&
-                           reading->look.stopped < waiters.threads.front()->sample.time;
+                           reading->look.stopped < (*waiter)->sample.time;
   const SharedSample holder = stacks_.Add(std::move(*reading));
   if (!still_holds) return;
   ledger_.AddSighting({.lock = waiters.lock,
