@@ -7,14 +7,13 @@ import os
 import re
 import shutil
 import string
+import struct
 import subprocess
 import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 
-# Every system has its own, and the loader, name lookups and plugins must match them.
-SYSTEM_LIBRARIES = re.compile(r"(ld-linux.*|libc|libm|libresolv|libgcc_s|libstdc\+\+)\.so")
 # Loaded on first use, so neither ldd nor dpkg-shlibdeps sees it. debian/control names its package.
 LOADED_LIBRARY = "libcurl.so.4"
 
@@ -100,26 +99,41 @@ def package_of(library: Path) -> str:
 
 
 def bundle_libraries(prefix: Path) -> None:
-    """Puts the binary's libraries, and their terms, where only it looks."""
+    """Puts all the binary's libraries, glibc too, and their terms, where only it looks."""
     program = prefix / "bin/pilotlight"
     folder, terms = prefix / "lib/pilotlight", prefix / "share/doc/pilotlight/bundled"
     folder.mkdir()
     terms.mkdir()
     loaded = output_of("cc", f"-print-file-name={LOADED_LIBRARY}")
     needed = dict(re.findall(r"(\S+) => (/\S+)", output_of("ldd", program, loaded)))
-    for name, path in {**needed, LOADED_LIBRARY: loaded}.items():
-        if not SYSTEM_LIBRARIES.match(name):
-            shutil.copyfile(path, folder / name)
-            package = package_of(Path(path))
-            shutil.copyfile(f"/usr/share/doc/{package}/copyright", terms / package)
+    loader = output_of("patchelf", "--print-interpreter", program)
+    for name, path in {**needed, LOADED_LIBRARY: loaded, "ld.so": loader}.items():
+        shutil.copyfile(path, folder / name)
+        package = package_of(Path(path))
+        shutil.copyfile(f"/usr/share/doc/{package}/copyright", terms / package)
     # Unlike RUNPATH, RPATH also serves the libraries' own needs.
     output_of("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN/../lib/pilotlight", program)
+
+
+def use_bundled_loader(program: Path) -> None:
+    """Has the program start in src/cli/relative_loader_main.cc, which says why."""
+    interpreter, ignored = 3, 5  # PT_INTERP and PT_SHLIB.
+    symbols = (line.split() for line in output_of("nm", program).splitlines())
+    start = next(int(words[0], 16) for words in symbols if words[-1] == "pilotlight_relative_start")
+    elf = bytearray(program.read_bytes())
+    struct.pack_into("Q", elf, 24, start)
+    first, size, count = struct.unpack_from("Q14xHH", elf, 32)
+    for header in range(first, first + size * count, size):
+        if struct.unpack_from("I", elf, header) == (interpreter,):
+            struct.pack_into("I", elf, header, ignored)
+    program.write_bytes(elf)
 
 
 def make_tarball(build: Path, version: str, stage: Path, dist: Path) -> Path:
     name = f"pilotlight-{version}-linux-{os.uname().machine}"
     install(build, stage / name)
     bundle_libraries(stage / name)
+    use_bundled_loader(stage / name / "bin/pilotlight")
     package = dist / f"{name}.tar.gz"
     output_of("tar", "--sort=name", "--owner=0", "--group=0", "-czf", package, "-C", stage, name)
     return package

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 
@@ -94,11 +95,11 @@ def test_each_allocator_stands_dense_sampling(tmp_path, allocator):
     assert output_of(stress(), tmp_path / "sampled", env=environment) == expected
 
 
-def test_the_library_needs_libc_alone():
-    dynamic = subprocess.check_output(["readelf", "-d", LIBRARY], text=True)
-    assert [line.split()[-1] for line in dynamic.splitlines() if "NEEDED" in line] == [
-        "[libc.so.6]"
-    ]
+def test_the_library_needs_only_an_old_libc():
+    dynamic = subprocess.check_output(["readelf", "-dV", LIBRARY], text=True)
+    assert set(re.findall(r"NEEDED.*\[(.*)\]", dynamic)) == {"libc.so.6", "libdl.so.2"}
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", dynamic))) <= 28
+    assert "PATH" not in dynamic
 
 
 @pytest.mark.parametrize(

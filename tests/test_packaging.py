@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support.capture import NOBODY, folded, running, share, total
+from support.capture import NOBODY, OWN_PID_NAMESPACE, folded, running, share, total
 from support.cli import BUILD, PILOTLIGHT, ROOT, Server, pilotlight, wait_for
 from support.debian import output_of
 from support.machine import require
@@ -72,9 +72,28 @@ def test_the_tarball_works_anywhere_on_its_own_libraries(packages, tmp_path):
     prefix = tmp_path / "any where"
     prefix.mkdir()
     output_of("tar", "-xf", packages.tarball, "-C", prefix, "--strip-components=1")
-    assert f"libbpf.so.1 => {prefix}/" in output_of("ldd", prefix / "bin/pilotlight")
-    assert (prefix / "lib/pilotlight/libcurl.so.4").is_file()  # Loaded later, so ldd misses it.
     assert_complete_and_working(prefix, tmp_path)
+
+
+def test_the_tarball_needs_nothing_of_the_system(packages, tmp_path, dead_url):
+    """So it runs on any C library, or none."""
+    require("bpf", "namespaces")
+    output_of("tar", "-xf", packages.tarball, "-C", tmp_path, "--strip-components=1")
+    shutil.copy(build_workload("stacks.c", "-static"), tmp_path)
+    script = """cd "$1"; shift; mkdir -p proc sys dev
+        mount -t proc proc proc; mount --rbind /sys sys; mount --rbind /dev dev; exec chroot . "$@" """
+    inside = (*OWN_PID_NAMESPACE, "sh", "-ec", script, "-", tmp_path)
+    output_of(*inside, "/bin/pilotlight", "record", "-F", 499, "--", "/stacks", "plain", 0.3)
+    assert share(folded(tmp_path / "profile.pilot"), "^_start;.*;main;plain;leaf") > 0.8
+
+    def error_of(*command):
+        return subprocess.run([*inside, *command], capture_output=True, text=True).stderr
+
+    assert (
+        error_of("/bin/pilotlight", "top", dead_url) == pilotlight("top", dead_url, status=1).stderr
+    )
+    shutil.copy(tmp_path / "bin/pilotlight", tmp_path / "lib/pilotlight/copy")
+    assert "keep the unpacked folder whole" in error_of("/lib/pilotlight/copy")
 
 
 def test_the_man_page_is_clean_and_has_every_option(prefix):

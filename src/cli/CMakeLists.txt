@@ -9,7 +9,10 @@ add_custom_target(version
   VERBATIM)
 target_sources(pilotlight_cli PRIVATE ${version_file})
 
-add_executable(pilotlight pilotlight_main.cc)
+add_executable(pilotlight pilotlight_main.cc relative_loader_main.cc)
+set_source_files_properties(relative_loader_main.cc PROPERTIES
+  COMPILE_OPTIONS "-ffreestanding;-fno-stack-protector;-fno-sanitize=all")
+target_link_options(pilotlight PRIVATE LINKER:--undefined=pilotlight_relative_start)
 # Nothing refers to a command; each registers itself.
 target_link_libraries(pilotlight PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,pilotlight_cli>)
 set_target_properties(pilotlight PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -23,6 +23,15 @@ constexpr long kProxyWantsCredentials = 407;
 // A multi handle keeps its connection between transfers, and another thread can end its wait.
 using MultiHandle = std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)>;
 
+// The tarball brings Debian's OpenSSL to systems that keep them elsewhere.
+const char* SystemCertificates() {
+  for (const char* file : {X509_get_default_cert_file(), "/etc/ssl/certs/ca-certificates.crt",
+                           "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
+    if (access(file, R_OK) == 0) return file;
+  }
+  return "";
+}
+
 const char* EnvironmentOr(const char* name, const char* fallback) {
   const char* value = std::getenv(name);
   return value != nullptr && *value != '\0' ? value : fallback;
@@ -79,7 +88,7 @@ class Transfer {
   void SetTrust(const std::string& trusted) {
     Set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
     if (trusted.empty()) {  // What OpenSSL trusts. libcurl would ignore its variables.
-      const char* file = EnvironmentOr("SSL_CERT_FILE", X509_get_default_cert_file());
+      const char* file = EnvironmentOr("SSL_CERT_FILE", SystemCertificates());
       Set(CURLOPT_CAINFO, url_.tls && access(file, R_OK) == 0 ? file : nullptr);
       return Set(CURLOPT_CAPATH, EnvironmentOr("SSL_CERT_DIR", X509_get_default_cert_dir()));
     }

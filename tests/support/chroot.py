@@ -26,10 +26,10 @@ ENVIRONMENT = {
 }
 
 
-def bootstrap(folder):
+def bootstrap(folder, suite="bookworm"):
     """DEBIAN_MIRROR chooses another mirror than debootstrap's own."""
     mirror = os.environ.get("DEBIAN_MIRROR", "").split()
-    output_of("debootstrap", "--variant=minbase", "bookworm", folder, *mirror)
+    output_of("debootstrap", "--variant=minbase", suite, folder, *mirror)
     # Packages such as redis-server must not start their services.
     (folder / "usr/sbin/policy-rc.d").write_text("#!/bin/sh\nexit 101\n")
     (folder / "usr/sbin/policy-rc.d").chmod(0o755)

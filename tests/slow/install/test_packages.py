@@ -1,10 +1,11 @@
-"""Each package is all that a minimal Debian 12 needs to record a program."""
+"""Each package is all that a minimal Debian needs to record a program."""
 
 import json
 import shlex
 
 import pytest
 
+from support.chroot import Chroot, bootstrap
 from support.machine import require
 from support.packages import make_packages
 
@@ -42,7 +43,9 @@ def test_the_deb_installs_records_and_goes_again(debian, packages):
     assert debian.run("find /etc /usr /var/cache -name '*pilotlight*'") == ""
 
 
-def test_the_tarball_needs_no_package(debian, packages):
+def test_the_tarball_needs_no_package_on_debian_11(tmp_path, packages):
+    bootstrap(tmp_path, "bullseye")
+    debian = Chroot(tmp_path)
     folder = "'/opt/any where'"
     debian.run(f"mkdir {folder}; tar -xf {debian.add(packages.tarball)} -C {folder} --strip=1")
     assert_records_perl(debian, f"{folder}/bin/pilotlight")
