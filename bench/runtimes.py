@@ -1,4 +1,4 @@
-"""What profiling Python, Java and Node costs at 99 Hz, beside py-spy and async-profiler.
+"""What profiling each language costs at 99 Hz, beside py-spy and async-profiler.
 
 Each program in languages/ runs 32 frames deep. In its mode `pause` it reads the clock in a loop and
 reports the gaps, as pause.c does. In `work` it uses its standard library, so that stacks vary.
@@ -22,6 +22,8 @@ ASYNC_PROFILER_VERSION = "4.1"
 RATE = 99
 FREQUENCY = 4999  # So that the profiler's gaps far outnumber the machine's own.
 ROUNDS = 3
+DOTNET_PROJECT = """<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup><OutputType>Exe</OutputType>
+<TargetFramework>net10.0</TargetFramework><UseAppHost>false</UseAppHost></PropertyGroup></Project>"""
 
 
 def gap_nanos(command: Command, figure: str, seconds: int) -> int:
@@ -103,6 +105,38 @@ def report_async_profiler(report: Report, java: Command, scratch: Path) -> None:
     report.figure(f"Java: async-profiler's overhead at {RATE} Hz", percent_at_rate(pause), "%")
 
 
+def build_dotnet(scratch: Path) -> Command:
+    root = PEERS / "dotnet" / "lib" / "dotnet"
+    if not root.exists():
+        measure(
+            [
+                "micromamba",
+                "create",
+                "-qy",
+                "-p",
+                PEERS / "dotnet",
+                "-c",
+                "conda-forge",
+                "dotnet-sdk=10",
+            ]
+        )
+    shutil.copy(PROGRAMS / "Load.cs", scratch)
+    (scratch / "Load.csproj").write_text(DOTNET_PROJECT)
+    measure(
+        [
+            root / "dotnet",
+            "build",
+            "-c",
+            "Release",
+            "--disable-build-servers",
+            "-o",
+            scratch,
+            scratch / "Load.csproj",
+        ]
+    )
+    return [root / "dotnet", scratch / "Load.dll"]
+
+
 def run(report: Report, scratch: Path) -> None:
     measure(["javac", "-d", scratch, PROGRAMS / "Load.java"])
     python: Command = [sys.executable, PROGRAMS / "load.py"]
@@ -113,3 +147,6 @@ def run(report: Report, scratch: Path) -> None:
     report_ours(report, "Java", java, recording)
     report_async_profiler(report, java, scratch)
     report_ours(report, "Node", ["node", PROGRAMS / "load.js"], recording)
+    report_ours(report, "Ruby", ["ruby", PROGRAMS / "load.rb"], recording)
+    report_ours(report, "PHP", ["php", PROGRAMS / "load.php"], recording)
+    report_ours(report, ".NET", build_dotnet(scratch), recording)

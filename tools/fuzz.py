@@ -89,13 +89,22 @@ FUZZERS = [
         "runtimes/runtimes_fuzz.cc",
         (
             UNWIND,
-            "runtimes/[pr]*.cc",
+            "runtimes/[deprs]*.cc",
             "runtimes/[pgl]*/*.cc",
             "runtimes/hotspot/*.cc",
             "runtimes/v8/*.cc",
             "symbols/x86/*.cc",
         ),
-        "Zydis",
+        "Zydis simdjson",
+    ),
+    Fuzzer(
+        "runtimes/debug_files_fuzz.cc",
+        (
+            "runtimes/[deprs]*.cc",
+            "runtimes/v8/*.cc",
+            "runtimes/dotnet/*.cc symbols/code_mapping.cc",
+        ),
+        "deflate simdjson",
     ),
     Fuzzer(
         "server/server_fuzz.cc",

@@ -1,1 +1,1 @@
-pilotlight_library(runtimes USES base profile unwind symbols)
+pilotlight_library(runtimes USES base profile unwind symbols PACKAGES libdeflate simdjson)

@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "runtimes/dotnet/dotnet_runtime.h"
 #include "runtimes/go/go_runtime.h"
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/jit/jit_runtime.h"
@@ -19,6 +20,7 @@ std::span<const RuntimeModule> RuntimeModules() {
       {"V8", "libnode.so", v8::Attach},
       {"Ruby", "libruby", ruby::Attach},
       {"PHP", "libphp", php::Attach},
+      {".NET", "libcoreclr.so", dotnet::Attach},
       {"labels", "", AttachThreadLabels},
       {"Go", "", AttachGo},
       {"JIT", "", AttachJit},  // Last, since it names only what is left.

@@ -110,9 +110,9 @@ bool ProcessRuntimes::Ask(const RuntimeModule& module, const Space::Mapping& map
   return true;
 }
 
-Runtime* ProcessRuntimes::OwnerOf(RuntimeAddress address) const {
+Runtime* ProcessRuntimes::OwnerOf(const Space& space, RuntimeAddress address) const {
   for (const auto& runtime : attached_) {
-    if (runtime->Owns(address)) return runtime.get();
+    if (runtime->Owns(space, address)) return runtime.get();
   }
   return nullptr;
 }

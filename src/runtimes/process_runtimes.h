@@ -45,7 +45,7 @@ class ProcessRuntimes final : public RuntimeHost, public CacheBudget::Holder {
   // Asks again the modules whose runtimes were still starting.
   void Retry(const Space& space, Instant now);
 
-  Runtime* OwnerOf(RuntimeAddress address) const;
+  Runtime* OwnerOf(const Space& space, RuntimeAddress address) const;
   std::span<const std::unique_ptr<Runtime>> attached() const { return attached_; }
   std::span<const Refusal> refusals() const { return refusals_; }
 

@@ -79,7 +79,7 @@ class Runtime {
   virtual void AddBinary(const LoadedBinary& /*binary*/) {}
 
   // Whether only Walk can unwind this code. The kernel then sends a copy of each stack through it.
-  virtual bool Owns(RuntimeAddress /*address*/) const { return false; }
+  virtual bool Owns(const Space& /*space*/, RuntimeAddress /*address*/) const { return false; }
 
   // Unwinds from `stack.rest->state`, which is in its own code. It appends at least one frame to
   // `stack.user`, adds placements for them, and advances the state. Returns how the stack ends, or

@@ -170,7 +170,7 @@ void ReadHotSpot(std::string_view bytes) {
                                     .fp = fuzz::kStack + 128,
                                     .origin = choice / 3 % 2U},
                                    {0, 0, fuzz::kStack + 32, kCode + 0x100, 0, kNativeCaller});
-    if (!runtime->Owns({stack.rest->state.pc})) continue;
+    if (!runtime->Owns(Space{}, {stack.rest->state.pc})) continue;
     runtime->Walk({stack, Space{}, 1, Monotonic::now()});
     Require(!stack.user.empty() && stack.user.size() <= kMaxUserFrames);
     CheckOutcome(*stack.managed, stack.user.size());

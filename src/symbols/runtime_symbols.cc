@@ -45,6 +45,9 @@ constexpr auto kPrefixes = std::to_array<std::string_view>({
     "executor_globals",
     "module_registry",
 
+    // .NET.
+    "g_dacTable",
+
     // Labels.
     "pilotlight_labels",
 });

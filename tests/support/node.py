@@ -41,8 +41,8 @@ def record_steady(folder, *command, flags=()):
     return path, "--from", phase["from"], "--to", phase["to"], "--where", thread
 
 
-def line_of(comment):
-    lines = CHAIN.read_text().splitlines()
+def line_of(comment, file=CHAIN):
+    lines = file.read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if line.endswith(f"// {comment}"))
 
 
@@ -95,7 +95,7 @@ class Checks:
             ("native", calls("hashes", "update") + ".*;node::crypto::"),
             ("builtins", calls("repeat", "maps")),
             ("regexp", calls("matches", "(regexp)")),
-            ("wasm", calls("counts") + r".*;\(wasm\)"),
+            ("wasm", calls("counts") + r".*;count_\[j\]"),
             ("deep", calls("dives") + f"({calls('descend')}){{990,1001}}" + calls("spin")),
             (
                 "names",
@@ -110,6 +110,18 @@ class Checks:
         assert_share(folded(*selection), f"^_start;.*{pattern}", 0.9)
         if shape == "names":
             assert hottest_line(selection, "holder.größe𝒳") == "/made up/ü.js:104"
+
+    @pytest.mark.parametrize("kind", ["linked", "inline"])
+    def test_a_minified_bundle_has_its_sources_names_and_lines(self, node, tmp_path, kind):
+        sources, bundle = WORKLOADS / "bundled", tmp_path / "dist" / "main.js"
+        flags = ("--bundle", "--minify", "--platform=node", "--charset=utf8", f"--sourcemap={kind}")
+        esbuild = ROOT / "web/node_modules/.bin/esbuild"
+        subprocess.run([esbuild, sources / "main.ts", *flags, f"--outfile={bundle}"], check=True)
+        selection = record_steady(tmp_path, node, bundle)
+        assert_share(folded(*selection), calls("serveRequest", "checkOut", "totalPrice"), 0.9)
+        for function, file in (("checkOut", "main.ts"), ("totalPrice", "prices.ts")):
+            line = line_of(f"in {function}", sources / file)
+            assert hottest_line(selection, function) == f"{sources / file}:{line}"
 
     def test_a_worker_thread_is_read(self, node, tmp_path):
         stacks = folded(record(tmp_path, node, SHAPES, "worker"), "--focus", "^inWorker$")

@@ -81,7 +81,8 @@ std::string_view ScriptRemedy(Language language) {
       return "capture it as root if it is PHP 8.1 to 8.5 without threads, or else import a "
              "recording of phpspy, as folded text";
     case Language::kDotNet:
-      return "start it with DOTNET_PerfMapEnabled=1, or push with Pyroscope's .NET SDK";
+      return "capture it if it is .NET 8 to 10 on x86-64, or else start it with "
+             "DOTNET_PerfMapEnabled=1";
     default:
       return "";
   }

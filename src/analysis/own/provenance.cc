@@ -75,7 +75,10 @@ std::optional<Provenance> DotNetProvenance(const FrameText& frame) {
       R"(^(Microsoft|Newtonsoft|Npgsql|MySql\w*|StackExchange|Dapper|Serilog|NLog|Grpc|Google)"
       R"(|Amazon|Azure|Swashbuckle|Polly|AutoMapper|MediatR|MongoDB|RabbitMQ|Confluent|OpenTelemetry)\b)");
   std::string_view name = frame.function;
-  if (!method.MatchesPart(name)) return std::nullopt;
+  static const Pattern plumbing = FixedPattern(
+      R"(^(Interop|System\.(Runtime\.(CompilerServices|ExceptionServices|EH)|Threading\.(ExecutionContext|Monitor|Lock|Thread)))\.)");
+  if (frame.binary != "[dotnet]" && !method.MatchesPart(name)) return std::nullopt;
+  if (plumbing.MatchesPart(name)) return Provenance{Owner::kRuntime, Language::kDotNet};
   if (const std::size_t end = name.rfind("] ", name.find("::")); end != std::string_view::npos)
     name.remove_prefix(name.rfind('[', end) + 1);
   if (standard.MatchesPart(name)) return Provenance{Owner::kStandard, Language::kDotNet};
@@ -152,8 +155,10 @@ Provenance ProvenanceOf(const FrameText& frame) {
                              : frame.binary == "[ruby]"       ? Language::kRuby
                              : frame.binary == "[php]"        ? Language::kPhp
                              : frame.binary == "[javascript]" ? Language::kJavaScript
+                             : frame.binary == "[dotnet]"     ? Language::kDotNet
                                                               : Language::kNative};
   }
+  if (frame.binary == "[dotnet]") return *DotNetProvenance(frame);
   if (const auto script = ScriptProvenance(frame)) return *script;
   // The names of all the others but C++'s and Rust's have a dot.
   if (frame.function.contains('.') || frame.function.contains('/') || frame.file.ends_with(".s")) {

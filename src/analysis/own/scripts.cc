@@ -64,6 +64,8 @@ Provenance OfJavaScript(std::string_view file) {
       FixedPattern(R"(^(node:|internal/|ext:|bun:|native |(events|net|fs|timers|_\w+)\.js$))");
   if (file.empty()) return {Owner::kRuntime, Language::kJavaScript};
   if (standard.MatchesPart(file)) return {Owner::kStandard, Language::kJavaScript};
+  // A module does not say where it came from, and nearly all come from packages.
+  if (file.starts_with("wasm://")) return PackageProvenance(Language::kJavaScript, "wasm");
   std::string_view package = ComponentAfter(file, "node_modules/");
   if (package.empty()) return {Owner::kOwn, Language::kJavaScript};
   if (package.starts_with('@')) {

@@ -78,7 +78,7 @@ void StackMerger::OnAttached(const Process& process, std::size_t before) {
   if (before == 0) caches_.Add(process.runtimes);
   // The kernel may have been told to treat a runtime's code as plain anonymous code.
   const bool owns_code = std::ranges::any_of(process.space->mappings(), [&](const auto& mapping) {
-    return process.runtimes->OwnerOf(mapping.start) != nullptr;
+    return process.runtimes->OwnerOf(*process.space, mapping.start) != nullptr;
   });
   if (owns_code && tables_ != nullptr) tables_->Invalidate(process.process_key);
 }

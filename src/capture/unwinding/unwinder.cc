@@ -143,8 +143,8 @@ void Unwinder::Flush() {
 
 bool Unwinder::Walk(AttributedSample& sample, Instant now) {
   const ProcessRuntimes* runtimes = sample.process->runtimes.get();
-  const auto owner_of = [runtimes](RuntimeAddress address) {
-    return runtimes == nullptr ? nullptr : runtimes->OwnerOf(address);
+  const auto owner_of = [&](RuntimeAddress address) {
+    return runtimes == nullptr ? nullptr : runtimes->OwnerOf(*sample.space, address);
   };
   const bool has_runtime = runtimes != nullptr && !runtimes->attached().empty();
   RawStack& stack = *sample.raw.stack;

@@ -30,7 +30,7 @@ class HotSpot final : public Runtime {
 
   std::string_view name() const override { return name_; }
 
-  bool Owns(RuntimeAddress address) const override {
+  bool Owns(const Space&, RuntimeAddress address) const override {
     return jvm_.layout.HeapOf(address.value) != nullptr;
   }
 

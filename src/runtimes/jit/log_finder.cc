@@ -6,28 +6,16 @@
 #include <sys/syscall.h>
 
 #include <array>
-#include <ctime>
 
 #include "base/file.h"
 #include "base/proc_fs.h"
 #include "base/text.h"
+#include "runtimes/deployed_file.h"
 
 namespace pilotlight {
 namespace {
 
-// Since the machine booted. Zero if there is no such process.
-std::uint64_t StartTicks(int pid) {
-  constexpr std::size_t kStartTime = 22;
-  return ReadStatField(pid, kStartTime).value_or(0);
-}
-
-// In Unix seconds, and a little early, since files' times are coarse.
-std::int64_t StartTime(std::uint64_t ticks) {
-  constexpr std::int64_t kSlack = 2;
-  timespec uptime{};
-  clock_gettime(CLOCK_BOOTTIME, &uptime);
-  return time(nullptr) - uptime.tv_sec + ticks / sysconf(_SC_CLK_TCK) - kSlack;
-}
+constexpr std::int64_t kSlackSeconds = 2;  // Files' times are coarse.
 
 // Of a line of /proc/PID/status with several.
 std::optional<std::uint64_t> LastNumber(std::string_view status, std::string_view field) {
@@ -77,7 +65,7 @@ UniqueFd LogFinder::OpenJitDump(const Space& space) const {
 UniqueFd LogFinder::IfTrusted(int path_fd) const {
   struct stat status{};
   if (fstat(path_fd, &status) != 0 || status.st_uid != user_ || status.st_nlink > 1 ||
-      status.st_mtim.tv_sec < StartTime(start_ticks_)) {
+      status.st_mtim.tv_sec < StartTime(start_ticks_) - kSlackSeconds) {
     return {};
   }
   return ReopenRegularFile(path_fd).value_or(UniqueFd());

@@ -14,6 +14,7 @@ constexpr std::size_t kScopeFlags = 8, kScopeLocalCount = 24, kScopeRest = 32;
 constexpr std::uint32_t kClosureTypes = 16;  // Constructors have types of their own.
 constexpr std::size_t kBytesPerEntry = 256;
 constexpr std::size_t kMaxBytesForTables = 8 << 20;
+constexpr std::size_t kMaxBytesForSourceMaps = 12 << 20;
 constexpr std::size_t kMaxBytes = 2 * kMaxBytesForTables;  // Whatever one stack asks for.
 
 struct Scope {
@@ -53,7 +54,9 @@ std::optional<Scope> ReadScope(Heap& heap, const Object& scope) {
 
 LineText Function::LineAt(std::optional<std::uint32_t> character) const {
   if (!script) return {.function = name};
-  return {name, script->file, character ? script->LineAt(*character) : 0, start_line};
+  const SourceMap::Place place = character ? script->PlaceOf(*character) : SourceMap::Place();
+  // A minifier may have inlined a function from another file.
+  return {name, std::string(start.file), place.file == start.file ? place.line : 0, start.line};
 }
 
 FunctionId Functions::IdOf(const Object& shared) const {
@@ -111,6 +114,16 @@ std::shared_ptr<const Script> Functions::FindScript(const Object& script) {
   if (const auto known = scripts_.find(key); known != scripts_.end()) return known->second;
   auto read = Script::Read(heap_, script, /*with_lines=*/bytes_ <= kMaxBytesForTables);
   if (!read) return nullptr;
+  const std::pair name(key.second, read->file);
+  if (const auto known = source_maps_.find(name); known != source_maps_.end()) {
+    read->source_map = known->second;
+  } else if (source_map_bytes_ < kMaxBytesForSourceMaps) {
+    read->source_map = read->ReadSourceMap(heap_, script, pid_);
+    if (read->source_map) {
+      source_maps_.emplace(name, read->source_map);
+      source_map_bytes_ += kBytesPerEntry + read->source_map->MemoryBytes();
+    }
+  }
   bytes_ += kBytesPerEntry + read->file.size() + read->lines.MemoryBytes();
   return scripts_[key] = std::make_shared<Script>(*std::move(read));
 }
@@ -138,11 +151,14 @@ std::optional<Function> Functions::Read(FunctionId id) {
   if (!function.script || !again || again->At(layout.shared_name) != name_or_scope) {
     return std::nullopt;
   }
-  function.start_line = function.script->LineAt(scope->start);
+  function.start = function.script->PlaceOf(scope->start);
+  if (const auto& map = function.script->source_map) {
+    function.name = std::string(map->OriginalName(function.name, scope->start));
+  }
   // Views group by name, and a program has thousands of these.
   if (function.name.empty()) {
     function.name =
-        fmt::format("(anonymous {}:{})", BaseName(function.script->file), function.start_line);
+        fmt::format("(anonymous {}:{})", BaseName(function.start.file), function.start.line);
   }
   return function;
 }
@@ -153,6 +169,11 @@ std::shared_ptr<Function> Functions::Find(FunctionId id) {
   if (!function) return nullptr;
   bytes_ += kBytesPerEntry + function->name.size();
   return functions_[id] = std::make_shared<Function>(*std::move(function));
+}
+
+void Functions::ClearSourceMaps() {
+  source_maps_.clear();
+  source_map_bytes_ = 0;
 }
 
 void Functions::Clear() {

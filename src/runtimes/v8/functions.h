@@ -18,7 +18,7 @@ struct Function {
   FunctionId id;
   std::string name;
   std::shared_ptr<const Script> script;  // Null for a builtin, whose native frame says more.
-  std::uint32_t start_line = 0;
+  SourceMap::Place start;                // Its file is a view of the script's.
   std::optional<std::string> positions;  // Of its bytecode, once they were needed.
 
   LineText LineAt(std::optional<std::uint32_t> character) const;
@@ -27,7 +27,7 @@ struct Function {
 // What has been read of a process's functions. It outlasts them, and the process.
 class Functions {
  public:
-  explicit Functions(Heap& heap) : heap_(heap) {}
+  Functions(Heap& heap, int pid) : heap_(heap), pid_(pid) {}
 
   // Null if it was not seen before, and is no longer at its address.
   std::shared_ptr<Function> Find(FunctionId id);
@@ -42,6 +42,9 @@ class Functions {
 
   std::size_t MemoryBytes() const { return bytes_; }
   void Clear();
+  // These take long to read again, so Clear keeps them.
+  std::size_t SourceMapBytes() const { return source_map_bytes_; }
+  void ClearSourceMaps();
 
  private:
   std::optional<Object> ReadShared(FunctionId id);
@@ -49,9 +52,15 @@ class Functions {
   std::optional<Function> Read(FunctionId id);
   std::shared_ptr<const Script> FindScript(const Object& script);
 
+  using ScriptId = std::pair<std::uint64_t, std::int32_t>;
+
   Heap& heap_;
+  int pid_;
   std::unordered_map<FunctionId, std::shared_ptr<Function>, RawFrameHash> functions_;
-  std::map<std::pair<std::uint64_t, std::int32_t>, std::shared_ptr<const Script>> scripts_;
+  std::map<ScriptId, std::shared_ptr<const Script>> scripts_;
+  // By the script's number and file, which stay when it is moved.
+  std::map<std::pair<std::int32_t, std::string>, std::shared_ptr<const SourceMap>> source_maps_;
+  std::size_t source_map_bytes_ = 0;
   std::size_t bytes_ = 0;
 };
 

@@ -164,6 +164,10 @@ Result<Layout> ReadLayout(const LoadedBinary& binary, const ProcessMemory& memor
     ReadFromVersion12(get, release.major, layout);
   }
   if (!get.missing().empty()) return Fail("this build of V8 lacks {}", get.missing());
+  layout.wasm = {
+      .module_type = get.Find("v8dbg_type_WasmModuleObject__WASM_MODULE_OBJECT_TYPE").value_or(0),
+      .code_size = release.major == 13 ? 32U : 24U,
+      .code_index = release.major == 13 ? 56U : 44U};
   layout.bytecode_sizes = ReadBytecodeSizes(binary, memory);
   return layout;
 }

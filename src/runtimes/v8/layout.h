@@ -52,6 +52,11 @@ struct Layout {
     std::uint32_t safepoint_count;    // Its offset in their table.
   } maglev{};
 
+  struct {
+    std::uint32_t module_type;            // Zero in a build without WebAssembly.
+    std::uint32_t code_size, code_index;  // In a WasmCode.
+  } wasm{};
+
   // Each bytecode's size at each of three operand widths. Empty if the symbol was stripped.
   std::string bytecode_sizes;
 };

@@ -10,7 +10,7 @@ enum V8FrameKind {
   kV8Other,        // Not a frame of JavaScript.
   kV8Compiled,     // `detail` is the V8CodeHash at its address.
   kV8Interpreted,  // `detail` is the offset from its tagged bytecode array.
-  kV8Wasm,
+  kV8Wasm,         // In place of a function, it has its module's instance.
   kV8Regexp,
   // Interrupted code, which may have no frame, and its likeliest function. The next raw frame
   // describes the frame that the frame pointer is at, with the return address on top of the stack,
@@ -221,7 +221,9 @@ READER_INLINE void V8EmitLeaf(struct ReaderContext* context) {
   V8EmitFrame(context, kV8Leaf, cursor->at.address, V8ReadCode(context, cursor->at.address));
   if (entered != 0) V8ReadFunction(context, enclosing);
   if (!is_javascript) {
-    V8EmitFrame(context, V8KindOfMarker(V8LayoutOf(context), &cursor->frame, pushed), 0, 0);
+    const enum V8FrameKind kind = V8KindOfMarker(V8LayoutOf(context), &cursor->frame, pushed);
+    if (kind == kV8Wasm) cursor->shared = cursor->frame.closure;
+    V8EmitFrame(context, kind, 0, 0);
     return;
   }
   // Code without a frame has its return address on top, or has just pushed the frame pointer.
@@ -246,6 +248,7 @@ READER_INLINE void V8EmitCaller(struct ReaderContext* context) {
   const __u64 pushed = cursor->at.fp - cursor->at.sp;
   if (!V8IsJavaScript(&cursor->frame, pushed)) {
     const enum V8FrameKind kind = V8KindOfMarker(V8LayoutOf(context), &cursor->frame, pushed);
+    if (kind == kV8Wasm) cursor->shared = cursor->frame.closure;
     if (kind != kV8Other) V8EmitFrame(context, kind, address, 0);
     return;
   }

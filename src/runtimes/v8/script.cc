@@ -1,9 +1,12 @@
 #include "runtimes/v8/script.h"
 
 #include <algorithm>
+#include <filesystem>
 
+#include "base/base64.h"
 #include "base/percent_decode.h"
 #include "base/text.h"
+#include "runtimes/deployed_file.h"
 #include "runtimes/v8/text.h"
 
 namespace pilotlight::v8 {
@@ -11,6 +14,7 @@ namespace {
 
 // A Script's fields. All versions agree.
 constexpr std::size_t kSource = 8, kName = 16, kLineOffset = 24, kId = 64, kSourceUrl = 112;
+constexpr std::size_t kSourceMapUrl = 120;
 
 constexpr std::uint32_t kLongestSource = 32 << 20;
 constexpr std::size_t kMaxLines = 1 << 20;
@@ -20,6 +24,20 @@ std::string PathOf(std::string_view name) {
   constexpr std::string_view kScheme = "file://";
   if (!name.starts_with(kScheme)) return std::string(name);
   return RepairUtf8(PercentDecoded(name.substr(kScheme.size())));
+}
+
+// A byte for each UTF-16 unit. Empty if it cannot be read.
+std::string NarrowText(Heap& heap, std::uint64_t pointer, std::uint32_t longest) {
+  std::string text;
+  const auto append = [&](std::string_view bytes, bool is_wide) {
+    if (!is_wide) text += bytes;
+    for (std::size_t at = 0; is_wide && at < bytes.size(); at += 2) {
+      text += bytes[at + 1] == 0 ? bytes[at] : '?';
+    }
+  };
+  const auto string = heap.Read(pointer);
+  if (!string || !IsString(*string) || !VisitString(heap, *string, longest, append)) text.clear();
+  return text;
 }
 
 }  // namespace
@@ -94,9 +112,31 @@ std::optional<Script> Script::Read(Heap& heap, const Object& script, bool with_l
   return read;
 }
 
-std::uint32_t Script::LineAt(std::uint32_t position) const {
+std::shared_ptr<const SourceMap> Script::ReadSourceMap(Heap& heap, const Object& script,
+                                                       int pid) const {
+  const std::string url = NarrowText(heap, script.At(kSourceMapUrl), kLargestDeployedFile);
+  if (url.empty()) return nullptr;
+  std::filesystem::path place = file;
+  std::optional<std::string> json;
+  if (url.starts_with("data:")) {
+    json = DecodeBase64(std::string_view(url).substr(url.find(',') + 1));
+  } else if (place.is_absolute()) {
+    place = place.parent_path() / PathOf(url.starts_with("file:") ? url : PercentDecoded(url));
+    json = ReadDeployedFile(pid, place);
+  }
+  if (!json) return nullptr;
+  auto map =
+      SourceMap::Parse(*std::move(json), NarrowText(heap, script.At(kSource), kLongestSource),
+                       place.parent_path().native());
+  return map ? std::make_shared<SourceMap>(*std::move(map)) : nullptr;
+}
+
+SourceMap::Place Script::PlaceOf(std::uint32_t position) const {
+  if (const auto original = source_map ? source_map->PlaceOf(position) : std::nullopt)
+    return *original;
   const std::int64_t line = lines.LineAt(position);
-  return line == 0 ? 0 : std::max<std::int64_t>(line + line_offset, 0);
+  return {file, static_cast<std::uint32_t>(
+                    line == 0 ? 0 : std::max<std::int64_t>(line + line_offset, 0))};
 }
 
 }  // namespace pilotlight::v8

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "runtimes/v8/heap.h"
+#include "runtimes/v8/source_map.h"
 
 namespace pilotlight::v8 {
 
@@ -36,12 +38,17 @@ struct Script {
   std::string file;
   std::int32_t line_offset = 0;
   LineTable lines;
+  std::shared_ptr<const SourceMap> source_map;  // May be null.
 
   static std::int32_t IdOf(const Object& script);
   // Without `with_lines`, or if its source cannot be read, all its lines are zero.
   static std::optional<Script> Read(Heap& heap, const Object& script, bool with_lines);
 
-  std::uint32_t LineAt(std::uint32_t position) const;
+  // The one that its last comment names or holds, if any.
+  std::shared_ptr<const SourceMap> ReadSourceMap(Heap& heap, const Object& script, int pid) const;
+
+  // In the original source, if the map has that place.
+  SourceMap::Place PlaceOf(std::uint32_t position) const;
 };
 
 }  // namespace pilotlight::v8

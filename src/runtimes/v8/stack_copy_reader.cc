@@ -101,7 +101,9 @@ RawFrame StackCopyReader::OfCaller(const RuntimeSample& sample, const TablelessF
   const auto frame = ReadFrame(sample.stack.rest->copy, at);
   if (!frame) return {};
   if (V8IsJavaScript(&*frame, at.fp - at.sp) == 0) {
-    return {V8KindOfMarker(&heap_.layout().reader, &*frame, at.fp - at.sp), at.address};
+    return {V8KindOfMarker(&heap_.layout().reader, &*frame, at.fp - at.sp),
+            at.address,
+            {frame->closure}};
   }
   if (AnonymousStart(sample.space, at.address) == 0 && !ReturnsToInterpreter(at.address)) return {};
   return Of(sample, *frame, at.address, Evidence::kClosureOrHistory);
@@ -119,7 +121,7 @@ std::pair<RawFrame, RawFrame> StackCopyReader::OfLeaf(const RuntimeSample& sampl
   if (is_anonymous && marked == kV8Other) {
     leaf.function = Of(sample, frame, at.address, Evidence::kClosureOrHistory).function;
   }
-  if (!is_javascript) return {leaf, {marked}};
+  if (!is_javascript) return {leaf, {marked, 0, {marked == kV8Wasm ? frame.closure : 0}}};
 
   // What is on top of the stack may be left over from an earlier call, so the closure must agree.
   std::uint64_t top = stack.Read({at.sp}).value_or(0);

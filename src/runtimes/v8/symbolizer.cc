@@ -59,7 +59,10 @@ bool Symbolizer::IsInOwnFrame(const Code& code, std::uint64_t address) const {
 
 Symbolized Symbolizer::NameLeaf(const RawFrame& raw, std::uint64_t code_start, Instant sampled) {
   Code* code = FindCode(raw, code_start);
-  if (code == nullptr) return {.is_sampled_function = false, .unread = true};
+  if (code == nullptr) {
+    auto wasm = wasm_.FrameAt(raw.address);  // Its leaves have no frame that would say so.
+    return {.frame = wasm, .is_sampled_function = false, .unread = !wasm};
+  }
   if (codes_.IsOf(*code, raw.function)) return {FrameOf(codes_.LinesAt(*code, raw.address))};
   if (code->is_nameless && IsInOwnFrame(*code, raw.address)) {
     return NameFunction(raw.function, /*unread=*/false);
@@ -71,10 +74,16 @@ Symbolized Symbolizer::NameLeaf(const RawFrame& raw, std::uint64_t code_start, I
   return {.frame = FrameOf(codes_.LinesAt(*code, raw.address)), .is_sampled_function = false};
 }
 
+Symbolized Symbolizer::NameWasm(const RawFrame& raw) {
+  static const auto unnamed = FrameOf({{.function = "(wasm)"}});
+  wasm_.AddInstance(raw.function.shared);
+  const auto frame = wasm_.FrameAt(raw.address);
+  return {.frame = frame ? frame : unnamed, .unread = !frame};
+}
+
 Symbolized Symbolizer::Name(const RawFrame& raw, std::uint64_t code_start, Instant sampled) {
-  static const Symbolized wasm{FrameOf({{.function = "(wasm)"}})};
   static const Symbolized regexp{FrameOf({{.function = "(regexp)"}})};
-  if (raw.kind == kV8Wasm) return code_start != 0 ? wasm : Symbolized{};
+  if (raw.kind == kV8Wasm) return code_start != 0 ? NameWasm(raw) : Symbolized{};
   if (raw.kind == kV8Regexp) return code_start != 0 ? regexp : Symbolized{};
   if (raw.kind == kV8Other || raw.kind == kV8Full) return {};
   if (raw.kind == kV8Leaf && code_start == 0) return {.is_sampled_function = false};

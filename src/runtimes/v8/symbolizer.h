@@ -8,6 +8,7 @@
 #include "runtimes/v8/code.h"
 #include "runtimes/v8/functions.h"
 #include "runtimes/v8/raw_frame.h"
+#include "runtimes/v8/wasm.h"
 
 namespace pilotlight::v8 {
 
@@ -20,8 +21,8 @@ struct Symbolized {
 // Turns raw frames into named ones. One that was seen before costs one look-up.
 class Symbolizer {
  public:
-  Symbolizer(Heap& heap, Functions& functions, Codes& codes)
-      : heap_(heap), functions_(functions), codes_(codes) {}
+  Symbolizer(Heap& heap, Functions& functions, Codes& codes, WasmModules& wasm)
+      : heap_(heap), functions_(functions), codes_(codes), wasm_(wasm) {}
 
   // `code_start` is that of the anonymous mapping with the frame's address, or zero if it is in
   // none.
@@ -34,6 +35,7 @@ class Symbolizer {
   Symbolized NameInterpreted(const RawFrame& raw);
   Symbolized NameCompiled(const RawFrame& raw, std::uint64_t code_start);
   Symbolized NameLeaf(const RawFrame& raw, std::uint64_t code_start, Instant sampled);
+  Symbolized NameWasm(const RawFrame& raw);
   Symbolized NameFunction(FunctionId id, bool unread);
   bool IsInOwnFrame(const Code& code, std::uint64_t address) const;
   Code* FindCode(const RawFrame& raw, std::uint64_t code_start);
@@ -41,6 +43,7 @@ class Symbolizer {
   Heap& heap_;
   Functions& functions_;
   Codes& codes_;
+  WasmModules& wasm_;
   std::unordered_map<RawFrame, Symbolized, RawFrameHash> named_;
   std::size_t bytes_ = 0;
 };

@@ -30,11 +30,16 @@ class V8Runtime final : public Runtime {
   std::string_view name() const override { return heap_.layout().name; }
   void MergeFrames(const RuntimeSample& sample) override;
 
-  std::size_t CacheBytes() const override { return symbolizer_.MemoryBytes() + TableBytes(); }
+  std::size_t CacheBytes() const override {
+    return symbolizer_.MemoryBytes() + TableBytes() + wasm_.MemoryBytes() +
+           functions_.SourceMapBytes();
+  }
   void DropCaches() override {
     symbolizer_.Clear();
     codes_.Clear();
     functions_.Clear();
+    functions_.ClearSourceMaps();
+    wasm_.Clear();
   }
 
  private:
@@ -55,9 +60,10 @@ class V8Runtime final : public Runtime {
 
   RuntimeHost& host_;
   Heap heap_;
-  Functions functions_{heap_};
+  Functions functions_{heap_, host_.pid()};
   Codes codes_{heap_, functions_};
-  Symbolizer symbolizer_{heap_, functions_, codes_};
+  WasmModules wasm_{heap_};
+  Symbolizer symbolizer_{heap_, functions_, codes_, wasm_};
   StackCopyReader copy_reader_{heap_, functions_, codes_};
   std::vector<Slot> slots_;  // By depth, for the sample at hand.
 };
@@ -130,7 +136,7 @@ void V8Runtime::PlaceLeaf(const RuntimeSample& sample, std::uint32_t depth, cons
   ManagedStack& managed = sample.managed();
   const RawFrame& enclosing = slot.enclosing;
   if (enclosing.kind == kV8Wasm || enclosing.kind == kV8Regexp) {
-    PlaceCaller(sample, depth, {enclosing.kind, slot.raw.address});
+    PlaceCaller(sample, depth, {enclosing.kind, slot.raw.address, enclosing.function});
     return;
   }
   RawFrame raw = slot.raw;

@@ -19,9 +19,10 @@ struct Reader {
   }
 
   Heap heap;
-  Functions functions{heap};
+  Functions functions{heap, 0};
   Codes codes{heap, functions};
-  Symbolizer namer{heap, functions, codes};
+  WasmModules wasm{heap};
+  Symbolizer namer{heap, functions, codes, wasm};
 };
 
 std::vector<LineText> LinesOf(const Symbolized& named) {

@@ -16,20 +16,20 @@ FILES = ("scripts/cart.php", "scripts/cart.rb", "scripts/cart.py", "v8/chain.js"
 # A command, a function that its work goes through, and the whole stack down to that.
 LANGUAGES = {
     "python": (
-        "/usr/bin/python3 /tmp/cart.py 1",
+        "/usr/bin/python3 /tmp/cart.py",
         "heavy",
         r"^_start;.*;<module>;.*serve;.*Cart\.heavy",
     ),
     "ruby": (
-        "/usr/bin/ruby --disable-gems /tmp/cart.rb 2",
+        "/usr/bin/ruby --disable-gems /tmp/cart.rb",
         "heavy",
         r"^block in <main>;Object#serve;.*Cart#heavy",
     ),
-    "php": ("/usr/bin/php8.2 -n /tmp/cart.php 2", "heavy", r"^\{main\};Shop\\serve;.*Cart::heavy"),
-    "node": ("{node} /tmp/chain.js 2", "inner", r"^_start;.*;drive;outer;step;inner"),
+    "php": ("/usr/bin/php8.2 -n /tmp/cart.php", "heavy", r"^\{main\};Shop\\serve;.*Cart::heavy"),
+    "node": ("{node} /tmp/chain.js", "inner", r"^_start;.*;drive;outer;step;inner"),
     "java": (
-        "{java} -cp /tmp Chain 2",
-        "inner",
+        "{java} -cp /tmp Chain",
+        "Chain.inner",
         r"^[^\[]*Thread\.run;.*Chain\.outer;.*Chain\.inner",
     ),
 }
@@ -40,8 +40,10 @@ X86_ONLY = ("node", "java")
 def stacks(request):
     programs = {"node": Path(shutil.which("node")).resolve(), "java": own_jdk() / "bin/java"}
     names = [name for name in LANGUAGES if request.param[0] == "amd64" or name not in X86_ONLY]
+    record = "pilotlight record -o r -t cpu -F 199 -- chroot /host"
     commands = [
-        f"pilotlight record -o r -t cpu -F 199 -- chroot /host {LANGUAGES[name][0].format(**programs)} >&2;"
+        # The first run is only for the cache: here reading a runtime can outlast a program.
+        f"for seconds in 0 2; do {record} {LANGUAGES[name][0].format(**programs)} $seconds >&2; done;"
         "pilotlight export r -t cpu --where '{}' --format folded -o -"
         for name in names
     ]

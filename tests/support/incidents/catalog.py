@@ -3,7 +3,18 @@
 from support.incidents import truth
 from support.incidents.load import Traffic, once
 from support.incidents.model import Cause, Incident, Wave
-from support.incidents.programs import BILLING, NGINX, ORDERS, QUOTES, SEARCH, SHOP, STOREFRONT
+from support.incidents.programs import (
+    BILLING,
+    CATALOG,
+    CHECKOUT,
+    NGINX,
+    ORDERS,
+    QUOTES,
+    SEARCH,
+    SHOP,
+    STOREFRONT,
+    TICKETS,
+)
 
 # At 99 Hz, a fifth of 0.4 cores is 8 samples a second. To tell 30% more from chance by five
 # standard errors takes about 700 samples a side, and a JIT compiler wants its time first.
@@ -95,6 +106,38 @@ DEPLOYS = (
         {"JOURNAL_PAGES": 5},
         Traffic("/journal", 5),
     ),
+)
+
+
+def server_deploys(
+    language, service, program, computes, waits, path="/quote/{n}", lookup="/availability"
+):
+    """One deploy has a function do four times the work, and another asks a backend five times."""
+    slower, waiting = truth.answers_slower(path, DEPLOY, 1.3), truth.answers_slower(
+        lookup, DEPLOY, 3
+    )
+    return (
+        worse_deploy(
+            f"{language}-cpu", service, program, computes, slower, {"RULES": 400}, load=0.3
+        ),
+        worse_deploy(
+            f"{language}-waiting",
+            f"{service}-stock",
+            program,
+            waits,
+            waiting,
+            {"LOOKUPS": 5},
+            Traffic(lookup, 8),
+        ),
+    )
+
+
+SERVERS = (
+    *server_deploys("ruby", "catalog", CATALOG, "best_discount", "check_stock"),
+    *server_deploys(
+        "php", "checkout", CHECKOUT, "shippingCost", "checkStock", "/php/{n}", "/php/stock"
+    ),
+    *server_deploys("dotnet", "tickets", TICKETS, "BestSeat", "CountFreeSeats"),
 )
 
 
@@ -272,6 +315,7 @@ TWINS = (
 WAVES = (
     Wave("scripts", DEPLOY + 120, SCRIPTS),
     Wave("deploys", DEPLOY + 120, DEPLOYS),
+    Wave("servers", DEPLOY + 120, SERVERS),
     Wave("locks", 90, LOCKS),
     Wave("stalls", 110, STALLS),
     Wave("memory", 120, MEMORY),

@@ -6,10 +6,12 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 from typing import Callable
 
 from support.cli import BUILD
+from support.dotnet import build_dotnet
 from support.workloads import OPTIMISED, SOURCES
 
 FOLDER = SOURCES / "incidents"
@@ -69,12 +71,31 @@ def search(*_):
 
 
 def nginx(folder, settings):
-    values = {"GZIP_LEVEL": 1, **settings}
+    values = {"GZIP_LEVEL": 1, "SCRIPT": FOLDER / "checkout.php", **settings}
     template = (FOLDER / "nginx.conf").read_text()
     (folder / "nginx.conf").write_text(re.sub(r"{(\w+)}", lambda at: str(values[at[1]]), template))
     products = [{"id": n, "price": n * 7919 % 10007} for n in range(8000)]
     (folder / "catalog").write_text(json.dumps(products))
     return ("/usr/sbin/nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr")
+
+
+def catalog(_, settings):
+    flags = ("--environment", "production", "--bind", f"tcp://127.0.0.1:{settings['PORT']}")
+    return ("/usr/bin/puma", *flags, "--workers", 1, FOLDER / "catalog.ru")
+
+
+def checkout(folder, settings):
+    pool = "listen = fpm.sock\npm = static\npm.max_children = 4\nclear_env = no"
+    (folder / "fpm.conf").write_text(f"error_log = /dev/stderr\n[checkout]\n{pool}\n")
+    proxy = shlex.join(map(str, nginx(folder, settings)))
+    fpm = f"/usr/sbin/php-fpm8.2 --nodaemonize --allow-to-run-as-root -p {folder} -y fpm.conf"
+    return ("sh", "-c", f"{proxy} & a=$!; {fpm} & b=$!; trap 'kill $a $b; wait' TERM; wait")
+
+
+@functools.cache
+def _built_tickets():
+    (BUILD / "workloads/tickets").mkdir(parents=True, exist_ok=True)
+    return build_dotnet(10, FOLDER / "Tickets.cs", BUILD / "workloads/tickets", web=True)
 
 
 def _mix(cart, search, signup):
@@ -88,3 +109,6 @@ ORDERS = Program(orders, _mix(58, 36, 22))
 BILLING = Program(billing, _mix(66, 44, 30), slow_start=25)
 SEARCH = Program(search, _mix(40, 14, 23))
 NGINX = Program(nginx, {"/catalog": 80})
+CATALOG = Program(catalog, {"/quote/{n}": 80})
+CHECKOUT = Program(checkout, {"/php/{n}": 80})
+TICKETS = Program(lambda *_: _built_tickets(), {"/quote/{n}": 80}, slow_start=10)

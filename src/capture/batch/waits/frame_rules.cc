@@ -119,6 +119,23 @@ constexpr auto kRules = std::to_array<FrameRule>({
     {"Puma::Cluster#run", kRest, kDirect},
     {"Puma::Request#handle_request", kWork},
 
+    // .NET and its servers.
+    {"*System.Threading.Thread.Sleep", kSleep},
+    {"System.Threading.Thread.Join", kJoin},
+    {"*System.Threading.Monitor.Enter", kLock, false, ".NET monitor"},
+    {"*System.Threading.Monitor.ReliableEnter", kLock, false, ".NET monitor"},
+    {"*System.Threading.Lock.", kLock, false, ".NET Lock"},
+    {"*System.Threading.SemaphoreSlim.Wait", kWork},
+    {"System.Threading.ThreadPoolWorkQueue.Dispatch", kJob},
+    {"System.Threading.LowLevelLifoSemaphore.Wait", kRest},
+    {"GateThread.GateThreadStart", kRest},
+    {"System.Threading.TimerQueue.TimerThread", kRest},
+    {"System.Net.Sockets.SocketAsyncEngine.EventLoop", kRest},
+    {"*Microsoft.Extensions.Hosting.HostingAbstractionsHostExtensions.Run", kRest},
+    {"Microsoft.AspNetCore.Builder.WebApplication.Run", kRest},
+    {"ConsoleLoggerProcessor.ProcessLogQueue", kRest},
+    {"Infrastructure.Heartbeat.TimerLoop", kRest},
+
     // PostgreSQL, which waits for everything in epoll.
     {"XactLockTableWait", kLock, false, "PostgreSQL row lock"},
     {"MultiXactIdWait", kLock, false, "PostgreSQL row lock"},
