@@ -41,7 +41,9 @@ static inline void BeginFrameAt(struct UnwindState* state, __u64 pc) {
   state->pc = pc;
   state->sp = state->registers[kRegisterSp];
   state->fp = state->registers[kRegisterFp];
-#ifndef UNWIND_ARM64
+#ifdef UNWIND_ARM64
+  state->bx = 0;
+#else
   state->bx = state->registers[kRegisterBx];
 #endif
   state->origin = kFrameInterrupted;

@@ -74,11 +74,27 @@ UNWIND_INLINE enum StepResult LeaveFrame(struct UnwindState* state, const struct
   return ReturnTo(state, pc, cfa);
 }
 
+// What `bx` is after a step by the frame pointer. On arm64 a frame record may lie anywhere in its
+// frame, so that step gives only a lower bound of sp, and the caller's own record is a better base.
+#ifdef UNWIND_ARM64
+enum { kAfterFramePointer = 1 };
+#else
+enum { kAfterFramePointer = 0 };
+#endif
+
 UNWIND_INLINE enum StepResult StepByCfa(struct UnwindState* state, const struct UnwindRule* rule,
                                         struct UnwindMemory* memory) {
   __u64 cfa = FrameBase(state, rule->cfa_register);
   if (cfa == 0) return kStepNoRule;
   cfa += rule->cfa_offset;
+#ifdef UNWIND_ARM64
+  const __u64 from_record = state->fp - rule->fp_offset;
+  if (state->bx == kAfterFramePointer && rule->kind == kUnwindOffset && rule->fp_offset != 0 &&
+      rule->flags == 0 && from_record - cfa < 1 << 20) {
+    cfa = from_record;
+  }
+  state->bx = 0;
+#endif
   if (rule->kind == kUnwindPlt) {
     if ((state->pc & 15) >= (__u64)rule->cfa_addend) cfa += 8;
   } else if (rule->kind == kUnwindLoad || rule->kind == kUnwindLoadIndexed) {
@@ -104,7 +120,7 @@ UNWIND_INLINE enum StepResult StepByFramePointer(struct UnwindState* state,
   if (!UnwindRead(memory, frame, &fp) || !UnwindRead(memory, frame + 8, &pc)) return kStepNoRule;
   if (pc == 0) return kStepNoRule;
   state->fp = fp;
-  state->bx = 0;
+  state->bx = kAfterFramePointer;
   return ReturnTo(state, pc, frame + 16);
 }
 

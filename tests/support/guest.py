@@ -23,7 +23,7 @@ GUESTS = [("amd64", "bullseye"), ("amd64", "bookworm"), ("arm64", "bookworm")]
 CONSOLES = {"amd64": "ttyS0", "arm64": "ttyAMA0"}
 # What the stand-in links to.
 LIBRARIES = "bpf deflate dw elf fmt iberty lzma re2 seccomp simdjson xxhash zstd zydis".split()
-RUNTIMES = ["python3-minimal", "libpython3-stdlib", "ruby", "php-cli"]
+RUNTIMES = ["python3", "ruby", "php-cli", "nodejs", "openjdk-21-jre-headless"]
 
 # Each command's output and status are printed between marks.
 INIT = """#!/bin/busybox sh
@@ -53,7 +53,7 @@ class Outcome:
 
 
 class Guest:
-    """`chroot /host` gives Debian 12's runtimes: this machine's, or a foreign guest's own."""
+    """`chroot /host` gives runtimes: this machine's, or for a foreign guest Debian 13's."""
 
     def __init__(self, architecture, suite="bookworm"):
         self.architecture = architecture
@@ -74,7 +74,7 @@ class Guest:
         """
         with tempfile.TemporaryDirectory(dir=self._kernel.kernel().parent) as folder:
             initramfs = self._pack(Path(folder), commands, programs, files)
-            shared = f"local,path={'/' if self._native else self._root},mount_tag=host"
+            shared = f"local,path={self._host()},mount_tag=host"
             console = output_of(
                 *MACHINES[self.architecture],
                 *("-accel", "tcg", "-icount", "shift=2,sleep=off", "-m", "1G", "-smp", "2"),
@@ -93,10 +93,19 @@ class Guest:
 
     @functools.cached_property
     def _root(self):
-        foreign = [*(f"lib{name}-dev" for name in LIBRARIES), *RUNTIMES]
-        root = self._packages.root(["busybox-static", *([] if self._native else foreign)])
+        libraries = [] if self._native else [f"lib{name}-dev" for name in LIBRARIES]
+        return self._packages.root(["busybox-static", *libraries])
+
+    def _host(self):
+        if self._native:
+            return Path("/")
+        root = Packages(self.architecture, CACHE / f"{self.architecture}-trixie", "trixie").root(
+            RUNTIMES
+        )
         for name in ("proc", "sys", "dev", "tmp"):
             (root / name).mkdir(exist_ok=True)
+        if not (root / "lib").exists():
+            (root / "lib").symlink_to("usr/lib")
         return root
 
     def _pilotlight(self):

@@ -88,6 +88,27 @@ std::string_view ScriptRemedy(Language language) {
   }
 }
 
+std::string SymbolsRemedy(std::string_view path, std::string_view build_id) {
+  if (build_id.empty())
+    return "record again with an unstripped binary, or for JIT code with a perf map";
+  const std::string add =
+      "name it from its unstripped build or debug file: 'pilotlight symbols add FILE --into "
+      "SOURCE'";
+  const bool is_packaged =
+      (path.starts_with("/usr/") && !path.starts_with("/usr/local/")) || path.starts_with("/lib");
+  if (!is_packaged) return add;
+  // A program's package mostly has its name, but a library's does not.
+  std::string package = path.contains("bin/") ? std::string(BaseName(path)) : "PACKAGE";
+  if (constexpr std::string_view kPostgres = "/usr/lib/postgresql/"; path.starts_with(kPostgres)) {
+    path.remove_prefix(kPostgres.size());
+    package = fmt::format("postgresql-{}", TakeUntil(path, '/'));
+  }
+  return fmt::format(
+      "install its package's debug symbols (on Debian, {}-dbgsym), or set DEBUGINFOD_URLS to your "
+      "distribution's debuginfod; or {}",
+      package, add);
+}
+
 class StackChecker {
  public:
   StackChecker(const Profile& profile, const CaptureFacts& facts)
@@ -192,10 +213,7 @@ class StackChecker {
       check.warnings.push_back(
           {"missing_symbols",
            fmt::format("{} is spent in code without symbols {}", FormatShare(share), where),
-           build_id.empty()
-               ? "record again with an unstripped binary, or for JIT code with a perf map"
-               : "name it from its unstripped build or debug file: 'pilotlight symbols add FILE "
-                 "--into SOURCE'"});
+           SymbolsRemedy(path, build_id)});
     }
   }
 

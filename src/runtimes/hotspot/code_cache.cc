@@ -94,7 +94,7 @@ FrameShape CodeCache::ReadShape(const Blob& blob, std::uint64_t pc) const {
     return FrameShape::kAbsent;
   }
   const StructCopy code(memory_, pc - kBytesBefore, kBytesBefore + kBytesAfter);
-  return ShapeAt(code.Slice(0, kBytesBefore), code.Slice(kBytesBefore));
+  return machine::ShapeAt(code.Slice(0, kBytesBefore), code.Slice(kBytesBefore));
 }
 
 std::shared_ptr<const ManagedFrame> CodeCache::Name(Site& site, std::uint64_t pc) {

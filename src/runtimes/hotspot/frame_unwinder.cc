@@ -9,8 +9,16 @@ namespace {
 // the Method and r13 the caller's stack pointer. Later, r13 points at the running bytecode.
 enum { kRax = 0, kRbx = 3, kR13 = 13 };
 
-// How far below rbp an interpreted frame has these.
-enum { kSenderSpSlot = 8, kMethodSlot = 24, kBytecodeSlot = 64, kMonitorTopSlot = 72 };
+// On arm64: the Method, the running bytecode and the return address.
+enum { kX12 = 12, kX22 = 22, kX30 = 30 };
+
+// How far below the frame pointer an interpreted frame has these.
+enum {
+  kSenderSpSlot = 8,
+  kMethodSlot = 24,
+  kBytecodeSlot = kIsArm64 ? 72 : 64,
+  kMonitorTopSlot = kBytecodeSlot + 8
+};
 
 constexpr std::uint64_t kLargestFrame = 1 << 20;
 constexpr std::uint64_t kLargestStubFrame = 256;
@@ -98,6 +106,11 @@ std::optional<Registers> FrameUnwinder::LeaveToNative(const Site& site, const Re
 std::optional<Registers> FrameUnwinder::LeaveCalled(const Site& site, const Registers& at) {
   const Blob& blob = *site.blob;
   if (blob.kind == Blob::Kind::kCompiled) {
+    // Before Java 25, arm64 pushes two words around an unrecorded call into the VM.
+    if (const Registers pushed = PopFrame(at.sp + 16, blob.frame_size);
+        kIsArm64 && !site.is_call && IsCaller(pushed, Proof::kBoth)) {
+      return pushed;
+    }
     return FirstCaller({PopFrame(at.sp, blob.frame_size)}, Proof::kCall);
   }
   return FirstCaller({PopFrame(at.sp, blob.frame_size), PopStubFrame(at)},
@@ -118,7 +131,7 @@ std::optional<Registers> FrameUnwinder::LeaveInterrupted(const Site& site, const
     case FrameShape::kPushed:
       return FirstCaller({PopFrame(at.sp, 16)}, proof);
     case FrameShape::kUnsaved:
-      return FirstCaller({{whole.pc, whole.sp, at.fp}}, proof);
+      return FirstCaller({{kIsArm64 ? frameless.pc : whole.pc, whole.sp, at.fp}}, proof);
     case FrameShape::kBuilt:
       break;
   }
@@ -129,6 +142,7 @@ std::optional<Registers> FrameUnwinder::LeaveInterrupted(const Site& site, const
 // An adapter moves the return address through rax while it makes room for arguments.
 std::optional<Registers> FrameUnwinder::LeaveAdapter(const Registers& at) {
   const Registers frameless = PopReturn(at, 0);
+  if (kIsArm64) return FirstCaller({frameless, {frameless.pc, SenderSp(), at.fp}}, Proof::kBoth);
   const std::uint64_t rax = start_.registers[kRax];
   const std::uint64_t r13 = IsJustAbove(start_.registers[kR13], at.sp) ? start_.registers[kR13] : 0;
   return FirstCaller(
@@ -158,6 +172,14 @@ std::optional<Registers> FrameUnwinder::LeaveInterpreter(const Registers& at,
 
 std::optional<Registers> FrameUnwinder::LeaveInterruptedInterpreter(const Registers& at,
                                                                     PhysicalFrame& frame) {
+  if (kIsArm64) {
+    if (frame.site->shape != FrameShape::kBuilt && frame.site->enters_method) {
+      frame.method_address = start_.registers[kX12];
+      return FirstCaller({{start_.registers[kX30], SenderSp(), at.fp}}, Proof::kCall);
+    }
+    frame.running_bytecode = start_.registers[kX22];
+    return LeaveInterpreter(at, frame);
+  }
   const std::uint64_t rbx = start_.registers[kRbx];
   const std::uint64_t r13 = start_.registers[kR13];
   const Site& site = *frame.site;
@@ -185,6 +207,11 @@ std::optional<Registers> FrameUnwinder::LeaveInterruptedInterpreter(const Regist
   return LeaveInterpreter(at, frame);
 }
 
+// On arm64, while an interpreted method is entered: its caller's stack pointer.
+std::uint64_t FrameUnwinder::SenderSp() const {
+  return start_.registers[layout_.version < 21 ? 13 : 19];
+}
+
 // Leaves a frame that ends with the caller's rbp and the return address.
 Registers FrameUnwinder::PopFrame(std::uint64_t sp, std::uint64_t size) {
   if (size < 16) return {};
@@ -192,6 +219,11 @@ Registers FrameUnwinder::PopFrame(std::uint64_t sp, std::uint64_t size) {
 }
 
 Registers FrameUnwinder::PopReturn(const Registers& at, std::uint64_t depth) {
+  if (kIsArm64) {
+    const bool is_innermost = start_.origin == kFrameInterrupted && at.pc == start_.pc;
+    return is_innermost ? Registers{start_.registers[kX30], at.sp + 16 * depth, at.fp}
+                        : Registers{};
+  }
   return {Word(at.sp + 8 * depth), at.sp + 8 * depth + 8, at.fp};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Steps through HotSpot's frames on x86-64. Compiled code uses rbp as any other register, but has
-// frames of a fixed size; the interpreter and most stubs keep rbp pointing at theirs.
+// Steps through HotSpot's frames. Compiled code uses the frame pointer as any other register, but
+// has frames of a fixed size; the interpreter and most stubs keep it pointing at theirs.
 
 #include <cstdint>
 #include <optional>
@@ -66,6 +66,7 @@ class FrameUnwinder {
   std::optional<Registers> LeaveCalled(const Site& site, const Registers& at);
   std::optional<Registers> LeaveInterpreter(const Registers& at, PhysicalFrame& frame);
   std::optional<Registers> LeaveInterruptedInterpreter(const Registers& at, PhysicalFrame& frame);
+  std::uint64_t SenderSp() const;
 
   Registers PopFrame(std::uint64_t sp, std::uint64_t size);
   Registers PopReturn(const Registers& at, std::uint64_t depth);

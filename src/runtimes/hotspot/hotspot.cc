@@ -9,12 +9,6 @@
 namespace pilotlight::hotspot {
 namespace {
 
-#ifdef UNWIND_ARM64
-constexpr bool kKnowsFrames = false;
-#else
-constexpr bool kKnowsFrames = true;
-#endif
-
 constexpr std::string_view kObjectsUnknown = "this build of the JVM does not describe its objects";
 
 class HotSpot final : public Runtime {
@@ -96,7 +90,8 @@ class HotSpot final : public Runtime {
   }
 
   bool PollTasks(Poll& poll) override {
-    if (jvm_.layout.version < 21) return false;
+    // Virtual threads keep their frames in the heap, in a form that is known for x86-64.
+    if (jvm_.layout.version < 21 || kIsArm64) return false;
     if (!inspector_) poll.CountFailure(memory_types::kTasks, kObjectsUnknown);
     if (!inspector_ || !inspector_->virtual_threads.Report(poll)) return false;
     StartReader();
@@ -194,7 +189,6 @@ std::unique_ptr<Runtime> MakeRuntime(Jvm jvm, RuntimeHost& host) {
 
 Result<std::unique_ptr<Runtime>> Attach(const LoadedBinary& binary, RuntimeHost& host) {
   if (binary.Find("gHotSpotVMStructs") == 0) return nullptr;
-  if (!kKnowsFrames) return Fail("its frames are known only on x86-64");
   const VmTables tables = ReadVmTables(binary, host.memory());
   ASSIGN_OR_RETURN(Layout layout, ReadLayout(tables, host.memory()));
   layout.stub_list = binary.Find("_ZN12StubCodeDesc5_listE");

@@ -129,11 +129,29 @@ TEST(HotSpot, ReadsLineTables) {
 }
 
 TEST(HotSpot, KnowsProloguesAndEpilogues) {
-  EXPECT_EQ(ShapeAt("\x55", "\x48\x83\xec\x20"), FrameShape::kPushed);
-  EXPECT_EQ(ShapeAt("\x48\x83\xc4\x20", "\x5d"), FrameShape::kPushed);
-  EXPECT_EQ(ShapeAt("\x48\x83\xc4\x20\x5d", "\xe9"), FrameShape::kAbsent);
-  EXPECT_EQ(ShapeAt("\x8b\x46\x5d", "\xe9"), FrameShape::kBuilt);
-  EXPECT_EQ(ShapeAt("", ""), FrameShape::kBuilt);
+  EXPECT_EQ(x86::ShapeAt("\x55", "\x48\x83\xec\x20"), FrameShape::kPushed);
+  EXPECT_EQ(x86::ShapeAt("\x48\x83\xc4\x20", "\x5d"), FrameShape::kPushed);
+  EXPECT_EQ(x86::ShapeAt("\x48\x83\xc4\x20\x5d", "\xe9"), FrameShape::kAbsent);
+  EXPECT_EQ(x86::ShapeAt("\x8b\x46\x5d", "\xe9"), FrameShape::kBuilt);
+  EXPECT_EQ(x86::ShapeAt("", ""), FrameShape::kBuilt);
+}
+
+TEST(HotSpot, KnowsProloguesAndEpiloguesOnArm64) {
+  using enum FrameShape;
+  // Probes the stack; builds a frame of 32 bytes; adds; leaves the frame; polls; returns.
+  const auto code = std::to_array<std::uint32_t>(
+      {0, 0, 0, 0xd14053e9, 0xf900013f, 0xd10083ff, 0xa9017bfd, 0x8b010000, 0xa9417bfd, 0x910083ff,
+       0xf941a388, 0xeb2863ff, 0x54000048, 0xd65f03c0, 0, 0});
+  const std::string_view bytes(reinterpret_cast<const char*>(code.data()), sizeof code);
+  std::size_t at = kBytesBefore;
+  for (const FrameShape shape : {kAbsent, kAbsent, kAbsent, kUnsaved, kBuilt, kBuilt, kUnsaved,
+                                 kAbsent, kAbsent, kAbsent, kAbsent}) {
+    EXPECT_EQ(arm64::ShapeAt(bytes.substr(at - kBytesBefore, kBytesBefore), bytes.substr(at)),
+              shape)
+        << at;
+    at += 4;
+  }
+  EXPECT_EQ(arm64::Decode(bytes.substr(48), 100)->target, 108);
 }
 
 TEST(HotSpot, HiddenClassesLoseTheirAddresses) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "symbols/x86/instruction.h"
+#include "runtimes/hotspot/instructions.h"
 
 namespace pilotlight::hotspot {
 namespace {
@@ -16,15 +16,13 @@ constexpr std::uint64_t kLongestTrap = 96;
 constexpr std::uint64_t kWindow = 512;
 
 // The scope of the uncommon trap at `start`, or zero if none is there. A trap saves some registers,
-// loads its reason, which is a small negative number, into esi, and makes a call.
+// loads its reason, which is a small negative number, and makes a call.
 std::uint32_t TrapScope(const Blob& blob, const ProcessMemory& memory, std::uint64_t start) {
   const Blob::PcDesc* desc = blob.PcDescFrom(start + 1);
   if (desc == nullptr || blob.code + desc->offset - start > kLongestTrap) return 0;
   const StructCopy code(memory, start, blob.code + desc->offset - start);
-  for (std::size_t at = 0; at < code.size(); ++at) {
-    if (code.At<std::uint8_t>(at) == 0xbe && code.At<std::uint16_t>(at + 3) == 0xffff) {
-      return desc->scope;
-    }
+  for (std::size_t at = 0; at < code.size(); at += kIsArm64 ? 4 : 1) {
+    if (machine::LoadsTrapReason(code.Slice(at))) return desc->scope;
   }
   return 0;
 }
@@ -36,7 +34,7 @@ std::uint32_t NearestScope(const Blob& blob, const ProcessMemory& memory, std::u
   std::vector<std::uint64_t> loops;  // The backward branches that have been taken once.
   for (int count = 0; count < kMaxInstructions && pc >= blob.code && pc < blob.stubs; ++count) {
     if (pc - code.address() > kWindow - kLongestInstruction) code = {memory, pc, kWindow};
-    const auto instruction = Instruction::Decode(code.Slice(pc - code.address()), pc);
+    const auto instruction = machine::Decode(code.Slice(pc - code.address()), pc);
     if (!instruction) break;
     const std::uint64_t next = pc + instruction->size;
     const Blob::PcDesc* desc = blob.PcDescFrom(pc + 1);

@@ -29,11 +29,11 @@ Routines Routines::OfInterpreter(const Layout& layout, const ProcessMemory& memo
     Routine codelet{
         code.address() + at, code.address() + at + size,
         paged.CString(code.At(at + layout.codelet.description), kLongestName).value_or("")};
-    const std::size_t enter = code.Slice(at, size).find(kInterpreterEnters);
+    const std::size_t enter = code.Slice(at, size).find(machine::kInterpreterEnters);
     // The entries of a few intrinsics, such as Math.sin, build no frame.
     codelet.frame_from = enter == std::string_view::npos
                              ? codelet.end
-                             : codelet.start + enter + kInterpreterEnters.size();
+                             : codelet.start + enter + machine::kInterpreterEnters.size();
     if (EntersMethod(codelet) || codelet.name == "monitorenter") {
       found.routines_.push_back(std::move(codelet));
     }

@@ -6,7 +6,6 @@ namespace pilotlight::v8 {
 namespace {
 
 constexpr std::size_t kCodeStart = 40;  // In a Code object of every version.
-constexpr std::uint64_t kAlignment = 64;
 constexpr std::uint64_t kFirstSearch = 4 << 10, kLongestSearch = 128 << 10, kLargestCode = 2 << 20;
 constexpr int kMaxFalseStarts = 64;
 constexpr std::size_t kMaxInlinings = 1024;
@@ -45,15 +44,16 @@ std::optional<Code::Header> Codes::ReadHeader(std::uint64_t start, std::uint64_t
 // Instructions are aligned and follow their header, so the nearest header below is theirs.
 std::optional<Code::Header> Codes::Search(std::uint64_t address, std::uint64_t lowest) {
   const std::uint64_t header = heap_.layout().code.header;
-  if (header < sizeof(StreamHead) || header > kAlignment) return std::nullopt;
-  lowest = std::max(lowest, address - std::min(address, kLargestCode)) / kAlignment * kAlignment;
-  std::uint64_t end = address / kAlignment * kAlignment;
+  const std::uint64_t alignment = kHostMachine == Machine::kX86 || header > 32 ? 64 : 32;
+  if (header < sizeof(StreamHead) || header > alignment) return std::nullopt;
+  lowest = std::max(lowest, address - std::min(address, kLargestCode)) / alignment * alignment;
+  std::uint64_t end = address / alignment * alignment;
   int false_starts = 0;
   for (std::uint64_t step = kFirstSearch; end > lowest; step = std::min(4 * step, kLongestSearch)) {
     const std::uint64_t begin = end - std::min(step, end - lowest);
     const auto bytes = heap_.memory().Bytes(begin, end - begin);
     if (!bytes) break;
-    for (; end > begin; end -= kAlignment) {
+    for (; end > begin; end -= alignment) {
       StreamHead head{};
       std::memcpy(&head, &(*bytes)[end - header - begin], sizeof head);
       if (V8IsObject(head.map) == 0 || V8IsObject(head.code_object) == 0) continue;

@@ -141,7 +141,6 @@ Result<Release> FindRelease(const LoadedBinary& binary, const ProcessMemory& mem
   if (constants.Find("v8dbg_TaggedSize") != sizeof(std::uint64_t)) {
     return Fail("V8 with pointer compression is not read");
   }
-  if (kHostMachine != Machine::kX86) return Fail("V8 is read only on x86-64");
   return *release;
 }
 

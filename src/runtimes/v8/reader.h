@@ -1,8 +1,7 @@
 #pragma once
 
 // Follows V8's chain of frame pointers and records which function each frame is of. The frame
-// itself names a closure, which the garbage collector may have moved a millisecond later. x86-64
-// only.
+// itself names a closure, which the garbage collector may have moved a millisecond later.
 
 #include "runtimes/reader.h"
 
@@ -37,8 +36,18 @@ struct V8Frame {
 enum {
   kV8BelowFp = 40,
   kV8ClosureBelowFp = 16,
-  kV8OuterExitBelowFp = 64,  // In an entry frame: where JavaScript last called out to C++.
-  kV8CodeBefore = 7,         // V8CodeBytes start this far before a frame's address.
+// In an entry frame: where JavaScript last called out to C++. Then the registers in which a
+// function is given its closure and its code.
+#ifdef UNWIND_ARM64
+  kV8OuterExitBelowFp = 24,
+  kV8ClosureRegister = 1,
+  kV8CodeRegister = 2,
+#else
+  kV8OuterExitBelowFp = 64,
+  kV8ClosureRegister = 5,
+  kV8CodeRegister = 2,
+#endif
+  kV8CodeBefore = 7,  // V8CodeBytes start this far before a frame's address.
   kV8RecentAddresses = 32,
 };
 
@@ -87,6 +96,20 @@ READER_INLINE enum V8FrameKind V8KindOfMarker(const struct V8ReaderLayout* layou
   return frame->context_or_marker == layout->regexp_marker ? kV8Regexp : kV8Other;
 }
 
+#ifdef UNWIND_ARM64
+
+// ldur x20, [x29, -32]; ldursw x19, [x29, -36]
+READER_INLINE int V8ReturnsToInterpreter(const struct V8CodeBytes* code) {
+  return code->after == 0xb89dc3b3f85e03b4;
+}
+
+// bl or blr.
+READER_INLINE int V8FollowsCall(const struct V8CodeBytes* code) {
+  return code->before >> 58 == 0x25 || (code->before >> 32 & 0xfffffc1f) == 0xd63f0000;
+}
+
+#else
+
 // No symbol says where the interpreter is, but it alone goes on after its call like this:
 // mov -0x20(%rbp),%r12; mov -0x24(%rbp),%r9d
 READER_INLINE int V8ReturnsToInterpreter(const struct V8CodeBytes* code) {
@@ -99,6 +122,8 @@ READER_INLINE int V8FollowsCall(const struct V8CodeBytes* code) {
   return (bytes >> 24 & 0xff) == 0xe8 || (bytes >> 48 & 0xf8ff) == 0xd0ff ||
          (bytes >> 40 & 0xf8ff) == 0x50ff || (bytes >> 16 & 0xf8ff) == 0x90ff;
 }
+
+#endif
 
 // Tells code apart from what is put at its address later. Never zero.
 READER_INLINE __u32 V8CodeHash(const struct V8CodeBytes* code) {
@@ -201,14 +226,15 @@ READER_INLINE __u32 V8OffsetInLeaf(struct ReaderContext* context) {
   return is_live ? offset : cursor->frame.bytecode_offset >> 32;
 }
 
-// A function is called with its closure in rdi and its code in rcx. Zero unless it has just been.
+// Zero unless the function has just been called.
 READER_INLINE __u64 V8EnteredClosure(struct ReaderContext* context) {
-  enum { kRcx = 2, kRdi = 5, kLongestPrologue = 64 };
+  enum { kLongestPrologue = 64 };
   const __u64 address = V8CursorOf(context)->at.address;
   const __u64* registers = context->thread.registers;
   const int has_entered =
-      context->thread.pc == address && address - registers[kRcx] < kLongestPrologue;
-  return has_entered && V8IsObject(registers[kRdi]) ? registers[kRdi] : 0;
+      context->thread.pc == address && address - registers[kV8CodeRegister] < kLongestPrologue;
+  return has_entered && V8IsObject(registers[kV8ClosureRegister]) ? registers[kV8ClosureRegister]
+                                                                  : 0;
 }
 
 READER_INLINE void V8EmitLeaf(struct ReaderContext* context) {
@@ -226,11 +252,15 @@ READER_INLINE void V8EmitLeaf(struct ReaderContext* context) {
     V8EmitFrame(context, kind, 0, 0);
     return;
   }
-  // Code without a frame has its return address on top, or has just pushed the frame pointer.
   __u64 caller = 0;
+#ifdef UNWIND_ARM64
+  if (context->thread.pc == cursor->at.address) caller = context->thread.registers[30] - 1;
+#else
+  // Code without a frame has its return address on top, or has just pushed the frame pointer.
   if (ReadProcess(context, cursor->top, sizeof cursor->top, cursor->at.sp)) {
     caller = (cursor->top[0] == cursor->at.fp ? cursor->top[1] : cursor->top[0]) - 1;
   }
+#endif
   const __u32 hash =
       caller >> 47 == 0 && (__u32)(caller + 1) != 0 ? V8ReadCode(context, caller) : 0;
   const int is_call = hash != 0 && V8FollowsCall(&cursor->code);

@@ -124,7 +124,7 @@ std::pair<RawFrame, RawFrame> StackCopyReader::OfLeaf(const RuntimeSample& sampl
   if (!is_javascript) return {leaf, {marked, 0, {marked == kV8Wasm ? frame.closure : 0}}};
 
   // What is on top of the stack may be left over from an earlier call, so the closure must agree.
-  std::uint64_t top = stack.Read({at.sp}).value_or(0);
+  std::uint64_t top = kHostMachine == Machine::kX86 ? stack.Read({at.sp}).value_or(0) : 0;
   if (top == at.fp) top = stack.Read({at.sp + 8}).value_or(0);
   const bool is_return = sample.space.Find({top - 1}) != nullptr;
   const bool is_handler = is_return && !is_anonymous &&

@@ -5,6 +5,8 @@
 namespace pilotlight::v8 {
 namespace {
 
+using namespace std::string_view_literals;
+
 constexpr std::string_view kLibrary = "[javascript]";
 constexpr std::size_t kBytesPerEntry = 96;
 constexpr std::size_t kMaxBytes = 8 << 20;  // Whatever one stack asks for.
@@ -47,13 +49,14 @@ Symbolized Symbolizer::NameCompiled(const RawFrame& raw, std::uint64_t code_star
   return {FrameOf(codes_.LinesAt(*code, raw.address))};
 }
 
-// Whether it is past `push %rbp; mov %rsp,%rbp`, and not in the few instructions that follow a
-// `mov %rbp,%rsp; pop %rbp`.
+// Whether it has set the frame pointer, and is not in the few instructions after leaving its frame.
 bool Symbolizer::IsInOwnFrame(const Code& code, std::uint64_t address) const {
   constexpr std::size_t kLongestEpilogue = 32;
   const auto before = heap_.memory().Bytes(code.header.start, address - code.header.start);
-  if (!before || !before->contains("\x55\x48\x89\xe5")) return false;
-  const std::size_t leave = before->rfind("\x48\x8b\xe5\x5d");
+  constexpr bool kIsX86 = kHostMachine == Machine::kX86;
+  if (!before || !before->contains(kIsX86 ? "\x55\x48\x89\xe5"sv : "\xfd\x03\x00\x91"sv))
+    return false;
+  const std::size_t leave = before->rfind(kIsX86 ? "\x48\x8b\xe5\x5d"sv : "\xbf\x03\x00\x91"sv);
   return leave == std::string::npos || before->size() - leave > kLongestEpilogue;
 }
 

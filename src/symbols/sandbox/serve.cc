@@ -10,7 +10,9 @@
 #include "base/bytes.h"
 #include "base/text.h"
 #include "symbols/artifact_builder.h"
-#include "symbols/sandbox/worker_process.h"
+#include "symbols/sandbox/channel.h"
+#include "symbols/sandbox/confine.h"
+#include "symbols/sandbox/spawner.h"
 #include "symbols/worker.h"
 
 namespace pilotlight::symbols {
@@ -74,5 +76,8 @@ Result<> Serve(const Channel& channel) {
 }  // namespace pilotlight::symbols
 
 void pilotlight::RunWorkerIfAsked(int argc, char** argv) {
-  if (argc == 2 && argv[1] == symbols::kWorkerArgument) symbols::RunWorker();
+  const std::string_view role = argc == 2 ? argv[1] : "";
+  if (role == symbols::kForkServerArgument) symbols::ServeForks();
+  if (role == symbols::kForkServerArgument || role == symbols::kWorkerArgument)
+    symbols::RunWorker();
 }

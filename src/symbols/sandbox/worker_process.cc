@@ -1,7 +1,6 @@
 #include "symbols/sandbox/worker_process.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -9,10 +8,9 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <vector>
 
 #include "base/bytes.h"
-#include "base/log.h"
+#include "symbols/sandbox/spawner.h"
 
 namespace pilotlight::symbols {
 namespace {
@@ -22,46 +20,6 @@ using Type = Message::Type;
 // A worker of low priority on a busy machine waits much longer than it runs.
 constexpr int kWallTimePerCpuTime = 10;
 constexpr Duration kMinWallTime = 60s;
-
-// The environment holds secrets; a worker gets only what starting it may need.
-std::vector<char*> WorkerEnvironment() {
-  std::vector<char*> kept;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (text.starts_with("LD_LIBRARY_PATH=") || text.contains("SAN_OPTIONS="))
-      kept.push_back(*entry);
-  }
-  kept.push_back(nullptr);
-  return kept;
-}
-
-Result<pid_t> Spawn(int socket) {
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, socket, kWorkerChannelFd);
-  posix_spawn_file_actions_addclosefrom_np(&files, kWorkerChannelFd + 1);
-  for (int fd = 0; fd <= (DebugLogEnabled() ? STDOUT_FILENO : STDERR_FILENO); ++fd) {
-    posix_spawn_file_actions_addopen(&files, fd, "/", O_PATH, 0);
-  }
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  // In a process group of its own, it finishes its answer after the terminal's Ctrl-C.
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  const std::array<const char*, 3> arguments = {"pilotlight", kWorkerArgument.data(), nullptr};
-  pid_t pid = 0;
-  const int error = posix_spawn(&pid, "/proc/self/exe", &files, &attributes,
-                                const_cast<char**>(arguments.data()), WorkerEnvironment().data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  if (error != 0) return FailErrno(error, "cannot start the symbol worker");
-  return pid;
-}
 
 template <class T>
 std::string_view BytesOf(const T& value) {
@@ -123,7 +81,7 @@ Result<> WorkerProcess::Start() {
   limits.memory_bytes = limits_.memory_bytes / MemoryPool::kHalves * halves_;
   RETURN_IF_ERROR(channel_->Send(Type::kStart, BytesOf(limits), binary_fd_));
   pool_.Acquire(halves_);
-  const Result<pid_t> child = Spawn(theirs.get());
+  const Result<pid_t> child = SpawnWorker(theirs.get());
   if (!child) pool_.Release(halves_);
   ASSIGN_OR_RETURN(pid_, child);
   return {};

@@ -14,10 +14,6 @@
 
 namespace pilotlight::symbols {
 
-// How a worker knows what it is: its only argument, and where its end of the channel is.
-inline constexpr std::string_view kWorkerArgument = "--symbol-worker";
-inline constexpr int kWorkerChannelFd = 3;
-
 // A sandboxed child that reads one binary, so no other binary's answers are at its mercy. It starts
 // with the first Build, again after a failure, and ends with this object or with the calling
 // thread.

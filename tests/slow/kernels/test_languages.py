@@ -8,8 +8,7 @@ import pytest
 
 from support.capture import assert_share
 from support.guest import GUESTS, Guest
-from support.java import classes, own_jdk
-from support.machine import skip_for_lack_of
+from support.java import classes
 from support.workloads import SOURCES
 
 FILES = ("scripts/cart.php", "scripts/cart.rb", "scripts/cart.py", "v8/chain.js", "v8/steady.js")
@@ -25,7 +24,7 @@ LANGUAGES = {
         "heavy",
         r"^block in <main>;Object#serve;.*Cart#heavy",
     ),
-    "php": ("/usr/bin/php8.2 -n /tmp/cart.php", "heavy", r"^\{main\};Shop\\serve;.*Cart::heavy"),
+    "php": ("{php} -n /tmp/cart.php", "heavy", r"^\{main\};Shop\\serve;.*Cart::heavy"),
     "node": ("{node} /tmp/chain.js", "inner", r"^_start;.*;drive;outer;step;inner"),
     "java": (
         "{java} -cp /tmp Chain",
@@ -33,28 +32,30 @@ LANGUAGES = {
         r"^[^\[]*Thread\.run;.*Chain\.outer;.*Chain\.inner",
     ),
 }
-X86_ONLY = ("node", "java")
 
 
 @pytest.fixture(scope="module", params=GUESTS, ids="-".join)
 def stacks(request):
-    programs = {"node": Path(shutil.which("node")).resolve(), "java": own_jdk() / "bin/java"}
-    names = [name for name in LANGUAGES if request.param[0] == "amd64" or name not in X86_ONLY]
+    programs = {
+        "node": "/usr/bin/node",
+        "java": "/usr/lib/jvm/java-21-openjdk-arm64/bin/java",
+        "php": "/usr/bin/php8.4",
+    }
+    if request.param[0] == "amd64":
+        programs = {name: Path(shutil.which(name)).resolve() for name in programs}
     record = "pilotlight record -o r -t cpu -F 199 -- chroot /host"
     commands = [
         # The first run is only for the cache: here reading a runtime can outlast a program.
         f"for seconds in 0 2; do {record} {LANGUAGES[name][0].format(**programs)} $seconds >&2; done;"
         "pilotlight export r -t cpu --where '{}' --format folded -o -"
-        for name in names
+        for name in LANGUAGES
     ]
     files = [*(SOURCES / name for name in FILES), *classes().glob("Chain*")]
-    return dict(zip(names, Guest(*request.param).run(commands, [], files)))
+    return dict(zip(LANGUAGES, Guest(*request.param).run(commands, [], files)))
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_a_known_chain(stacks, language):
-    if language not in stacks:
-        skip_for_lack_of(f"x86-64, on which {language} is read")
     outcome, (_, function, chain) = stacks[language], LANGUAGES[language]
     assert outcome.status == 0 and "plain perf events" not in outcome.stderr, outcome.stderr
     working = Counter()

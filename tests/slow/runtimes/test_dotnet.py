@@ -47,7 +47,8 @@ def test_methods_and_lines(tmp_path, version, debug, flags):
 
 def test_waits_have_methods_and_another_builds_lines_are_not_used(tmp_path):
     (tmp_path / "other").mkdir()
-    build_dotnet(10, SOURCE, tmp_path / "other")
+    (tmp_path / "other/Cart.cs").write_text("\n" + SOURCE.read_text())
+    build_dotnet(10, tmp_path / "other/Cart.cs", tmp_path / "other")
     command = build_dotnet(10, SOURCE, tmp_path)
     shutil.copy(tmp_path / "other/Cart.pdb", tmp_path)
     recording = record(tmp_path, *command, 0.5, flags=("-t", "cpu,offcpu"))

@@ -117,6 +117,8 @@ constexpr auto kRules = std::to_array<FrameRule>({
     {"Puma::Server#handle_servers", kRest},
     {"Puma::Reactor#select_loop", kRest, kDirect},
     {"Puma::Cluster#run", kRest, kDirect},
+    {"in Puma::Cluster::Worker#run", kRest, kDirect},
+    {"Puma::Client#reset", kRest},  // For the next request on a connection.
     {"Puma::Request#handle_request", kWork},
 
     // .NET and its servers.
@@ -127,7 +129,8 @@ constexpr auto kRules = std::to_array<FrameRule>({
     {"*System.Threading.Lock.", kLock, false, ".NET Lock"},
     {"*System.Threading.SemaphoreSlim.Wait", kWork},
     {"System.Threading.ThreadPoolWorkQueue.Dispatch", kJob},
-    {"System.Threading.LowLevelLifoSemaphore.Wait", kRest},
+    {"*System.Threading.LowLevelLifoSemaphore.Wait", kRest},
+    {"PortableThreadPool.WorkerThread.WorkerThreadStart", kRest, kDirect},
     {"GateThread.GateThreadStart", kRest},
     {"System.Threading.TimerQueue.TimerThread", kRest},
     {"System.Net.Sockets.SocketAsyncEngine.EventLoop", kRest},

@@ -138,7 +138,8 @@ void ClueFinder::ReadUserFrames(const Stack& stack, StackClues& clues) {
     const bool is_runtime =
         (is_managed && frame.kind != FrameKind::kManaged) || binary == "[java stubs]";
     clues.place = MixHash(clues.place, frame.address);
-    clues.is_housekeeping |= !is_managed && binary == "libjvm.so" && stack.cut == Cut::kWhole;
+    clues.is_housekeeping |= !is_managed && (binary == "libjvm.so" || binary == "libcoreclr.so") &&
+                             stack.cut == Cut::kWhole;
     clues.is_java_main |= binary == "libjli.so";
     if (frame.lines.empty() && !is_runtime && !IsPlumbing("", "", binary)) {
       ++depth;

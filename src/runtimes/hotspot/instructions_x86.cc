@@ -40,7 +40,11 @@ bool Matches(std::string_view pattern, std::string_view bytes) {
 
 }  // namespace
 
-FrameShape ShapeAt(std::string_view before, std::string_view after) {
+bool x86::LoadsTrapReason(std::string_view code) {
+  return Matches("\xbe..\xff\xff", code.substr(0, 5));
+}
+
+FrameShape x86::ShapeAt(std::string_view before, std::string_view after) {
   for (const Pattern& pattern : kPatterns) {
     if (pattern.before.size() <= before.size() &&
         Matches(pattern.after, after.substr(0, pattern.after.size())) &&
