@@ -167,7 +167,8 @@ std::optional<Registers> FrameUnwinder::LeaveInterpreter(const Registers& at,
   frame.method_address = Word(at.fp - kMethodSlot);
   frame.saved_bytecode = Word(at.fp - kBytecodeSlot);
   // The frame takes room for its locals from its caller's, so it saves where that ended.
-  return FirstCaller({{Word(at.fp + 8), Word(at.fp - kSenderSpSlot), Word(at.fp)}}, Proof::kCall);
+  const std::uint64_t sender_sp = std::max(Word(at.fp - kSenderSpSlot), at.fp + 16);
+  return FirstCaller({{Word(at.fp + 8), sender_sp, Word(at.fp)}}, Proof::kCall);
 }
 
 std::optional<Registers> FrameUnwinder::LeaveInterruptedInterpreter(const Registers& at,
@@ -271,7 +272,9 @@ bool FrameUnwinder::IsInterpreterFrame(const Registers& at) {
   if (!IsJustAbove(at.fp, at.sp)) return false;
   // It is a count of words from rbp in newer versions.
   const std::uint64_t monitor_top = Word(at.fp - kMonitorTopSlot);
-  return IsJustAbove(Word(at.fp - kSenderSpSlot), at.fp) &&
+  // On arm64 a frame begins in what an interpreted caller has reserved and not used.
+  const std::uint64_t overlap = kIsArm64 ? kLargestFrame / 2 : 0;
+  return IsJustAbove(Word(at.fp - kSenderSpSlot), at.fp - overlap) &&
          (IsJustAbove(at.fp - kMonitorTopSlot, monitor_top) || -monitor_top - 9 < kLargestFrame);
 }
 
