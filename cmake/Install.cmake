@@ -4,11 +4,12 @@
 set(packaging ${PROJECT_SOURCE_DIR}/packaging)
 
 install(TARGETS pilotlight RUNTIME DESTINATION bin)
-install(TARGETS heap_preload LIBRARY DESTINATION lib)
+install(TARGETS heap_preload labels_library LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include OPTIONAL)
 install(DIRECTORY ${packaging}/systemd/ DESTINATION lib/systemd/system)
 install(FILES ${packaging}/sysusers.conf DESTINATION lib/sysusers.d RENAME pilotlight.conf)
-install(FILES ${packaging}/pilotlight.conf DESTINATION share/pilotlight)
+install(FILES ${packaging}/pilotlight.conf ${packaging}/prometheus/pilotlight.rules.yml
+  DESTINATION share/pilotlight)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
   DESTINATION share/doc/pilotlight)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/pilotlight)

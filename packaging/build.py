@@ -49,7 +49,6 @@ def files_in(folder: Path) -> list[Path]:
 def follow_debian_layout(root: Path) -> None:
     share = root / "usr/share"
     move(share / "pilotlight/pilotlight.conf", root / "etc/pilotlight/pilotlight.conf")
-    (share / "pilotlight").rmdir()
     move(share / "zsh/site-functions", share / "zsh/vendor-completions")
     page = share / "man/man1/pilotlight.1"
     page.with_suffix(".1.gz").write_bytes(gzip.compress(page.read_bytes(), mtime=0))

@@ -1,12 +1,13 @@
 """Labels that a program sets itself: through pilotlight/labels.h, and Go's pprof labels."""
 
+import platform
 import re
 import subprocess
 
 import pytest
 
 from support.capture import assert_share, by_label, folded, record, running
-from support.cli import ROOT, pilotlight, pilotlight_json
+from support.cli import BUILD, ROOT, pilotlight, pilotlight_json
 from support.labels import assert_labelled, build_golabels, check_goroutines, check_many_labels
 from support.machine import require
 from support.sanitizers import SLOWDOWN
@@ -90,6 +91,40 @@ def test_awkward_labels_neither_replace_ours_nor_break_text(tmp_path):
     }
     for label, value in expected.items():
         assert_labelled(recording, "^search$", label, value)
+
+
+@pytest.mark.parametrize("language", ["python", "java", "node"])
+def test_other_languages_set_labels_through_the_library(tmp_path, language):
+    path, folder = BUILD / "libpilotlight-labels.so", SOURCES / "labels"
+    command = {
+        "python": ["/usr/bin/python3", folder / "labelled.py", path],
+        "java": ["java", f"-Dlabels={path}", folder / "pilotlight/Labels.java"],
+        "node": ["node", folder / "labelled.js", path],
+    }
+    recording = record(tmp_path, *command[language], flags=("-F", 199))
+    assert_labelled(recording, "checkout$", "endpoint", "/checkout")
+    assert_labelled(recording, "unlabelled$", "endpoint", None)
+
+
+DESCRIPTORS = "-mtls-dialect=" + ("gnu2" if platform.machine() == "x86_64" else "desc")
+TRACERS = {
+    "executable": ["-DBALLAST=70"],
+    "initial-exec": ["-DBALLAST=70", "-shared", "-ftls-model=initial-exec"],
+    "general": ["-DBALLAST=70", "-shared"],
+    "static descriptor": ["-DBALLAST=70", "-shared", DESCRIPTORS],
+    "dynamic descriptor": ["-DBALLAST=70000", "-shared", DESCRIPTORS],
+}
+
+
+@pytest.mark.parametrize("storage", TRACERS)
+def test_samples_carry_the_span_that_a_tracer_exposes(tmp_path, storage):
+    flags = TRACERS[storage]
+    loader = [build_workload("labels/tracer.c", "-DLOADER")] if "-shared" in flags else []
+    tracer = build_workload("labels/tracer.c", *flags, "-fPIC" if loader else "-fPIE")
+    recording = record(tmp_path, *loader, tracer)
+    assert_labelled(recording, "^in_span$", "trace_id", "ab" + "0" * 29 + "1")
+    assert_labelled(recording, "^in_span$", "span_id", "cd" + "0" * 13 + "2")
+    assert_labelled(recording, "^(outside|being_written)$", "trace_id", None)
 
 
 @pytest.fixture(scope="module")

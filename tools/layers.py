@@ -10,6 +10,7 @@ MAY_USE: dict[str, set[str]] = {
     "unwind": set(),
     "symbols": {"profile", "unwind"},
     "heap": set(),
+    "labels": set(),
     "runtimes": {"profile", "unwind", "symbols"},
     "capture": {"profile", "unwind", "symbols", "heap", "runtimes"},
     "query": {"profile"},
@@ -21,7 +22,7 @@ MAY_USE: dict[str, set[str]] = {
     "net": set(),
     "store": {"profile", "net"},
     "remote": {"profile", "formats", "net", "reports"},
-    "server": set("profile query analysis formats reports page net store remote".split()),
+    "server": set("profile query analysis formats terminal reports page net store remote".split()),
 }
 MAY_USE["daemon"] = set(MAY_USE)
 MAY_USE["cli"] = set(MAY_USE)

@@ -21,7 +21,7 @@ std::span<const RuntimeModule> RuntimeModules() {
       {"Ruby", "libruby", ruby::Attach},
       {"PHP", "libphp", php::Attach},
       {".NET", "libcoreclr.so", dotnet::Attach},
-      {"labels", "", AttachThreadLabels},
+      {"labels", "libpilotlight-labels", AttachThreadLabels},
       {"Go", "", AttachGo},
       {"JIT", "", AttachJit},  // Last, since it names only what is left.
   };

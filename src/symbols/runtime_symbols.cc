@@ -1,5 +1,7 @@
 #include "symbols/runtime_symbols.h"
 
+#include <gelf.h>
+
 #include <algorithm>
 #include <array>
 
@@ -7,6 +9,7 @@
 #include "symbols/allocator_sites.h"
 #include "symbols/elf/symbol_table.h"
 #include "symbols/go/go_symbols.h"
+#include "symbols/thread_context.h"
 
 namespace pilotlight::symbols {
 namespace {
@@ -50,10 +53,45 @@ constexpr auto kPrefixes = std::to_array<std::string_view>({
 
     // Labels.
     "pilotlight_labels",
+    kThreadContext,
 });
 
 bool IsRuntimeSymbol(std::string_view name) {
   return std::ranges::any_of(kPrefixes, [name](auto prefix) { return name.starts_with(prefix); });
+}
+
+// An executable's block lies just below the thread pointer on x86-64, and just above on arm64.
+std::uint64_t OwnBlockOffset(const ElfFile& file, const Segment& block) {
+  GElf_Phdr header{};
+  std::size_t count = 0;
+  elf_getphdrnum(file.handle(), &count);
+  for (std::size_t index = 0; index < count && header.p_type != PT_TLS; ++index) {
+    gelf_getphdr(file.handle(), static_cast<int>(index), &header);
+  }
+  const std::uint64_t mask = std::max<std::uint64_t>(header.p_align, 1) - 1;
+  if (file.machine() == Machine::kArm64) return 16 + ((block.address - 16) & mask);
+  return -(header.p_memsz + ((-block.address - header.p_memsz) & mask));
+}
+
+void AddThreadContext(const ElfFile& file, Image::RuntimeSymbols& symbols) {
+  const auto variable = symbols.find(kThreadContext);
+  const Segment* block = file.FindSegment(PT_TLS);
+  if (variable == symbols.end() || block == nullptr) return;
+  const auto add = [&](std::string_view name, std::uint64_t value) {
+    symbols.emplace(name, Image::RuntimeSymbol{{value}});
+  };
+  const auto relocations = FindRelocations(file, kThreadContext);
+  if (relocations.empty() && file.EntryPoint()) {
+    add(kThreadContextOffset, OwnBlockOffset(file, *block) + variable->second.address.value);
+  }
+  for (const auto& [type, address] : relocations) {
+    if (type == R_X86_64_TPOFF64 || type == R_AARCH64_TLS_TPREL) add(kThreadContextSlot, address);
+    if (type == R_X86_64_DTPMOD64 || type == R_AARCH64_TLS_DTPMOD)
+      add(kThreadContextIndex, address);
+    if (type == R_X86_64_TLSDESC || type == R_AARCH64_TLSDESC) {
+      add(kThreadContextDescriptor, address);
+    }
+  }
 }
 
 }  // namespace
@@ -78,6 +116,7 @@ Image::RuntimeSymbols FindRuntimeSymbols(BinaryParts& binary) {
       add(kOutsideTlabSymbol, found->outside_tlab.value, found->outside_tlab.value);
     }
   }
+  AddThreadContext(binary.file(), runtime_symbols);
   AddGoSymbols(binary.file(), runtime_symbols);
   AddAllocatorSites(binary.file(), runtime_symbols);
   return runtime_symbols;

@@ -1,7 +1,8 @@
 #pragma once
 
 // Copies the labels that a thread has set through include/pilotlight/labels.h, whose layout this
-// follows. The output is the live slots, as they are.
+// follows. The output is the live slots, as they are, and then the trace and span ids of
+// OpenTelemetry's thread context, if the thread is in a span.
 
 #include "runtimes/reader.h"
 
@@ -11,11 +12,17 @@ enum {
   kLabelKeyBytes = 24,
   kLabelValueBytes = 56,
   kLabelSlotWords = (kLabelKeyBytes + kLabelValueBytes) / 8,
+  kSpanWords = 3,
 };
 
 struct LabelsLayout {
   __u64 count;
   __u64 anchors[kMaxLabelAnchors];  // One in each binary that includes the header.
+  // The thread context's pointer lies at this offset from the thread pointer or, with an entry, in
+  // the block that this many bytes into the thread's table of modules lead to.
+  __u64 context_offset;
+  __u64 context_entry;
+  __s64 module_table;  // From the thread pointer.
 };
 
 struct LabelAnchor {
@@ -65,9 +72,29 @@ LOOP_BODY(EmitLabelsOfAnchor, ReaderContext, context) {
   return 0;
 }
 
+READER_INLINE void EmitSpan(struct ReaderContext* context) {
+  const struct LabelsLayout* layout = (const struct LabelsLayout*)context->layout;
+  __u64 block = context->thread.thread_pointer;
+  if (layout->context_entry != 0) {
+    const __u64 table = ReadWord(context, block + layout->module_table);
+    block = ReadWord(context, table + layout->context_entry);
+  } else if (layout->context_offset == 0) {
+    return;
+  }
+  __u64 record[kSpanWords + 1];
+  const __u64 address = ReadWord(context, block + layout->context_offset);
+  // A byte after the ids says that they are not being written.
+  if (address == 0 || !ReadProcess(context, record, kSpanWords * 8 + 1, address) ||
+      *(const __u8*)&record[kSpanWords] != 1) {
+    return;
+  }
+  for (int word = 0; word < kSpanWords; ++word) EmitWord(context, record[word]);
+}
+
 READER_ENTRY int ReadThreadLabels(struct ReaderContext* context) {
   if (!context || context->thread.thread_pointer == 0) return 0;
   for (int index = 0; index < kMaxLabelAnchors; ++index) context->memory[index] = 0;
   REPEAT(EmitLabelsOfAnchor, context, kMaxLabelAnchors);
+  EmitSpan(context);
   return 0;
 }

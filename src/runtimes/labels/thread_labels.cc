@@ -1,7 +1,9 @@
 #include "runtimes/labels/thread_labels.h"
 
+#include "base/text.h"
 #include "runtimes/labels/program_labels.h"
 #include "runtimes/labels/reader.h"
+#include "runtimes/labels/thread_context.h"
 
 namespace pilotlight {
 namespace {
@@ -18,6 +20,9 @@ class ThreadLabels final : public Runtime {
 
   // A library that was loaded later may have labels of its own, beside the executable's.
   void AddBinary(const LoadedBinary& binary) override {
+    if (FindThreadContext(binary, host_, layout_).value_or(false)) {
+      host_.Publish(kReaderLabels, layout_);
+    }
     const std::uint64_t anchor = binary.Find(kAnchorSection);
     if (anchor == 0 || layout_.count == kMaxLabelAnchors) return;
     layout_.anchors[layout_.count++] = anchor;
@@ -40,6 +45,11 @@ class ThreadLabels final : public Runtime {
       labels_.Add(WithoutPadding(slots.substr(0, kLabelKeyBytes)),
                   WithoutPadding(slots.substr(kLabelKeyBytes, kLabelValueBytes)), sample.managed());
     }
+    if (slots.size() == kSpanWords * sizeof(std::uint64_t) &&
+        slots.find_first_not_of('\0') != std::string_view::npos) {
+      labels_.Add("trace_id", ToHex(slots.substr(0, 16)), sample.managed());
+      labels_.Add("span_id", ToHex(slots.substr(16)), sample.managed());
+    }
   }
 
  private:
@@ -51,7 +61,11 @@ class ThreadLabels final : public Runtime {
 }  // namespace
 
 Result<std::unique_ptr<Runtime>> AttachThreadLabels(const LoadedBinary& binary, RuntimeHost& host) {
-  if (binary.Find(kAnchorSection) == 0) return nullptr;
+  if (binary.Find(kAnchorSection) == 0) {
+    LabelsLayout layout{};
+    ASSIGN_OR_RETURN(const bool found, FindThreadContext(binary, host, layout));
+    if (!found) return nullptr;
+  }
   auto labels = std::make_unique<ThreadLabels>(host);
   labels->AddBinary(binary);
   return labels;

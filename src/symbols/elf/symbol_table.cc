@@ -180,6 +180,22 @@ std::vector<Symbol> ReadOwnSymbols(const ElfFile& file, bool (*wanted)(std::stri
   return symbols;
 }
 
+std::map<std::uint32_t, std::uint64_t> FindRelocations(const ElfFile& file,
+                                                       std::string_view symbol) {
+  const SymbolTable table = DynamicTable(file);
+  std::map<std::uint32_t, std::uint64_t> found;
+  for (const Section& section : file.sections()) {
+    if (section.type != SHT_RELA) continue;
+    for (ByteReader reader(section.bytes); reader.rest().size() >= sizeof(Elf64_Rela);) {
+      const auto entry = reader.Fixed<Elf64_Rela>();
+      if (CStringAt(table.names, table[ELF64_R_SYM(entry.r_info)].st_name) == symbol) {
+        found.emplace(ELF64_R_TYPE(entry.r_info), entry.r_offset);
+      }
+    }
+  }
+  return found;
+}
+
 bool ListsEveryFunction(BinaryParts& binary) {
   for (const ElfFile* part : {&binary.file(), binary.DebugFile()}) {
     const SymbolTable table = part == nullptr ? SymbolTable() : TableIn(*part, ".symtab");

@@ -28,6 +28,10 @@ std::vector<Symbol> ReadVariables(BinaryParts& binary, AddressRange within);
 // The symbols that the file itself defines and `wanted` accepts, in no order.
 std::vector<Symbol> ReadOwnSymbols(const ElfFile& file, bool (*wanted)(std::string_view name));
 
+// The dynamic relocations that name a symbol: where each applies, by its type.
+std::map<std::uint32_t, std::uint64_t> FindRelocations(const ElfFile& file,
+                                                       std::string_view symbol);
+
 // Whether its local functions are listed too, so that code belongs to the symbol before it.
 bool ListsEveryFunction(BinaryParts& binary);
 
