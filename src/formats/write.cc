@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "formats/json/firefox.h"
 #include "formats/json/speedscope.h"
+#include "formats/llvm/sample_profile.h"
 #include "formats/otlp/otlp.h"
 #include "formats/pprof/pprof.h"
 #include "formats/svg/flame_graph.h"
@@ -24,6 +25,8 @@ constexpr auto kFormats = std::to_array<OutputFormat>({
     {"firefox", ".firefox.json .firefox", "application/json", kLabelsAndTime, WriteFirefox},
     {"otlp", ".otlp.pb .otlp", "application/octet-stream", kLabels, WriteOtlp},
     {"svg", ".svg", "image/svg+xml", kStacks, WriteFlameGraph},
+    {"llvm", ".afdo", "text/plain; charset=utf-8", kStacks, WriteSampleProfile},
+    {"llvm-profgen", ".profgen", "text/plain; charset=utf-8", kStacks, WriteProfgenInput},
 });
 
 }  // namespace
