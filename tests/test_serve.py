@@ -14,7 +14,7 @@ import pytest
 from support.capture import NOBODY, total
 from support.cli import Server, pilotlight, refusal
 from support.machine import require
-from support.wire import TICK, ingest, request, self_signed_certificate
+from support.wire import TICK, ingest, pprof, push, request, self_signed_certificate
 
 
 @pytest.fixture
@@ -159,3 +159,18 @@ def test_metrics_count_what_happened(data):
     assert values['pilotlight_http_requests_total{route="other",status="404"}'] == "1"
     assert float(values["process_resident_memory_bytes"]) > 0
     assert "pilotlight_heap_bytes" in values  # Zero under a sanitizer, whose heap is its own.
+
+
+def test_metrics_have_each_services_cpu_once_and_within_bounds(data):
+    with Server("serve", *data) as server:
+        for _ in range(2):
+            ingest(server.url, 'a"pi', "main 300", headers={"Idempotency-Key": "same"})
+        profile = pprof(["cpu/nanoseconds"], [("main", [TICK])])
+        jobs = [{"__name__": "process_cpu", "service_name": f"job{n}"} for n in range(1100)]
+        series = [(labels, profile, "") for labels in jobs]
+        push(server.url, *series)
+        lines = request(f"{server.url}/metrics").body.decode().splitlines()
+    prefix = "pilotlight_service_cpu_seconds_total{service_name="
+    values = dict(line.removeprefix(prefix).rsplit("} ") for line in lines if prefix in line)
+    assert float(values[r'"a\"pi"']) == pytest.approx(3)
+    assert len(values) == 1001 and '"[other]"' in values

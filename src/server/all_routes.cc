@@ -13,7 +13,9 @@ Router AllRoutes(const Backend& backend) {
   AddWireRoutes(router, ingester);
   const auto queries = std::make_shared<Queries>(
       backend.source, backend.sink != nullptr ? DefaultQueryMemory() : InteractiveQueryMemory());
-  AddApiRoutes(router, queries, {backend.title, backend.source_root, backend.sink != nullptr});
+  const auto findings =
+      backend.sink != nullptr ? std::make_shared<FindingsSchedule>(queries) : nullptr;
+  AddApiRoutes(router, queries, {backend.title, backend.source_root, findings});
   AddPageRoutes(router);
   AddOtlpRoutes(router, ingester);
   pyroscope::AddIngestRoutes(router, ingester);
@@ -32,8 +34,10 @@ Router AllRoutes(const Backend& backend) {
   });
   router
       .Get("/metrics", Access::kRead,
-           [&metrics = backend.metrics](const net::Request&) {
-             return net::Response::Of("text/plain; version=0.0.4; charset=utf-8", metrics.Format());
+           [&metrics = backend.metrics, findings](const net::Request&) {
+             std::string text = metrics.Format();
+             if (findings) text += FormatFindingMetrics(findings->log().Standing(Now()));
+             return net::Response::Of("text/plain; version=0.0.4; charset=utf-8", std::move(text));
            })
       .is_query = false;
   if (backend.upstream != nullptr) ForwardQueries(router, *backend.upstream, backend.source_root);

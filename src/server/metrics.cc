@@ -79,6 +79,7 @@ void Metrics::CountStored(const Batch& batch, Time now) {
   ++batches_;
   samples_ += samples;
   last_write_ = now;
+  services_.Count(batch, now);
   for (std::size_t type = 0; type < sums.size(); ++type) {
     const auto* exported =
         std::ranges::find(kExportedMeasures, batch.types[type].name, &ExportedMeasure::measure);
@@ -121,6 +122,7 @@ std::string Metrics::Format() const {
   }
   FormatLag(text);
   FormatRequests(text);
+  services_.Format(text);
   return text;
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/time.h"
 #include "profile/sink.h"
+#include "server/service_metrics.h"
 
 namespace pilotlight {
 
@@ -45,6 +46,7 @@ class Metrics {
   std::array<std::uint64_t, kLagBounds.size()> lag_buckets_{};
   std::uint64_t lag_count_ = 0;
   double lag_seconds_ = 0;
+  ServiceTotals services_;
 };
 
 // Passes everything on to `sink`, and counts it.

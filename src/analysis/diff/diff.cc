@@ -15,18 +15,6 @@ namespace {
 // A function with fewer samples than this on both sides together can hardly get a verdict.
 constexpr double kMinTestable = 8;
 
-Diff::Side Summarise(std::span<const DiffRun> runs) {
-  Diff::Side side{.runs = runs.size()};
-  Value all;
-  for (const DiffRun& run : runs) {
-    all += run.tally.all.value;
-    side.total += InUnit(run.tally.all.value.sum, run.tally.type) / runs.size();
-    side.seconds += run.seconds() / runs.size();
-  }
-  side.samples = SamplesOf(all);
-  return side;
-}
-
 Noise AtLeast(const Noise& noise, double variance) {
   return noise.variance >= variance ? noise : Noise{variance};
 }
@@ -241,6 +229,18 @@ class Comparer {
 };
 
 }  // namespace
+
+Diff::Side Summarise(std::span<const DiffRun> runs) {
+  Diff::Side side{.runs = runs.size()};
+  Value all;
+  for (const DiffRun& run : runs) {
+    all += run.tally.all.value;
+    side.total += InUnit(run.tally.all.value.sum, run.tally.type) / runs.size();
+    side.seconds += run.seconds() / runs.size();
+  }
+  side.samples = SamplesOf(all);
+  return side;
+}
 
 Diff ComputeDiff(std::span<const DiffRun> base, std::span<const DiffRun> next,
                  const DiffOptions& options) {

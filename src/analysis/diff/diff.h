@@ -88,10 +88,13 @@ struct Diff {
   Side next;
   Estimate overall;         // Of the total, before scaling.
   bool per_second = false;  // Whether that is of the totals per second that each side ran.
+  bool paired = false;      // The sides took turns; see paired.h.
   std::vector<Row> rows;    // Largest self first.
   std::optional<Hidden> hidden;
   std::vector<std::string> notes;
 };
+
+Diff::Side Summarise(std::span<const DiffRun> runs);
 
 // Each side needs a run or more, with samples, all in one unit.
 Diff ComputeDiff(std::span<const DiffRun> base, std::span<const DiffRun> next,

@@ -65,7 +65,9 @@ class SideTally {
     } else if (runs_.size() > 1) {
       scatter = ScatterOfRuns(std::move(parts), per_second);
     }
-    return Observe(sums_.all.value, scatter, sums_.all.value.variance);
+    Observed total = Observe(sums_.all.value, scatter, sums_.all.value.variance);
+    if (runs_.size() > 1) total.by_run = ByRun(sums_.all);
+    return total;
   }
 
   template <class Visit>
@@ -76,6 +78,7 @@ class SideTally {
       if (runs_.size() > 1) {
         const Noise scatter = ScatterOfRuns(amount.by_block, per_second);
         seen.own_excess = Observe(amount.value, scatter, amount.value.variance).excess;
+        seen.by_run = ByRun(amount);
       }
       visit(name, seen);
     }
@@ -97,6 +100,12 @@ class SideTally {
       sum.by_block.resize(part.by_block.size());
       std::ranges::transform(sum.by_block, part.by_block, sum.by_block.begin(), std::plus());
     }
+  }
+
+  std::vector<double> ByRun(const Tally::Amount& amount) const {
+    std::vector<double> amounts = amount.by_block;
+    for (double& each : amounts) each *= InUnit(1, sums_.type);
+    return amounts;
   }
 
   Noise ScatterOfRuns(std::vector<double> amounts, bool per_second) const {
@@ -146,9 +155,9 @@ Pairing PairUp(std::span<const DiffRun> base, std::span<const DiffRun> next, boo
   Pairing pairing{.total = {"", base_tally.Total(per_second), next_tally.Total(per_second)}};
   std::map<std::string_view, Pair> pairs;
   base_tally.ForEachFunction(
-      per_second, [&](std::string_view name, Observed seen) { pairs[name].base = seen; });
+      per_second, [&](std::string_view name, const Observed& seen) { pairs[name].base = seen; });
   next_tally.ForEachFunction(
-      per_second, [&](std::string_view name, Observed seen) { pairs[name].next = seen; });
+      per_second, [&](std::string_view name, const Observed& seen) { pairs[name].next = seen; });
 
   const auto share_noise = [&](Pair& pair) {
     if (base.size() == 1 && next.size() > 1) BorrowExcess(pair.base, pair.next, next.size());

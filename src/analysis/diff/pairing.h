@@ -17,7 +17,8 @@ struct Observed {
   // How much more than sampling explains it varies between runs, or else over time. A function's is
   // that of its share; the total's is its own.
   Noise excess;
-  Noise own_excess;  // Of a function's amount, between runs.
+  Noise own_excess;            // Of a function's amount, between runs.
+  std::vector<double> by_run;  // Its amount in each, if there are several and it is in any.
 
   double count() const { return amount / weight; }
 };

@@ -1,10 +1,7 @@
-#include "analysis/units.h"
-#include "base/log.h"
-#include "base/text.h"
+#include "cli/reading/diff_output.h"
 #include "cli/reading/report_command.h"
 #include "cli/reading/run_report.h"
 #include "reports/diff/report.h"
-#include "reports/diff/text.h"
 
 namespace pilotlight {
 namespace {
@@ -19,23 +16,16 @@ class DiffCommand final : public CommandOf<DiffReport> {
               sources_);
     flags.Add("--vs", "NEW...", "The new side's recordings", versus_).greedy = true;
     DeclareOptions(flags);
-    flags.AddParsed("--fail-overall", "SHARE",
-                    "Exit 3 if the total grew by over this, beyond noise", fail_overall_,
-                    ParseShare);
-    flags.AddCount("-n,--rows", "ROWS", "At most this many rows; 0 for all, the unclear too (20)",
-                   rows_);
-    flags.AddSwitch("--markdown", "Print Markdown, for a pull request", markdown_);
+    output_.Declare(flags);
     DeclareJson(flags);
   }
 
   Result<int> Run() override {
-    if (markdown_ && json_) return Fail(ErrorCode::kUsage, "choose --markdown or --json");
+    if (output_.markdown && json_) return Fail(ErrorCode::kUsage, "choose --markdown or --json");
     RETURN_IF_ERROR(Compare());
     const Diff& diff = report().result();
-    RETURN_IF_ERROR(Print([&](Terminal& terminal) {
-      (markdown_ ? PrintDiffMarkdown : PrintDiff)(terminal, diff, rows_);
-    }));
-    return ApplyGates(diff, report().fail_above());
+    RETURN_IF_ERROR(Print([&](Terminal& terminal) { output_.Print(terminal, diff); }));
+    return output_.ApplyGates(diff, report().fail_above());
   }
 
  private:
@@ -91,30 +81,9 @@ class DiffCommand final : public CommandOf<DiffReport> {
     return runs;
   }
 
-  Result<int> ApplyGates(const Diff& diff, std::optional<double> fail_above) const {
-    if ((fail_above || fail_overall_) && !diff.overall.has_interval()) {
-      return Fail("a gate cannot work without sample counts; give several profiles a side");
-    }
-    int status = kExitOk;
-    if (const auto grown = RowsGrownBy(diff, fail_above.value_or(INFINITY)); !grown.empty()) {
-      LogError("--fail-above {}: {} grew by {} of the total{}", FormatShare(*fail_above),
-               grown.front()->name, FormatShare(grown.front()->impact),
-               grown.size() > 1 ? fmt::format(", and {} more did", grown.size() - 1) : "");
-      status = kExitGate;
-    }
-    if (fail_overall_ && diff.overall.low > 0 && diff.overall.value > *fail_overall_) {
-      LogError("--fail-overall {}: the total changed by {} ({})", FormatShare(*fail_overall_),
-               FormatChange(diff.overall.value), FormatChangeRange(diff.overall));
-      status = kExitGate;
-    }
-    return status;
-  }
-
   std::vector<std::string> sources_;
   std::vector<std::string> versus_;
-  std::optional<double> fail_overall_;
-  std::size_t rows_ = 20;
-  bool markdown_ = false;
+  DiffOutput output_;
 };
 
 const Registration<DiffCommand> kRegistration;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "reports/deploys/report.h"
 #include "reports/deploys/warm_side.h"
+#include "reports/diff/text.h"
 
 namespace pilotlight {
 namespace {
@@ -174,6 +175,10 @@ Result<Diff> DiffReport::Compute(const Input& input, ReportContext& context) {
     return limit_ != 0 && row.verdict == Verdict::kUnclear && ++unclear > limit_;
   });
   return diff;
+}
+
+void DiffReport::Print(Terminal& terminal, std::string_view) const {
+  PrintDiff(terminal, result_, limit_);
 }
 
 void DiffReport::Describe(FieldVisitor& fields) {

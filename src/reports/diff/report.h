@@ -35,6 +35,7 @@ class DiffReport final : public ReportOf<Diff> {
     return {"diff", "Show what changed beyond noise, and gate on it"};
   }
   void Describe(FieldVisitor& fields) override;
+  void Print(Terminal& terminal, std::string_view source) const override;
 
   // In place of Run, for sides that were read from several sources.
   Result<> Compare(std::span<const DiffRun> base, std::span<const DiffRun> next);

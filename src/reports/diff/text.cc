@@ -59,8 +59,13 @@ std::string OverallText(const Diff& diff) {
   const Estimate& overall = diff.overall;
   std::string change = FormatChange(overall.value) + (diff.per_second ? " a second" : "");
   if (!overall.has_interval()) return change;
+  const double growth = std::log1p(overall.value);
+  const bool is_shared = !diff.paired && !diff.per_second && diff.scale == Scale::kTypical &&
+                         std::abs(growth - std::log(diff.factor)) < std::abs(growth) / 2;
+  const char* beyond =
+      is_shared ? "shared by most functions: other work, or the machine's speed" : "beyond noise";
   return fmt::format("{} ({}), {}", change, FormatChangeRange(overall),
-                     overall.Contains(0) ? "within noise" : "beyond noise");
+                     overall.Contains(0) ? "within noise" : beyond);
 }
 
 std::string ScaleText(const Diff& diff) {
@@ -87,10 +92,14 @@ std::string ScaleText(const Diff& diff) {
 std::string HiddenText(const Diff& diff, Quote quote) {
   const Diff::Hidden& hidden = *diff.hidden;
   const double runs = std::ceil(hidden.more_data * std::min(diff.base.runs, diff.next.runs));
-  const std::string advice =
-      hidden.needs_more_runs
-          ? fmt::format("record {} runs a side and compare them with --vs", FormatNumber(runs))
-          : fmt::format("record {} times longer", FormatNumber(std::ceil(hidden.more_data)));
+  const std::string longer = FormatNumber(std::ceil(hidden.more_data));
+  std::string advice = fmt::format("record {} times longer", longer);
+  if (hidden.needs_more_runs) {
+    advice = fmt::format("record {} runs a side and compare them with --vs", FormatNumber(runs));
+  }
+  if (diff.paired) {
+    advice = fmt::format("run {} times longer, with --max-time and a lower --fail-above", longer);
+  }
   return fmt::format(
       "Growth of up to {} in {} ({} of the total) could still be hidden. To see {} "
       "of the total there, {}.",

@@ -121,6 +121,22 @@ Duration FindingLog::last_cost() const {
   return last_cost_;
 }
 
+std::vector<Finding> FindingLog::Standing(Time now) const {
+  // Longer than between two searches. Without new samples, nothing else would end a finding.
+  constexpr Duration kStale = 7min;
+  std::vector<Finding> standing;
+  std::unique_lock lock(mutex_);
+  for (const auto& [finding, found] : entries_) {
+    const bool is_event = finding.kind == Kind::kOom || finding.kind == Kind::kStall;
+    if ((finding.ongoing || is_event) && finding.range.to > now - kStale) {
+      standing.push_back(finding);
+    }
+  }
+  lock.unlock();
+  RankFindings(standing);
+  return standing;
+}
+
 Result<> FindingLog::Refresh(Querier& querier) {
   TimeRange range = DataRange(querier);
   if (range.empty()) return {};

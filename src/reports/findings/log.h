@@ -20,6 +20,9 @@ class FindingLog {
   // As QueryFindings.
   Result<Findings> Answer(Querier& querier, const Selection& selection);
 
+  // Those that still go on, and kills and stalls for some minutes after. The costliest first.
+  std::vector<Finding> Standing(Time now) const;
+
   // How long the latest search of the newest samples took.
   Duration last_cost() const;
 

@@ -8,7 +8,7 @@
 #include "reports/json.h"
 #include "reports/registry.h"
 #include "server/api/opened_files.h"
-#include "server/findings_schedule.h"
+#include "server/mcp/protocol.h"
 
 namespace pilotlight {
 namespace {
@@ -30,7 +30,6 @@ struct Api {
   std::shared_ptr<Queries> queries;
   ApiOptions options;
   OpenedFiles files;
-  std::unique_ptr<FindingsSchedule> findings;
 
   Result<TitledSource> Find(const std::string& file) {
     if (!file.empty()) return files.Find(file);
@@ -38,14 +37,26 @@ struct Api {
     return TitledSource{options.title, {std::shared_ptr<void>(), &queries->source()}};
   }
 
-  Result<net::Response> Run(const ReportEntry& entry, const net::Request& request) {
+  Result<> Run(Report& report, const QueryContext& query) {
+    ReportContext context(std::bind_front(&Api::Find, this), query, options.source_root,
+                          options.findings ? &options.findings->log() : nullptr);
+    return report.Run(context);
+  }
+
+  Result<net::Response> Answer(const ReportEntry& entry, const net::Request& request) {
     return queries->Run(request.cancel, [&](const QueryContext& query) -> Result<net::Response> {
       const std::unique_ptr<Report> report = entry.make();
       RETURN_IF_ERROR(report->Set({request.query.begin(), request.query.end()}));
-      ReportContext context(std::bind_front(&Api::Find, this), query, options.source_root,
-                            findings ? &findings->log() : nullptr);
-      RETURN_IF_ERROR(report->Run(context));
+      RETURN_IF_ERROR(Run(*report, query));
       return ResponseOf(*report);
+    });
+  }
+
+  net::Response AnswerMcp(const net::Request& request) {
+    return queries->Run(request.cancel, [&](const QueryContext& query) {
+      std::optional<std::string> reply = mcp::Reply(
+          request.body, [&](Report& report, const Parameters&) { return Run(report, query); });
+      return reply ? net::Response::Json(*std::move(reply)) : net::Response{.status = 202};
     });
   }
 };
@@ -65,13 +76,14 @@ Result<net::Response> AnnotateHere(const net::Client& server, const net::Request
 
 void AddApiRoutes(Router& router, const std::shared_ptr<Queries>& queries, ApiOptions options) {
   const auto api = std::make_shared<Api>(queries, std::move(options));
-  if (api->options.is_live) api->findings = std::make_unique<FindingsSchedule>(queries);
   for (const ReportEntry& entry : Registry()) {
     router.Get(RouteOf(*entry.make()), Access::kRead,
-               [api, &entry](const net::Request& request) { return api->Run(entry, request); });
+               [api, &entry](const net::Request& request) { return api->Answer(entry, request); });
   }
   router.Post("/api/v1/files", Access::kRead,
               [api](const net::Request& request) { return api->files.Open(request); });
+  router.Post("/mcp", Access::kRead,
+              [api](const net::Request& request) { return api->AnswerMcp(request); });
 }
 
 void ForwardQueries(Router& router, const net::Client& server, std::string source_root) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "net/client.h"
+#include "server/findings_schedule.h"
 #include "server/queries.h"
 #include "server/router.h"
 
@@ -12,10 +13,10 @@ namespace pilotlight {
 struct ApiOptions {
   std::string title;        // Of what is viewed; empty for a server that takes samples.
   std::string source_root;  // Source is read only below it; not at all if it is empty.
-  bool is_live = false;     // It takes samples, and so searches for findings on a schedule.
+  std::shared_ptr<FindingsSchedule> findings;  // Of a server that takes samples.
 };
 
-// A route under /api/v1/ for each report, and one that opens a file.
+// A route under /api/v1/ for each report, one that opens a file, and /mcp.
 void AddApiRoutes(Router& router, const std::shared_ptr<Queries>& queries, ApiOptions options);
 
 // For `view URL`: that server answers every query in this one's place. It must outlive the router.
