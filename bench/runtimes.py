@@ -5,6 +5,7 @@ reports the gaps, as pause.c does. In `work` it uses its standard library, so th
 The overhead is 99 times the sum of the pause and the profiler's own CPU time for one sample.
 """
 
+import json
 import platform
 import re
 import shutil
@@ -22,8 +23,6 @@ ASYNC_PROFILER_VERSION = "4.1"
 RATE = 99
 FREQUENCY = 4999  # So that the profiler's gaps far outnumber the machine's own.
 ROUNDS = 3
-DOTNET_PROJECT = """<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup><OutputType>Exe</OutputType>
-<TargetFramework>net10.0</TargetFramework><UseAppHost>false</UseAppHost></PropertyGroup></Project>"""
 
 
 def gap_nanos(command: Command, figure: str, seconds: int) -> int:
@@ -106,35 +105,19 @@ def report_async_profiler(report: Report, java: Command, scratch: Path) -> None:
 
 
 def build_dotnet(scratch: Path) -> Command:
-    root = PEERS / "dotnet" / "lib" / "dotnet"
+    """With the compiler alone, which needs no network."""
+    prefix = PEERS / "dotnet"
+    root, program = prefix / "lib" / "dotnet", scratch / "Load.dll"
     if not root.exists():
-        measure(
-            [
-                "micromamba",
-                "create",
-                "-qy",
-                "-p",
-                PEERS / "dotnet",
-                "-c",
-                "conda-forge",
-                "dotnet-sdk=10",
-            ]
-        )
-    shutil.copy(PROGRAMS / "Load.cs", scratch)
-    (scratch / "Load.csproj").write_text(DOTNET_PROJECT)
-    measure(
-        [
-            root / "dotnet",
-            "build",
-            "-c",
-            "Release",
-            "--disable-build-servers",
-            "-o",
-            scratch,
-            scratch / "Load.csproj",
-        ]
-    )
-    return [root / "dotnet", scratch / "Load.dll"]
+        measure(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "dotnet-sdk=10"])
+    host: Command = ["env", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", root / "dotnet"]
+    (compiler,) = root.glob("sdk/*/Roslyn/bincore/csc.dll")
+    libraries = [f"-r:{file}" for file in root.glob("packs/*NETCore.App.Ref/*/ref/*/*.dll")]
+    flags = ["-optimize", "-debug:portable", f"-out:{program}"]
+    measure([*host, compiler, *flags, *libraries, PROGRAMS / "Load.cs"])
+    options = {"framework": {"name": "Microsoft.NETCore.App", "version": "10.0.0"}}
+    program.with_suffix(".runtimeconfig.json").write_text(json.dumps({"runtimeOptions": options}))
+    return [*host, program]
 
 
 def run(report: Report, scratch: Path) -> None:

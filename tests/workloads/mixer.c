@@ -6,7 +6,9 @@ static inline unsigned long mix(unsigned long x) {
 }
 
 __attribute__((noinline)) unsigned long drive(unsigned long x, long calls) {
-  for (long call = 0; call < calls; ++call) x = mix(x + call);
+  for (long call = 0; call < calls; ++call) {
+    x = mix(x + call);
+  }
   return x;
 }
 

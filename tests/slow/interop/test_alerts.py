@@ -9,7 +9,7 @@ import pytest
 
 from support.capture import running
 from support.cli import BUILD, PILOTLIGHT, ROOT, Server, wait_for
-from support.conda import conda_prefix
+from support.debian import output_of
 from support.machine import require
 from support.wire import request
 from support.workloads import SOURCES, build_workload
@@ -19,7 +19,14 @@ RULES = ROOT / "packaging/prometheus/pilotlight.rules.yml"
 
 @pytest.fixture(scope="module")
 def programs():
-    return conda_prefix("prometheus") / "bin"
+    """Debian's, unpacked, since installing it would start a server."""
+    folder = BUILD / "interop" / "prometheus"
+    if not (folder / "usr").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        output_of("apt-get", "download", "prometheus", cwd=folder)
+        for package in folder.glob("*.deb"):
+            output_of("dpkg-deb", "--extract", package, folder)
+    return folder / "usr/bin"
 
 
 def test_promtool_takes_the_rules(programs):
@@ -36,6 +43,7 @@ def start_prometheus(programs, folder, target):
     }
     (folder / "prometheus.yml").write_text(json.dumps(settings))
     command = [programs / "prometheus", f"--web.listen-address={address}"]
+    command += ["--config.file=prometheus.yml", "--storage.tsdb.path=series"]
     return f"http://{address}", running(*command, cwd=folder)
 
 

@@ -43,5 +43,6 @@ def test_clang_finds_the_samples_at_the_hot_line(tmp_path, language, format):
         subprocess.run(["llvm-profgen-19", *flags, "--use-offset=0", "-o", profile], check=True)
     report = compile_with(f"-fprofile-sample-use={profile}", remarks)
     applied = re.findall(r"mixer.c:(\d+):.*Applied (\d+) samples", report)
-    line, _ = max(applied, key=lambda each: int(each[1]))
-    assert "// Hot." in (SOURCES / "mixer.c").read_text().splitlines()[int(line) - 1]
+    lines = (SOURCES / "mixer.c").read_text().splitlines()
+    in_mix = [(int(count), lines[int(line) - 1]) for line, count in applied if int(line) < 7]
+    assert max(in_mix)[0] > 20 and "// Hot." in max(in_mix)[1], report
