@@ -57,6 +57,7 @@ void DeclareClientFlags(Flags& flags) {
 Result<net::ClientOptions> FindClientOptions() {
   net::ClientOptions options;
   ASSIGN_OR_RETURN(options.token, FindToken(client_flags.token_file));
+  options.token_file = client_flags.token_file;
   options.ca_file =
       client_flags.ca_file.empty() ? Environment("PILOTLIGHT_CA_FILE") : client_flags.ca_file;
   return options;

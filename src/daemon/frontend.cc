@@ -1,8 +1,10 @@
 #include "daemon/frontend.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <condition_variable>
 
 #include "base/log.h"
 #include "base/users.h"
@@ -24,7 +26,43 @@ Error AdviseOnPort(const Error& error) {
   }
 }
 
+// Empty if one is no regular file, since a pipe cannot be read again.
+std::string StatesOf(const std::vector<std::string>& files) {
+  std::string states;
+  for (const std::string& file : files) {
+    struct stat status{};
+    if (stat(file.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) return "";
+    states += fmt::format("{} {} {}.{};", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                          status.st_ctim.tv_nsec);
+  }
+  return states;
+}
+
 }  // namespace
+
+void Frontend::WatchFiles(const std::stop_token& stop) {
+  std::mutex mutex;
+  std::condition_variable_any never;
+  std::unique_lock lock(mutex);
+  while (!never.wait_for(lock, stop, 2s, [&] { return stop.stop_requested(); })) {
+    const std::string states = StatesOf(options_.files);
+    if (states.empty() || std::exchange(file_states_, states) == states) continue;
+    if (const Result<> reloaded = Reload(); !reloaded) {
+      LogWarning("keeping the old tokens and certificate: {}", reloaded.error().message);
+    }
+  }
+}
+
+Result<> Frontend::Reload() {
+  ASSIGN_OR_RETURN(FrontendOptions fresh, options_.reload());
+  if (!fresh.http.certificate.empty()) RETURN_IF_ERROR(server_->UseCertificate(fresh.http));
+  fresh.access.readers = options_.access.readers;
+  fresh.access.loopback_only = options_.access.loopback_only;
+  fresh.access.hosts = options_.access.hosts;
+  if (application_) application_->SetPolicy(std::move(fresh.access));
+  LogInfo("read the tokens and certificate anew");
+  return {};
+}
 
 Result<> Frontend::Bind(FrontendOptions options) {
   auto server = net::Server::Bind(options.http);
@@ -44,6 +82,7 @@ Result<> Frontend::Bind(FrontendOptions options) {
   }
   if (!access.loopback_only) access.hosts.push_back(endpoint.host);
   access.readers = {0, SudoUser().value_or(0)};
+  file_states_ = StatesOf(options.files);
   options_ = std::move(options);
   server_ = *std::move(server);
   return {};
@@ -52,7 +91,9 @@ Result<> Frontend::Bind(FrontendOptions options) {
 void Frontend::Start(Backend backend) {
   options_.access.readers.push_back(geteuid());
   backend.source_root = options_.source_root;
+  backend.multi_tenant = options_.access.multi_tenant;
   server_->Start(application_.emplace(AllRoutes(backend), options_.access, backend.metrics));
+  if (!file_states_.empty()) reloader_ = std::jthread(std::bind_front(&Frontend::WatchFiles, this));
   LogInfo("listening on {}", server_->url().ToString());
 }
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <thread>
 
 #include "net/server.h"
 #include "server/access.h"
@@ -15,6 +16,9 @@ struct FrontendOptions {
   net::ServerOptions http;
   AccessPolicy access;  // Bind adds what follows from the address and the user.
   std::string source_root;
+  // When one of these files changes, the tokens and the certificate are taken from `reload`.
+  std::vector<std::string> files;
+  std::function<Result<FrontendOptions>()> reload;
 };
 
 // The HTTP side of `up`, `serve` and `view`: a port, and who may use it.
@@ -25,15 +29,23 @@ class Frontend {
   // Answers from `backend`, whose referents must live until Stop, and prints "listening on URL".
   void Start(Backend backend);
   // Finishes the requests under way. The destructor does too.
-  void Stop() { server_.reset(); }
+  void Stop() {
+    reloader_ = {};
+    server_.reset();
+  }
 
   // For `view`: starts, and stops at SIGINT or SIGTERM. Call it before any thread starts.
   Result<> RunUntilStopped(Backend backend);
 
  private:
+  void WatchFiles(const std::stop_token& stop);
+  Result<> Reload();
+
   FrontendOptions options_;
+  std::string file_states_;
   std::optional<Application> application_;
   std::unique_ptr<net::Server> server_;
+  std::jthread reloader_;
 };
 
 }  // namespace pilotlight

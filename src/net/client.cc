@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <openssl/x509.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -42,13 +43,14 @@ long ToMillis(Duration span) { return std::chrono::ceil<std::chrono::millisecond
 // One request and its answer.
 class Transfer {
  public:
-  Transfer(const Url& url, const ClientOptions& options, const Client::Reserve& reserve)
-      : url_(url), options_(options), reserve_(reserve) {}
+  Transfer(const Url& url, const ClientOptions& options, const Client::Reserve& reserve,
+           const Client::LineReader& read)
+      : url_(url), options_(options), reserve_(reserve), read_(read) {}
 
-  Result<Response> Run(CURLM* multi, const Request& request, const std::string& trusted) {
+  Result<Response> Run(CURLM* multi, const Request& request, const std::string& token) {
     SetConnection();
-    SetTrust(trusted);
-    SetRequest(request);
+    SetTrust(options_.trusted);
+    SetRequest(request, token);
     const CURLcode outcome = Perform(multi, request.cancel);
     RETURN_IF_ERROR(body_taken_);
     const long status = Info(CURLINFO_RESPONSE_CODE);
@@ -78,6 +80,7 @@ class Transfer {
     Set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
     Set(CURLOPT_CONNECTTIMEOUT_MS, ToMillis(options_.connect_timeout));
     Set(CURLOPT_TIMEOUT_MS, ToMillis(options_.timeout));
+    if (read_) Set(CURLOPT_TCP_KEEPALIVE, 1L);  // A stream can be quiet for long.
     // A proxy would reach its own loopback, and not ours.
     if (url_.endpoint.IsLoopback()) Set(CURLOPT_PROXY, "");
     Set<curl_opensocket_callback>(CURLOPT_OPENSOCKETFUNCTION, [](void*, auto, curl_sockaddr* to) {
@@ -85,19 +88,29 @@ class Transfer {
     });
   }
 
+  void SetPem(CURLoption option, const std::string& text) {
+    const curl_blob pem{const_cast<char*>(text.data()), text.size(), CURL_BLOB_NOCOPY};
+    if (!text.empty()) Set(option, &pem);
+  }
+
   void SetTrust(const std::string& trusted) {
     Set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
+    SetPem(CURLOPT_SSLCERT_BLOB, options_.certificate);
+    SetPem(CURLOPT_SSLKEY_BLOB, options_.private_key);
+    if (options_.skips_verification) {
+      Set(CURLOPT_SSL_VERIFYPEER, 0L);
+      Set(CURLOPT_SSL_VERIFYHOST, 0L);
+    }
     if (trusted.empty()) {  // What OpenSSL trusts. libcurl would ignore its variables.
       const char* file = EnvironmentOr("SSL_CERT_FILE", SystemCertificates());
       Set(CURLOPT_CAINFO, url_.tls && access(file, R_OK) == 0 ? file : nullptr);
       return Set(CURLOPT_CAPATH, EnvironmentOr("SSL_CERT_DIR", X509_get_default_cert_dir()));
     }
-    const curl_blob pem{const_cast<char*>(trusted.data()), trusted.size(), CURL_BLOB_NOCOPY};
-    Set(CURLOPT_CAINFO_BLOB, &pem);
+    SetPem(CURLOPT_CAINFO_BLOB, trusted);
     Set<const char*>(CURLOPT_CAPATH, nullptr);
   }
 
-  void SetRequest(const Request& request) {
+  void SetRequest(const Request& request, const std::string& token) {
     Fields query = url_.query;
     for (const auto& [name, value] : request.query) query.Add(name, value);
     Set(CURLOPT_URL, (url_.ToString() + FormatTarget(request.path, query)).c_str());
@@ -113,8 +126,8 @@ class Transfer {
     // An empty value stops libcurl from adding its own.
     headers.Set("expect", "");
     if (!headers.Has("content-type")) headers.Add("content-type", "");
-    if (!options_.token.empty()) {
-      headers.Set("authorization", "Bearer " + options_.token);
+    if (!token.empty()) {
+      headers.Set("authorization", "Bearer " + token);
     } else if (!url_.user.empty() || !url_.password.empty()) {
       Set(CURLOPT_USERNAME, url_.user.c_str());
       Set(CURLOPT_PASSWORD, url_.password.c_str());
@@ -142,6 +155,10 @@ class Transfer {
     }
     if (reserve_) RETURN_IF_ERROR(reserve_(size));
     body_ += bytes;
+    if (!read_ || !bytes.contains('\n') || Info(CURLINFO_RESPONSE_CODE) != 200) return {};
+    std::string_view rest = body_;
+    while (rest.contains('\n')) RETURN_IF_ERROR(read_(TakeUntil(rest, '\n')));
+    body_.erase(0, body_.size() - rest.size());
     return {};
   }
 
@@ -198,6 +215,7 @@ class Transfer {
   const Url& url_;
   const ClientOptions& options_;
   const Client::Reserve& reserve_;
+  const Client::LineReader& read_;
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr,
                                                                        curl_.slist_free_all};
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{curl_.easy_init(), curl_.easy_cleanup};
@@ -216,9 +234,19 @@ bool IsAbbreviatedAddress(const std::string& host) {
 struct Client::State {
   Url url;
   ClientOptions options;
-  std::string trusted;  // The content of `ca_file`, read before any privileges are dropped.
-  std::mutex mutex;
+  std::mutex mutex;  // Also for the token.
   std::vector<MultiHandle> idle;
+
+  // The file may be unreadable once privileges are dropped, or empty while it is replaced. A pipe
+  // can be read only once.
+  const std::string& RefreshToken() {
+    struct stat status{};
+    if (stat(options.token_file.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+      const std::string text = ReadFile(options.token_file, kMaxCertificateBytes).value_or("");
+      if (!Trim(text).empty()) options.token = Trim(text);
+    }
+    return options.token;
+  }
 };
 
 Result<Client> Client::Create(Url base, ClientOptions options) {
@@ -235,8 +263,9 @@ Result<Client> Client::Create(Url base, ClientOptions options) {
       return Fail("cannot read certificates from {}: {}; give a file in PEM", path,
                   pem ? "it has none" : pem.error().message);
     }
-    state->trusted = *std::move(pem);
+    state->options.trusted = *std::move(pem);  // Now, before any privileges are dropped.
   }
+  state->RefreshToken();
   return Client(std::move(state));
 }
 
@@ -246,15 +275,24 @@ Client& Client::operator=(Client&&) noexcept = default;
 Client::~Client() = default;
 
 Result<Response> Client::Send(const Request& request, const Reserve& reserve) const {
+  return Exchange(request, reserve, {});
+}
+
+Result<Response> Client::ReadLines(const Request& request, const LineReader& read) const {
+  return Exchange(request, {}, read);
+}
+
+Result<Response> Client::Exchange(const Request& request, const Reserve& reserve,
+                                  const LineReader& read) const {
   const Libcurl& curl = *Libcurl::Load();
   std::unique_lock lock(state_->mutex);
   if (state_->idle.empty()) state_->idle.emplace_back(curl.multi_init(), curl.multi_cleanup);
   MultiHandle multi = std::move(state_->idle.back());
   state_->idle.pop_back();
+  const std::string token = state_->RefreshToken();
   lock.unlock();
 
-  auto response =
-      Transfer(url(), state_->options, reserve).Run(multi.get(), request, state_->trusted);
+  auto response = Transfer(url(), state_->options, reserve, read).Run(multi.get(), request, token);
   if (!response && request.cancel.stop_requested()) return Fail(ErrorCode::kCancelled, "cancelled");
   lock.lock();
   if (response && state_->idle.size() < kMaxIdleConnections)

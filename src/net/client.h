@@ -13,8 +13,13 @@
 namespace pilotlight::net {
 
 struct ClientOptions {
-  std::string token;    // Sent as Bearer. Otherwise the URL's credentials are sent as Basic.
-  std::string ca_file;  // Trusted instead of the system's certificates.
+  std::string token;       // Sent as Bearer. Otherwise the URL's credentials are sent as Basic.
+  std::string token_file;  // Read anew for each request. While it can be, it replaces `token`.
+  std::string ca_file;     // Trusted instead of the system's certificates.
+  std::string trusted;     // The same, in PEM.
+  bool skips_verification = false;
+  std::string certificate;  // Ours, in PEM, as is the next.
+  std::string private_key;
   Duration connect_timeout = 10s;
   Duration timeout = 2min;  // For a whole exchange.
   std::size_t max_response_bytes = std::size_t{1} << 30;
@@ -39,9 +44,16 @@ class Client {
   // answer, the request is sent again on a new one, so it must be safe to repeat.
   Result<Response> Send(const Request& request, const Reserve& reserve = {}) const;
 
+  // As Send, but each line of a successful answer is handed on as it comes. An error ends it.
+  using LineReader = std::function<Result<>(std::string_view line)>;
+  Result<Response> ReadLines(const Request& request, const LineReader& read) const;
+
   const Url& url() const;
 
  private:
+  Result<Response> Exchange(const Request& request, const Reserve& reserve,
+                            const LineReader& read) const;
+
   struct State;
   explicit Client(std::unique_ptr<State> state);
   std::unique_ptr<State> state_;

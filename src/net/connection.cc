@@ -33,8 +33,8 @@ void TransferDeadline::Advance(std::size_t bytes) {
 
 void Connection::Serve() {
   peer_ = IdentifyPeer(stream_.socket());
-  if (server_.tls) {
-    auto session = server_.tls->NewSession(stream_.socket());
+  if (const auto tls = server_.tls.load()) {
+    auto session = tls->NewSession(stream_.socket());
     const Deadline deadline = Clock::now() + server_.limits.head_timeout;
     if (!session || !stream_.Handshake(*std::move(session), deadline)) return;
   }

@@ -13,7 +13,7 @@ namespace pilotlight::net {
 // What the connections of one server share.
 struct ServerContext {
   ServerLimits limits;
-  std::optional<TlsContext> tls;
+  std::atomic<std::shared_ptr<const TlsContext>> tls;  // Null without TLS.
   Service* service = nullptr;
   std::atomic<std::size_t> buffered_bytes = 0;
 };

@@ -42,13 +42,20 @@ class Server::State {
     context_.limits = options.limits;
     context_.limits.connections = std::min(options.limits.connections, MaxConnections());
     if (!options.certificate.empty() || !options.private_key.empty()) {
-      ASSIGN_OR_RETURN(context_.tls, TlsContext::Create(options.certificate, options.private_key));
+      RETURN_IF_ERROR(UseCertificate(options));
     }
     ASSIGN_OR_RETURN(listener_, Listen(options.endpoint));
-    address = Url{.tls = context_.tls.has_value(), .endpoint = LocalEndpoint(listener_.get())};
+    address =
+        Url{.tls = context_.tls.load() != nullptr, .endpoint = LocalEndpoint(listener_.get())};
     poller_.Reset(epoll_create1(EPOLL_CLOEXEC));
     wake_.Reset(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     if (!poller_ || !wake_) return FailErrno(errno, "cannot set up the server");
+    return {};
+  }
+
+  Result<> UseCertificate(const ServerOptions& options) {
+    ASSIGN_OR_RETURN(const auto tls, TlsContext::Create(options.certificate, options.private_key));
+    context_.tls = std::make_shared<const TlsContext>(tls);
     return {};
   }
 
@@ -186,6 +193,9 @@ Server::~Server() { Stop(); }
 
 const Url& Server::url() const { return state_->address; }
 void Server::Start(Service& service) { state_->Start(service); }
+Result<> Server::UseCertificate(const ServerOptions& options) {
+  return state_->UseCertificate(options);
+}
 void Server::Stop() { state_->Stop(); }
 
 }  // namespace pilotlight::net

@@ -57,6 +57,8 @@ class Server {
 
   // `service` must live until Stop returns.
   void Start(Service& service);
+  // For the connections that are made from now on.
+  Result<> UseCertificate(const ServerOptions& options);
   // Closes the port, cancels the requests under way, and waits for their answers.
   void Stop();
 

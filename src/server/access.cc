@@ -2,13 +2,16 @@
 
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "base/base64.h"
 #include "base/text.h"
 #include "net/url.h"
+#include "profile/tenant.h"
 
 namespace pilotlight {
 namespace {
@@ -38,6 +41,45 @@ bool IsToken(std::string_view presented, std::string_view token) {
   };
   return !token.empty() &&
          CRYPTO_memcmp(digest(presented).data(), digest(token).data(), SHA256_DIGEST_LENGTH) == 0;
+}
+
+const TeamToken* TeamOf(const AccessPolicy& policy, const net::Request& request) {
+  if (!policy.teams) return nullptr;
+  const std::string presented = PresentedToken(request);
+  const auto found = std::ranges::find_if(
+      *policy.teams, [&](const TeamToken& team) { return IsToken(presented, team.token); });
+  return found != policy.teams->end() ? &*found : nullptr;
+}
+
+// The one that a team's token names, if it does.
+std::optional<std::string> TenantOf(const TeamToken* team) {
+  if (team == nullptr) return std::nullopt;
+  for (const Matcher& each : team->scope.matchers) {
+    if (each.name() == labels::kTenant && each.op() == Matcher::Op::kEqual) return each.value();
+  }
+  return std::nullopt;
+}
+
+// As in Pyroscope, "anonymous" is the tenant of what came without one.
+std::string_view AskedTenant(const net::Request& request) {
+  const std::string_view tenant = request.headers.Get(kTenantHeader);
+  return tenant == "anonymous" ? "" : tenant;
+}
+
+std::optional<Refusal> CheckTenant(const AccessPolicy& policy, const net::Request& request) {
+  static const RE2 name(R"([\w!.*'()-]{0,150})");
+  const std::string asked(AskedTenant(request));
+  if (request.headers.GetAll(kTenantHeader).size() > 1 || !RE2::FullMatch(asked, name)) {
+    return Refusal{net::Status::Of(ErrorCode::kUsage),
+                   "X-Scope-OrgID must be one name, of up to 150 letters, digits and !_.*'()-"};
+  }
+  const TeamToken* team = TeamOf(policy, request);
+  if (team == nullptr || asked.empty()) return std::nullopt;
+  const auto is_about_tenants = [](const Matcher& each) { return each.name() == labels::kTenant; };
+  auto conditions = team->scope.matchers | std::views::filter(is_about_tenants);
+  const auto allows = [&](const Matcher& each) { return each.Matches(asked); };
+  if (!conditions.empty() && std::ranges::all_of(conditions, allows)) return std::nullopt;
+  return Forbidden(fmt::format("this token is not for the tenant '{}'; use one of its own", asked));
 }
 
 bool IsListed(const AccessPolicy& policy, const net::Endpoint& endpoint) {
@@ -80,8 +122,9 @@ std::optional<Refusal> CheckToken(const AccessPolicy& policy, const net::Request
                                   Access access) {
   const std::string presented = PresentedToken(request);
   const bool full = IsToken(presented, policy.token);
-  const bool reads = IsToken(presented, policy.read_token);
-  const bool writes = IsToken(presented, policy.write_token);
+  const TeamToken* team = TeamOf(policy, request);
+  const bool reads = IsToken(presented, policy.read_token) || (team != nullptr && team->reads);
+  const bool writes = IsToken(presented, policy.write_token) || (team != nullptr && team->writes);
   if (full || (access == Access::kRead ? reads : writes)) return std::nullopt;
   if (reads) return Forbidden("this token may only read; use one that may write");
   if (writes) return Forbidden("this token may only write; use one that may read");
@@ -109,16 +152,30 @@ std::optional<Refusal> CheckPeer(const AccessPolicy& policy, const net::Peer& pe
 
 std::optional<Refusal> AccessPolicy::Check(const net::Request& request, Access access) const {
   const std::string& own_token = access == Access::kRead ? read_token : write_token;
-  const bool by_token = access != Access::kOpen && (!token.empty() || !own_token.empty());
+  const bool by_token = access != Access::kOpen && (!token.empty() || !own_token.empty() || teams);
   const bool by_peer = access != Access::kOpen && !by_token && !no_auth;
 
   if (loopback_only || (by_peer && request.peer.local)) {
     if (auto refusal = CheckHost(*this, request)) return refusal;
   }
   if (auto refusal = CheckOrigin(*this, request)) return refusal;
+  if (multi_tenant && access != Access::kOpen) {
+    if (auto refusal = CheckTenant(*this, request)) return refusal;
+  }
   if (by_token) return CheckToken(*this, request, access);
   if (by_peer) return CheckPeer(*this, request.peer, access);
   return std::nullopt;
+}
+
+std::optional<Selector> AccessPolicy::ScopeOf(const net::Request& request) const {
+  const TeamToken* team = TeamOf(*this, request);
+  const std::string_view asked = multi_tenant ? AskedTenant(request) : "";
+  if (team == nullptr && asked.empty()) return std::nullopt;
+  Selector scope = team != nullptr ? team->scope : Selector();
+  // One scope has one spelling, since retries are told by it.
+  if (multi_tenant && !TenantOf(team))
+    scope.matchers.push_back(Matcher::Equal(labels::kTenant, asked));
+  return scope;
 }
 
 }  // namespace pilotlight

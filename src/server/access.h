@@ -9,8 +9,11 @@
 #include "net/message.h"
 #include "net/status.h"
 #include "server/router.h"
+#include "server/teams/team_tokens.h"
 
 namespace pilotlight {
+
+inline constexpr std::string_view kTenantHeader = "x-scope-orgid";
 
 struct Refusal {
   net::Status status;
@@ -23,6 +26,8 @@ struct AccessPolicy {
   std::string token;  // Grants both.
   std::string read_token;
   std::string write_token;
+  std::optional<std::vector<TeamToken>> teams;  // Even if there are none, a token is needed.
+  bool multi_tenant = false;
   bool no_auth = false;  // Opens to everyone whatever no token guards.
   std::vector<uid_t> readers;
 
@@ -30,8 +35,12 @@ struct AccessPolicy {
   // Names for this server besides the loopback ones, in lower case.
   std::vector<std::string> hosts;
 
-  bool has_token() const { return !token.empty() || !read_token.empty() || !write_token.empty(); }
+  bool has_token() const {
+    return !token.empty() || !read_token.empty() || !write_token.empty() || teams;
+  }
   std::optional<Refusal> Check(const net::Request& request, Access access) const;
+  // What a request that has passed Check is limited to. Nothing for all of the default tenant.
+  std::optional<Selector> ScopeOf(const net::Request& request) const;
 };
 
 }  // namespace pilotlight

@@ -20,6 +20,7 @@ struct Backend {
   std::string source_root;
   std::function<Result<>()> health;       // The store's, if there is one.
   const net::Client* upstream = nullptr;  // For `view URL`: it answers in place of `source`.
+  bool multi_tenant = false;
 };
 
 Router AllRoutes(const Backend& backend);

@@ -46,13 +46,14 @@ void CompressIfWorthwhile(const net::Request& request, net::Response& response) 
 
 Application::Application(Router router, AccessPolicy policy, Metrics& metrics)
     : router_(std::move(router)),
-      policy_(std::move(policy)),
+      policy_(std::make_shared<const AccessPolicy>(std::move(policy))),
       metrics_(metrics),
       readers_(Queries::MaxConcurrent()) {}
 
 std::optional<net::Response> Application::CheckHead(const net::Request& head) {
   const Route* route = router_.Find(head.method, head.path);
-  if (const auto refusal = policy_.Check(head, route != nullptr ? route->access : Access::kOpen)) {
+  if (const auto refusal =
+          policy_.load()->Check(head, route != nullptr ? route->access : Access::kOpen)) {
     return Refuse(head, refusal->status, refusal->message);
   }
   if (route != nullptr) return std::nullopt;
@@ -71,8 +72,20 @@ net::Response Application::Handle(net::Request request) {
   const auto start = std::chrono::steady_clock::now();
   Result<net::Response> response;
   const Route& route = *router_.Find(request.method, request.path);
+  const std::shared_ptr<const AccessPolicy> policy = policy_;
+  // A team's token that was withdrawn since CheckHead must not pass for one without limits.
+  if (const auto refusal = policy->teams ? policy->Check(request, route.access) : std::nullopt) {
+    return Refuse(request, refusal->status, refusal->message);
+  }
+  if (!policy->multi_tenant && request.headers.Has(kTenantHeader) &&
+      !warned_of_tenants_.test_and_set()) {
+    LogWarning(
+        "a client sends X-Scope-OrgID, but tenants are kept apart only by serve --multi-tenant");
+  }
   try {
-    response = Run(route, request);
+    const auto scope = route.access == Access::kOpen ? std::nullopt : policy->ScopeOf(request);
+    const std::shared_ptr<const Router> limited = scope ? router_.within(*scope) : nullptr;
+    response = Run(limited ? *limited->Find(request.method, request.path) : route, request);
   } catch (const std::exception& problem) {
     // OTLP's and gRPC's clients send again after 503, but not after 500.
     response = Fail(route.access == Access::kWrite ? ErrorCode::kUnavailable : ErrorCode::kFailed,

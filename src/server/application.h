@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "net/server.h"
 #include "server/access.h"
 #include "server/limiter.h"
@@ -14,6 +16,10 @@ class Application final : public net::Service {
   // `metrics` must outlive it.
   Application(Router router, AccessPolicy policy, Metrics& metrics);
 
+  void SetPolicy(AccessPolicy policy) {
+    policy_ = std::make_shared<const AccessPolicy>(std::move(policy));
+  }
+
   std::optional<net::Response> CheckHead(const net::Request& head) override;
   net::Response Handle(net::Request request) override;
   net::Response Refuse(const net::Request& head, const Error& error) override;
@@ -25,7 +31,8 @@ class Application final : public net::Service {
   void Count(const net::Request& request, int status, Duration taken = {});
 
   const Router router_;
-  const AccessPolicy policy_;
+  std::atomic<std::shared_ptr<const AccessPolicy>> policy_;
+  std::atomic_flag warned_of_tenants_;
   Metrics& metrics_;
   ConcurrencyLimiter readers_;
   std::mutex log_mutex_;

@@ -18,14 +18,19 @@ class Queries {
   // `source` must outlive it.
   Queries(Source& source, std::size_t memory_bytes)
       // What is computed from stacks can take several times their size, so few count as small.
-      : source_(source), budget_(memory_bytes, 4 * MaxConcurrent()) {}
+      : source_(source),
+        budget_(std::make_shared<MemoryBudget>(memory_bytes, 4 * MaxConcurrent())),
+        cache_(std::size_t{64} << 20, 2min) {}
+  // On a part of the source of `whole`, within the same budget. No result is shared between them.
+  Queries(Source& part, const Queries& whole)
+      : source_(part), budget_(whole.budget_), cache_(std::size_t{4} << 20, 2min) {}
 
   Source& source() const { return source_; }
 
   // The query's memory stays charged until `answer(QueryContext)` returns.
   template <class Answer>
   auto Run(const std::stop_token& cancel, Answer answer) {
-    MemoryAccount memory(budget_, cancel);
+    MemoryAccount memory(*budget_, cancel);
     return answer(QueryContext{cancel, &memory, &cache_});
   }
 
@@ -40,8 +45,8 @@ class Queries {
 
  private:
   Source& source_;
-  MemoryBudget budget_;
-  ResultCache cache_{std::size_t{64} << 20, 2min};
+  std::shared_ptr<MemoryBudget> budget_;
+  ResultCache cache_;
 };
 
 }  // namespace pilotlight

@@ -8,6 +8,7 @@
 #include "base/result.h"
 #include "net/message.h"
 #include "net/status.h"
+#include "profile/selector.h"
 
 namespace pilotlight {
 
@@ -36,6 +37,9 @@ class Router {
 
   // Gives every query route this handler in place of its own.
   void ReplaceQueries(const Route::Handler& handler);
+
+  // The same routes, on only the samples that a selector selects. It outlives the handlers.
+  std::function<std::shared_ptr<const Router>(const Selector& scope)> within;
 
   const Route* Find(std::string_view method, std::string_view path) const;
   // "GET, POST", or empty if the path has no route.

@@ -17,6 +17,9 @@ class ServeCommand final : public Command {
   void Declare(Flags& flags) override {
     store_.Declare(flags);
     server_.Declare(flags);
+    server_.DeclareTeams(flags);
+    flags.AddSwitch("--multi-tenant", "Keep what is sent under each X-Scope-OrgID apart",
+                    server_.multi_tenant);
   }
 
   Result<int> Run() override {

@@ -30,6 +30,14 @@ Result<std::string> ReadPem(const std::string& path) {
   return pem;
 }
 
+Result<std::vector<TeamToken>> ReadTeamTokens(const std::string& path) {
+  const Result<std::string> text = ReadFile(path, kMaxPemBytes);
+  if (!text) return Fail(text.error().Advise("give --team-tokens-file a readable file"));
+  auto teams = ParseTeamTokens(*text);
+  if (!teams) return Fail(teams.error().While(path));
+  return teams;
+}
+
 }  // namespace
 
 void ServerFlags::Declare(Flags& flags) {
@@ -55,10 +63,24 @@ void ServerFlags::Declare(Flags& flags) {
                   source_root, ExistingDirectory);
 }
 
+void ServerFlags::DeclareTeams(Flags& flags) {
+  flags.Add("--team-tokens-file", "FILE",
+            R"(Tokens that are limited to a selector, a line each: TOKEN read {namespace="shop"})",
+            team_tokens_file);
+}
+
 Result<FrontendOptions> ServerFlags::Load() const {
   FrontendOptions options{.http = {.endpoint = listen},
                           .access = {.no_auth = no_auth, .hosts = hosts},
                           .source_root = source_root};
+  options.access.multi_tenant = multi_tenant;
+  options.files = {token_file,       read_token_file,  write_token_file,
+                   team_tokens_file, certificate_file, key_file};
+  std::erase(options.files, "");
+  options.reload = [flags = *this] { return flags.Load(); };
+  if (!team_tokens_file.empty()) {
+    ASSIGN_OR_RETURN(options.access.teams, ReadTeamTokens(team_tokens_file));
+  }
   ASSIGN_OR_RETURN(options.access.token, FindToken(token_file));
   ASSIGN_OR_RETURN(options.access.read_token, ReadTokenFile(read_token_file));
   ASSIGN_OR_RETURN(options.access.write_token, ReadTokenFile(write_token_file));

@@ -14,6 +14,8 @@ struct ServerFlags {
   std::string token_file;
   std::string read_token_file;
   std::string write_token_file;
+  std::string team_tokens_file;
+  bool multi_tenant = false;
   bool no_auth = false;
   std::vector<std::string> hosts;
   std::string certificate_file;
@@ -21,6 +23,7 @@ struct ServerFlags {
   std::string source_root;
 
   void Declare(Flags& flags);
+  void DeclareTeams(Flags& flags);
 
   // Reads the files that the flags name.
   Result<FrontendOptions> Load() const;

@@ -7,7 +7,6 @@
 #include "reports/export/report.h"
 #include "reports/json.h"
 #include "reports/registry.h"
-#include "server/api/opened_files.h"
 #include "server/mcp/protocol.h"
 
 namespace pilotlight {
@@ -29,10 +28,9 @@ net::Response ResponseOf(Report& report) {
 struct Api {
   std::shared_ptr<Queries> queries;
   ApiOptions options;
-  OpenedFiles files;
 
   Result<TitledSource> Find(const std::string& file) {
-    if (!file.empty()) return files.Find(file);
+    if (!file.empty()) return options.files->Find(file);
     // The server's source outlives every request, so this pointer owns nothing.
     return TitledSource{options.title, {std::shared_ptr<void>(), &queries->source()}};
   }
@@ -81,7 +79,7 @@ void AddApiRoutes(Router& router, const std::shared_ptr<Queries>& queries, ApiOp
                [api, &entry](const net::Request& request) { return api->Answer(entry, request); });
   }
   router.Post("/api/v1/files", Access::kRead,
-              [api](const net::Request& request) { return api->files.Open(request); });
+              [api](const net::Request& request) { return api->options.files->Open(request); });
   router.Post("/mcp", Access::kRead,
               [api](const net::Request& request) { return api->AnswerMcp(request); });
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "net/client.h"
+#include "server/api/opened_files.h"
 #include "server/findings_schedule.h"
 #include "server/queries.h"
 #include "server/router.h"
@@ -14,6 +15,7 @@ struct ApiOptions {
   std::string title;        // Of what is viewed; empty for a server that takes samples.
   std::string source_root;  // Source is read only below it; not at all if it is empty.
   std::shared_ptr<FindingsSchedule> findings;  // Of a server that takes samples.
+  std::shared_ptr<OpenedFiles> files;
 };
 
 // A route under /api/v1/ for each report, one that opens a file, and /mcp.

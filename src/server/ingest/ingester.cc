@@ -9,6 +9,7 @@
 #include "profile/batch_codec.h"
 #include "profile/labels.h"
 #include "server/content.h"
+#include "server/teams/scoped_store.h"
 
 namespace pilotlight {
 namespace {
@@ -73,7 +74,16 @@ void SelectParts(Batch& batch, const Batch& all, std::span<const Push::Part> par
 Ingester::Ingester(Sink* sink, Source& source)
     : sink_(sink),
       source_(source),
-      ordinary_(std::clamp(2 * std::thread::hardware_concurrency(), 16U, 64U)),
+      ordinary_(std::make_shared<ConcurrencyLimiter>(
+          std::clamp(2 * std::thread::hardware_concurrency(), 16U, 64U))),
+      large_(std::make_shared<ConcurrencyLimiter>(1)),
+      intervals_(source) {}
+
+Ingester::Ingester(Sink* sink, Source& source, const Ingester& whole)
+    : sink_(sink),
+      source_(source),
+      ordinary_(whole.ordinary_),
+      large_(whole.large_),
       intervals_(source) {}
 
 Result<> Ingester::Ingest(const net::Request& request, const Reader<Batch>& read) {
@@ -119,10 +129,10 @@ Result<> Ingester::Admit(const net::Request& request, const Reader<void>& step) 
     return step(expanded ? *expanded : request.body, limits);
   };
   if (request.body.size() <= kOrdinaryLimits.expanded_bytes) {
-    Result<> taken = attempt(ordinary_, kOrdinaryLimits);
+    Result<> taken = attempt(*ordinary_, kOrdinaryLimits);
     if (taken || taken.error().code != ErrorCode::kTooLarge) return taken;
   }
-  return attempt(large_, ReadLimits::ForServer());
+  return attempt(*large_, ReadLimits::ForServer());
 }
 
 Result<> Ingester::Write(const Batch& batch) {
@@ -132,6 +142,7 @@ Result<> Ingester::Write(const Batch& batch) {
 }
 
 Result<> Ingester::Classify(Result<> stored) {
+  if (!stored && IsOutOfScope(stored.error())) return stored;
   if (stored || IsSendersFault(stored.error())) return stored;
   if (MayLog(failure_logged_)) LogWarning("cannot store what is sent: {}", stored.error().message);
   return Fail(ErrorCode::kUnavailable, "{}", stored.error().message);

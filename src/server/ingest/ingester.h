@@ -34,6 +34,8 @@ class Ingester {
 
   // Without a sink it refuses everything. `source` reads what the sink holds.
   Ingester(Sink* sink, Source& source);
+  // For a part of the store of `whole`, within the same bounds on memory.
+  Ingester(Sink* sink, Source& source, const Ingester& whole);
 
   // A batch without an id takes it from the Idempotency-Key header.
   Result<> Ingest(const net::Request& request, const Reader<Batch>& read);
@@ -52,8 +54,8 @@ class Ingester {
 
   Sink* sink_;
   Source& source_;
-  ConcurrencyLimiter ordinary_;
-  ConcurrencyLimiter large_{1};
+  std::shared_ptr<ConcurrencyLimiter> ordinary_;
+  std::shared_ptr<ConcurrencyLimiter> large_;
   ScrapeIntervals intervals_;
   std::mutex mutex_;
   std::map<std::string, Aggregation> stored_aggregations_;
