@@ -10,7 +10,7 @@ include(cmake/Targets.cmake)
 
 # Lowest layer first: a folder may link only to those before it.
 foreach(folder base terminal profile unwind symbols heap labels runtimes capture query analysis formats page
-               reports net store remote server daemon cli)
+               reports net kubernetes store remote server daemon cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
     list(APPEND lower_layers ${folder})

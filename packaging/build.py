@@ -1,4 +1,4 @@
-"""Makes the .deb and the tarball from a finished build. `./dev package` calls it."""
+"""Makes the .deb, the tarball, the image and the chart from a finished build: `./dev package`."""
 
 import argparse
 import gzip
@@ -11,6 +11,8 @@ import struct
 import subprocess
 import tempfile
 from pathlib import Path
+
+from image import write_image
 
 HERE = Path(__file__).resolve().parent
 
@@ -138,6 +140,25 @@ def make_tarball(build: Path, version: str, stage: Path, dist: Path) -> Path:
     return package
 
 
+def make_image(build: Path, version: str, stage: Path, dist: Path) -> Path:
+    """From the tarball's tree."""
+    (tree,) = stage.glob("pilotlight-*")
+    architecture, tag = output_of("dpkg", "--print-architecture"), version.replace("+", "-")
+    package = dist / f"pilotlight-image-{tag}-{architecture}.tar"
+    write_image(tree, architecture, tag, stage, package)
+    return package
+
+
+def make_chart(build: Path, version: str, stage: Path, dist: Path) -> Path:
+    tag = version.replace("+", "-")
+    shutil.copytree(HERE / "helm", stage / "helm")
+    chart = stage / "helm/pilotlight/Chart.yaml"
+    chart.write_text(chart.read_text().replace(": 0.0.0", f": {tag}"))
+    package = dist / f"pilotlight-chart-{tag}.tgz"
+    output_of("tar", "--owner=0", "--group=0", "-czf", package, "-C", stage / "helm", "pilotlight")
+    return package
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build directory")
@@ -146,11 +167,12 @@ def main() -> None:
     build, dist = arguments.build.resolve(), arguments.dist.resolve()
     os.umask(0o022)
     dist.mkdir(parents=True, exist_ok=True)
-    for older in [*dist.glob("pilotlight_*.deb"), *dist.glob("pilotlight-*.tar.gz")]:
-        older.unlink()
+    for older in dist.glob("pilotlight[_-]*"):
+        if older.name.endswith((".deb", ".tar.gz", ".tar", ".tgz")):
+            older.unlink()
     version = version_of(build)
     with tempfile.TemporaryDirectory(prefix="pilotlight-") as stage:
-        for make in (make_deb, make_tarball):
+        for make in (make_deb, make_tarball, make_image, make_chart):
             print(make(build, version, Path(stage), dist))
 
 

@@ -21,6 +21,8 @@ UNITS = ROOT / "packaging/systemd"
 EVERYWHERE = [
     "bin/pilotlight",
     "lib/libpilotlight-heap.so",
+    "lib/libpilotlight-labels.so",
+    "share/pilotlight/pilotlight.rules.yml",
     "lib/sysusers.d/pilotlight.conf",
     *(f"lib/systemd/system/pilotlight-{name}.service" for name in ("up", "agent", "serve")),
     *(str(header.relative_to(ROOT)) for header in ROOT.glob("include/**/*.h")),

@@ -20,6 +20,7 @@ MAY_USE: dict[str, set[str]] = {
     "page": set(),
     "reports": {"profile", "query", "analysis", "formats", "terminal", "page"},
     "net": set(),
+    "kubernetes": {"profile", "net"},
     "store": {"profile", "net"},
     "remote": {"profile", "formats", "net", "reports"},
     "server": set("profile query analysis formats terminal reports page net store remote".split()),

@@ -30,7 +30,7 @@ groups:
 
       # These often pass by themselves.
       - alert: PilotlightWaiting
-        expr: pilotlight_findings{kind=~"stall|contention|collection|wait"} == 1
+        expr: pilotlight_findings{kind=~"stall|contention|collection|throttling|wait"} == 1
         for: 10m
         labels:
           severity: warning

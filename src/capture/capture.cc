@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "capture/batch/batch_writer.h"
 #include "capture/batch/heap/heap_tracker.h"
-#include "capture/batch/heap/memory_gauges.h"
+#include "capture/batch/resource_meter.h"
 #include "capture/budget/capture_health.h"
 #include "capture/budget/drain_schedule.h"
 #include "capture/open_sampler.h"
@@ -61,7 +61,7 @@ class RunningCapture final : public Capture {
                      if (process.ended && process.runtimes) process.runtimes->Close();
                    }),
         targets_(options.target, sampler_, process_events_, processes_),
-        batch_(std::move(opened.types), options.labels, start),
+        batch_(std::move(opened.types), options.labels, start, options.marks_pods),
         unwinder_(
             processes_, files_, tables_.get(), merger_,
             [this](const AttributedSample& sample) {
@@ -74,7 +74,7 @@ class RunningCapture final : public Capture {
             },
             options.memory_budget / 4),
         heaps_(options, sampler_, processes_, files_, unwinder_),
-        memory_(processes_),
+        resources_(processes_),
         sockets_(sampler_.bpf),
         poller_(options, processes_, files_, merger_,
                 {unwinder_, batch_, sockets_, sampler_.Find<TlabSource>()}, start),
@@ -249,7 +249,7 @@ class RunningCapture final : public Capture {
     for (const auto& [type, count] : sampler_.TakeLost()) lost[{type, "buffer_full"}] += count;
     if (const auto dropped = heaps_.TakeLost()) lost[{"heap", "buffer_full"}] += dropped;
     batch_.AddRuntimeMeasures();
-    memory_.Report(end, batch_);
+    resources_.Report(end, batch_);
     health_.Report(end, end - batch_start_, lost, batch_);
     poller_.SetPace(health_.pace());
     if (waits_) waits_->SetPace(health_.pace());
@@ -270,7 +270,7 @@ class RunningCapture final : public Capture {
   BatchBuilder batch_;
   Unwinder unwinder_;
   HeapTracker heaps_;
-  MemoryGauges memory_;
+  ResourceMeter resources_;
   SocketReader sockets_;
   RuntimePoller poller_;
   std::optional<WaitTracker> waits_;

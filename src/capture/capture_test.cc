@@ -34,6 +34,32 @@ TEST(Identity, FindsContainersUnderEveryRuntimesNaming) {
   }
 }
 
+TEST(Identity, FindsThePodUnderEitherDriver) {
+  const std::string id(64, 'a');
+  const std::string dashed = "0b5e7c1a-1111-4222-8333-444455556666";
+  const std::string slice = "kubepods-besteffort-pod0b5e7c1a_1111_4222_8333_444455556666.slice";
+  for (const std::string& path :
+       {"4:cpu:/kubepods/burstable/pod" + dashed + "/" + id,
+        "0::/kubepods/pod" + dashed + "/crio-" + id,
+        "0::/kubepods.slice/" + slice + "/cri-containerd-" + id + ".scope",
+        "0::/system.slice/containerd.service/" + slice + ":cri-containerd:" + id}) {
+    const Identity identity = Identity::Parse({}, path + "\n");
+    EXPECT_EQ(identity.pod_uid, dashed) << path;
+    EXPECT_EQ(identity.container, id) << path;
+  }
+}
+
+TEST(Identity, IsNamedAfterNeitherItsRuntimeNorItsClient) {
+  const auto name = [](const std::string& cgroups) {
+    return std::string(Identity::Parse({}, cgroups).ServiceName("exe"));
+  };
+  const std::string container = "/docker/" + std::string(64, 'a');
+  EXPECT_EQ(name("1:name=systemd:" + container + "\n0::/system.slice/containerd.service\n"), "exe");
+  EXPECT_EQ(name("0::" + container + "/system.slice/cron.service\n"), "cron");
+  EXPECT_EQ(name("0::/system.slice/sshd@7-10.0.0.1:22-203.0.113.9:5122.service\n"), "sshd");
+  EXPECT_EQ(name("0::/system.slice/postgresql@15-main.service\n"), "postgresql@15-main");
+}
+
 TEST(Identity, PrefersTheDeclaredNameToSystemds) {
   constexpr std::string_view kCgroup = "0::/system.slice/nginx.service\n";
   EXPECT_EQ(Identity::Parse({}, kCgroup).ServiceName("exe"), "nginx");

@@ -37,6 +37,7 @@ struct CaptureOptions {
   bool allow_bpf = true;
   bool count_events = false;  // Also keep the totals that `stat` shows.
   std::vector<std::pair<std::string, std::string>> labels;
+  bool marks_pods = false;  // See profile/pod_mark.h.
 
   std::optional<double> overhead_budget;  // A share of the machine; above it we sample less.
   std::uint64_t memory_budget = 256 << 20;

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "daemon/directories.h"
-#include "daemon/supervisor.h"
+#include "daemon/pod_labelling.h"
 
 namespace pilotlight {
 namespace {
@@ -53,7 +53,7 @@ class Sender final : public SinkService {
 Result<> RunAgent(const AgentOptions& options) {
   ASSIGN_OR_RETURN(auto capture, CaptureBeside(options.scraping, options.capture));
   Sender sender(options);
-  return Supervise(std::move(capture), sender);
+  return SuperviseOnNode(options.cluster, std::move(capture), sender);
 }
 
 }  // namespace pilotlight

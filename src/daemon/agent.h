@@ -4,6 +4,7 @@
 
 #include "capture/options.h"
 #include "daemon/scraping.h"
+#include "kubernetes/cluster.h"
 #include "net/client.h"
 #include "remote/spool.h"
 
@@ -15,6 +16,7 @@ struct AgentOptions {
   net::ClientOptions client;
   SpoolOptions spool;  // Without a directory, each server has its own.
   Scraping scraping;
+  std::optional<kubernetes::Cluster> cluster;
 };
 
 // `agent`: captures and scrapes into a spool, and sends from there, until a stop signal comes.

@@ -4,8 +4,8 @@
 #include "daemon/allocator.h"
 #include "daemon/deduplicating_sink.h"
 #include "daemon/directories.h"
+#include "daemon/pod_labelling.h"
 #include "daemon/process.h"
-#include "daemon/supervisor.h"
 #include "daemon/watchdog.h"
 
 namespace pilotlight {
@@ -79,7 +79,7 @@ Result<> RunUp(UpOptions options) {
   const auto& labels = options.capture.labels;
   options.scraping.options.labels.insert(labels.begin(), labels.end());
   StoreServer server(options.serve, std::move(options.scraping));
-  return Supervise(std::move(capture), server);
+  return SuperviseOnNode(options.cluster, std::move(capture), server);
 }
 
 }  // namespace pilotlight

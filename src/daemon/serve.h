@@ -7,6 +7,7 @@
 #include "capture/options.h"
 #include "daemon/frontend.h"
 #include "daemon/scraping.h"
+#include "kubernetes/cluster.h"
 #include "store/store.h"
 
 namespace pilotlight {
@@ -22,6 +23,7 @@ struct UpOptions {
   ServeOptions serve;
   Scraping scraping;
   std::string data_directory;  // As given to `open_store`; empty for the default.
+  std::optional<kubernetes::Cluster> cluster;
 };
 
 // Both run until a stop signal comes. If the store stays damaged, they exit with a failure, so that

@@ -9,6 +9,7 @@
 #include "profile/measures.h"
 #include "profile/memory_types.h"
 #include "profile/poll_failures.h"
+#include "profile/throttling.h"
 
 namespace pilotlight {
 namespace {
@@ -50,6 +51,7 @@ constexpr auto kKnownTypes = std::to_array<Known>({
     {measures::kCounter, "count"},
     {measures::kResident, "bytes", Aggregation::kGauge},
     {measures::kRuntimeSamples, "count"},
+    {measures::kThrottledTime, "nanoseconds"},
     {measures::kPollFailures, "count"},
     {measures::kBlockedLoop, "nanoseconds"},
 });

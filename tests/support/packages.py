@@ -6,10 +6,9 @@ from collections import namedtuple
 
 from support.cli import BUILD, ROOT
 
-Packages = namedtuple("Packages", "deb tarball")
+Packages = namedtuple("Packages", "deb tarball image chart")
 
 
 def make_packages(folder):
     subprocess.run([sys.executable, ROOT / "packaging/build.py", BUILD, folder], check=True)
-    (deb,), (tarball,) = folder.glob("*.deb"), folder.glob("*.tar.gz")
-    return Packages(deb, tarball)
+    return Packages(*(next(folder.glob(f"*.{end}")) for end in ("deb", "tar.gz", "tar", "tgz")))

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "profile/labels.h"
 #include "profile/measures.h"
+#include "profile/pod_mark.h"
+#include "profile/throttling.h"
 #include "runtimes/process_runtimes.h"
 
 namespace pilotlight {
@@ -74,8 +76,12 @@ std::string WholeThreadName(const AttributedSample& sample) {
 
 }  // namespace
 
-BatchBuilder::BatchBuilder(std::vector<ProfileType> types, Labels labels, Instant start)
-    : types_(std::move(types)), labels_(std::move(labels)), host_(HostName()) {
+BatchBuilder::BatchBuilder(std::vector<ProfileType> types, Labels labels, Instant start,
+                           bool marks_pods)
+    : types_(std::move(types)),
+      labels_(std::move(labels)),
+      marks_pods_(marks_pods),
+      host_(HostName()) {
   Begin(start);
 }
 
@@ -157,7 +163,8 @@ void BatchBuilder::AddMeasure(std::string_view type, std::int64_t amount,
   Batch& batch = current_.batch;
   const ProfileType known = *KnownType(type);
   // Readers take the spans of the machine's time for when capture was running.
-  if (known.aggregation == Aggregation::kGauge || type == measures::kMachineTime) {
+  if (known.aggregation == Aggregation::kGauge || type == measures::kMachineTime ||
+      type == measures::kThrottledTime) {
     whole_batch_.push_back(batch.samples.size());
   }
   const LabelSetId base = process ? ProcessLabels(process) : WithOwnLabels({});
@@ -323,6 +330,8 @@ LabelSetId BatchBuilder::ProcessLabels(const std::shared_ptr<Process>& process) 
       {labels::kService, service.empty() ? "unknown_service" : service},
       {labels::kExe, exe_name},
       {labels::kContainer, identity.container},
+      {pod_mark::kUid, marks_pods_ ? std::string_view(identity.pod_uid) : ""},
+      {pod_mark::kNamed, marks_pods_ && !identity.launch.declared_service.empty() ? "yes" : ""},
       {labels::kScript, identity.launch.script},
       {labels::kRole, identity.role.name},
       {labels::kVersion, identity.launch.version},

@@ -35,7 +35,8 @@ class BatchBuilder {
   using Labels = std::vector<std::pair<std::string, std::string>>;
 
   // `labels` go on every sample, and override those that we work out.
-  BatchBuilder(std::vector<ProfileType> types, Labels labels, Instant start);
+  BatchBuilder(std::vector<ProfileType> types, Labels labels, Instant start,
+               bool marks_pods = false);
 
   bool Collects(std::string_view type) const;
 
@@ -69,6 +70,7 @@ class BatchBuilder {
 
   std::vector<ProfileType> types_;
   Labels labels_;
+  bool marks_pods_;
   std::string host_;
   std::uint64_t number_ = 0;
   Instant start_;

@@ -13,6 +13,7 @@ struct Identity {
   Launch launch;
   std::string systemd_service;
   std::string container;
+  std::string pod_uid;
   std::string exe;  // Its base name; empty if that could not be checked.
   Role role;
 

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/monotonic.h"
+#include "capture/process/cgroup_mount.h"
 
 namespace pilotlight {
 
@@ -16,13 +17,9 @@ struct MemoryLimit {
 };
 
 // The limits that the memory controller, v1 or v2, puts on processes.
-class MemoryCgroups {
+class MemoryCgroups : public CgroupMount {
  public:
-  // From the text of /proc/self/mountinfo.
-  explicit MemoryCgroups(std::string_view mounts);
-
-  // From the text of /proc/PID/cgroup. Empty if that cgroup is not mounted here.
-  std::string DirectoryOf(std::string_view cgroups) const;
+  explicit MemoryCgroups(std::string_view mounts) : CgroupMount(mounts, "memory") {}
 
   // That of the cgroup or of one above it, whichever has the least room left. Calls with the same
   // `now` share their reads.
@@ -39,9 +36,6 @@ class MemoryCgroups {
 
   std::optional<MemoryLimit> Read(const std::string& directory) const;
 
-  bool is_v2_ = false;
-  std::string root_;  // The cgroup that is mounted.
-  std::string mount_point_;
   std::map<std::string, Cgroup, std::less<>> cgroups_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/capturing/capture_flags.h"
+#include "cli/capturing/cluster_flags.h"
 #include "cli/capturing/scrape_flags.h"
 #include "cli/command.h"
 #include "cli/credentials.h"
@@ -20,6 +21,7 @@ class AgentCommand final : public Command {
   void Declare(Flags& flags) override {
     target_.Declare(flags);
     capture_.Declare(flags);
+    cluster_.Declare(flags);
     flags.Add("--server", "URL", "The server to send to", options_.server_url).required = true;
     DeclareClientFlags(flags);
     flags.Add("--spool", "DIR",
@@ -36,6 +38,7 @@ class AgentCommand final : public Command {
     ASSIGN_OR_RETURN(const Target target, target_.Resolve());
     options_.capture = capture_.Resolve(target);
     ASSIGN_OR_RETURN(options_.client, FindClientOptions());
+    ASSIGN_OR_RETURN(options_.cluster, cluster_.Resolve());
     RETURN_IF_ERROR(RunAgent(options_));
     return kExitOk;
   }
@@ -43,6 +46,7 @@ class AgentCommand final : public Command {
  private:
   TargetFlags target_;
   CaptureFlags capture_{CaptureFlags::Use::kAlwaysOn};
+  ClusterFlags cluster_;
   AgentOptions options_;
 };
 

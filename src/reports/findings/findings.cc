@@ -31,6 +31,10 @@ bool IsLock(const ProfileType& type, bool) {
   return type.name == "lock" && type.unit == "nanoseconds";
 }
 
+bool IsCpuTime(const ProfileType& type, bool) {
+  return type.name == "cpu" && type.unit == "nanoseconds" && type.scale == 0;
+}
+
 bool IsOffCpu(const ProfileType& type, bool) { return type.name == "offcpu"; }
 
 struct Finder {
@@ -49,10 +53,8 @@ constexpr auto kFinders = std::to_array<Finder>({
     {"stalls", FindOtherStalls, IsOffCpu},
     {"blocked event loops", FindBlockedLoops, IsOffCpu},
     {"slow waits", FindSlowWaits, IsOffCpu},
-    {"garbage collection", FindCollection,
-     [](const ProfileType& type, bool) {
-       return type.name == "cpu" && type.unit == "nanoseconds" && type.scale == 0;
-     }},
+    {"garbage collection", FindCollection, IsCpuTime},
+    {"throttling", FindThrottling, IsCpuTime},
     {"spikes", FindSpikes,
      [](const ProfileType& type, bool asked) {
        return IsSum(type) && (asked || IsOneOf(type, {"cpu", "offcpu", "alloc"}));

@@ -21,6 +21,7 @@ struct Finding {
     kRegression,
     kContention,
     kCollection,
+    kThrottling,
     kWait,
     kSpike
   };
@@ -57,8 +58,9 @@ struct Finding {
   std::vector<std::string> holder_stack;
 };
 
-inline constexpr std::array<std::string_view, 9> kFindingKindNames{
-    "deadlock", "stall", "leak", "oom", "regression", "contention", "collection", "wait", "spike"};
+inline constexpr std::array<std::string_view, 10> kFindingKindNames{
+    "deadlock",   "stall",      "leak",       "oom",  "regression",
+    "contention", "collection", "throttling", "wait", "spike"};
 
 // What the data does not let us look for, so that no findings is not taken for no problems.
 struct Unsearched {

@@ -41,6 +41,7 @@ struct Search {
 Result<> FindRegressions(const Search& search);
 Result<> FindContention(const Search& search);
 Result<> FindCollection(const Search& search);
+Result<> FindThrottling(const Search& search);
 Result<> FindLockStalls(const Search& search);  // And deadlocks.
 Result<> FindOtherStalls(const Search& search);
 Result<> FindSlowWaits(const Search& search);

@@ -148,7 +148,7 @@ export interface Answers {
     }>;
     notes: Array<string>;
     findings: Array<{
-      kind: "deadlock" | "stall" | "leak" | "oom" | "regression" | "contention" | "collection" | "wait" | "spike";
+      kind: "deadlock" | "stall" | "leak" | "oom" | "regression" | "contention" | "collection" | "throttling" | "wait" | "spike";
       function: string;
       stack: Array<string>;
       from: string;

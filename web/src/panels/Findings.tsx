@@ -17,6 +17,7 @@ const KINDS: Record<Finding["kind"], string> = {
   deadlock: "Deadlock",
   stall: "Stall",
   collection: "Garbage collection",
+  throttling: "CPU limit",
   wait: "Slow wait",
 };
 const SERVICES_NAMED = 6;

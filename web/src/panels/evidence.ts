@@ -28,6 +28,7 @@ export function evidenceOf(finding: Finding): Change {
     case "stall":
     case "wait":
     case "collection":
+    case "throttling":
       return { ...common, view: "flame", by: "caller" };
     case "deadlock":
     case "contention":
