@@ -54,9 +54,15 @@ def test_a_command_that_never_ends_and_a_gauge_are_refused():
     assert "-t alloc" in refusal("compare", "true", "true", "-t", "heap", status=2)
 
 
+def test_a_run_that_hangs_passes_no_gate(tmp_path):
+    log = tmp_path / "log"
+    hangs = f"sleep 0.11; echo >>{log}; [ $(wc -l <{log}) -lt 5 ] || sleep 600"
+    assert "the new command hung" in refusal("compare", "true", hangs, "--max-time", "6s")
+
+
 def test_a_signal_ends_the_command_and_passes_no_gate(tmp_path):
     pid = tmp_path / "pid"
-    command = [PILOTLIGHT, "compare", "true", f"echo $$ >{pid}; exec sleep 600"]
+    command = [PILOTLIGHT, "compare", "true", f"sleep 600 & echo $! >{pid}; wait"]
     with running(*command, stderr=subprocess.DEVNULL) as compare:
         number = wait_for(lambda: pid.exists() and pid.read_text().strip())
         compare.send_signal(signal.SIGTERM)

@@ -83,7 +83,8 @@ def test_the_tarball_needs_nothing_of_the_system(packages, tmp_path, dead_url):
     output_of("tar", "-xf", packages.tarball, "-C", tmp_path, "--strip-components=1")
     shutil.copy(build_workload("stacks.c", "-static"), tmp_path)
     script = """cd "$1"; shift; mkdir -p proc sys dev
-        mount -t proc proc proc; mount --rbind /sys sys; mount --rbind /dev dev; exec chroot . "$@" """
+        mount -t proc proc proc; mount --rbind /sys sys; mount --rbind /dev dev
+        exec chroot . "$@" """
     inside = (*OWN_PID_NAMESPACE, "sh", "-ec", script, "-", tmp_path)
     output_of(*inside, "/bin/pilotlight", "record", "-F", 499, "--", "/stacks", "plain", 0.3)
     assert share(folded(tmp_path / "profile.pilot"), "^_start;.*;main;plain;leaf") > 0.8

@@ -137,7 +137,12 @@ def test_a_certificate_changes_without_a_restart(tmp_path):
 
 @pytest.mark.parametrize(
     "text, cause",
-    [("s3cret", "line 1"), ('s3cret read {pid="1"}', "pid"), ("s3cret read {}\n" * 2, "line 2")],
+    [
+        ("s3cret", "line 1"),
+        ('s3cret read {pid="1"}', "pid"),
+        ('s3cret read {team!="a"}', "lack their labels"),
+        ("s3cret read {}\n" * 2, "line 2"),
+    ],
 )
 def test_a_bad_file_of_tokens_is_refused_without_showing_one(tmp_path, text, cause):
     (tmp_path / "teams").write_text(text)

@@ -39,10 +39,10 @@ TEST(Identity, FindsThePodUnderEitherDriver) {
   const std::string dashed = "0b5e7c1a-1111-4222-8333-444455556666";
   const std::string slice = "kubepods-besteffort-pod0b5e7c1a_1111_4222_8333_444455556666.slice";
   for (const std::string& path :
-       {"4:cpu:/kubepods/burstable/pod" + dashed + "/" + id,
-        "0::/kubepods/pod" + dashed + "/crio-" + id,
-        "0::/kubepods.slice/" + slice + "/cri-containerd-" + id + ".scope",
-        "0::/system.slice/containerd.service/" + slice + ":cri-containerd:" + id}) {
+       {fmt::format("4:cpu:/kubepods/burstable/pod{}/{}", dashed, id),
+        fmt::format("0::/kubepods/pod{}/crio-{}", dashed, id),
+        fmt::format("0::/kubepods.slice/{}/cri-containerd-{}.scope", slice, id),
+        fmt::format("0::/system.slice/containerd.service/{}:cri-containerd:{}", slice, id)}) {
     const Identity identity = Identity::Parse({}, path + "\n");
     EXPECT_EQ(identity.pod_uid, dashed) << path;
     EXPECT_EQ(identity.container, id) << path;

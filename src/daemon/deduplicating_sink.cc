@@ -11,7 +11,6 @@
 #include "profile/labels.h"
 #include "profile/measures.h"
 #include "profile/spread.h"
-#include "profile/tenant.h"
 #include "profile/translator.h"
 
 namespace pilotlight {
@@ -190,9 +189,7 @@ Result<> DeduplicatingSink::Write(const Batch& batch) {
   std::string_view run = CaptureIdOf(batch);
   const std::string_view machine = TakeUntil(run, '/');
   if (run.empty() || batch.range.empty() || !batch.range.bounded()) return next_.Write(batch);
-  // Each tenant has a history of its own.
-  const auto tenant = batch.dictionary.LabelValue(batch.samples.front().labels, labels::kTenant);
-  return Find(fmt::format("{} {}", machine, tenant))->Write(batch, run, next_);
+  return Find(machine)->Write(batch, run, next_);
 }
 
 std::shared_ptr<DeduplicatingSink::Machine> DeduplicatingSink::Find(std::string_view machine) {

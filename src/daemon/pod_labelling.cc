@@ -25,17 +25,17 @@ class PodLabelling final : public SinkService {
     return next_.Prepare();
   }
 
-  Result<Sink*> Open() override {
-    ASSIGN_OR_RETURN(Sink* const sink, next_.Open());
+  Result<Sink*> Open() override { return next_.Open(); }
+
+  std::unique_ptr<Sink> MakeFilter(Sink& next) override {
     if (server_) watcher_.emplace(*std::move(server_), cluster_.node, pods_);
-    return &labeler_.emplace(pods_, options_, *sink);
+    return std::make_unique<PodLabeler>(pods_, options_, next);
   }
 
   void Start() override { next_.Start(); }
 
   void Stop() override {
     watcher_.reset();
-    labeler_.reset();
     next_.Stop();
   }
 
@@ -46,7 +46,6 @@ class PodLabelling final : public SinkService {
   std::optional<net::Client> server_;
   PodIndex pods_;
   std::optional<PodWatcher> watcher_;
-  std::optional<PodLabeler> labeler_;
 };
 
 }  // namespace

@@ -38,8 +38,10 @@ Result<Sink*> OpenUnprivileged(SinkService& service, int parent) {
   SendOutcome(socket, sink ? Result<>() : Fail(sink.error()));
   if (sink) {
     RetryBuffer buffer(**sink);
+    const std::unique_ptr<Sink> filter = service.MakeFilter(buffer);
     ServeRequests(socket, [&](std::string_view request) -> Result<> {
-      if (request != kStartRequest) return buffer.Send(request);
+      if (request != kStartRequest)
+        return filter ? Deliver(request, *filter) : buffer.Send(request);
       service.Start();
       return {};
     });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "capture/options.h"
@@ -18,6 +19,8 @@ class SinkService {
   virtual Result<> Prepare() = 0;
   // The sink is valid until Stop.
   virtual Result<Sink*> Open() = 0;
+  // What captured samples pass through, if anything, before they wait for a sink that is away.
+  virtual std::unique_ptr<Sink> MakeFilter(Sink& /*next*/) { return nullptr; }
   // Sampling has begun.
   virtual void Start() {}
   virtual void Stop() = 0;

@@ -52,7 +52,6 @@ TEST(Pod, TakesAVersionFromItsImage) {
 class PodLabelerTest : public testing::Test, public Sink {
  protected:
   Result<> Write(const Batch& batch) override {
-    if (is_away_) return Fail(ErrorCode::kUnavailable, "away");
     for (const Sample& sample : batch.samples) {
       std::string& text = written_.emplace_back();
       for (const Label& label : batch.dictionary[sample.labels]) {
@@ -72,7 +71,6 @@ class PodLabelerTest : public testing::Test, public Sink {
   const Batch contained_ = BatchOf({{"container", "c"}, {pod_mark::kUid, "u"}});
   PodIndex pods_;
   std::vector<std::string> written_;
-  bool is_away_ = false;
 };
 
 TEST_F(PodLabelerTest, KeepsABatchBackUntilItsContainerIsKnown) {
@@ -81,9 +79,6 @@ TEST_F(PodLabelerTest, KeepsABatchBackUntilItsContainerIsKnown) {
   EXPECT_THAT(written_, ElementsAre());
   pods_.Put(PodWith("", "shop:1"));
   pods_.Put(PodWith("", "shop:2"), /*is_deleted=*/true);
-  is_away_ = true;
-  EXPECT_FALSE(labeler.Write(BatchOf({})));
-  is_away_ = false;
   Must(labeler.Write(BatchOf({})));
   EXPECT_THAT(written_, ElementsAre("container=c container_name=app image=shop:1 namespace=sales "
                                     "node=n pod=shop-5d9-x service_name=shop-5d9-x version=1 "

@@ -29,12 +29,7 @@ Result<> PodLabeler::AddNames(const Names& names) { return Take(EncodeNames(name
 
 Result<> PodLabeler::Take(std::string message) {
   waiting_bytes_ += waiting_.emplace_back(std::move(message)).size();
-  Result<> sent = Flush(/*may_wait=*/true);
-  if (!sent && sent.error().code == ErrorCode::kUnavailable) {  // The caller sends it again.
-    waiting_bytes_ -= waiting_.back().size();
-    waiting_.pop_back();
-  }
-  return sent;
+  return Flush(/*may_wait=*/true);
 }
 
 Result<> PodLabeler::Flush(bool may_wait) {
@@ -50,7 +45,6 @@ Result<> PodLabeler::Flush(bool may_wait) {
       Label(*batch);
       sent = next_.Write(*batch);
     }
-    if (!sent && sent.error().code == ErrorCode::kUnavailable) return sent;
     if (!sent) outcome = sent;
     waiting_bytes_ -= waiting_.front().size();
   }

@@ -12,7 +12,8 @@ namespace pilotlight::kubernetes {
 
 // Gives a capture's samples the labels of their pods, and drops those of pods that opt out. A
 // container runs before the API server hears of it, so a batch with an unknown one is kept back
-// until a later Write. It never blocks for that. Use from one thread.
+// until a later Write. It never blocks for that. An error may be of such an earlier batch, which
+// is then lost. Use from one thread.
 class PodLabeler final : public Sink {
  public:
   struct Options {

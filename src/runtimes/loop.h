@@ -7,6 +7,7 @@
 
 #include <linux/types.h>
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
 #define LOOP_STEP(name, Type, state)                                                          \
   static inline __attribute__((always_inline)) long name(__u32 index __attribute__((unused)), \
                                                          struct Type* state)
@@ -27,7 +28,7 @@
 #define REPEAT(name, state, limit)         \
   do {                                     \
     __typeof__(state) held = state;        \
-    bpf_loop(limit, name##Turn, &held, 0); \
+    bpf_loop(limit, name##Turn, (void*)&held, 0); \
   } while (0)
 
 #else
@@ -57,3 +58,4 @@ enum { kTurnsPerBlock = 64, kMaxTurns = 4096 };
       first += kTurnsPerBlock
 
 #endif
+// NOLINTEND(bugprone-macro-parentheses)

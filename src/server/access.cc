@@ -60,10 +60,9 @@ std::optional<std::string> TenantOf(const TeamToken* team) {
   return std::nullopt;
 }
 
-// As in Pyroscope, "anonymous" is the tenant of what came without one.
 std::string_view AskedTenant(const net::Request& request) {
   const std::string_view tenant = request.headers.Get(kTenantHeader);
-  return tenant == "anonymous" ? "" : tenant;
+  return tenant == kDefaultTenant ? "" : tenant;
 }
 
 std::optional<Refusal> CheckTenant(const AccessPolicy& policy, const net::Request& request) {

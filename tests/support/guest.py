@@ -67,7 +67,7 @@ class Guest:
         return build_workload(source, *flags, compiler=compiler, name=name)
 
     def run(self, commands, programs, files=()):
-        """Boots once, with `programs` in /bin and `files` in /tmp, and gives each command's Outcome.
+        """Boots once, with `programs` in /bin and `files` in /tmp. Each command has an Outcome.
 
         The guest's clock follows its instructions, so a busy host changes nothing.
         Its second CPU is offline.

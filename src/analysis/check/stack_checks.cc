@@ -91,7 +91,7 @@ std::string_view ScriptRemedy(Language language) {
 std::string SymbolsRemedy(std::string_view path, std::string_view build_id) {
   if (build_id.empty())
     return "record again with an unstripped binary, or for JIT code with a perf map";
-  const std::string add =
+  std::string add =
       "name it from its unstripped build or debug file: 'pilotlight symbols add FILE --into "
       "SOURCE'";
   const bool is_packaged =

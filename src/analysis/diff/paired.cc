@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "analysis/diff/contrast.h"
-#include "analysis/statistics/intervals.h"
 #include "profile/notes.h"
 
 namespace pilotlight {
@@ -117,7 +116,7 @@ class PairedComparer {
     const Pair& function = pairing_.functions[index];
     const Verdict verdict = scaled.Judge(AlphaOf(function));
     if (verdict == Verdict::kUnclear || !HasOneWitness(index)) return verdict;
-    return verdict == Unscaled(function).Judge(kAlpha) ? verdict : Verdict::kUnclear;
+    return verdict == Unscaled(function).Judge(AlphaOf(function)) ? verdict : Verdict::kUnclear;
   }
 
   // One function's growth makes all others look smaller, so the largest change goes first.
@@ -150,7 +149,7 @@ class PairedComparer {
                   .detectable = contrast.Detectable(AlphaOf(function)),
                   .verdict = scaled ? Judge(index, *scaled) : contrast.Judge(AlphaOf(function))};
     if (scaled && HasOneWitness(index)) {
-      row.detectable = std::max(row.detectable, Unscaled(function).Detectable(kAlpha));
+      row.detectable = std::max(row.detectable, Unscaled(function).Detectable(AlphaOf(function)));
     }
     const double share = row.base / diff_.base.total;
     row.impact = share > 0 ? row.change.value * share : row.next / diff_.factor / diff_.base.total;

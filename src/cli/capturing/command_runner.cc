@@ -12,14 +12,11 @@
 namespace pilotlight {
 namespace {
 
-// Only while it waits for a job in the background can a shell pass a signal on.
 constexpr std::string_view kScript = R"(
-exec <"$1" >"$2"
-trap 'kill $! 2>/dev/null; exit 1' HUP INT TERM
+exec <"$1" >"$2" 2>/dev/null
 while read -r side; do
   if [ "$side" = 0 ]; then command=$4; else command=$5; fi
-  /bin/sh -c "$command" </dev/null >/dev/null 2>"$3" &
-  wait $! 2>/dev/null
+  /bin/sh -c "$command" </dev/null >/dev/null 2>"$3"
   echo $?
 done)";
 

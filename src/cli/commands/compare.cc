@@ -80,20 +80,23 @@ class CompareCommand final : public Command {
     }
     RETURN_IF_ERROR(Measure());
     if (pairs_.size() < 2) {
-      if (stopped_ && Clock::now() < end_) return Fail("stopped before each command ran twice");
-      return Fail(
-          "{} was too short to warm up and run each command twice; raise --max-time, or give "
-          "commands that end sooner",
-          FormatDuration(max_time_));
+      return stopped_ ? Fail("stopped before each command ran twice") : TooShort();
     }
     DiffReport report;
     ASSIGN_OR_RETURN(report.result(), Compare(pairs_));
     RETURN_IF_ERROR(Print(report));
-    if (stopped_ && Clock::now() < end_) return 128 + SIGINT;
+    if (stopped_) return 128 + SIGINT;
     return output_.ApplyGates(report.result(), fail_above_);
   }
 
  private:
+  std::unexpected<Error> TooShort() const {
+    return Fail(
+        "{} was too short to warm up and run each command twice; raise --max-time, or give "
+        "commands that end sooner",
+        FormatDuration(max_time_));
+  }
+
   Result<> Measure() {
     ASSIGN_OR_RETURN(runner_, CommandRunner::Create(commands_));
     const std::vector<std::string> shell = runner_.ShellCommand();
@@ -105,6 +108,7 @@ class CompareCommand final : public Command {
     ASSIGN_OR_RETURN(TargetRun run, TargetRun::Prepare(options.target, shell, environment));
     runner_.Started();
     shell_pid_ = options.target.pids.front();
+    setpgid(shell_pid_, shell_pid_);  // So that all that a command has started can be ended.
     ASSIGN_OR_RETURN(capture_, Capture::Start(options, store_));
     RETURN_IF_ERROR(run.Release());
 
@@ -117,7 +121,7 @@ class CompareCommand final : public Command {
           return std::nullopt;
         },
         std::nullopt);
-    if (stopped_) kill(shell_pid_, SIGTERM);
+    if (stopped_ || !watched) kill(-shell_pid_, SIGTERM);
     runner_.Close();
     RETURN_IF_ERROR(watched);
     ShowProgress("naming functions");
@@ -176,7 +180,18 @@ class CompareCommand final : public Command {
     RETURN_IF_ERROR(runner_.Begin(side));
     std::vector<int> awaited = stops_;
     awaited.push_back(runner_.ended());
-    ASSIGN_OR_RETURN(const auto ready, capture_->Run(awaited, end_ - Clock::now()));
+    // A run that has begun may end late, but one that hangs must not go unnoticed.
+    const Clock::time_point start = Clock::now();
+    const Duration patience = pairs_.size() < 2 ? 0s : 5 * longest_run_ + 5s;
+    ASSIGN_OR_RETURN(const auto ready,
+                     capture_->Run(awaited, std::max<Duration>(end_ - start, patience)));
+    if (!ready && pairs_.size() < 2) return TooShort();
+    if (!ready) {
+      return Fail("the {} command hung: it ran for {}, and no run before took over {}",
+                  side == 0 ? "base" : "new", FormatDuration(Clock::now() - start),
+                  FormatDuration(longest_run_));
+    }
+    longest_run_ = std::max<Duration>(longest_run_, Clock::now() - start);
     const Result<> ended =
         ready == runner_.ended() ? runner_.End(side) : Fail(ErrorCode::kCancelled, "stopped");
     stopped_ = !ended && ended.error().code == ErrorCode::kCancelled;
@@ -212,7 +227,8 @@ class CompareCommand final : public Command {
   std::unique_ptr<Capture> capture_;
   std::vector<int> stops_;  // Readable at a signal, or when the shell has gone.
   Clock::time_point end_;
-  bool stopped_ = false;  // In the middle of a run: by one of those, or by the time limit.
+  bool stopped_ = false;  // By one of those.
+  Duration longest_run_{};
   std::minstd_rand random_{static_cast<std::uint32_t>(ToNanos(Now()))};
   int repeats_ = 1;
   std::vector<TurnPair> pairs_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "profile/capture_id.h"
 #include "profile/labels.h"
 #include "profile/tenant.h"
 #include "profile/translator.h"
@@ -116,6 +117,12 @@ class ScopedSink final : public Sink {
           (each.name() == labels::kTenant || dictionary.LabelValue(set, each.name()).empty())) {
         added.push_back({each.name(), each.value()});
       }
+    }
+    // A process that two captures see counts once, but once for each team.
+    std::string capture(dictionary.LabelValue(set, labels::kCapture));
+    if (!capture.empty()) {
+      capture.insert(0, fmt::format("{:x}-", Hash64(scope_.ToString())));
+      added.push_back({labels::kCapture, capture});
     }
     return dictionary.AddLabels(added, set);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "profile/tenant.h"
 #include "store/rollup_rule.h"
 
 namespace pilotlight {
@@ -22,10 +23,23 @@ Result<TeamToken> ParseLine(std::string_view line) {
   team.reads = rights.contains("read");
   team.writes = rights.contains("write");
   ASSIGN_OR_RETURN(team.scope, Selector::Parse(selector));
-  for (const Matcher& matcher : team.scope.matchers) {
-    if (!store::IsShortLived(matcher.name())) continue;
-    return Fail("old samples lose the label {}, so it cannot limit a token; use one that stays",
-                matcher.name());
+  bool has_condition = false;
+  bool needs_label = false;
+  for (Matcher& matcher : team.scope.matchers) {
+    if (store::IsShortLived(matcher.name())) {
+      return Fail("old samples lose the label {}, so it cannot limit a token; use one that stays",
+                  matcher.name());
+    }
+    if (matcher.name() != labels::kTenant) {
+      has_condition = true;
+      needs_label |= !matcher.Matches("");
+    } else if (matcher.value() == kDefaultTenant) {
+      ASSIGN_OR_RETURN(matcher, Matcher::Make(labels::kTenant, matcher.op(), ""));
+    }
+  }
+  if (has_condition && !needs_label) {
+    return Fail(
+        R"(this selects any team's samples that lack their labels; add a condition such as namespace!="")");
   }
   return team;
 }

@@ -7,6 +7,9 @@
 
 namespace pilotlight {
 
+// As in Pyroscope, the tenant of what came without one. Its samples have no label.
+inline constexpr std::string_view kDefaultTenant = "anonymous";
+
 // A token that is limited to the samples which its selector selects.
 struct TeamToken {
   std::string token;

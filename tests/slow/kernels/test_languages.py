@@ -46,7 +46,7 @@ def stacks(request):
     record = "pilotlight record -o r -t cpu -F 199 -- chroot /host"
     commands = [
         # The first run is only for the cache: here reading a runtime can outlast a program.
-        f"for seconds in 0 2; do {record} {LANGUAGES[name][0].format(**programs)} $seconds >&2; done;"
+        f"for time in 0 2; do {record} {LANGUAGES[name][0].format(**programs)} $time >&2; done;"
         "pilotlight export r -t cpu --where '{}' --format folded -o -"
         for name in LANGUAGES
     ]

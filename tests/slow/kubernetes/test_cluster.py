@@ -7,14 +7,14 @@ import shutil
 import time
 
 import pytest
-from cluster import Cluster, pod, status
-from node import Node
 
 from support.capture import running
 from support.cli import Server, await_address, wait_for
+from support.cluster import Cluster, pod, status
 from support.debian import output_of
 from support.machine import require
 from support.packages import make_packages
+from support.runc import Node
 from support.wire import request
 from support.workloads import build_workload
 
@@ -163,7 +163,7 @@ def test_pods_are_labelled_through_a_rollout_and_an_outage(cluster, packages, tm
         assert ours.labels('{exe="app", image=""}') == {}
         assert ours.labels(f'{{container="{private}"}}') == {}
         assert "plain perf events" not in node.log(ours.agent)
-        assert not [name for name in ours.labels("{}") if name.startswith("__")]
+        assert not {"__pod_uid", "__named"} & set(ours.labels("{}"))
 
 
 def test_a_full_node_costs_little(cluster, tmp_path):

@@ -5,17 +5,21 @@
 #include <stdint.h>
 #include <time.h>
 
+#ifndef BALLAST
+#define BALLAST 1
+#endif
+
 #ifdef LOADER
 int main(int count, char** words) {
   return ((int (*)(void))dlsym(dlopen(words[count - 1], RTLD_NOW), "main"))();
 }
 #else
-struct context {
+struct Context {
   uint8_t trace_id[16], span_id[8], valid, flags;
   uint16_t attribute_bytes;
 };
 
-__thread struct context* volatile otel_thread_ctx_v1;
+__thread struct Context* volatile otel_thread_ctx_v1;
 __thread char ballast[BALLAST] __attribute__((aligned(64)));  // Decides if the storage is static.
 
 #define WORK(name)                                                   \
@@ -28,7 +32,7 @@ WORK(being_written)
 WORK(outside)
 
 int main(void) {
-  static struct context span = {{0xab, [15] = 1}, {0xcd, [7] = 2}, 1};
+  static struct Context span = {{0xab, [15] = 1}, {0xcd, [7] = 2}, 1};
   outside();
   otel_thread_ctx_v1 = &span;
   in_span();

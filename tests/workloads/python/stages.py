@@ -1,4 +1,4 @@
-"""A fixed amount of work in five stages. The argument multiplies that of `encode`, which has 15%."""
+"""Fixed work in five stages. The argument multiplies that of `encode`, which has 15%."""
 
 import sys
 

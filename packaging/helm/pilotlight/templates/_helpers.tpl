@@ -1,5 +1,5 @@
 {{- define "pilotlight.image" -}}
-{{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+{{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
 {{- end }}
 
 {{- define "pilotlight.secret" -}}

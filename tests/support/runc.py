@@ -28,7 +28,7 @@ class Node:
         self.runc = ["nsenter", "-t", init, "--pid", "--mount", "runc", "--root", folder / "runc"]
 
     def run(self, uid, root, command, mounts=None, shares_pids=False, cores=None, **process):
-        """The new container's id. `mounts` has what is bound at each path, and whether read-only."""
+        """The new container's id. `mounts` has each path's source, and if it is read-only."""
         name = secrets.token_hex(32)
         bundle = self.folder / name
         bundle.mkdir()

@@ -39,7 +39,8 @@ class Cluster:
             --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none
             --authorization-mode=RBAC --token-auth-file=tokens
             --disable-admission-plugins=ServiceAccount --service-account-issuer=https://test
-            --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key"""
+            --service-account-key-file=accounts.key
+            --service-account-signing-key-file=accounts.key"""
         self.server = self._spawn("kube-apiserver", *flags.split())
         ready = self._kubectl("get", "--raw=/readyz")
         wait_for(lambda: subprocess.run(ready, capture_output=True).returncode == 0, 120)
