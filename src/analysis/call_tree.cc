@@ -82,7 +82,12 @@ class TreeBuilder {
       const StackTable::Row& row = table_.rows[at];
       Cursor cursor{options_.inverted ? row.first + row.size - 1 : row.first, row.size, at};
       bool found = !rooted;
-      while (!found && cursor.left > 0) found = Take(cursor).function == function;
+      // Past the last of its frames, or a recursive function would be its own only neighbour.
+      for (Cursor ahead = cursor; rooted && ahead.left > 0;) {
+        if (Take(ahead).function != function) continue;
+        cursor = ahead;
+        found = true;
+      }
       if (!found) continue;
       cursors_.push_back(cursor);
       AddStack(root, cursor);

@@ -14,7 +14,8 @@ namespace pilotlight {
 struct TreeOptions {
   bool inverted = false;  // Innermost functions first, with their callers below them.
   // If set, the tree is rooted at this function, merged from wherever it is called: its callees,
-  // or if inverted its callers.
+  // or if inverted its callers. In a recursion those are the callees of its innermost call, and the
+  // callers of its outermost.
   std::string function;
 
   // The id of the node to zoom to. The limits apply below it, so that zooming brings back what was

@@ -48,11 +48,18 @@ TEST(CallTree, MergesStacksFromEitherEnd) {
 
 TEST(CallTree, CountsARecursiveFunctionOnceAsARoot) {
   const Profile profile = ProfileOf(kSmall);
-  EXPECT_EQ(Totals(BuildTree(profile, {.function = "b"})),
-            (FoldedSums{{"b", 9}, {"b;c", 3}, {"b;c;b", 3}}));
+  EXPECT_EQ(Totals(BuildTree(profile, {.function = "b"})), (FoldedSums{{"b", 9}}));
   EXPECT_EQ(Totals(BuildTree(profile, {.inverted = true, .function = "b", .max_depth = 1})),
-            (FoldedSums{{"b", 9}, {"b;a", 6}, {"b;c", 3}}));
+            (FoldedSums{{"b", 9}, {"b;a", 6}, {"b;main", 3}}));
   EXPECT_EQ(Totals(BuildTree(profile, {.function = "absent"})), (FoldedSums{{"absent", 0}}));
+}
+
+TEST(CallTree, LooksPastARecursionForCallersAndCallees) {
+  const Profile profile = ProfileOf({{"gc;walk;walk;walk", 2}, {"gc;walk;visit;walk;mark", 3}});
+  EXPECT_EQ(Totals(BuildTree(profile, {.function = "walk"})),
+            (FoldedSums{{"walk", 5}, {"walk;mark", 3}}));
+  EXPECT_EQ(Totals(BuildTree(profile, {.inverted = true, .function = "walk"})),
+            (FoldedSums{{"walk", 5}, {"walk;gc", 5}}));
 }
 
 TEST(CallTree, FoldsRecursionAndKeepsTheInnermostFunction) {

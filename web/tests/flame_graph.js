@@ -77,6 +77,12 @@ export function viewerTests(address) {
       ]);
     }));
 
+  it("looks past a recursion for callers and callees", () =>
+    withPage(`${address()}#/flame?function=walk`, async (page) => {
+      assert.deepEqual(await rowsOf(region(page, "Callers")), [["main", "100%"]]);
+      assert.deepEqual(await rowsOf(region(page, "Callees")), [["its own code", "100%"]]);
+    }));
+
   it("keeps hostile names as text", () =>
     withPage(address(), async (page) => {
       for (const name of HOSTILE) {

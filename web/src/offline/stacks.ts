@@ -44,10 +44,10 @@ export function foldRecursion(tree: Tree, { frames, value }: Stack): Stack {
   return { frames: kept, value };
 }
 
-/** The parts of the stacks that follow a function's first frame. */
+/** The parts of the stacks that follow a function's last frame. */
 export function below(tree: Tree, stacks: readonly Stack[], name: string): Stack[] {
   return stacks.flatMap(({ frames, value }) => {
-    const at = frames.findIndex((frame) => nameAt(tree, frame) === name);
+    const at = frames.map((frame) => nameAt(tree, frame)).lastIndexOf(name);
     return at < 0 ? [] : [{ frames: frames.slice(at + 1), value }];
   });
 }
