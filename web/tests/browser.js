@@ -2,6 +2,7 @@
 
 import { after, describe } from "node:test";
 import { captureTests } from "./capture.js";
+import { exportTests } from "./exports.js";
 import { fileTests } from "./files.js";
 import { flameGraphTests } from "./flame_graph.js";
 import { historyTests } from "./history.js";
@@ -12,6 +13,7 @@ import { closeBrowser } from "./support/chromium.js";
 const suites = {
   flame_graph: flameGraphTests,
   files: fileTests,
+  exports: exportTests,
   server: serverTests,
   history: historyTests,
   own_code: ownCodeTests,

@@ -36,6 +36,26 @@ Result<Exported> WriteProfile(Querier& querier, const Selection& selection,
   return exported;
 }
 
+// As on the page: idle threads would fill a report of waits, so they must be asked for.
+Result<Selection> WithoutIdleWaits(const Querier& querier, const Selection& selection) {
+  ASSIGN_OR_RETURN(const ProfileType type, querier.TypeOf(selection));
+  const bool has_idle = type.name == "offcpu" || type.name == "wall";
+  if (!has_idle || selection.selector.Mentions("wait")) return selection;
+  return selection.With(Matcher::NotEqual("wait", "idle"));
+}
+
+// Names all that was left out, since the file travels without the command that made it.
+std::string TitleOf(std::string title, const Selection& selection) {
+  if (!selection.selector.matchers.empty()) {
+    title += (title.empty() ? "" : " ") + selection.selector.ToString();
+  }
+  if (title.empty()) title = "All services";
+  const auto& [focus, ignore] = selection.filter;
+  if (focus) title += fmt::format(", only stacks with {}", focus->text());
+  if (ignore) title += fmt::format(", no stacks with {}", ignore->text());
+  return title;
+}
+
 }  // namespace
 
 const OutputFormats& ExportFormats() {
@@ -56,13 +76,12 @@ void ExportReport::DeclareOptions(Flags& flags) {
 Result<Exported> ExportReport::Compute(const Input& input, ReportContext&) {
   if (format_ == nullptr) return Fail(ErrorCode::kUsage, "export needs the parameter 'format'");
   const auto& [querier, selection, source_title] = input;
-  std::string title = title_.empty() ? std::string(source_title) : title_;
-  if (!selection.selector.matchers.empty()) {
-    title += (title.empty() ? "" : " ") + selection.selector.ToString();
+  const std::string name = title_.empty() ? std::string(source_title) : title_;
+  if (format_->write != nullptr) {
+    return WriteProfile(querier, selection, *format_, TitleOf(name, selection));
   }
-  if (title.empty()) title = "All services";
-  if (format_->write == nullptr) return WriteHtmlReport(querier, selection, title);
-  return WriteProfile(querier, selection, *format_, title);
+  ASSIGN_OR_RETURN(const Selection shown, WithoutIdleWaits(querier, selection));
+  return WriteHtmlReport(querier, shown, TitleOf(name, shown));
 }
 
 }  // namespace pilotlight

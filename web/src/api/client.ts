@@ -66,11 +66,15 @@ export async function openFile(file: File): Promise<{ file: string; warnings: st
   return (await response.json()) as { file: string; warnings: string[] };
 }
 
-export async function download(params: Params, name: string): Promise<void> {
+/** Saves an export, and gives what the server had to say about it. */
+export async function download(params: Params, name: string): Promise<string> {
   const response = await send("export", toQuery(params), {});
   const link = document.createElement("a");
   link.href = URL.createObjectURL(await response.blob());
   link.download = name;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  // A header arrives as one character for each byte.
+  const notes = response.headers.get("pilotlight-note") ?? "";
+  return new TextDecoder().decode(Uint8Array.from(notes, (byte) => byte.charCodeAt(0)));
 }

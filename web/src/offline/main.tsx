@@ -9,21 +9,23 @@ import { ProfilePanels } from "../panels/ProfilePanels";
 import { Sheet } from "../panels/Sheet";
 import { Preferences } from "../shell/Preferences";
 import { useUrlState } from "../state/location";
-import { OnlyOwnContext } from "../state/own";
+import { OnlyOwnContext, usualGrouping } from "../state/own";
 import { type ExportedProfile, reportBackend } from "./backend";
 
 function ReportPage({ report: { title, tree, only_own } }: { report: ExportedProfile }) {
   const state = useUrlState();
   const params = { focus: state.focus, ignore: state.ignore };
   const range = tree.from && tree.to ? parseRange(tree.from, tree.to) : null;
+  // The table has no choice of ranking, so only own code can rank waits by who waited.
+  const ownAtFirst = only_own || usualGrouping(tree.type) === "caller";
   return (
-    <OnlyOwnContext.Provider value={state.frames === "" ? only_own : state.frames === "own"}>
+    <OnlyOwnContext.Provider value={state.frames === "" ? ownAtFirst : state.frames === "own"}>
       <header class="top">
         <span class="brand">
           <Logo />
           Pilotlight
         </span>
-        <p class="clip">
+        <p class="clip" title={title}>
           <b>{title}</b>
           <span class="muted">
             {` · ${tree.type}`}

@@ -1,8 +1,11 @@
 import { useContext, useState } from "preact/hooks";
 import { download, toError } from "../api/client";
+import type { Params } from "../api/types";
 import { Menu } from "../components/controls";
+import { sentence } from "../components/Panel";
+import { mentions, withLabel } from "../lib/selector";
 import { OnlyOwnContext } from "../state/own";
-import type { Scope } from "../state/scope";
+import { hasIdleWaits, type Scope } from "../state/scope";
 import { Toast } from "./Toast";
 
 const EXPORTS = [
@@ -15,15 +18,26 @@ const EXPORTS = [
   ["otlp", "otlp.pb", "OTLP", "OpenTelemetry profiles"],
 ] as const;
 
+function exportParams({ params, type }: Scope, format: string, onlyOwn: boolean): Params {
+  const where = String(params.where);
+  // A report leaves idle waits out unless its selector speaks of waits.
+  const withIdle = format === "html" && hasIdleWaits(type.name) && !mentions(where, "wait");
+  return {
+    ...params,
+    format,
+    where: withIdle ? withLabel(where, "wait", ".*", "=~") : where,
+    // The pictures are of what is on screen. Other tools get whole stacks.
+    only_own: onlyOwn && (format === "html" || format === "svg"),
+  };
+}
+
 export function ExportMenu({ scope }: { scope: Scope }) {
   const [status, setStatus] = useState<{ text: string; failed?: boolean } | null>(null);
   const onlyOwn = useContext(OnlyOwnContext) === true;
   const save = (format: string, extension: string) => {
     setStatus({ text: "Exporting…" });
-    // The pictures are of what is on screen. Other tools get whole stacks.
-    const only_own = onlyOwn && (format === "html" || format === "svg");
-    download({ ...scope.params, format, only_own }, `${scope.type.name}.${extension}`).then(
-      () => setStatus(null),
+    download(exportParams(scope, format, onlyOwn), `${scope.type.name}.${extension}`).then(
+      (notes) => setStatus(notes ? { text: sentence(notes) } : null),
       (thrown: unknown) => setStatus({ text: toError(thrown).message, failed: true }),
     );
   };

@@ -1,7 +1,7 @@
 // One Chromium for the whole run, since starting it costs more than most tests.
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
 
@@ -164,6 +164,16 @@ export async function drag(element, [fromX, fromY], [toX, toY]) {
   await mouse.down();
   await mouse.move(x + toX * width, y + toY * height, { steps: 2 });
   await mouse.up();
+}
+
+/** Saves a format from the Export menu. */
+export async function exported(page, format) {
+  await page.getByRole("button", { name: "Export" }).click();
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("button", { name: format }).click(),
+  ]);
+  return { name: download.suggestedFilename(), text: readFileSync(await download.path(), "utf8") };
 }
 
 export const stateOf = (page) => new URLSearchParams(page.url().split("?")[1]);
