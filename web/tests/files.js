@@ -1,24 +1,12 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { after, before, describe, it } from "node:test";
 import { pathToFileURL } from "node:url";
 import { viewerTests } from "./flame_graph.js";
-import { eventually, flame, region, rowsOf, withPage } from "./support/chromium.js";
+import { drop, eventually, flame, region, rowsOf, withPage } from "./support/chromium.js";
 import { pilotlight, scratchFile, startServer } from "./support/pilotlight.js";
 import { FOLDED } from "./support/profiles.js";
-
-/** Drops files, given as names and texts, oldest first. */
-function drop(page, files) {
-  return page.evaluate((entries) => {
-    const dataTransfer = new DataTransfer();
-    entries.forEach(([name, text], lastModified) =>
-      dataTransfer.items.add(new File([text], name, { lastModified })),
-    );
-    document.body.dispatchEvent(
-      new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }),
-    );
-  }, Object.entries(files));
-}
 
 export function fileTests() {
   const report = scratchFile("report.html");
@@ -92,5 +80,28 @@ export function fileTests() {
         await page.getByText("0 functions up, 1 down").waitFor();
       },
       { refusals: [422] },
+    ));
+
+  it("says why it cannot open a log, a folder or a file that is too large", () =>
+    withPage(
+      server.url,
+      async (page) => {
+        const refused = (why) => page.getByRole("alert").getByText(why).waitFor();
+        const request = '10.0.0.1 - - [01/Mar/2025:12:00:00 +0000] "GET / HTTP/1.1" 200 512\n';
+        await drop(page, { "access.log": request.repeat(3) });
+        await refused(/Cannot open access.log: .* it is a log/);
+
+        // Only a drag from outside the page can carry a folder.
+        const browser = await page.context().newCDPSession(page);
+        const data = { items: [], files: [dirname(report)], dragOperationsMask: 1 };
+        for (const type of ["dragEnter", "dragOver", "drop"])
+          await browser.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
+        await refused(/Cannot open pilotlight-web-\w+: it is a folder/);
+
+        await page.route("**/files?*", (route) => route.fulfill({ status: 413 }));
+        await drop(page, { "huge.folded": FOLDED });
+        await refused(/Cannot open huge.folded: .*'pilotlight view huge.folded'/);
+      },
+      { refusals: [413, 422], colorScheme: "light" },
     ));
 }

@@ -62,6 +62,13 @@ export async function openFile(file: File): Promise<{ file: string; warnings: st
     method: "POST",
     headers: { "content-type": "application/octet-stream" },
     body: file,
+  }).catch((thrown: unknown) => {
+    const { message, status } = toError(thrown);
+    const named = message.startsWith("cannot open")
+      ? message
+      : `cannot open ${file.name}: ${message}`;
+    const remedy = status === 413 ? `. 'pilotlight view ${file.name}' opens larger files` : "";
+    throw new ApiError(named + remedy, status);
   });
   return (await response.json()) as { file: string; warnings: string[] };
 }

@@ -6,8 +6,14 @@ import { sentence } from "../components/Panel";
 import { navigate } from "../state/location";
 import { Toast } from "./Toast";
 
+/** A browser hands over a folder as a file that cannot be read. */
+function folderIn({ items }: DataTransfer): string | undefined {
+  return [...items].map((item) => item.webkitGetAsEntry()).find((entry) => entry?.isDirectory)
+    ?.name;
+}
+
 /** Whether files are being dragged over the window. */
-function useFileDrop(onDrop: (files: File[]) => void): boolean {
+function useFileDrop(onDrop: (files: File[], folder?: string) => void): boolean {
   const [over, setOver] = useState(false);
   const latest = useLatest(onDrop);
   useEffect(() => {
@@ -15,7 +21,8 @@ function useFileDrop(onDrop: (files: File[]) => void): boolean {
       if (!event.dataTransfer?.types.includes("Files")) return;
       event.preventDefault();
       setOver(event.type === "dragover");
-      if (event.type === "drop") latest.current([...event.dataTransfer.files]);
+      if (event.type === "drop")
+        latest.current([...event.dataTransfer.files], folderIn(event.dataTransfer));
     };
     const listening = new AbortController();
     for (const type of ["dragover", "dragleave", "drop"] as const) {
@@ -30,8 +37,15 @@ function useFileDrop(onDrop: (files: File[]) => void): boolean {
 export function FileOpener({ comparing }: { comparing: boolean }) {
   const input = useRef<HTMLInputElement>(null);
   const [status, setStatus] = useState<{ text: string; failed?: boolean } | null>(null);
-  const open = async (files: File[]) => {
-    if (files.length > 2) throw new Error("open one file, or two to compare them");
+  const open = async (files: File[], folder?: string) => {
+    if (folder !== undefined)
+      throw new Error(
+        `cannot open ${folder}: it is a folder. Drop a profile from it, or if it is a store, run 'pilotlight view ${folder}'`,
+      );
+    if (files.length > 2)
+      throw new Error(
+        "open one file, or two to compare them; 'pilotlight diff A B --vs C D' compares several a side",
+      );
     setStatus({ text: `Opening ${files.map((file) => file.name).join(" and ")}…` });
     const olderFirst = files.sort((left, right) => left.lastModified - right.lastModified);
     const opened = await Promise.all(olderFirst.map(openFile));
@@ -42,9 +56,9 @@ export function FileOpener({ comparing }: { comparing: boolean }) {
     const warnings = opened.flatMap((each) => each.warnings).map(sentence);
     setStatus(warnings.length > 0 ? { text: warnings.join(" ") } : null);
   };
-  const tryToOpen = (files: File[]) => {
+  const tryToOpen = (files: File[], folder?: string) => {
     if (files.length === 0) return;
-    open(files).catch((thrown: unknown) =>
+    open(files, folder).catch((thrown: unknown) =>
       setStatus({ text: toError(thrown).message, failed: true }),
     );
   };

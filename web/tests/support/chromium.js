@@ -166,6 +166,19 @@ export async function drag(element, [fromX, fromY], [toX, toY]) {
   await mouse.up();
 }
 
+/** Drops files, given as names and texts, oldest first. */
+export function drop(page, files) {
+  return page.evaluate((entries) => {
+    const dataTransfer = new DataTransfer();
+    entries.forEach(([name, text], lastModified) =>
+      dataTransfer.items.add(new File([text], name, { lastModified })),
+    );
+    document.body.dispatchEvent(
+      new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }),
+    );
+  }, Object.entries(files));
+}
+
 /** Saves a format from the Export menu. */
 export async function exported(page, format) {
   await page.getByRole("button", { name: "Export" }).click();
