@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
-import { eventually, region, rowsOf, withPage } from "./support/chromium.js";
+import { eventually, flame, region, rowsOf, settled, withPage } from "./support/chromium.js";
 import { scratchFile, startServer } from "./support/pilotlight.js";
 import { FOLDED } from "./support/profiles.js";
 
@@ -51,22 +51,36 @@ export function serverTests() {
 
       await send("first");
       await servicesBecome(["first"]);
+      await page.getByRole("button", { name: "Live", pressed: true }).click();
       await page.clock.install();
-      await page.getByRole("button", { name: "Live" }).click();
+      await page.getByRole("button", { name: "Live", pressed: false }).click();
       await send("second");
       await page.clock.fastForward(10_000);
       await servicesBecome(["first", "second"]);
 
+      await page.getByRole("button", { name: "Live", pressed: true }).click();
+      await page.getByRole("button", { name: "Live", pressed: false }).waitFor();
+      await settled(page);
       await page.route("**/catalog?*", (route) => route.fulfill({ status: 503 }), { times: 1 });
-      await page.getByRole("button", { name: "Live" }).click();
       await page.getByRole("button", { name: "Refresh" }).click();
       await page.getByText("Could not refresh").waitFor();
       await servicesBecome(["first", "second"]);
 
+      await send("third");
+      await page.getByRole("button", { name: "Time range" }).click();
+      await page.getByRole("button", { name: "Last 5 minutes" }).click();
+      await servicesBecome(["first", "second", "third"]);
+
+      await send("fourth");
+      await page.clock.fastForward(10_000);
+      await page.getByRole("link", { name: "Flame graph" }).click();
+      await page.getByRole("combobox", { name: "Service" }).selectOption("fourth");
+      await flame(page).find("parse");
+
       assert(!page.url().includes("secret"));
       await page.getByRole("button", { name: "Sign out" }).click();
       await page.getByRole("heading", { name: "Sign in" }).waitFor();
-      assert.equal(await region(page, "Services").count(), 0);
+      assert.equal(await page.getByRole("region").count(), 0);
     };
     await withPage(server.url, test, { refusals: [401, 503], colorScheme: "dark" }).finally(
       server.stop,

@@ -9,7 +9,7 @@ import { FunctionPanel } from "../panels/FunctionPanel";
 import { useSelectorFault } from "../state/labels";
 import { navigate, useUrlState } from "../state/location";
 import { OnlyOwnContext, useOnlyOwn } from "../state/own";
-import { hasStacks, resolveScope, type Scope } from "../state/scope";
+import { hasStacks, isLive, resolveScope, type Scope } from "../state/scope";
 import type { State, View } from "../state/url";
 import { Compare } from "../views/Compare";
 import { Explore } from "../views/Explore";
@@ -22,6 +22,7 @@ import { ThreadsView } from "../views/ThreadsView";
 import { Welcome } from "../views/Welcome";
 import { Header, VIEW_NAMES } from "./Header";
 import { QueryBar } from "./QueryBar";
+import { LIVE_MILLISECONDS, useCatchUp, useRefreshTimer } from "./refresh";
 import { SignIn } from "./SignIn";
 
 const VIEW_OF: Record<View, (props: { scope: Scope }) => JSX.Element> = {
@@ -34,21 +35,9 @@ const VIEW_OF: Record<View, (props: { scope: Scope }) => JSX.Element> = {
   memory: Memory,
 };
 
-const LIVE_MILLISECONDS = 10_000;
 const FIRST_DATA_MILLISECONDS = 2000;
 
 const newSnapshot = () => Math.random().toString(36).slice(2);
-
-/** Skips its turn while anything is still loading, so that a slow server is not flooded. */
-function useRefreshTimer(refresh: () => void, milliseconds: number | null): void {
-  useEffect(() => {
-    if (milliseconds === null) return undefined;
-    const timer = setInterval(() => {
-      if (!document.hidden && !document.querySelector("[aria-busy=true]")) refresh();
-    }, milliseconds);
-    return () => clearInterval(timer);
-  }, [refresh, milliseconds]);
-}
 
 function scopeOf(state: State, { data, key }: Request<Catalog>): Scope | null {
   const asked = new URLSearchParams(key);
@@ -99,8 +88,13 @@ export function App() {
   const { error } = catalog;
   const needsToken = error?.status === 401;
   const empty = catalog.data?.from === null ? catalog.data : null;
-  const pause = empty?.live ? FIRST_DATA_MILLISECONDS : state.live ? LIVE_MILLISECONDS : null;
+  const pause = empty?.live
+    ? FIRST_DATA_MILLISECONDS
+    : scope && isLive(scope)
+      ? LIVE_MILLISECONDS
+      : null;
   useRefreshTimer(refresh, needsToken ? null : pause);
+  useCatchUp(refresh, scope);
 
   const showsStacks =
     scope && scope.view !== "home" && hasStacks(scope.type.name) && scope.type.name !== "";

@@ -7,7 +7,7 @@ import { labelValue, SERVICE, withService } from "../lib/selector";
 import { FilterChips } from "../panels/FilterChips";
 import { useWindowLabels } from "../state/labels";
 import { navigate } from "../state/location";
-import { hasIdleWaits, type Scope, typesOf } from "../state/scope";
+import { hasIdleWaits, isLive, type Scope, typesOf } from "../state/scope";
 import { hasBase } from "../views/sides";
 import { RangeMenu } from "./RangeMenu";
 
@@ -71,14 +71,14 @@ export function QueryBar({ scope, onRefresh }: { scope: Scope; onRefresh: () => 
             Idle waits
           </Toggle>
         )}
-        {scope.timed && <RangeMenu scope={scope} />}
+        {scope.timed && <RangeMenu scope={scope} onRefresh={onRefresh} />}
         {catalog.live && (
           <>
             <Toggle
               class="live"
-              on={state.live}
+              on={isLive(scope)}
               hint="Refresh every 10 seconds"
-              onChange={(live) => navigate({ live })}
+              onChange={(live) => navigate({ live: live ? "1" : "0" })}
             >
               Live
             </Toggle>

@@ -46,7 +46,8 @@ function RangeForm({ window, onApply }: { window: Range; onApply: (range: string
   );
 }
 
-export function RangeMenu({ scope: { state, catalog, window } }: { scope: Scope }) {
+export function RangeMenu({ scope, onRefresh }: { scope: Scope; onRefresh: () => void }) {
+  const { state, catalog, window } = scope;
   const chosen = state.range || (catalog.live ? "1h" : "all");
   return (
     <Menu label="Time range" icon="clock" text={PRESETS.get(chosen) ?? formatRange(window)}>
@@ -54,6 +55,7 @@ export function RangeMenu({ scope: { state, catalog, window } }: { scope: Scope 
         const apply = (range: string) => {
           close();
           navigate({ range, selection: "" });
+          if (catalog.live) onRefresh();
         };
         return (
           <>

@@ -80,6 +80,12 @@ export function resolveWindow(text: string, catalog: Catalog): Range {
   return { from: Math.max(data.from, to - length), to };
 }
 
+/** A graph that is being read must hold still, so only Home refreshes without being asked. */
+export function isLive({ state, catalog, view }: Scope): boolean {
+  if (state.live !== "") return state.live === "1";
+  return catalog.live && view === "home" && state.selection === "" && !decodeRange(state.range);
+}
+
 export function resolveScope(state: State, catalog: Catalog, snapshot: string): Scope {
   const view = state.view || (catalog.live ? "home" : "flame");
   const types = typesOf(view, catalog);

@@ -15,7 +15,8 @@ const DEFAULTS = {
   focus: "",
   ignore: "",
   idle: false,
-  live: false,
+  /** "1" or "0". Without either, it follows from the view. */
+  live: "",
   // The other side of a comparison.
   base_file: "",
   base_where: "",
