@@ -8,6 +8,7 @@ import { flameGraphTests } from "./flame_graph.js";
 import { historyTests } from "./history.js";
 import { ownCodeTests } from "./own_code.js";
 import { serverTests } from "./server.js";
+import { serviceTests } from "./services.js";
 import { closeBrowser } from "./support/chromium.js";
 
 const suites = {
@@ -15,6 +16,7 @@ const suites = {
   files: fileTests,
   exports: exportTests,
   server: serverTests,
+  services: serviceTests,
   history: historyTests,
   own_code: ownCodeTests,
   capture: captureTests,

@@ -42,6 +42,24 @@ export function useApi<R extends Route>(route: R, params: Params | null): Reques
   };
 }
 
+/** Several questions of one route. The answers come in their order, and null until all have. */
+export function useApiEach<R extends Route>(route: R, each: readonly Params[]) {
+  const backend = useContext(BackendContext);
+  const key = each.map((params) => toQuery(params).toString()).join(" ");
+  const [answer, setAnswer] = useState<{ key: string; data: (Answers[R] | null)[] }>();
+  useEffect(() => {
+    if (key === "") return undefined;
+    const waiting = new AbortController();
+    const ask = (query: string) =>
+      backend(route, new URLSearchParams(query), waiting.signal).catch(() => null);
+    void Promise.all(key.split(" ").map(ask)).then((data) => {
+      if (!waiting.signal.aborted) setAnswer({ key, data });
+    });
+    return () => waiting.abort();
+  }, [backend, route, key]);
+  return answer?.key === key ? answer.data : null;
+}
+
 /** The value once it has stopped changing, as when typing pauses. */
 export function useSettled<T>(value: T, milliseconds = 200): T {
   const [settled, setSettled] = useState(value);

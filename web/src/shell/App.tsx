@@ -6,6 +6,7 @@ import { type Request, useApi } from "../api/request";
 import type { Catalog } from "../api/types";
 import { Empty, Failure } from "../components/Panel";
 import { FunctionPanel } from "../panels/FunctionPanel";
+import { OrOtherTypes } from "../panels/OtherTypes";
 import { useSelectorFault } from "../state/labels";
 import { navigate, useUrlState } from "../state/location";
 import { OnlyOwnContext, useOnlyOwn } from "../state/own";
@@ -61,7 +62,13 @@ function Content({ scope, onRefresh }: { scope: Scope; onRefresh: () => void }) 
   return (
     <>
       <QueryBar scope={scope} onRefresh={onRefresh} />
-      {stopped ? <Failure message={fault} /> : <Shown scope={scope} />}
+      {stopped ? (
+        <Failure message={fault} />
+      ) : (
+        <OrOtherTypes scope={scope}>
+          <Shown scope={scope} />
+        </OrOtherTypes>
+      )}
     </>
   );
 }

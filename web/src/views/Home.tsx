@@ -17,6 +17,7 @@ import { chooseStep, rangeParams, SECOND } from "../lib/time";
 import { Findings } from "../panels/Findings";
 import { Timeline } from "../panels/Timeline";
 import { Trust } from "../panels/Trust";
+import { useOtherTypes } from "../state/holdings";
 import { amend, linkTo, navigate } from "../state/location";
 import { hasType, type Scope } from "../state/scope";
 import { usePalette } from "../state/theme";
@@ -99,7 +100,16 @@ function columnsOf(
       title: typeTitle(cpu.type),
       class: "trend",
       order: (service) => service.cpu?.average ?? 0,
-      cell: (service) => usageCell(service.cpu, blue, formatLoad),
+      cell: (service) => {
+        const { type } = open(service);
+        if (type === cpu.type) return usageCell(service.cpu, blue, formatLoad);
+        const hint = `It has no ${cpu.type} samples, and this type does not compare with them`;
+        return (
+          <div class="usage muted" title={hint}>
+            <span class="clip">{type}</span>
+          </div>
+        );
+      },
     },
     ...collectionColumn(code),
     {
@@ -116,7 +126,8 @@ function columnsOf(
       hint: "The cost of 730 hours at this average use",
       class: "number",
       order: (service) => service.monthlyCost,
-      cell: (service) => `$${formatMoney(service.monthlyCost)}`,
+      cell: ({ cpu: load, memory, monthlyCost }) =>
+        (load ?? memory) ? `$${formatMoney(monthlyCost)}` : "–",
     },
   ];
   // A file without times gives no rate, and so no cost.
@@ -143,15 +154,21 @@ function Services({ scope }: { scope: Scope }) {
     "code",
     scope.type.name === "cpu" ? { ...scope.params, by_service: true } : null,
   );
+  const others = useOtherTypes(scope, state.where);
   const price = (name: keyof typeof USUAL_PRICES) =>
     Math.max(Number(state[name] || USUAL_PRICES[name]) || 0, 0);
-  const services = joinServices(cpu.data, memory.data, {
-    coreHour: price("cpu_price"),
-    gibHour: price("memory_price"),
-  });
+  const services = joinServices(
+    cpu.data,
+    memory.data,
+    {
+      coreHour: price("cpu_price"),
+      gibHour: price("memory_price"),
+    },
+    others.keys(),
+  );
   const open = ({ name }: Service): Change => ({
     view: "flame",
-    type: scope.type.name,
+    type: others.get(name)?.[0] ?? scope.type.name,
     where:
       name === "[other]"
         ? state.where

@@ -39,14 +39,15 @@ function usageByName(history: History | null): Map<string, Usage> {
   );
 }
 
-/** From the histories of CPU time and of memory, by service. The costliest comes first. */
+/** From the histories of CPU time and of memory, by service, and `others` that have neither. The costliest comes first. */
 export function joinServices(
   cpu: History | null,
   memory: History | null,
   prices: Prices,
+  others: Iterable<string> = [],
 ): Service[] {
   const [cpuOf, memoryOf] = [usageByName(cpu), usageByName(memory)];
-  const services = [...new Set([...cpuOf.keys(), ...memoryOf.keys()])].map((name) => {
+  const services = [...new Set([...cpuOf.keys(), ...memoryOf.keys(), ...others])].map((name) => {
     const used = { cpu: cpuOf.get(name) ?? null, memory: memoryOf.get(name) ?? null };
     const cores = cpu?.unit === "nanoseconds" ? (used.cpu?.average ?? 0) / 1e9 : 0;
     const gib = (used.memory?.average ?? 0) / 2 ** 30;
