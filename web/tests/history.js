@@ -57,6 +57,8 @@ export function historyTests() {
       .then(() => page.locator(".hottest td").allTextContents());
     assert.deepEqual(cells.slice(2), [String(HOT_LINE), SOURCE.split("\n")[HOT_LINE - 1]]);
     await region(page, "History").locator("canvas").waitFor();
+    await page.getByRole("combobox", { name: "Top by" }).selectOption("Line");
+    await firstRowIs(region(page, "Functions"), new RegExp(`^shop.c:${HOT_LINE}\\S* ${cells[0]} `));
   });
 
   fromHome(

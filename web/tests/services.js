@@ -48,4 +48,23 @@ export function serviceTests() {
     await page.getByRole("combobox", { name: "Service" }).selectOption("imported");
     await page.getByText("Nothing was sampled").waitFor();
   });
+
+  at(
+    "reads a price as people write it, and gives no cost for what is none",
+    "home",
+    async (page) => {
+      const price = page.getByLabel("$ / core-hour");
+      for (const [typed, cost] of [
+        ["0,10", "$73.00"],
+        ["cheap", "–"],
+        ["$0.10", "$73.00"],
+      ]) {
+        await price.fill(typed);
+        await eventually(async () =>
+          assert.equal((await rowsOf(region(page, "Services")))[0].at(-1), cost),
+        );
+        assert.equal(await price.getAttribute("aria-invalid"), String(cost === "–"));
+      }
+    },
+  );
 }

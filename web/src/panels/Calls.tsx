@@ -30,7 +30,7 @@ function CallTable({ tree, callers }: { tree: Tree; callers: boolean }) {
     },
     {
       key: "share",
-      title: "Share",
+      title: "Of its total",
       hint: "Of this function's total",
       class: "bars",
       cell: ({ total }) => (

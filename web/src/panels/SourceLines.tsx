@@ -19,7 +19,7 @@ function Line({
   annotation: Annotation;
 }) {
   const palette = usePalette();
-  const share = (value: number) => (value === 0 ? "" : formatShare(value / annotation.total));
+  const share = (value: number) => (value === 0 ? "" : formatShare(value / annotation.profile));
   const used = line.total > 0;
   const [inlined] = line.inlined;
   return (
@@ -59,7 +59,7 @@ function Listing({ annotation }: { annotation: Annotation }) {
       <table class="source">
         <thead>
           <tr>
-            <th class="number" title="Of this function's total, on the line itself">
+            <th class="number" title="Of the whole profile, on the line itself">
               Self
             </th>
             <th class="number" title="With what the line calls">

@@ -22,7 +22,7 @@ import { amend, linkTo, navigate } from "../state/location";
 import { hasType, type Scope } from "../state/scope";
 import { usePalette } from "../state/theme";
 import type { Change } from "../state/url";
-import { joinServices, type Service, type Usage } from "./services";
+import { joinServices, parsePrice, type Service, type Usage } from "./services";
 
 /** Near the list prices of rented virtual machines, in dollars, until the user gives their own. */
 const USUAL_PRICES = { cpu_price: "0.04", memory_price: "0.005" };
@@ -30,11 +30,16 @@ const MEMORY_TYPES = ["rss", "heap", "inuse_space"];
 const MAX_SERVICES = 500;
 
 function PriceField(props: { name: keyof typeof USUAL_PRICES; label: string; value: string }) {
+  const invalid = props.value !== "" && Number.isNaN(parsePrice(props.value));
   return (
-    <label class="field price" title="The cost column follows from these prices">
+    <label
+      class="field price"
+      title={invalid ? "Write a price such as 0.04" : "The cost column follows from these prices"}
+    >
       <span>{props.label}</span>
       <input
         inputMode="decimal"
+        aria-invalid={invalid}
         placeholder={USUAL_PRICES[props.name]}
         value={props.value}
         onInput={(event) => amend({ [props.name]: event.currentTarget.value })}
@@ -127,7 +132,7 @@ function columnsOf(
       class: "number",
       order: (service) => service.monthlyCost,
       cell: ({ cpu: load, memory, monthlyCost }) =>
-        (load ?? memory) ? `$${formatMoney(monthlyCost)}` : "–",
+        (load ?? memory) && !Number.isNaN(monthlyCost) ? `$${formatMoney(monthlyCost)}` : "–",
     },
   ];
   // A file without times gives no rate, and so no cost.
@@ -155,8 +160,7 @@ function Services({ scope }: { scope: Scope }) {
     scope.type.name === "cpu" ? { ...scope.params, by_service: true } : null,
   );
   const others = useOtherTypes(scope, state.where);
-  const price = (name: keyof typeof USUAL_PRICES) =>
-    Math.max(Number(state[name] || USUAL_PRICES[name]) || 0, 0);
+  const price = (name: keyof typeof USUAL_PRICES) => parsePrice(state[name] || USUAL_PRICES[name]);
   const services = joinServices(
     cpu.data,
     memory.data,

@@ -24,6 +24,12 @@ export interface Prices {
 
 const HOURS_A_MONTH = 730;
 
+/** Takes "0.10", "0,10" and "$0.10". NaN for anything else, so that no cost follows from it. */
+export function parsePrice(text: string): number {
+  const [, digits] = /^\s*\$?\s*(\d+[.,]?\d*|[.,]\d+)\s*\$?\s*$/.exec(text) ?? [];
+  return Number(digits?.replace(",", "."));
+}
+
 function usageByName(history: History | null): Map<string, Usage> {
   if (!history) return new Map();
   const { lines } = toLines(history);
@@ -57,5 +63,5 @@ export function joinServices(
       monthlyCost: (cores * prices.coreHour + gib * prices.gibHour) * HOURS_A_MONTH,
     };
   });
-  return services.sort((left, right) => right.monthlyCost - left.monthlyCost);
+  return services.sort((left, right) => right.monthlyCost - left.monthlyCost || 0);
 }
