@@ -46,6 +46,18 @@ export function viewerTests(address) {
       );
     }));
 
+  it("finds a name that is typed as shown", () =>
+    withPage(address(), async (page) => {
+      for (const [name, share] of [
+        ["[cut: no unwind info]", "6.0%"],
+        ["send_[k]", "10.0%"],
+        [HOSTILE[0], "1.0%"],
+      ]) {
+        await page.getByLabel("Search functions").fill(name);
+        await page.getByText(`${share} matched`, { exact: true }).waitFor();
+      }
+    }));
+
   it("inverts, folds recursion, focuses and hides", () =>
     withPage(address(), async (page) => {
       const graph = flame(page);

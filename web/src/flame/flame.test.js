@@ -228,6 +228,23 @@ describe("names", () => {
     assert.equal(searchPattern(""), null);
   });
 
+  it("finds a name that is typed as shown, and no other", () => {
+    const names = [
+      "[unknown]",
+      "Cmp::operator()(int)",
+      "Set::operator|(int)",
+      "main.(*T).Run",
+      "Map[go.*u8]",
+    ];
+    for (const name of names)
+      assert.deepEqual(
+        names.filter((each) => searchPattern(name).test(each)),
+        [name],
+      );
+    for (const regex of ["^par", "se1$", "lex|parse", "p.*e", "e[0-9]", "e\\d"])
+      assert(searchPattern(regex).test("parse1"), regex);
+  });
+
   it("shows exact patterns as names", () => {
     assert.equal(describePattern(["a|b", "f(x)"].map(exactPattern).join("|")), "a|b, f(x)");
     assert.equal(describePattern("^a.*"), "^a.*");

@@ -1,12 +1,17 @@
 import { escapePattern } from "../lib/selector";
 
-/** A search ignores case. Text that is no regular expression, such as "f(", is taken literally. */
+/** What names seldom hold. Brackets, dots and stars alone are common in them, and are no sign. */
+const REGEX_SIGNS = /^\^|\$$|[|\\]|\.[*+?]|\][*+?{]|\[\w-\w/;
+
+/** A search ignores case, and always finds its own text. With a sign of one it is a regex too. */
 export function searchPattern(text: string): RegExp | null {
   if (text === "") return null;
+  const literal = escapePattern(text);
+  const isRegex = REGEX_SIGNS.test(text.replace(/operator\|+/gi, ""));
   try {
-    return new RegExp(text, "i");
+    return new RegExp(isRegex ? `${new RegExp(text).source}|${literal}` : literal, "i");
   } catch {
-    return new RegExp(escapePattern(text), "i");
+    return new RegExp(literal, "i");
   }
 }
 
