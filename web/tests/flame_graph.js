@@ -76,6 +76,20 @@ export function viewerTests(address) {
       await tableBecomes(page, ([first]) => assert.deepEqual(first, ["walk", "100%", "100%"]));
     }));
 
+  it("takes back one hidden function, and says that a second focus replaces the first", () =>
+    withPage(
+      `${address()}#/flame?ignore=^lex$|^walk$&focus=^main$&function=parse`,
+      async (page) => {
+        await page.locator(".chip", { hasText: "walk" }).getByRole("button").click();
+        await flame(page).find("walk");
+        assert(!(await flame(page).names()).includes("lex"));
+        await page.getByRole("button", { name: "Focus instead" }).click();
+        await eventually(async () =>
+          assert.deepEqual(await page.locator(".chip code").allTextContents(), ["parse", "lex"]),
+        );
+      },
+    ));
+
   it("sorts the table, and shows a function's callers and callees", () =>
     withPage(address(), async (page) => {
       await page.getByRole("button", { name: "Total" }).click();

@@ -99,7 +99,19 @@ export function historyTests() {
     await page.getByRole("button", { name: HOSTILE[0] }).click();
     await flame(region(page, "Who holds it")).click("rotate", { button: "right" });
     await firstRowIs(region(page, "Callers"), /^main/);
+    await page.getByRole("button", { name: "Focus", exact: true }).click();
+    await page.getByRole("button", { name: "Clear: Holder in focus" }).waitFor();
+    await settled(page);
+    await flame(region(page, "Who waits")).find("report");
+    await flame(region(page, "Who holds it")).find("rotate");
   });
+
+  it("keeps a function's history within the focus", () =>
+    withPage(`${server.url}/#/flame?focus=^rank$&function=main`, async (page) => {
+      await region(page, "History").getByRole("application").hover();
+      const [, cores] = /([\d.]+) cores/.exec(await page.getByRole("tooltip").innerText());
+      assert(cores > 0.02 && cores < 0.2, `rank takes 0.08 cores, not ${cores}`);
+    }));
 
   fromHome("leads to what leaks in one click", async (page) => {
     await finding(page, "Leak").click();

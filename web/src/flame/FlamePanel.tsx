@@ -9,11 +9,11 @@ import type { CodeKind, Palette } from "../lib/palette";
 import { navigate } from "../state/location";
 import { isPlainName } from "../state/own";
 import { usePalette } from "../state/theme";
-import type { State } from "../state/url";
+import { filterKeys, type State } from "../state/url";
 import { KIND_NAMES } from "./CellFacts";
 import { FlameGraph } from "./FlameGraph";
 import { findZoom, formatZoom, type Zoom } from "./layout";
-import { exactPattern, searchPattern } from "./names";
+import { anyOf, exactPattern, searchPattern } from "./names";
 import type { FlameTree } from "./tree";
 import type { LoadedTree, ZoomKey } from "./useFlameTree";
 
@@ -43,19 +43,21 @@ function legendOf({ root, byId }: FlameTree, palette: Palette): [string, string]
 
 export function FilterButtons({ name, state }: { name: string; state: State }) {
   if (isPlainName(name)) return null;
-  const ignore = [state.ignore, exactPattern(name)].filter(Boolean).join("|");
+  const keys = filterKeys(state);
+  const [pattern, focus] = [exactPattern(name), state[keys.focus]];
+  const ignore = anyOf([state[keys.ignore], pattern]);
   const reset = { zoom: "", holder_zoom: "" };
   return (
     <>
       <button
         title="Keep only the stacks that hold this function"
-        onClick={() => navigate({ ...reset, focus: exactPattern(name) })}
+        onClick={() => navigate({ ...reset, [keys.focus]: pattern })}
       >
-        Focus
+        {focus === "" || focus === pattern ? "Focus" : "Focus instead"}
       </button>
       <button
         title="Drop the stacks that hold this function"
-        onClick={() => navigate({ ...reset, ignore, function: "" })}
+        onClick={() => navigate({ ...reset, [keys.ignore]: ignore, function: "" })}
       >
         Hide
       </button>

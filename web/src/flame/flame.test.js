@@ -13,7 +13,7 @@ import {
   rowToReveal,
   viewportOf,
 } from "./layout";
-import { describePattern, exactPattern, fitName, searchPattern, splitName } from "./names";
+import { exactPattern, fitName, searchPattern, splitName, splitPattern } from "./names";
 import { buildTree, codeKind, kindsByName, lacksDetail, neighbour } from "./tree";
 
 /** An answer of the server, from rows of depth, name, self and trimmed. Names serve as ids. */
@@ -246,7 +246,8 @@ describe("names", () => {
   });
 
   it("shows exact patterns as names", () => {
-    assert.equal(describePattern(["a|b", "f(x)"].map(exactPattern).join("|")), "a|b, f(x)");
-    assert.equal(describePattern("^a.*"), "^a.*");
+    const names = (pattern) => splitPattern(pattern).map(({ name }) => name);
+    assert.deepEqual(names(["a|b", "f(x)"].map(exactPattern).join("|")), ["a|b", "f(x)"]);
+    assert.deepEqual(names("^a.*"), ["^a.*"]);
   });
 });

@@ -19,12 +19,17 @@ export function exactPattern(name: string): string {
   return `^${escapePattern(name)}$`;
 }
 
-/** A pattern for people: the names, if it is only a list of exact ones. */
-export function describePattern(pattern: string): string {
-  const exact = /\^((?:[^\\^$.*+?()[\]{}|]|\\.)*)\$(?:\||$)/gy;
+/** The exact names that a pattern lists, each with its part of it; or else the pattern whole. */
+export function splitPattern(pattern: string): { name: string; part: string }[] {
+  const exact = /(\^((?:[^\\^$.*+?()[\]{}|]|\\.)*)\$)(?:\||$)/gy;
   const found = [...pattern.matchAll(exact)];
-  if (found.map(([whole]) => whole).join("") !== pattern) return pattern;
-  return found.map(([, name = ""]) => name.replace(/\\(.)/g, "$1")).join(", ");
+  if (found.map(([whole]) => whole).join("") !== pattern) return [{ name: pattern, part: pattern }];
+  return found.map(([, part = "", name = ""]) => ({ name: name.replace(/\\(.)/g, "$1"), part }));
+}
+
+/** Matches what any of them does. Empty ones are left out. */
+export function anyOf(patterns: readonly string[]): string {
+  return patterns.filter(Boolean).join("|");
 }
 
 /** Where `name` has a `::`, a `.` or a `(` that is not inside brackets. */

@@ -1,27 +1,27 @@
 import { Chip } from "../components/controls";
-import { describePattern } from "../flame/names";
+import { anyOf, splitPattern } from "../flame/names";
 import { navigate } from "../state/location";
 import type { State } from "../state/url";
 
-export function FilterChips({ state: { focus, ignore, own } }: { state: State }) {
-  if (focus === "" && ignore === "" && own === "") return null;
-  return (
-    <div class="query">
-      {focus && (
-        <Chip label="Focus" onRemove={() => navigate({ focus: "" })}>
-          <code>{describePattern(focus)}</code>
+const FILTERS = [
+  ["focus", "Focus"],
+  ["ignore", "Hidden"],
+  ["holder_focus", "Holder in focus"],
+  ["holder_ignore", "Hidden holder"],
+  ["own", "Own code"],
+] as const;
+
+/** A chip for each function, so that each can be taken back alone. */
+export function FilterChips({ state }: { state: State }) {
+  const chips = FILTERS.flatMap(([key, label]) =>
+    splitPattern(state[key]).map(({ name, part }, _, all) => {
+      const rest = anyOf(all.map((each) => each.part).filter((each) => each !== part));
+      return (
+        <Chip key={key + part} label={label} onRemove={() => navigate({ [key]: rest })}>
+          <code title={name}>{name}</code>
         </Chip>
-      )}
-      {ignore && (
-        <Chip label="Hidden" onRemove={() => navigate({ ignore: "" })}>
-          <code>{describePattern(ignore)}</code>
-        </Chip>
-      )}
-      {own && (
-        <Chip label="Own code" onRemove={() => navigate({ own: "" })}>
-          <code>{own}</code>
-        </Chip>
-      )}
-    </div>
+      );
+    }),
   );
+  return chips.length > 0 ? <div class="query">{chips}</div> : null;
 }

@@ -11,7 +11,7 @@ import {
   rangeParams,
   SECOND,
 } from "../lib/time";
-import type { State, View } from "./url";
+import { filterKeys, type State, type View } from "./url";
 
 export interface Scope {
   state: State;
@@ -99,13 +99,14 @@ export function resolveScope(state: State, catalog: Catalog, snapshot: string): 
   const origin = { file: state.file, snapshot };
   const where =
     view === "threads" && state.thread ? withLabel(state.where, "tid", state.thread) : state.where;
+  const filters = filterKeys(state);
   const params = {
     ...origin,
     ...rangeParams(range),
     type: type.name,
     where: selectorFor(type.name, where, state.idle),
-    focus: state.focus,
-    ignore: state.ignore,
+    focus: state[filters.focus],
+    ignore: state[filters.ignore],
     own: state.own,
   };
   const timed = catalog.live || window.to - window.from > 2;

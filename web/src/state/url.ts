@@ -14,6 +14,9 @@ const DEFAULTS = {
   selection: "",
   focus: "",
   ignore: "",
+  /** A lock's holders have other stacks than its waiters, and so filters of their own. */
+  holder_focus: "",
+  holder_ignore: "",
   idle: false,
   /** "1" or "0". Without either, it follows from the view. */
   live: "",
@@ -77,11 +80,19 @@ export function applyChange(state: State, change: Change): State {
   if (changes("view", "type", "where", "inverted", "fold", "frames", "lock", "thread")) {
     Object.assign(next, { zoom: "", holder_zoom: "" });
   }
-  if (changes("view")) Object.assign(next, { by: "", sort: "", function: "" });
+  if (changes("view"))
+    Object.assign(next, { by: "", sort: "", function: "", holder_focus: "", holder_ignore: "" });
   if (changes("where")) Object.assign(next, { lock: "", thread: "" });
   if (changes("range")) Object.assign(next, { selection: "", base_selection: "" });
   if (changes("range", "selection")) next.at = "";
   return { ...next, ...change };
+}
+
+/** Where the filters of the samples in view are kept. */
+export function filterKeys({ view, type }: State) {
+  return view === "locks" && type === "lock_blame"
+    ? ({ focus: "holder_focus", ignore: "holder_ignore" } as const)
+    : ({ focus: "focus", ignore: "ignore" } as const);
 }
 
 /** Home is about all services, so it starts afresh but for the source, the time and the prices. */

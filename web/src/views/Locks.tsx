@@ -47,7 +47,13 @@ function LockTable({ request, chosen }: { request: Request<Top>; chosen: string 
       <Loaded request={request}>
         {(top) =>
           top.rows.length === 0 ? (
-            <Empty title="No wait for a lock was seen">
+            <Empty
+              title={
+                top.unfiltered_total
+                  ? "The filters leave no wait for a lock"
+                  : "No wait for a lock was seen"
+              }
+            >
               <Notes notes={top.notes} />
             </Empty>
           ) : (
@@ -87,7 +93,7 @@ function Side({ title, params, state, zoomKey }: SideProps) {
   // By caller, so that the answer is the program's function and not the lock routine.
   const chief = useApi("top", { ...params, by: "caller", n: 1 }).data?.rows[0];
   // This view has no controls for these, so they must not linger from another.
-  const plain = { ...state, search: "", inverted: false, fold: false };
+  const plain = { ...state, type: String(params.type), search: "", inverted: false, fold: false };
   const tree = useFlameTree("tree", params, plain, zoomKey);
   const heading = (
     <>
@@ -114,7 +120,7 @@ function Side({ title, params, state, zoomKey }: SideProps) {
 
 export function Locks({ scope }: { scope: Scope }) {
   const { state, catalog } = scope;
-  const waits = { ...scope.params, type: "lock" };
+  const waits = { ...scope.params, type: "lock", focus: state.focus, ignore: state.ignore };
   const collected = hasType(catalog, "lock");
   const locks = useApi("top", collected ? { ...waits, by: "label:lock", n: 200 } : null);
   if (!collected) {
@@ -147,7 +153,13 @@ export function Locks({ scope }: { scope: Scope }) {
           {hasType(catalog, "lock_blame") ? (
             <Side
               title="Who holds it"
-              params={{ ...waits, where, type: "lock_blame" }}
+              params={{
+                ...waits,
+                where,
+                type: "lock_blame",
+                focus: state.holder_focus,
+                ignore: state.holder_ignore,
+              }}
               state={state}
               zoomKey="holder_zoom"
             />
