@@ -2,6 +2,7 @@
 
 import { after, describe } from "node:test";
 import { captureTests } from "./capture.js";
+import { compareTests } from "./compare.js";
 import { exportTests } from "./exports.js";
 import { fileTests } from "./files.js";
 import { flameGraphTests } from "./flame_graph.js";
@@ -14,6 +15,7 @@ import { closeBrowser } from "./support/chromium.js";
 const suites = {
   flame_graph: flameGraphTests,
   files: fileTests,
+  compare: compareTests,
   exports: exportTests,
   server: serverTests,
   services: serviceTests,

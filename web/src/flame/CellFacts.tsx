@@ -23,6 +23,11 @@ export const KIND_NAMES: Record<CodeKind, string> = {
 };
 
 export function describeNode(node: FlameNode, unit: string): string {
+  if (node.diff) {
+    const { base, change } = node.diff;
+    const verdict = change === 0 ? "within noise" : `${formatSigned(change, unit)} beyond noise`;
+    return `${node.name}: ${formatValue(base, unit)} to ${formatValue(node.total, unit)}, ${verdict}`;
+  }
   return `${node.name}: ${formatShare(node.share.value)}, ${formatValue(node.total, unit)}`;
 }
 

@@ -12,6 +12,7 @@ export interface Matcher {
 export type Labels = ReadonlyMap<string, readonly string[]>;
 
 export const SERVICE = "service_name";
+export const VERSION_LABELS = ["version", "revision", "build_id"];
 
 const QUOTED = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\x60[^\x60]*\x60`;
 const PLAIN_NAME = /^[A-Za-z_][\w.]*$/;

@@ -1,26 +1,31 @@
 import type { Request } from "../api/request";
 import type { Diff, DiffRow } from "../api/types";
-import { Select } from "../components/controls";
+import { type Options, Select } from "../components/controls";
 import { Card, Empty, Loaded, Notes } from "../components/Panel";
 import { type Column, Table } from "../components/Table";
 import { searchPattern } from "../flame/names";
-import { formatChange, formatChangeInterval, formatCount, formatValue } from "../lib/format";
+import {
+  baseName,
+  formatChange,
+  formatChangeInterval,
+  formatCount,
+  formatValue,
+} from "../lib/format";
 import { amend, navigate } from "../state/location";
 import type { State } from "../state/url";
 import { FunctionName } from "./FunctionName";
 
-const GROUPINGS = [
-  ["function", "Function"],
-  ["caller", "Own function"],
-] as const;
+const ofFunctions = ({ by }: Diff) => by === "function" || by === "caller";
 
-function headline({ overall, rows }: Diff): string {
+function headline(diff: Diff): string {
+  const { overall, rows } = diff;
+  const noun = ofFunctions(diff) ? "function" : "row";
   const count = (verdict: string) => rows.filter((row) => row.verdict === verdict).length;
   if (count("more") + count("less") > 0)
-    return `${formatCount(count("more"), "function")} up, ${count("less")} down`;
-  if (overall.low !== null) return "No function changed beyond noise";
+    return `${formatCount(count("more"), noun)} up, ${count("less")} down`;
+  if (overall.low !== null) return `No ${noun} changed beyond noise`;
   const differing = rows.filter((row) => row.base !== row.new).length;
-  return `${formatCount(differing, "function")} changed; without sample counts, noise is unknown`;
+  return `${formatCount(differing, noun)} changed; without sample counts, noise is unknown`;
 }
 
 export function Verdict({ diff }: { diff: Diff }) {
@@ -88,10 +93,17 @@ function columnsOf(diff: Diff): Column<DiffRow>[] {
   return [
     {
       key: "name",
-      title: "Function",
+      title: ofFunctions(diff) ? "Function" : "Name",
       class: "name",
       order: (row) => row.name,
-      cell: (row) => <FunctionName name={row.name} />,
+      cell: ({ name }) =>
+        ofFunctions(diff) ? (
+          <FunctionName name={name} />
+        ) : (
+          <code class="service clip" title={name}>
+            {diff.by.startsWith("label:") ? name : baseName(name)}
+          </code>
+        ),
     },
     isScaled(diff) ? expected : side("base", "Base"),
     side("new", "New"),
@@ -114,11 +126,12 @@ function changedFirst(rows: readonly DiffRow[]): DiffRow[] {
 interface Props {
   request: Request<Diff>;
   by: string;
+  groupings: Options;
   state: State;
   onPoint: (name: string) => void;
 }
 
-export function DiffTable({ request, by, state, onPoint }: Props) {
+export function DiffTable({ request, by, groupings, state, onPoint }: Props) {
   const pattern = searchPattern(state.search);
   return (
     <Card
@@ -127,7 +140,7 @@ export function DiffTable({ request, by, state, onPoint }: Props) {
         <Select
           label="Changes by"
           value={by}
-          options={GROUPINGS}
+          options={groupings}
           onChange={(next) => navigate({ by: next })}
         />
       }
@@ -144,8 +157,8 @@ export function DiffTable({ request, by, state, onPoint }: Props) {
                 sort={state.sort}
                 onSort={(sort) => amend({ sort })}
                 isChosen={(row) => row.name === state.function}
-                onChoose={(row) => navigate({ function: row.name })}
-                onHover={(row) => onPoint(row?.name ?? "")}
+                onChoose={ofFunctions(diff) ? (row) => navigate({ function: row.name }) : undefined}
+                onHover={(row) => onPoint(row && ofFunctions(diff) ? row.name : "")}
               />
             )}
             <Notes notes={isScaled(diff) ? [explainScale(diff), ...diff.notes] : diff.notes} />

@@ -1,5 +1,5 @@
 import type { Params, Top, TopRow } from "../api/types";
-import { type Options, Select } from "../components/controls";
+import { Select } from "../components/controls";
 import { Card, Empty, Loaded } from "../components/Panel";
 import { type Column, largestShare, ShareBar, Table } from "../components/Table";
 import { useServerPattern } from "../flame/FlameTools";
@@ -9,34 +9,12 @@ import type { CodeKind } from "../lib/palette";
 import { type Labels, withLabel } from "../lib/selector";
 import { amend, linkTo, navigate } from "../state/location";
 import { useStackApi } from "../state/own";
-import { hasIdleWaits } from "../state/scope";
 import { usePalette } from "../state/theme";
 import type { State } from "../state/url";
 import { FunctionName } from "./FunctionName";
+import { groupingsOf } from "./groupings";
 
 const MAX_ROWS = 1000;
-
-const GROUPINGS = [
-  ["function", "Function"],
-  ["line", "Line"],
-  ["caller", "Own function"],
-  ["file", "File"],
-  ["library", "Library"],
-] as const;
-
-/** Offered where the samples have the label. */
-const LABEL_GROUPINGS = [
-  ["wait", "Kind of wait", hasIdleWaits],
-  ["peer", "Peer", hasIdleWaits],
-  ["waiter", "Waiter", hasIdleWaits],
-  ["class", "Class", (type: string) => type.startsWith("alloc")],
-  ["role", "Role", () => true],
-] as const;
-
-function groupingsOf(type: string, labels: Labels | undefined): Options {
-  const offered = LABEL_GROUPINGS.filter(([name, , suits]) => labels?.has(name) && suits(type));
-  return [...GROUPINGS, ...offered.map(([name, title]) => [`label:${name}`, title] as const)];
-}
 
 function LabelValue({ name, label, where }: { name: string; label: string; where: string }) {
   const none = name === "[none]";

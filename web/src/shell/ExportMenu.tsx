@@ -1,11 +1,13 @@
 import { useContext, useState } from "preact/hooks";
 import { download, toError } from "../api/client";
+import { useApi } from "../api/request";
 import type { Params } from "../api/types";
-import { Menu } from "../components/controls";
+import { Menu, Select } from "../components/controls";
 import { sentence } from "../components/Panel";
 import { mentions, withLabel } from "../lib/selector";
 import { OnlyOwnContext } from "../state/own";
 import { hasIdleWaits, type Scope } from "../state/scope";
+import { baseOf, columnOf, comparesColumns, hasBase } from "../views/sides";
 import { Toast } from "./Toast";
 
 const EXPORTS = [
@@ -31,12 +33,27 @@ function exportParams({ params, type }: Scope, format: string, onlyOwn: boolean)
   };
 }
 
+/** The two sides, where there is a comparison. */
+function useSides(scope: Scope): { base: Scope; new: Scope } | null {
+  const { state, view } = scope;
+  const compared = view === "compare" && hasBase(state);
+  const file = useApi("catalog", compared && state.base_file ? { file: state.base_file } : null);
+  if (comparesColumns(scope))
+    return { base: columnOf(scope, "before"), new: columnOf(scope, "after") };
+  const catalog = state.base_file ? !file.loading && file.data : scope.catalog;
+  return compared && catalog ? { base: baseOf(scope, catalog), new: scope } : null;
+}
+
 export function ExportMenu({ scope }: { scope: Scope }) {
   const [status, setStatus] = useState<{ text: string; failed?: boolean } | null>(null);
   const onlyOwn = useContext(OnlyOwnContext) === true;
+  const sides = useSides(scope);
+  const [side, setSide] = useState<"base" | "new">("new");
   const save = (format: string, extension: string) => {
     setStatus({ text: "Exporting…" });
-    download(exportParams(scope, format, onlyOwn), `${scope.type.name}.${extension}`).then(
+    const saved = sides?.[side] ?? scope;
+    const name = `${saved.type.name}${sides ? `-${side}` : ""}.${extension}`;
+    download(exportParams(saved, format, onlyOwn), name).then(
       (notes) => setStatus(notes ? { text: sentence(notes) } : null),
       (thrown: unknown) => setStatus({ text: toError(thrown).message, failed: true }),
     );
@@ -44,23 +61,36 @@ export function ExportMenu({ scope }: { scope: Scope }) {
   return (
     <>
       <Menu label="Export" icon="download" class="quiet collapsing">
-        {(close) =>
-          EXPORTS.filter(([format]) => scope.catalog.formats.includes(format)).map(
-            ([format, extension, name, purpose]) => (
-              <button
-                key={format}
-                class="item"
-                onClick={() => {
-                  close();
-                  save(format, extension);
-                }}
-              >
-                {name}
-                <small>{purpose}</small>
-              </button>
-            ),
-          )
-        }
+        {(close) => (
+          <>
+            {sides && (
+              <Select
+                label="Side"
+                value={side}
+                options={[
+                  ["new", "New"],
+                  ["base", "Base"],
+                ]}
+                onChange={(next) => setSide(next === "base" ? "base" : "new")}
+              />
+            )}
+            {EXPORTS.filter(([format]) => scope.catalog.formats.includes(format)).map(
+              ([format, extension, name, purpose]) => (
+                <button
+                  key={format}
+                  class="item"
+                  onClick={() => {
+                    close();
+                    save(format, extension);
+                  }}
+                >
+                  {name}
+                  <small>{purpose}</small>
+                </button>
+              ),
+            )}
+          </>
+        )}
       </Menu>
       {status && <Toast {...status} onClose={() => setStatus(null)} />}
     </>

@@ -52,7 +52,7 @@ export function FileOpener({ comparing }: { comparing: boolean }) {
     const [first = "", second] = opened.map(({ file }) => file);
     if (second !== undefined) navigate({ view: "compare", file: second, base_file: first });
     else if (comparing) navigate({ base_file: first, base_where: "", base_selection: "" });
-    else navigate({ view: "flame", file: first });
+    else navigate({ view: "", file: first });
     const warnings = opened.flatMap((each) => each.warnings).map(sentence);
     setStatus(warnings.length > 0 ? { text: warnings.join(" ") } : null);
   };

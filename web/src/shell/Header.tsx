@@ -4,6 +4,7 @@ import { useShortcuts } from "../components/keys";
 import { linkTo, navigate } from "../state/location";
 import type { Scope } from "../state/scope";
 import { goHome, type State, type View, VIEWS } from "../state/url";
+import { comparesColumns } from "../views/sides";
 import { ExportMenu } from "./ExportMenu";
 import { FileOpener } from "./FileOpener";
 import { Preferences } from "./Preferences";
@@ -51,7 +52,9 @@ export function Header({ scope, state, signedOut, onSignOut }: Props) {
           ))}
       </nav>
       <div class="tools">
-        {!signedOut && <FileOpener comparing={state.view === "compare"} />}
+        {!signedOut && (
+          <FileOpener comparing={scope?.view === "compare" && !comparesColumns(scope)} />
+        )}
         {scope && <ExportMenu scope={scope} />}
         <Preferences />
         {!signedOut && token.get() && (

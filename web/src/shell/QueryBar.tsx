@@ -8,12 +8,12 @@ import { FilterChips } from "../panels/FilterChips";
 import { useWindowLabels } from "../state/labels";
 import { navigate } from "../state/location";
 import { hasIdleWaits, isLive, type Scope, typesOf } from "../state/scope";
-import { hasBase } from "../views/sides";
+import { comparesColumns, hasBase } from "../views/sides";
 import { RangeMenu } from "./RangeMenu";
 
 function Pickers({ scope, services }: { scope: Scope; services: readonly string[] }) {
   const { state, view, type, catalog } = scope;
-  const types = view === "locks" ? [] : typesOf(view, catalog);
+  const types = view === "locks" || comparesColumns(scope) ? [] : typesOf(view, catalog);
   return (
     <>
       {services.length > 0 && (

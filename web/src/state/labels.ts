@@ -2,11 +2,9 @@ import { useMemo } from "preact/hooks";
 import { useApi } from "../api/request";
 import type { Params } from "../api/types";
 import { type Version, versionsOf } from "../charts/series";
-import { type Labels, labelValue, SERVICE } from "../lib/selector";
+import { type Labels, labelValue, SERVICE, VERSION_LABELS } from "../lib/selector";
 import { chooseStep, rangeParams, SECOND } from "../lib/time";
 import { hasIdleWaits, type Scope } from "./scope";
-
-export const VERSION_LABELS = ["version", "revision", "build_id"];
 
 export function useWindowLabels({ origin, window, state }: Scope, where = state.where): Labels {
   const { data } = useApi("labels", { ...origin, ...rangeParams(window), where });

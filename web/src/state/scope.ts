@@ -41,6 +41,11 @@ export function hasType(catalog: Catalog, name: string): boolean {
   return [...catalog.types, ...catalog.measures].some((type) => type.name === name);
 }
 
+/** Folded text with two columns holds both sides of a comparison. */
+export function hasColumns(catalog: Catalog): boolean {
+  return !catalog.live && hasType(catalog, "before") && hasType(catalog, "after");
+}
+
 export function typesOf(view: View, catalog: Catalog): ProfileType[] {
   const wanted = TYPES_OF_VIEW[view];
   if (wanted) return wanted.flatMap((name) => catalog.types.filter((type) => type.name === name));
@@ -87,7 +92,7 @@ export function isLive({ state, catalog, view }: Scope): boolean {
 }
 
 export function resolveScope(state: State, catalog: Catalog, snapshot: string): Scope {
-  const view = state.view || (catalog.live ? "home" : "flame");
+  const view = state.view || (catalog.live ? "home" : hasColumns(catalog) ? "compare" : "flame");
   const types = typesOf(view, catalog);
   const named = (wanted: string) => types.find(({ name }) => name === wanted);
   const chosen = view === "home" ? undefined : named(state.type);

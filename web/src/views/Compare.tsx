@@ -1,21 +1,22 @@
 import { useState } from "preact/hooks";
 import { useApi } from "../api/request";
 import type { Params } from "../api/types";
-import { Chip, Select } from "../components/controls";
+import { Select } from "../components/controls";
 import { Icon } from "../components/Icon";
 import { Card, Loaded } from "../components/Panel";
 import { FlamePanel } from "../flame/FlamePanel";
 import { SearchBox, ShapeToggles } from "../flame/FlameTools";
 import { useFlameTree } from "../flame/useFlameTree";
-import { withoutLabels } from "../lib/selector";
+import { VERSION_LABELS, withoutLabels } from "../lib/selector";
 import { CompareSide, type SideProps } from "../panels/CompareSide";
 import { DiffTable, Verdict } from "../panels/DiffTable";
-import { useVersions, VERSION_LABELS } from "../state/labels";
+import { groupingsOf } from "../panels/groupings";
+import { useVersions, useWindowLabels } from "../state/labels";
 import { navigate } from "../state/location";
 import { useStackApi, usualGrouping } from "../state/own";
-import { resolveScope, type Scope } from "../state/scope";
+import type { Scope } from "../state/scope";
 import { CompareChoices } from "./CompareChoices";
-import { hasBase, swapSides } from "./sides";
+import { baseOf, columnOf, comparesColumns, hasBase, startOver, swapSides } from "./sides";
 
 const SCALES = [
   ["", "typical function"],
@@ -24,46 +25,49 @@ const SCALES = [
   ["none", "nothing"],
 ] as const;
 
-function Difference({ scope, base }: { scope: Scope; base: Scope }) {
+function StartOver({ scope }: { scope: Scope }) {
+  return <button onClick={() => navigate(startOver(scope.state))}>Compare something else</button>;
+}
+
+/** Without a base, the server compares the two columns of the file. */
+function Difference({ scope, base }: { scope: Scope; base?: Scope }) {
   const { state } = scope;
   const [pointedAt, setPointedAt] = useState("");
   const params: Params = {
     ...scope.params,
-    base_file: state.base_file,
-    base_where: String(base.params.where) || "{}",
-    base_from: base.params.from,
-    base_to: base.params.to,
+    ...(base && {
+      base_file: state.base_file,
+      base_where: String(base.params.where) || "{}",
+      base_from: base.params.from,
+      base_to: base.params.to,
+    }),
     scale: state.scale,
   };
   const by = state.by || usualGrouping(scope.type.name);
   const diff = useStackApi("diff", { ...params, by, n: 1000 });
   const tree = useFlameTree("diff_tree", params, state);
+  const labels = useWindowLabels(scope);
+  // The server falls back to another scale where the chosen one cannot be told.
+  const scale = diff.loading || !diff.data ? state.scale : diff.data.scale;
   return (
     <>
       <div class="query">
         {diff.data && <Verdict diff={diff.data} />}
         <div class="tools">
-          {state.base_file && (
-            <Chip
-              label="Base file"
-              onRemove={() => navigate({ base_file: "", base_where: "", base_selection: "" })}
-            >
-              {base.catalog.title}
-            </Chip>
-          )}
           <Select
             label="Normalize by"
             hint="What is taken to be equal on both sides, so that more load is no change"
-            value={state.scale}
+            value={scale === "typical" ? "" : scale}
             options={SCALES}
-            onChange={(scale) => navigate({ scale })}
+            onChange={(next) => navigate({ scale: next })}
           />
-          {(!state.base_file || state.file) && (
-            <button onClick={() => navigate(swapSides(state))}>
+          {base && (!state.base_file || state.file) && (
+            <button onClick={() => navigate(swapSides({ ...state, type: scope.type.name }))}>
               <Icon name="swap" />
               Swap
             </button>
           )}
+          {base && <StartOver scope={scope} />}
         </div>
       </div>
       <div class="split">
@@ -79,27 +83,27 @@ function Difference({ scope, base }: { scope: Scope; base: Scope }) {
             pointedAt={pointedAt}
           />
         </Card>
-        <DiffTable request={diff} by={by} state={state} onPoint={setPointedAt} />
+        <DiffTable
+          request={diff}
+          by={by}
+          groupings={groupingsOf(scope.type.name, labels)}
+          state={state}
+          onPoint={setPointedAt}
+        />
       </div>
     </>
   );
 }
 
 export function Compare({ scope }: { scope: Scope }) {
-  const { state, origin } = scope;
+  const { state } = scope;
   const versions = useVersions(scope, withoutLabels(state.where, VERSION_LABELS));
   const fileCatalog = useApi("catalog", state.base_file ? { file: state.base_file } : null);
+  if (comparesColumns(scope)) return <Difference scope={columnOf(scope, "after")} />;
   if (!hasBase(state)) return <CompareChoices scope={scope} />;
 
   const sides = (catalog: Scope["catalog"]) => {
-    const own = state.base_file
-      ? { file: state.base_file, range: "", where: state.base_where }
-      : { where: state.base_where || state.where };
-    const base = resolveScope(
-      { ...state, ...own, type: scope.type.name, selection: state.base_selection },
-      catalog,
-      String(origin.snapshot),
-    );
+    const base = baseOf(scope, catalog);
     const changeBase: SideProps["onChange"] = ({ where, selection = state.base_selection }) =>
       navigate({
         base_where: where === undefined ? state.base_where : where || "{}",
@@ -120,5 +124,15 @@ export function Compare({ scope }: { scope: Scope }) {
       </>
     );
   };
-  return state.base_file ? <Loaded request={fileCatalog}>{sides}</Loaded> : sides(scope.catalog);
+  if (!state.base_file) return sides(scope.catalog);
+  return (
+    <>
+      {fileCatalog.error && (
+        <div class="query">
+          <StartOver scope={scope} />
+        </div>
+      )}
+      <Loaded request={fileCatalog}>{sides}</Loaded>
+    </>
+  );
 }

@@ -1,16 +1,29 @@
 import { Empty } from "../components/Panel";
-import { withoutLabels } from "../lib/selector";
-import { decodeRange } from "../lib/time";
+import { VERSION_LABELS, withoutLabels } from "../lib/selector";
+import { decodeRange, encodeSpan } from "../lib/time";
 import { useDeploys } from "../state/deploys";
-import { VERSION_LABELS } from "../state/labels";
 import { navigate } from "../state/location";
-import type { Scope } from "../state/scope";
+import { resolveWindow, type Scope } from "../state/scope";
 import { acrossDeploy, beforeAndAfter } from "./sides";
+
+/** The last deploy in the window, or else the last of all, with a range that shows it. */
+function useLastDeploy(scope: Scope) {
+  const where = withoutLabels(scope.state.where, VERSION_LABELS);
+  const near = useDeploys(scope, where);
+  const all = resolveWindow("all", scope.catalog);
+  const widens = !near.loading && near.deploys.length === 0 && all.from < scope.window.from;
+  const far = useDeploys(
+    { ...scope, window: { ...all, to: scope.window.to } },
+    widens ? where : null,
+  );
+  const deploy = (widens ? far : near).deploys.at(-1);
+  const range = widens ? encodeSpan(deploy?.base_from, deploy?.to) : scope.state.range;
+  return { deploy, range, loading: near.loading || far.loading };
+}
 
 /** The ways to start a comparison. */
 export function CompareChoices({ scope }: { scope: Scope }) {
-  const { deploys, loading } = useDeploys(scope, withoutLabels(scope.state.where, VERSION_LABELS));
-  const deploy = deploys.at(-1);
+  const { deploy, range, loading } = useLastDeploy(scope);
   const selection = decodeRange(scope.state.selection);
   const choice = (title: string, text: string, action: (() => void) | null) => (
     <button class="choice" disabled={!action} onClick={action ?? undefined}>
@@ -27,8 +40,8 @@ export function CompareChoices({ scope }: { scope: Scope }) {
             ? `${deploy.service && `${deploy.service}: `}before and after ${deploy.name}`
             : loading
               ? "Looking for one"
-              : "No service was restarted or changed its version in this time",
-          deploy ? () => navigate(acrossDeploy(deploy)) : null,
+              : "No service was restarted or changed its version",
+          deploy ? () => navigate({ ...acrossDeploy(deploy), range }) : null,
         )}
         {choice(
           "Two times",

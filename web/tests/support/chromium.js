@@ -179,9 +179,10 @@ export function drop(page, files) {
   }, Object.entries(files));
 }
 
-/** Saves a format from the Export menu. */
-export async function exported(page, format) {
+/** Saves a format from the Export menu; in a comparison, of one side. */
+export async function exported(page, format, side) {
   await page.getByRole("button", { name: "Export" }).click();
+  if (side) await page.getByRole("combobox", { name: "Side" }).selectOption(side);
   const [download] = await Promise.all([
     page.waitForEvent("download"),
     page.getByRole("button", { name: format }).click(),
