@@ -15,6 +15,8 @@ export function serverTests() {
       scratchFile("empty"),
       "--token-file",
       tokenFile,
+      "--write-token-file",
+      scratchFile("write-token", `${TOKEN}-to-write`),
     );
     const send = async (service) => {
       const until = Math.floor(Date.now() / 1000);
@@ -46,6 +48,8 @@ export function serverTests() {
         );
       await signIn("wrong");
       await page.getByText("did not accept that token").waitFor();
+      await signIn(`${TOKEN}-to-write`);
+      await page.getByText("This token may only write").waitFor();
       await signIn(TOKEN);
       await page.getByText(`pilotlight agent --server ${server.url}`).waitFor();
 
@@ -77,12 +81,20 @@ export function serverTests() {
       await page.getByRole("combobox", { name: "Service" }).selectOption("fourth");
       await flame(page).find("parse");
 
+      // As if the server had been given another token.
+      await page.getByRole("button", { name: "Inverted" }).evaluate((button) => {
+        sessionStorage.setItem("pilotlight-token", "outdated");
+        button.click();
+      });
+      await signIn(TOKEN);
+      await flame(page).find("lex");
+
       assert(!page.url().includes("secret"));
       await page.getByRole("button", { name: "Sign out" }).click();
       await page.getByRole("heading", { name: "Sign in" }).waitFor();
       assert.equal(await page.getByRole("region").count(), 0);
     };
-    await withPage(server.url, test, { refusals: [401, 503], colorScheme: "dark" }).finally(
+    await withPage(server.url, test, { refusals: [401, 403, 503], colorScheme: "dark" }).finally(
       server.stop,
     );
   });

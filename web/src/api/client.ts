@@ -33,6 +33,14 @@ export const token = {
   clear: () => sessionStorage.removeItem(TOKEN_KEY),
 };
 
+/** Whether another token would help. Without one, 403 means a server that takes none. */
+export function wantsToken(error: ApiError | null): boolean {
+  return error?.status === 401 || (error?.status === 403 && token.get() !== null);
+}
+
+/** They hear of any request whose token was refused. */
+export const tokenWatchers = new Set<(error: ApiError) => void>();
+
 async function refusal(response: Response): Promise<ApiError> {
   const body = (await response.json().catch(() => ({}))) as { message?: string };
   return new ApiError(body.message ?? `the server answered ${response.status}`, response.status);
@@ -46,8 +54,11 @@ async function send(route: string, query: URLSearchParams, init: RequestInit): P
   const response = await fetch(address, { ...init, headers }).catch(() => {
     throw new ApiError("the server does not answer; check that it is still running");
   });
-  if (!response.ok) throw await refusal(response);
-  return response;
+  if (response.ok) return response;
+  const error = await refusal(response);
+  // A late answer about an earlier token says nothing of the present one.
+  if (wantsToken(error) && secret === token.get()) for (const tell of tokenWatchers) tell(error);
+  throw error;
 }
 
 export const server: Backend = async <R extends Route>(

@@ -2,6 +2,7 @@
 
 import type { JSX } from "preact";
 import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { wantsToken } from "../api/client";
 import { type Request, useApi } from "../api/request";
 import type { Catalog } from "../api/types";
 import { Empty, Failure } from "../components/Panel";
@@ -24,7 +25,7 @@ import { Welcome } from "../views/Welcome";
 import { Header, VIEW_NAMES } from "./Header";
 import { QueryBar } from "./QueryBar";
 import { LIVE_MILLISECONDS, useCatchUp, useRefreshTimer } from "./refresh";
-import { SignIn } from "./SignIn";
+import { SignIn, useRefusal } from "./SignIn";
 
 const VIEW_OF: Record<View, (props: { scope: Scope }) => JSX.Element> = {
   home: Home,
@@ -49,7 +50,7 @@ function scopeOf(state: State, { data, key }: Request<Catalog>): Scope | null {
 /** The newest catalog that loaded, so that a refresh that fails leaves the page as it was. */
 function useLastGood(request: Request<Catalog>): Request<Catalog> {
   const good = useRef(request);
-  if (request.data || request.error?.status === 401) good.current = request;
+  if (request.data || wantsToken(request.error)) good.current = request;
   return good.current;
 }
 
@@ -91,10 +92,12 @@ export function App() {
   const [snapshot, setSnapshot] = useState(newSnapshot);
   const refresh = useCallback(() => setSnapshot(newSnapshot()), []);
   const catalog = useApi("catalog", { file: state.file, snapshot });
-  const scope = scopeOf(state, useLastGood(catalog));
+  const lastGood = useLastGood(catalog);
+  const [refusal, forgetRefusal] = useRefusal();
+  const needsToken = refusal !== null;
+  const scope = needsToken ? null : scopeOf(state, lastGood);
   const { error } = catalog;
-  const needsToken = error?.status === 401;
-  const empty = catalog.data?.from === null ? catalog.data : null;
+  const empty = !needsToken && catalog.data?.from === null ? catalog.data : null;
   const pause = empty?.live
     ? FIRST_DATA_MILLISECONDS
     : scope && isLive(scope)
@@ -122,14 +125,22 @@ export function App() {
     <OnlyOwnContext.Provider value={onlyOwn}>
       <Header scope={scope} state={state} signedOut={needsToken} onSignOut={refresh} />
       <main ref={main}>
-        {needsToken && <SignIn onToken={refresh} />}
+        {refusal && (
+          <SignIn
+            refusal={refusal}
+            onToken={() => {
+              forgetRefusal();
+              refresh();
+            }}
+          />
+        )}
         {error && scope && <Failure message={`could not refresh: ${error.message}`} />}
         {error && !scope && !needsToken && (
           <Unavailable message={error.message} state={state} onRetry={refresh} />
         )}
         {empty && <Welcome catalog={empty} />}
         {scope && <Content scope={scope} onRefresh={refresh} />}
-        {!scope && !empty && catalog.loading && (
+        {!scope && !empty && !needsToken && catalog.loading && (
           <div class="skeleton" role="status" aria-label="Loading" />
         )}
       </main>

@@ -1,8 +1,19 @@
-import { token } from "../api/client";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { type ApiError, token, tokenWatchers } from "../api/client";
 import { Logo } from "../components/Icon";
 import { Failure } from "../components/Panel";
 
-export function SignIn({ onToken }: { onToken: () => void }) {
+/** The server's refusal of the token, whichever panel met it, and a way to forget it. */
+export function useRefusal(): [ApiError | null, () => void] {
+  const [refusal, setRefusal] = useState<ApiError | null>(null);
+  useLayoutEffect(() => {
+    tokenWatchers.add(setRefusal);
+    return () => tokenWatchers.delete(setRefusal);
+  }, []);
+  return [refusal, () => setRefusal(null)];
+}
+
+export function SignIn({ refusal, onToken }: { refusal: ApiError; onToken: () => void }) {
   const submit = (event: SubmitEvent) => {
     event.preventDefault();
     const field = (event.currentTarget as HTMLFormElement).querySelector("input");
@@ -17,7 +28,13 @@ export function SignIn({ onToken }: { onToken: () => void }) {
         This server needs a token. Ask whoever runs it, or look in its <code>--token-file</code> or{" "}
         <code>PILOTLIGHT_TOKEN</code>.
       </p>
-      {token.get() && <Failure message="the server did not accept that token" />}
+      {token.get() && (
+        <Failure
+          message={
+            refusal.status === 403 ? refusal.message : "the server did not accept that token"
+          }
+        />
+      )}
       <label class="field">
         <input
           type="password"
