@@ -163,6 +163,7 @@ export function flameGraphTests() {
       await eventually(async () => assert(!(await flame(page).names()).includes("parse")));
       await page.keyboard.press("d");
       await page.getByRole("heading", { name: "render" }).waitFor();
+      await page.locator(".sheet:focus").waitFor();
       await page.keyboard.press("Escape");
       await page.keyboard.press("Escape");
       await eventually(() => assert.equal(stateOf(page).toString(), ""));
@@ -192,6 +193,18 @@ export function flameGraphTests() {
       await flame(page).find("inner79");
     }).finally(deep.stop);
   });
+
+  it("applies a selector on leaving it only if it is whole", () =>
+    withPage(server.url, async (page) => {
+      const selector = page.getByRole("combobox", { name: "Selector" });
+      await selector.fill('{service_name="sh');
+      await selector.blur();
+      await eventually(async () => assert.equal(await selector.inputValue(), ""));
+      assert.equal(stateOf(page).get("where"), null);
+      await selector.fill('{service_name="shop"}');
+      await selector.blur();
+      await eventually(() => assert.equal(stateOf(page).get("where"), '{service_name="shop"}'));
+    }));
 
   it("explains a bad selector and an empty result", () =>
     withPage(

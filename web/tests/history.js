@@ -154,6 +154,27 @@ export function historyTests() {
       await firstRowIs(region(page, "Functions"), /^wait_for_work 100%/);
     }));
 
+  it("shows what a thread that never ran waited for", () =>
+    withPage(`${server.url}/#/threads`, async (page) => {
+      await page.locator(".lane", { hasText: "transfer" }).locator(".strip").click();
+      await firstRowIs(region(page, "Functions"), /^transfer 100%/);
+      await page.getByRole("button", { name: HOSTILE[1] }).click();
+      await firstRowIs(region(page, "Functions"), /^wait_for_work 100%/);
+    }));
+
+  it("opens one function for a double click, although the page moves under it", () =>
+    withPage(`${server.url}/#/flame`, async (page) => {
+      const name = region(page, "Functions").locator("tbody button").first();
+      const [chosen, { x, y }] = [await name.innerText(), await name.boundingBox()];
+      await page.mouse.click(x + 5, y + 5);
+      await page.locator(".sheet").waitFor();
+      await settled(page);
+      await page.mouse.down({ clickCount: 2 });
+      await page.mouse.up({ clickCount: 2 });
+      await settled(page);
+      assert.equal(await page.locator(".sheet h2").innerText(), chosen);
+    }));
+
   it("fits every view on a phone", () =>
     withPage(
       server.url,

@@ -42,6 +42,20 @@ export function sharesByStep(lane: Lane, stepNanoseconds: number): number[][] {
   });
 }
 
+/** The state that takes most of these steps, but none if one of `shown` has any part in them. */
+export function stateToShow(
+  steps: readonly number[][],
+  shown: readonly ThreadState[],
+): ThreadState | null {
+  const time = (state: ThreadState) =>
+    steps.reduce((sum, shares) => sum + (shares[STATES.indexOf(state)] ?? 0), 0);
+  if (shown.some((state) => time(state) > 0)) return null;
+  return (
+    STATES.filter((state) => time(state) > 0).sort((left, right) => time(right) - time(left))[0] ??
+    null
+  );
+}
+
 export function timeIn(lane: Lane, state: ThreadState): number {
   return lane[state].reduce((sum, time) => sum + time, 0);
 }

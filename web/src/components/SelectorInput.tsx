@@ -1,5 +1,5 @@
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { complete, type Completion, type Labels } from "../lib/selector";
+import { complete, type Completion, type Labels, parseSelector } from "../lib/selector";
 import { Icon } from "./Icon";
 
 interface Props {
@@ -67,7 +67,7 @@ export function SelectorInput({ label, value, labels, onApply }: Props) {
         onInput={edit}
         onClick={edit}
         onKeyDown={onKeyDown}
-        onBlur={() => apply(draft?.text ?? value)}
+        onBlur={() => apply(draft && parseSelector(draft.text) ? draft.text : value)}
       />
       <ul class="popup" role="listbox" id={listId} hidden={options.length === 0}>
         {options.map((option, at) => (

@@ -2,6 +2,7 @@
 
 import { render } from "preact";
 import { BackendContext } from "../api/request";
+import { dropStrayClicks } from "../components/clicks";
 import { Logo } from "../components/Icon";
 import { formatRange, parseRange } from "../lib/time";
 import { FilterChips } from "../panels/FilterChips";
@@ -47,6 +48,7 @@ function ReportPage({ report: { title, tree, only_own } }: { report: ExportedPro
 
 const report = JSON.parse(document.getElementById("profile")?.textContent ?? "") as ExportedProfile;
 document.title = `${report.title} · Pilotlight`;
+dropStrayClicks();
 render(
   <BackendContext.Provider value={reportBackend(report)}>
     <ReportPage report={report} />

@@ -39,17 +39,17 @@ function keepGraphInView(): void {
 }
 
 /** Takes the focus while it is open, or all the rows of a table would lie before it for Tab. */
-function useFocusFromTable(sheet: RefObject<HTMLElement>): void {
+function useTakeFocus(sheet: RefObject<HTMLElement>, name: string): void {
   useLayoutEffect(() => {
     const [opener, box] = [document.activeElement, sheet.current];
-    if (!(opener instanceof HTMLElement) || !opener.closest("tbody")) return undefined;
+    if (!(opener instanceof HTMLElement) || !opener.closest("tbody, .flame")) return undefined;
     box?.focus({ preventScroll: true });
     return () => {
       const focused = document.activeElement;
       if (focused === document.body || box?.contains(focused))
         opener.focus({ preventScroll: true });
     };
-  }, [sheet]);
+  }, [sheet, name]);
 }
 
 interface Props {
@@ -64,7 +64,7 @@ export function Sheet({ params, state, children }: Props) {
   const name = state.function;
   const sheet = useRef<HTMLElement>(null);
   useEffect(keepGraphInView, []);
-  useFocusFromTable(sheet);
+  useTakeFocus(sheet, name);
   // A plain name is a frame only where the others are hidden, and has no source.
   const isPlain = isPlainName(name);
   const onlyOwn = useContext(OnlyOwnContext);

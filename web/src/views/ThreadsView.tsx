@@ -1,24 +1,48 @@
 import { useRef } from "preact/hooks";
 import { useApi } from "../api/request";
-import type { Threads } from "../api/types";
+import type { Lane, Threads } from "../api/types";
 import { useSize } from "../charts/canvas";
 import { LaneChart } from "../charts/LaneChart";
-import { STATE_NAMES, stateColor, STATES, timeIn } from "../charts/lanes";
+import {
+  sharesByStep,
+  STATE_NAMES,
+  stateColor,
+  STATES,
+  stateToShow,
+  type ThreadState,
+  timeIn,
+} from "../charts/lanes";
 import { TimeAxis } from "../charts/TimeAxis";
 import { Chip, Legend } from "../components/controls";
 import { Card, Empty, Loaded, Notes } from "../components/Panel";
 import { formatCount, formatValue } from "../lib/format";
-import { chooseStep, decodeRange, encodeRange, rangeParams } from "../lib/time";
+import { chooseStep, decodeRange, encodeRange, type Range, rangeParams } from "../lib/time";
 import { ProfilePanels } from "../panels/ProfilePanels";
 import { SelectionTools } from "../panels/Selection";
 import { navigate } from "../state/location";
 import type { Scope } from "../state/scope";
 import { usePalette } from "../state/theme";
-import type { State } from "../state/url";
+import type { Change } from "../state/url";
 
 const MAX_LANES = 100;
 
-function Lanes({ answer, state }: { answer: Threads; state: State }) {
+const SHOWN_BY: Record<ThreadState, Change> = {
+  running: { type: "cpu" },
+  runnable: { type: "runqueue" },
+  blocked: { type: "offcpu" },
+  idle: { type: "offcpu", idle: true },
+};
+
+function statesShown({ type, state }: Scope): ThreadState[] {
+  return STATES.filter(
+    (each) =>
+      (type.name === "wall" || SHOWN_BY[each].type === type.name) &&
+      (each !== "idle" || state.idle),
+  );
+}
+
+function Lanes({ answer, scope }: { answer: Threads; scope: Scope }) {
+  const { state } = scope;
   const axis = useRef<HTMLDivElement>(null);
   const { width } = useSize(axis);
   const palette = usePalette();
@@ -26,6 +50,15 @@ function Lanes({ answer, state }: { answer: Threads; state: State }) {
   const span = { from, to: from + step * (answer.threads[0]?.running.length ?? 0) };
   const states = answer.waits ? STATES : STATES.slice(0, 1);
   const left = answer.thread_count - answer.threads.length;
+  // A thread that only waited has no CPU samples, so the type follows what it did.
+  const choose = (lane: Lane, range: Range | null) => {
+    const { from: start, to: end } = range ?? span;
+    const steps = sharesByStep(lane, step * 1e6).filter(
+      (_, at) => from + (at + 1) * step > start && from + at * step < end,
+    );
+    const other = stateToShow(steps, statesShown(scope));
+    navigate({ thread: lane.tid, selection: encodeRange(range), ...(other && SHOWN_BY[other]) });
+  };
   return (
     <>
       <div class="lanes scroll">
@@ -41,8 +74,12 @@ function Lanes({ answer, state }: { answer: Threads; state: State }) {
         {answer.threads.map((lane, at) => (
           <div class="lane" key={at} aria-current={lane.tid !== "" && lane.tid === state.thread}>
             <button
-              title={`${lane.service}, thread ${lane.tid}`}
-              onClick={() => navigate({ thread: lane.tid === state.thread ? "" : lane.tid })}
+              title={`${lane.service}, thread ${lane.tid} ${lane.thread}`}
+              onClick={() =>
+                lane.tid === state.thread
+                  ? navigate({ thread: "" })
+                  : choose(lane, decodeRange(state.selection))
+              }
             >
               <span class="clip">{lane.thread || lane.service}</span>
               <small>{lane.tid}</small>
@@ -52,7 +89,7 @@ function Lanes({ answer, state }: { answer: Threads; state: State }) {
               span={span}
               step={step}
               selection={decodeRange(state.selection)}
-              onSelect={(range) => navigate({ thread: lane.tid, selection: encodeRange(range) })}
+              onSelect={(range) => choose(lane, range)}
             />
             <span class="wide-only" title="Estimated time running">
               ≈ {formatValue(timeIn(lane, "running"), "nanoseconds")}
@@ -103,7 +140,7 @@ export function ThreadsView({ scope }: { scope: Scope }) {
             answer.threads.length > 0 ? (
               <>
                 <Notes notes={answer.notes} />
-                <Lanes answer={answer} state={state} />
+                <Lanes answer={answer} scope={scope} />
               </>
             ) : (
               <Empty title="No threads">
