@@ -175,6 +175,19 @@ export function historyTests() {
       assert.equal(await page.locator(".sheet h2").innerText(), chosen);
     }));
 
+  it("leaves room for names on the smallest phone, and has them whole in a tooltip", () =>
+    withPage(
+      `${server.url}/#/home`,
+      async (page) => {
+        const link = service(page, HOSTILE[0]);
+        assert.equal(await link.getAttribute("title"), HOSTILE[0]);
+        await service(page, "checkout").click();
+        const { width } = await region(page, "Functions").locator("td.name").first().boundingBox();
+        assert(width > 170, `names have ${width} pixels`);
+      },
+      { viewport: { width: 320, height: 640 } },
+    ));
+
   it("fits every view on a phone", () =>
     withPage(
       server.url,

@@ -71,7 +71,7 @@ export function ownCodeTests() {
     const finding = region(page, "Findings").getByRole("link", { name: "Garbage collection" });
     assert.match(
       await finding.innerText(),
-      /main\.export.*Since Mar 1 12:00:00 · 3 min and still going/s,
+      /main\.export.*Since Mar 1 12:00:00 · 3m and still going/s,
     );
     await finding.click();
     await eventually(async () =>

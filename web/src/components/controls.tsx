@@ -16,7 +16,7 @@ interface SelectProps {
 export function Select({ label, value, options, hint, onChange }: SelectProps) {
   const known = options.some(([each]) => each === value);
   return (
-    <label class="field select" title={hint}>
+    <label class="field select" title={hint ?? options.find(([each]) => each === value)?.[1]}>
       <span>{label}</span>
       <select
         aria-label={label}
@@ -55,7 +55,9 @@ export function Chip(props: { label: string; onRemove: () => void; children: Com
   return (
     <span class="chip">
       <b>{props.label}</b>
-      <span class="clip">{props.children}</span>
+      <span class="clip" title={typeof props.children === "string" ? props.children : undefined}>
+        {props.children}
+      </span>
       <IconButton name="close" label={`Clear: ${props.label}`} onClick={props.onRemove} />
     </span>
   );

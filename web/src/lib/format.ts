@@ -5,14 +5,17 @@ import type { Estimate } from "../api/types";
 type Steps = readonly (readonly [size: number, suffix: string])[];
 
 const TIME: Steps = [
-  [86400e9, " d"],
-  [3600e9, " h"],
-  [60e9, " min"],
-  [1e9, " s"],
-  [1e6, " ms"],
-  [1e3, " µs"],
-  [1, " ns"],
+  [1e9, "s"],
+  [1e6, "ms"],
+  [1e3, "µs"],
+  [1, "ns"],
 ];
+/** In seconds: a unit, and the next smaller one. */
+const LONG_TIME = [
+  [86400, "d", 3600, "h"],
+  [3600, "h", 60, "m"],
+  [60, "m", 1, "s"],
+] as const;
 const BYTES: Steps = [
   [2 ** 50, " PiB"],
   [2 ** 40, " TiB"],
@@ -47,9 +50,20 @@ function scaled(value: number, steps: Steps): string {
   return (value < 0 ? MINUS : "") + threeDigits(size / step) + suffix;
 }
 
+/** As the server writes them in findings: "300ms", and from a minute up "4m13s". */
+function formatDuration(nanoseconds: number): string {
+  const seconds = Math.abs(nanoseconds) / 1e9;
+  const long = LONG_TIME.find(([size]) => seconds >= size * 0.9995);
+  if (!long) return scaled(nanoseconds, TIME);
+  const [size, name, smaller, smallerName] = long;
+  const parts = Math.round(seconds / smaller);
+  const [whole, rest] = [Math.floor((parts * smaller) / size), parts % (size / smaller)];
+  return `${nanoseconds < 0 ? MINUS : ""}${whole}${name}${rest === 0 ? "" : `${rest}${smallerName}`}`;
+}
+
 export function formatValue(value: number, unit: string): string {
   const nanoseconds = NANOSECONDS.get(unit);
-  if (nanoseconds !== undefined) return scaled(value * nanoseconds, TIME);
+  if (nanoseconds !== undefined) return formatDuration(value * nanoseconds);
   return scaled(value, unit === "bytes" ? BYTES : COUNT);
 }
 

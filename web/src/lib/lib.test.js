@@ -11,7 +11,11 @@ describe("numbers", () => {
     const times = [0, 999, 999_999, 1.5e9, 90e9, -2e6].map((value) =>
       formatValue(value, "nanoseconds"),
     );
-    assert.deepEqual(times, ["0", "999 ns", "1 ms", "1.5 s", "1.5 min", "−2 ms"]);
+    assert.deepEqual(times, ["0", "999ns", "1ms", "1.5s", "1m30s", "−2ms"]);
+    assert.deepEqual(
+      [59.99, 253, 3599.7, -5400, 90_000].map((value) => formatValue(value, "seconds")),
+      ["1m", "4m13s", "1h", "−1h30m", "1d1h"],
+    );
     assert.deepEqual([formatValue(1536, "bytes"), formatValue(0.25, "count")], ["1.5 KiB", "0.25"]);
     assert.equal(formatRate(2.5e8, "cpu", "nanoseconds"), "0.25 cores");
     assert.equal(formatRate(2048, "alloc", "bytes"), "2 KiB/s");

@@ -28,7 +28,11 @@ export function CompareSide({ title, scope, versions: { label, versions }, onCha
   const heading = (
     <>
       <h2>{title}</h2>
-      {catalog.title !== "" && <code class="clip muted">{catalog.title}</code>}
+      {catalog.title !== "" && (
+        <code class="clip muted" title={catalog.title}>
+          {catalog.title}
+        </code>
+      )}
     </>
   );
   const tools = (

@@ -74,7 +74,7 @@ function columnsOf(diff: Diff): Column<DiffRow>[] {
     key: "base",
     title: "Expected",
     hint: "What it would have taken, had it not changed",
-    class: "number",
+    class: "number spare",
     order: expect,
     cell: (row) => (
       <span title={`${formatValue(row.base, unit)} in the base`}>
@@ -86,7 +86,7 @@ function columnsOf(diff: Diff): Column<DiffRow>[] {
     key,
     title,
     hint: "Self, as measured",
-    class: "number",
+    class: key === "base" ? "number spare" : "number",
     order: (row) => row[key],
     cell: (row) => formatValue(row[key], unit),
   });

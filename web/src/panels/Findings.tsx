@@ -39,7 +39,9 @@ export function FindingLink({ finding }: { finding: Finding }) {
       <a class="finding" href={linkTo(evidenceOf(finding))}>
         <div>
           <span class={`badge ${finding.kind}`}>{KINDS[finding.kind]}</span>
-          <b class="clip">{service}</b>
+          <b class="clip" title={service}>
+            {service}
+          </b>
         </div>
         {/* A function's name keeps its case. */}
         <p>{finding.function && text.startsWith(finding.function) ? `${text}.` : sentence(text)}</p>

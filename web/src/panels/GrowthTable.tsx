@@ -48,7 +48,7 @@ function Site({
   return (
     <div class="site">
       {row.function === "" ? (
-        <a class="service clip" href={linkTo(open)}>
+        <a class="service clip" title={row.service} href={linkTo(open)}>
           {row.service || "(no service name)"}
         </a>
       ) : (
@@ -94,7 +94,7 @@ export function GrowthTable({ scope, leaks }: { scope: Scope; leaks: readonly Fi
     {
       key: "last",
       title: "At the end",
-      class: "number",
+      class: "number spare",
       cell: ({ last }) => formatValue(last, unit),
     },
   ];

@@ -27,7 +27,7 @@ function SeriesLinks({ names, group, where }: { names: string[]; group: string; 
             "others"
           ) : (
             <a
-              title="Show only this"
+              title={`Show only ${name}`}
               href={linkTo({ where: withLabel(where, group, name === "[none]" ? "" : name) })}
             >
               {name === "[none]" ? `no ${group}` : shorten(name, 32)}

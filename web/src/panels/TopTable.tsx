@@ -21,7 +21,7 @@ function LabelValue({ name, label, where }: { name: string; label: string; where
   // The functions behind the value come next.
   const narrowed = { where: withLabel(where, label, none ? "" : name), by: "" };
   return (
-    <a class="service clip" title="Show only this" href={linkTo(narrowed)}>
+    <a class="service clip" title={`Show only ${name}`} href={linkTo(narrowed)}>
       {none ? (label === "waiter" ? "thread" : `no ${label}`) : name}
     </a>
   );

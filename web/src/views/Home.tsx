@@ -95,7 +95,7 @@ function columnsOf(
       class: "name",
       order: ({ name }) => name,
       cell: (service) => (
-        <a class="service clip" href={linkTo(open(service))}>
+        <a class="service clip" title={service.name} href={linkTo(open(service))}>
           {service.name === "[none]" ? "(no service name)" : service.name}
         </a>
       ),
@@ -129,7 +129,7 @@ function columnsOf(
       key: "cost",
       title: "Cost/month",
       hint: "The cost of 730 hours at this average use",
-      class: "number",
+      class: "number spare",
       order: (service) => service.monthlyCost,
       cell: ({ cpu: load, memory, monthlyCost }) =>
         (load ?? memory) && !Number.isNaN(monthlyCost) ? `$${formatMoney(monthlyCost)}` : "–",

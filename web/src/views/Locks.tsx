@@ -75,7 +75,7 @@ function LockTitle({ name, params }: { name: string; params: Params }) {
   const services = useApi("top", { ...params, by: `label:${SERVICE}`, n: 3 }).data?.rows ?? [];
   const names = services.map((row) => row.name).filter((each) => each !== "[none]");
   return (
-    <h2 class="clip">
+    <h2 class="clip" title={[name, ...names].join(", ")}>
       <code>{lockName(name)}</code>
       {names.length > 0 && ` in ${names.join(", ")}`}
     </h2>
