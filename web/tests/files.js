@@ -82,6 +82,17 @@ export function fileTests() {
       { refusals: [422] },
     ));
 
+  it("gives a remedy that the page can follow as a link", () =>
+    withPage(server.url, async (page) => {
+      await drop(page, { "copies.folded": "main;load;memcpy 9000\nmain;other 1000\n" });
+      await flame(page).find("memcpy");
+      await page.locator(".trust summary").click();
+      await page.getByRole("link", { name: "the table by own function" }).click();
+      await eventually(async () =>
+        assert.equal((await rowsOf(region(page, "Functions")))[0][0], "load"),
+      );
+    }));
+
   it("says why it cannot open a log, a folder or a file that is too large", () =>
     withPage(
       server.url,

@@ -2,6 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import type { Request } from "../api/request";
+import { Advice } from "./Advice";
 import { Icon } from "./Icon";
 
 interface CardProps {
@@ -45,7 +46,7 @@ export function Notes({ notes = [] }: { notes?: readonly string[] }) {
     <>
       {notes.map((note) => (
         <p class="note" key={note}>
-          {sentence(note)}
+          <Advice text={sentence(note)} />
         </p>
       ))}
     </>

@@ -1,5 +1,6 @@
 import { useApi } from "../api/request";
 import type { Check, Params } from "../api/types";
+import { Advice } from "../components/Advice";
 import { Icon } from "../components/Icon";
 import { sentence } from "../components/Panel";
 import { formatCount, formatShare } from "../lib/format";
@@ -49,7 +50,10 @@ export function Trust({ params, byCaller = false }: Props) {
       <ul>
         {warnings.map(({ message, remedy }) => (
           <li key={message}>
-            {sentence(message)} <span class="muted">{sentence(remedy)}</span>
+            {sentence(message)}{" "}
+            <span class="muted">
+              <Advice text={sentence(remedy)} />
+            </span>
           </li>
         ))}
       </ul>

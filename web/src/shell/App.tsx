@@ -5,13 +5,14 @@ import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 import { wantsToken } from "../api/client";
 import { type Request, useApi } from "../api/request";
 import type { Catalog } from "../api/types";
+import { type Ranking, RankingLinkContext } from "../components/Advice";
 import { Empty, Failure } from "../components/Panel";
 import { FunctionPanel } from "../panels/FunctionPanel";
 import { OrOtherTypes } from "../panels/OtherTypes";
 import { useSelectorFault } from "../state/labels";
-import { navigate, useUrlState } from "../state/location";
+import { linkTo, navigate, useUrlState } from "../state/location";
 import { OnlyOwnContext, useOnlyOwn } from "../state/own";
-import { hasStacks, isLive, resolveScope, type Scope } from "../state/scope";
+import { hasStacks, hasType, isLive, resolveScope, type Scope } from "../state/scope";
 import type { State, View } from "../state/url";
 import { Compare } from "../views/Compare";
 import { Explore } from "../views/Explore";
@@ -54,6 +55,13 @@ function useLastGood(request: Request<Catalog>): Request<Catalog> {
   return good.current;
 }
 
+function linkToRanking(scope: Scope, { type, byCaller }: Ranking): string | null {
+  const shown = type || scope.type.name;
+  if (!hasType(scope.catalog, shown)) return null;
+  const view = hasStacks(shown) ? "flame" : "memory";
+  return linkTo({ view, type: shown, by: byCaller ? "caller" : "" });
+}
+
 /** The chosen view, below the controls that choose its samples. */
 function Content({ scope, onRefresh }: { scope: Scope; onRefresh: () => void }) {
   const Shown = VIEW_OF[scope.view];
@@ -61,7 +69,7 @@ function Content({ scope, onRefresh }: { scope: Scope; onRefresh: () => void }) 
   // A comparison holds its own selectors, which must stay there to be mended.
   const stopped = fault !== "" && !(scope.view === "compare" && hasBase(scope.state));
   return (
-    <>
+    <RankingLinkContext.Provider value={(ranking) => linkToRanking(scope, ranking)}>
       <QueryBar scope={scope} onRefresh={onRefresh} />
       {stopped ? (
         <Failure message={fault} />
@@ -70,7 +78,7 @@ function Content({ scope, onRefresh }: { scope: Scope; onRefresh: () => void }) 
           <Shown scope={scope} />
         </OrOtherTypes>
       )}
-    </>
+    </RankingLinkContext.Provider>
   );
 }
 
