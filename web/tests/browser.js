@@ -11,6 +11,7 @@ import { ownCodeTests } from "./own_code.js";
 import { serverTests } from "./server.js";
 import { serviceTests } from "./services.js";
 import { closeBrowser } from "./support/chromium.js";
+import { whySlowTests } from "./why_slow.js";
 
 const suites = {
   flame_graph: flameGraphTests,
@@ -21,6 +22,7 @@ const suites = {
   services: serviceTests,
   history: historyTests,
   own_code: ownCodeTests,
+  why_slow: whySlowTests,
   capture: captureTests,
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(suites);

@@ -15,7 +15,16 @@ import { fleet, HOT_LINE, SECONDS, SOURCE, SPIKE } from "./support/fleet.js";
 import { scratchFile, startServer } from "./support/pilotlight.js";
 import { HOSTILE } from "./support/profiles.js";
 
-const VIEWS = ["Home", "Flame graph", "Heat map", "Threads", "Compare", "Locks", "Memory"];
+const VIEWS = [
+  "Home",
+  "Why slow?",
+  "Flame graph",
+  "Heat map",
+  "Threads",
+  "Compare",
+  "Locks",
+  "Memory",
+];
 
 const firstRowIs = (within, pattern) =>
   eventually(async () => assert.match((await rowsOf(within))[0].join(" "), pattern));

@@ -12,7 +12,7 @@ import { OrOtherTypes } from "../panels/OtherTypes";
 import { useSelectorFault } from "../state/labels";
 import { linkTo, navigate, useUrlState } from "../state/location";
 import { OnlyOwnContext, useOnlyOwn } from "../state/own";
-import { hasStacks, hasType, isLive, resolveScope, type Scope } from "../state/scope";
+import { hasStacks, hasType, isLive, isOverview, resolveScope, type Scope } from "../state/scope";
 import type { State, View } from "../state/url";
 import { Compare } from "../views/Compare";
 import { Explore } from "../views/Explore";
@@ -20,6 +20,7 @@ import { HeatMapView } from "../views/HeatMapView";
 import { Home } from "../views/Home";
 import { Locks } from "../views/Locks";
 import { Memory } from "../views/Memory";
+import { ServiceView } from "../views/ServiceView";
 import { hasBase } from "../views/sides";
 import { ThreadsView } from "../views/ThreadsView";
 import { Welcome } from "../views/Welcome";
@@ -30,6 +31,7 @@ import { SignIn, useRefusal } from "./SignIn";
 
 const VIEW_OF: Record<View, (props: { scope: Scope }) => JSX.Element> = {
   home: Home,
+  service: ServiceView,
   flame: Explore,
   heatmap: HeatMapView,
   threads: ThreadsView,
@@ -115,7 +117,7 @@ export function App() {
   useCatchUp(refresh, scope);
 
   const showsStacks =
-    scope && scope.view !== "home" && hasStacks(scope.type.name) && scope.type.name !== "";
+    scope && !isOverview(scope.view) && hasStacks(scope.type.name) && scope.type.name !== "";
   const onlyOwn = useOnlyOwn(state, showsStacks ? scope.params : null);
 
   const main = useRef<HTMLElement>(null);

@@ -5,12 +5,14 @@ import { linkTo, navigate } from "../state/location";
 import type { Scope } from "../state/scope";
 import { goHome, type State, type View, VIEWS } from "../state/url";
 import { comparesColumns } from "../views/sides";
+import { forAllTime } from "../views/workingTime";
 import { ExportMenu } from "./ExportMenu";
 import { FileOpener } from "./FileOpener";
 import { Preferences } from "./Preferences";
 
 export const VIEW_NAMES: Record<View, string> = {
   home: "Home",
+  service: "Why slow?",
   flame: "Flame graph",
   heatmap: "Heat map",
   threads: "Threads",
@@ -27,7 +29,10 @@ interface Props {
 }
 
 export function Header({ scope, state, signedOut, onSignOut }: Props) {
-  const open = (view: View) => (view === "home" ? goHome(state) : { view });
+  const open = (view: View) => {
+    if (view === "service") return { view, where: forAllTime(state.where) };
+    return view === "home" ? goHome(state) : { view };
+  };
   useShortcuts(Object.fromEntries(VIEWS.map((view, at) => [at + 1, () => navigate(open(view))])));
   const signOut = () => {
     token.clear();

@@ -7,7 +7,7 @@ import { toggleTheme, useTheme } from "../state/theme";
 import { parseState } from "../state/url";
 
 const KEYS = [
-  ["1 – 7", "Go to a view"],
+  ["1 – 8", "Go to a view"],
   ["/", "Search functions"],
   ["o", "Show only own code, or all frames"],
   ["i", "Invert the flame graph"],

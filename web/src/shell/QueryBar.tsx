@@ -7,13 +7,14 @@ import { labelValue, SERVICE, withService } from "../lib/selector";
 import { FilterChips } from "../panels/FilterChips";
 import { useWindowLabels } from "../state/labels";
 import { navigate } from "../state/location";
-import { hasIdleWaits, isLive, type Scope, typesOf } from "../state/scope";
+import { hasIdleWaits, isLive, isOverview, type Scope, typesOf } from "../state/scope";
 import { comparesColumns, hasBase } from "../views/sides";
 import { RangeMenu } from "./RangeMenu";
 
 function Pickers({ scope, services }: { scope: Scope; services: readonly string[] }) {
   const { state, view, type, catalog } = scope;
-  const types = view === "locks" || comparesColumns(scope) ? [] : typesOf(view, catalog);
+  const types =
+    view === "locks" || isOverview(view) || comparesColumns(scope) ? [] : typesOf(view, catalog);
   return (
     <>
       {services.length > 0 && (
@@ -62,7 +63,7 @@ export function QueryBar({ scope, onRefresh }: { scope: Scope; onRefresh: () => 
             onApply={(where) => navigate({ where })}
           />
         )}
-        {view !== "home" && hasIdleWaits(type.name) && (
+        {!isOverview(view) && hasIdleWaits(type.name) && (
           <Toggle
             on={state.idle}
             hint="Include threads that only wait for work"

@@ -46,6 +46,11 @@ export function hasColumns(catalog: Catalog): boolean {
   return !catalog.live && hasType(catalog, "before") && hasType(catalog, "after");
 }
 
+/** These views choose their own types, and show no stacks. */
+export function isOverview(view: View): boolean {
+  return view === "home" || view === "service";
+}
+
 export function typesOf(view: View, catalog: Catalog): ProfileType[] {
   const wanted = TYPES_OF_VIEW[view];
   if (wanted) return wanted.flatMap((name) => catalog.types.filter((type) => type.name === name));
@@ -95,7 +100,7 @@ export function resolveScope(state: State, catalog: Catalog, snapshot: string): 
   const view = state.view || (catalog.live ? "home" : hasColumns(catalog) ? "compare" : "flame");
   const types = typesOf(view, catalog);
   const named = (wanted: string) => types.find(({ name }) => name === wanted);
-  const chosen = view === "home" ? undefined : named(state.type);
+  const chosen = isOverview(view) ? undefined : named(state.type);
   // Of a host's processes, only some have a heap that can be seen.
   const usual = named(view === "memory" && catalog.live ? "rss" : "cpu");
   const type = chosen ?? usual ?? types[0] ?? { name: "", unit: "count", gauge: false };

@@ -1,6 +1,15 @@
 // All that the page shows follows from this state, which lives in the URL's fragment.
 
-export const VIEWS = ["home", "flame", "heatmap", "threads", "compare", "locks", "memory"] as const;
+export const VIEWS = [
+  "home",
+  "service",
+  "flame",
+  "heatmap",
+  "threads",
+  "compare",
+  "locks",
+  "memory",
+] as const;
 export type View = (typeof VIEWS)[number];
 
 const DEFAULTS = {

@@ -22,11 +22,10 @@ import { amend, linkTo, navigate } from "../state/location";
 import { hasType, type Scope } from "../state/scope";
 import { usePalette } from "../state/theme";
 import type { Change } from "../state/url";
-import { joinServices, parsePrice, type Service, type Usage } from "./services";
+import { joinServices, MEMORY_TYPES, parsePrice, type Service, type Usage } from "./services";
 
 /** Near the list prices of rented virtual machines, in dollars, until the user gives their own. */
 const USUAL_PRICES = { cpu_price: "0.04", memory_price: "0.005" };
-const MEMORY_TYPES = ["rss", "heap", "inuse_space"];
 const MAX_SERVICES = 500;
 
 function PriceField(props: { name: keyof typeof USUAL_PRICES; label: string; value: string }) {

@@ -22,6 +22,9 @@ export interface Prices {
   gibHour: number;
 }
 
+/** What tells a service's size, best first. */
+export const MEMORY_TYPES = ["rss", "heap", "inuse_space"];
+
 const HOURS_A_MONTH = 730;
 
 /** Takes "0.10", "0,10" and "$0.10". NaN for anything else, so that no cost follows from it. */
