@@ -158,7 +158,11 @@ function Services({ scope }: { scope: Scope }) {
     "code",
     scope.type.name === "cpu" ? { ...scope.params, by_service: true } : null,
   );
-  const others = useOtherTypes(scope, state.where);
+  // Only an agent gives `rss`, and it would have given CPU time too if there had been any.
+  const isIdle = (service: string) =>
+    memoryType === "rss" &&
+    (memory.data?.series.some(({ name }) => name === service) ?? memory.loading);
+  const others = useOtherTypes(scope, state.where, isIdle);
   const price = (name: keyof typeof USUAL_PRICES) => parsePrice(state[name] || USUAL_PRICES[name]);
   const services = joinServices(
     cpu.data,
