@@ -46,6 +46,18 @@ export function viewerTests(address) {
       );
     }));
 
+  it("finds a name that is typed as shown", () =>
+    withPage(address(), async (page) => {
+      for (const [name, share] of [
+        ["[cut: no unwind info]", "6.0%"],
+        ["send_[k]", "10.0%"],
+        [HOSTILE[0], "1.0%"],
+      ]) {
+        await page.getByLabel("Search functions").fill(name);
+        await page.getByText(`${share} matched`, { exact: true }).waitFor();
+      }
+    }));
+
   it("inverts, folds recursion, focuses and hides", () =>
     withPage(address(), async (page) => {
       const graph = flame(page);
@@ -64,6 +76,20 @@ export function viewerTests(address) {
       await tableBecomes(page, ([first]) => assert.deepEqual(first, ["walk", "100%", "100%"]));
     }));
 
+  it("takes back one hidden function, and says that a second focus replaces the first", () =>
+    withPage(
+      `${address()}#/flame?ignore=^lex$|^walk$&focus=^main$&function=parse`,
+      async (page) => {
+        await page.locator(".chip", { hasText: "walk" }).getByRole("button").click();
+        await flame(page).find("walk");
+        assert(!(await flame(page).names()).includes("lex"));
+        await page.getByRole("button", { name: "Focus instead" }).click();
+        await eventually(async () =>
+          assert.deepEqual(await page.locator(".chip code").allTextContents(), ["parse", "lex"]),
+        );
+      },
+    ));
+
   it("sorts the table, and shows a function's callers and callees", () =>
     withPage(address(), async (page) => {
       await page.getByRole("button", { name: "Total" }).click();
@@ -75,6 +101,12 @@ export function viewerTests(address) {
         ["lex", "66.7%"],
         ["its own code", "33.3%"],
       ]);
+    }));
+
+  it("looks past a recursion for callers and callees", () =>
+    withPage(`${address()}#/flame?function=walk`, async (page) => {
+      assert.deepEqual(await rowsOf(region(page, "Callers")), [["main", "100%"]]);
+      assert.deepEqual(await rowsOf(region(page, "Callees")), [["its own code", "100%"]]);
     }));
 
   it("keeps hostile names as text", () =>
@@ -131,6 +163,7 @@ export function flameGraphTests() {
       await eventually(async () => assert(!(await flame(page).names()).includes("parse")));
       await page.keyboard.press("d");
       await page.getByRole("heading", { name: "render" }).waitFor();
+      await page.locator(".sheet:focus").waitFor();
       await page.keyboard.press("Escape");
       await page.keyboard.press("Escape");
       await eventually(() => assert.equal(stateOf(page).toString(), ""));
@@ -160,6 +193,18 @@ export function flameGraphTests() {
       await flame(page).find("inner79");
     }).finally(deep.stop);
   });
+
+  it("applies a selector on leaving it only if it is whole", () =>
+    withPage(server.url, async (page) => {
+      const selector = page.getByRole("combobox", { name: "Selector" });
+      await selector.fill('{service_name="sh');
+      await selector.blur();
+      await eventually(async () => assert.equal(await selector.inputValue(), ""));
+      assert.equal(stateOf(page).get("where"), null);
+      await selector.fill('{service_name="shop"}');
+      await selector.blur();
+      await eventually(() => assert.equal(stateOf(page).get("where"), '{service_name="shop"}'));
+    }));
 
   it("explains a bad selector and an empty result", () =>
     withPage(

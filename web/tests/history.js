@@ -15,7 +15,16 @@ import { fleet, HOT_LINE, SECONDS, SOURCE, SPIKE } from "./support/fleet.js";
 import { scratchFile, startServer } from "./support/pilotlight.js";
 import { HOSTILE } from "./support/profiles.js";
 
-const VIEWS = ["Home", "Flame graph", "Heat map", "Threads", "Compare", "Locks", "Memory"];
+const VIEWS = [
+  "Home",
+  "Why slow?",
+  "Flame graph",
+  "Heat map",
+  "Threads",
+  "Compare",
+  "Locks",
+  "Memory",
+];
 
 const firstRowIs = (within, pattern) =>
   eventually(async () => assert.match((await rowsOf(within))[0].join(" "), pattern));
@@ -57,6 +66,8 @@ export function historyTests() {
       .then(() => page.locator(".hottest td").allTextContents());
     assert.deepEqual(cells.slice(2), [String(HOT_LINE), SOURCE.split("\n")[HOT_LINE - 1]]);
     await region(page, "History").locator("canvas").waitFor();
+    await page.getByRole("combobox", { name: "Top by" }).selectOption("Line");
+    await firstRowIs(region(page, "Functions"), new RegExp(`^shop.c:${HOT_LINE}\\S* ${cells[0]} `));
   });
 
   fromHome(
@@ -97,7 +108,19 @@ export function historyTests() {
     await page.getByRole("button", { name: HOSTILE[0] }).click();
     await flame(region(page, "Who holds it")).click("rotate", { button: "right" });
     await firstRowIs(region(page, "Callers"), /^main/);
+    await page.getByRole("button", { name: "Focus", exact: true }).click();
+    await page.getByRole("button", { name: "Clear: Holder in focus" }).waitFor();
+    await settled(page);
+    await flame(region(page, "Who waits")).find("report");
+    await flame(region(page, "Who holds it")).find("rotate");
   });
+
+  it("keeps a function's history within the focus", () =>
+    withPage(`${server.url}/#/flame?focus=^rank$&function=main`, async (page) => {
+      await region(page, "History").getByRole("application").hover();
+      const [, cores] = /([\d.]+) cores/.exec(await page.getByRole("tooltip").innerText());
+      assert(cores > 0.02 && cores < 0.2, `rank takes 0.08 cores, not ${cores}`);
+    }));
 
   fromHome("leads to what leaks in one click", async (page) => {
     await finding(page, "Leak").click();
@@ -139,6 +162,40 @@ export function historyTests() {
       await page.getByRole("button", { name: HOSTILE[1] }).click();
       await firstRowIs(region(page, "Functions"), /^wait_for_work 100%/);
     }));
+
+  it("shows what a thread that never ran waited for", () =>
+    withPage(`${server.url}/#/threads`, async (page) => {
+      await page.locator(".lane", { hasText: "transfer" }).locator(".strip").click();
+      await firstRowIs(region(page, "Functions"), /^transfer 100%/);
+      await page.getByRole("button", { name: HOSTILE[1] }).click();
+      await firstRowIs(region(page, "Functions"), /^wait_for_work 100%/);
+    }));
+
+  it("opens one function for a double click, although the page moves under it", () =>
+    withPage(`${server.url}/#/flame`, async (page) => {
+      const name = region(page, "Functions").locator("tbody button").first();
+      const [chosen, { x, y }] = [await name.innerText(), await name.boundingBox()];
+      await page.mouse.click(x + 5, y + 5);
+      await page.locator(".sheet").waitFor();
+      await settled(page);
+      await page.mouse.down({ clickCount: 2 });
+      await page.mouse.up({ clickCount: 2 });
+      await settled(page);
+      assert.equal(await page.locator(".sheet h2").innerText(), chosen);
+    }));
+
+  it("leaves room for names on the smallest phone, and has them whole in a tooltip", () =>
+    withPage(
+      `${server.url}/#/home`,
+      async (page) => {
+        const link = service(page, HOSTILE[0]);
+        assert.equal(await link.getAttribute("title"), HOSTILE[0]);
+        await service(page, "checkout").click();
+        const { width } = await region(page, "Functions").locator("td.name").first().boundingBox();
+        assert(width > 170, `names have ${width} pixels`);
+      },
+      { viewport: { width: 320, height: 640 } },
+    ));
 
   it("fits every view on a phone", () =>
     withPage(

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
-import { eventually, region, rowsOf, withPage } from "./support/chromium.js";
+import { eventually, flame, region, rowsOf, settled, withPage } from "./support/chromium.js";
 import { scratchFile, startServer } from "./support/pilotlight.js";
 import { FOLDED } from "./support/profiles.js";
 
@@ -15,6 +15,8 @@ export function serverTests() {
       scratchFile("empty"),
       "--token-file",
       tokenFile,
+      "--write-token-file",
+      scratchFile("write-token", `${TOKEN}-to-write`),
     );
     const send = async (service) => {
       const until = Math.floor(Date.now() / 1000);
@@ -46,29 +48,53 @@ export function serverTests() {
         );
       await signIn("wrong");
       await page.getByText("did not accept that token").waitFor();
+      await signIn(`${TOKEN}-to-write`);
+      await page.getByText("This token may only write").waitFor();
       await signIn(TOKEN);
       await page.getByText(`pilotlight agent --server ${server.url}`).waitFor();
 
       await send("first");
       await servicesBecome(["first"]);
+      await page.getByRole("button", { name: "Live", pressed: true }).click();
       await page.clock.install();
-      await page.getByRole("button", { name: "Live" }).click();
+      await page.getByRole("button", { name: "Live", pressed: false }).click();
       await send("second");
       await page.clock.fastForward(10_000);
       await servicesBecome(["first", "second"]);
 
+      await page.getByRole("button", { name: "Live", pressed: true }).click();
+      await page.getByRole("button", { name: "Live", pressed: false }).waitFor();
+      await settled(page);
       await page.route("**/catalog?*", (route) => route.fulfill({ status: 503 }), { times: 1 });
-      await page.getByRole("button", { name: "Live" }).click();
       await page.getByRole("button", { name: "Refresh" }).click();
       await page.getByText("Could not refresh").waitFor();
       await servicesBecome(["first", "second"]);
 
+      await send("third");
+      await page.getByRole("button", { name: "Time range" }).click();
+      await page.getByRole("button", { name: "Last 5 minutes" }).click();
+      await servicesBecome(["first", "second", "third"]);
+
+      await send("fourth");
+      await page.clock.fastForward(10_000);
+      await page.getByRole("link", { name: "Flame graph" }).click();
+      await page.getByRole("combobox", { name: "Service" }).selectOption("fourth");
+      await flame(page).find("parse");
+
+      // As if the server had been given another token.
+      await page.getByRole("button", { name: "Inverted" }).evaluate((button) => {
+        sessionStorage.setItem("pilotlight-token", "outdated");
+        button.click();
+      });
+      await signIn(TOKEN);
+      await flame(page).find("lex");
+
       assert(!page.url().includes("secret"));
       await page.getByRole("button", { name: "Sign out" }).click();
       await page.getByRole("heading", { name: "Sign in" }).waitFor();
-      assert.equal(await region(page, "Services").count(), 0);
+      assert.equal(await page.getByRole("region").count(), 0);
     };
-    await withPage(server.url, test, { refusals: [401, 503], colorScheme: "dark" }).finally(
+    await withPage(server.url, test, { refusals: [401, 403, 503], colorScheme: "dark" }).finally(
       server.stop,
     );
   });

@@ -33,6 +33,14 @@ export const token = {
   clear: () => sessionStorage.removeItem(TOKEN_KEY),
 };
 
+/** Whether another token would help. Without one, 403 means a server that takes none. */
+export function wantsToken(error: ApiError | null): boolean {
+  return error?.status === 401 || (error?.status === 403 && token.get() !== null);
+}
+
+/** They hear of any request whose token was refused. */
+export const tokenWatchers = new Set<(error: ApiError) => void>();
+
 async function refusal(response: Response): Promise<ApiError> {
   const body = (await response.json().catch(() => ({}))) as { message?: string };
   return new ApiError(body.message ?? `the server answered ${response.status}`, response.status);
@@ -46,8 +54,11 @@ async function send(route: string, query: URLSearchParams, init: RequestInit): P
   const response = await fetch(address, { ...init, headers }).catch(() => {
     throw new ApiError("the server does not answer; check that it is still running");
   });
-  if (!response.ok) throw await refusal(response);
-  return response;
+  if (response.ok) return response;
+  const error = await refusal(response);
+  // A late answer about an earlier token says nothing of the present one.
+  if (wantsToken(error) && secret === token.get()) for (const tell of tokenWatchers) tell(error);
+  throw error;
 }
 
 export const server: Backend = async <R extends Route>(
@@ -62,15 +73,26 @@ export async function openFile(file: File): Promise<{ file: string; warnings: st
     method: "POST",
     headers: { "content-type": "application/octet-stream" },
     body: file,
+  }).catch((thrown: unknown) => {
+    const { message, status } = toError(thrown);
+    const named = message.startsWith("cannot open")
+      ? message
+      : `cannot open ${file.name}: ${message}`;
+    const remedy = status === 413 ? `. 'pilotlight view ${file.name}' opens larger files` : "";
+    throw new ApiError(named + remedy, status);
   });
   return (await response.json()) as { file: string; warnings: string[] };
 }
 
-export async function download(params: Params, name: string): Promise<void> {
+/** Saves an export, and gives what the server had to say about it. */
+export async function download(params: Params, name: string): Promise<string> {
   const response = await send("export", toQuery(params), {});
   const link = document.createElement("a");
   link.href = URL.createObjectURL(await response.blob());
   link.download = name;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  // A header arrives as one character for each byte.
+  const notes = response.headers.get("pilotlight-note") ?? "";
+  return new TextDecoder().decode(Uint8Array.from(notes, (byte) => byte.charCodeAt(0)));
 }

@@ -13,7 +13,7 @@ import {
   rowToReveal,
   viewportOf,
 } from "./layout";
-import { describePattern, exactPattern, fitName, searchPattern, splitName } from "./names";
+import { exactPattern, fitName, searchPattern, splitName, splitPattern } from "./names";
 import { buildTree, codeKind, kindsByName, lacksDetail, neighbour } from "./tree";
 
 /** An answer of the server, from rows of depth, name, self and trimmed. Names serve as ids. */
@@ -228,8 +228,26 @@ describe("names", () => {
     assert.equal(searchPattern(""), null);
   });
 
+  it("finds a name that is typed as shown, and no other", () => {
+    const names = [
+      "[unknown]",
+      "Cmp::operator()(int)",
+      "Set::operator|(int)",
+      "main.(*T).Run",
+      "Map[go.*u8]",
+    ];
+    for (const name of names)
+      assert.deepEqual(
+        names.filter((each) => searchPattern(name).test(each)),
+        [name],
+      );
+    for (const regex of ["^par", "se1$", "lex|parse", "p.*e", "e[0-9]", "e\\d"])
+      assert(searchPattern(regex).test("parse1"), regex);
+  });
+
   it("shows exact patterns as names", () => {
-    assert.equal(describePattern(["a|b", "f(x)"].map(exactPattern).join("|")), "a|b, f(x)");
-    assert.equal(describePattern("^a.*"), "^a.*");
+    const names = (pattern) => splitPattern(pattern).map(({ name }) => name);
+    assert.deepEqual(names(["a|b", "f(x)"].map(exactPattern).join("|")), ["a|b", "f(x)"]);
+    assert.deepEqual(names("^a.*"), ["^a.*"]);
   });
 });

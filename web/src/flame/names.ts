@@ -1,12 +1,17 @@
 import { escapePattern } from "../lib/selector";
 
-/** A search ignores case. Text that is no regular expression, such as "f(", is taken literally. */
+/** What names seldom hold. Brackets, dots and stars alone are common in them, and are no sign. */
+const REGEX_SIGNS = /^\^|\$$|[|\\]|\.[*+?]|\][*+?{]|\[\w-\w/;
+
+/** A search ignores case, and always finds its own text. With a sign of one it is a regex too. */
 export function searchPattern(text: string): RegExp | null {
   if (text === "") return null;
+  const literal = escapePattern(text);
+  const isRegex = REGEX_SIGNS.test(text.replace(/operator\|+/gi, ""));
   try {
-    return new RegExp(text, "i");
+    return new RegExp(isRegex ? `${new RegExp(text).source}|${literal}` : literal, "i");
   } catch {
-    return new RegExp(escapePattern(text), "i");
+    return new RegExp(literal, "i");
   }
 }
 
@@ -14,12 +19,17 @@ export function exactPattern(name: string): string {
   return `^${escapePattern(name)}$`;
 }
 
-/** A pattern for people: the names, if it is only a list of exact ones. */
-export function describePattern(pattern: string): string {
-  const exact = /\^((?:[^\\^$.*+?()[\]{}|]|\\.)*)\$(?:\||$)/gy;
+/** The exact names that a pattern lists, each with its part of it; or else the pattern whole. */
+export function splitPattern(pattern: string): { name: string; part: string }[] {
+  const exact = /(\^((?:[^\\^$.*+?()[\]{}|]|\\.)*)\$)(?:\||$)/gy;
   const found = [...pattern.matchAll(exact)];
-  if (found.map(([whole]) => whole).join("") !== pattern) return pattern;
-  return found.map(([, name = ""]) => name.replace(/\\(.)/g, "$1")).join(", ");
+  if (found.map(([whole]) => whole).join("") !== pattern) return [{ name: pattern, part: pattern }];
+  return found.map(([, part = "", name = ""]) => ({ name: name.replace(/\\(.)/g, "$1"), part }));
+}
+
+/** Matches what any of them does. Empty ones are left out. */
+export function anyOf(patterns: readonly string[]): string {
+  return patterns.filter(Boolean).join("|");
 }
 
 /** Where `name` has a `::`, a `.` or a `(` that is not inside brackets. */

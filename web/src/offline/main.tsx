@@ -2,6 +2,7 @@
 
 import { render } from "preact";
 import { BackendContext } from "../api/request";
+import { dropStrayClicks } from "../components/clicks";
 import { Logo } from "../components/Icon";
 import { formatRange, parseRange } from "../lib/time";
 import { FilterChips } from "../panels/FilterChips";
@@ -9,21 +10,23 @@ import { ProfilePanels } from "../panels/ProfilePanels";
 import { Sheet } from "../panels/Sheet";
 import { Preferences } from "../shell/Preferences";
 import { useUrlState } from "../state/location";
-import { OnlyOwnContext } from "../state/own";
+import { OnlyOwnContext, usualGrouping } from "../state/own";
 import { type ExportedProfile, reportBackend } from "./backend";
 
 function ReportPage({ report: { title, tree, only_own } }: { report: ExportedProfile }) {
   const state = useUrlState();
   const params = { focus: state.focus, ignore: state.ignore };
   const range = tree.from && tree.to ? parseRange(tree.from, tree.to) : null;
+  // The table has no choice of ranking, so only own code can rank waits by who waited.
+  const ownAtFirst = only_own || usualGrouping(tree.type) === "caller";
   return (
-    <OnlyOwnContext.Provider value={state.frames === "" ? only_own : state.frames === "own"}>
+    <OnlyOwnContext.Provider value={state.frames === "" ? ownAtFirst : state.frames === "own"}>
       <header class="top">
         <span class="brand">
           <Logo />
           Pilotlight
         </span>
-        <p class="clip">
+        <p class="clip" title={title}>
           <b>{title}</b>
           <span class="muted">
             {` · ${tree.type}`}
@@ -45,6 +48,7 @@ function ReportPage({ report: { title, tree, only_own } }: { report: ExportedPro
 
 const report = JSON.parse(document.getElementById("profile")?.textContent ?? "") as ExportedProfile;
 document.title = `${report.title} · Pilotlight`;
+dropStrayClicks();
 render(
   <BackendContext.Provider value={reportBackend(report)}>
     <ReportPage report={report} />

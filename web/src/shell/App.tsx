@@ -2,14 +2,17 @@
 
 import type { JSX } from "preact";
 import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { wantsToken } from "../api/client";
 import { type Request, useApi } from "../api/request";
 import type { Catalog } from "../api/types";
+import { type Ranking, RankingLinkContext } from "../components/Advice";
 import { Empty, Failure } from "../components/Panel";
 import { FunctionPanel } from "../panels/FunctionPanel";
+import { OrOtherTypes } from "../panels/OtherTypes";
 import { useSelectorFault } from "../state/labels";
-import { navigate, useUrlState } from "../state/location";
+import { linkTo, navigate, useUrlState } from "../state/location";
 import { OnlyOwnContext, useOnlyOwn } from "../state/own";
-import { hasStacks, resolveScope, type Scope } from "../state/scope";
+import { hasStacks, hasType, isLive, isOverview, resolveScope, type Scope } from "../state/scope";
 import type { State, View } from "../state/url";
 import { Compare } from "../views/Compare";
 import { Explore } from "../views/Explore";
@@ -17,15 +20,18 @@ import { HeatMapView } from "../views/HeatMapView";
 import { Home } from "../views/Home";
 import { Locks } from "../views/Locks";
 import { Memory } from "../views/Memory";
+import { ServiceView } from "../views/ServiceView";
 import { hasBase } from "../views/sides";
 import { ThreadsView } from "../views/ThreadsView";
 import { Welcome } from "../views/Welcome";
 import { Header, VIEW_NAMES } from "./Header";
 import { QueryBar } from "./QueryBar";
-import { SignIn } from "./SignIn";
+import { LIVE_MILLISECONDS, useCatchUp, useRefreshTimer } from "./refresh";
+import { SignIn, useRefusal } from "./SignIn";
 
 const VIEW_OF: Record<View, (props: { scope: Scope }) => JSX.Element> = {
   home: Home,
+  service: ServiceView,
   flame: Explore,
   heatmap: HeatMapView,
   threads: ThreadsView,
@@ -34,21 +40,9 @@ const VIEW_OF: Record<View, (props: { scope: Scope }) => JSX.Element> = {
   memory: Memory,
 };
 
-const LIVE_MILLISECONDS = 10_000;
 const FIRST_DATA_MILLISECONDS = 2000;
 
 const newSnapshot = () => Math.random().toString(36).slice(2);
-
-/** Skips its turn while anything is still loading, so that a slow server is not flooded. */
-function useRefreshTimer(refresh: () => void, milliseconds: number | null): void {
-  useEffect(() => {
-    if (milliseconds === null) return undefined;
-    const timer = setInterval(() => {
-      if (!document.hidden && !document.querySelector("[aria-busy=true]")) refresh();
-    }, milliseconds);
-    return () => clearInterval(timer);
-  }, [refresh, milliseconds]);
-}
 
 function scopeOf(state: State, { data, key }: Request<Catalog>): Scope | null {
   const asked = new URLSearchParams(key);
@@ -59,8 +53,15 @@ function scopeOf(state: State, { data, key }: Request<Catalog>): Scope | null {
 /** The newest catalog that loaded, so that a refresh that fails leaves the page as it was. */
 function useLastGood(request: Request<Catalog>): Request<Catalog> {
   const good = useRef(request);
-  if (request.data || request.error?.status === 401) good.current = request;
+  if (request.data || wantsToken(request.error)) good.current = request;
   return good.current;
+}
+
+function linkToRanking(scope: Scope, { type, byCaller }: Ranking): string | null {
+  const shown = type || scope.type.name;
+  if (!hasType(scope.catalog, shown)) return null;
+  const view = hasStacks(shown) ? "flame" : "memory";
+  return linkTo({ view, type: shown, by: byCaller ? "caller" : "" });
 }
 
 /** The chosen view, below the controls that choose its samples. */
@@ -70,10 +71,16 @@ function Content({ scope, onRefresh }: { scope: Scope; onRefresh: () => void }) 
   // A comparison holds its own selectors, which must stay there to be mended.
   const stopped = fault !== "" && !(scope.view === "compare" && hasBase(scope.state));
   return (
-    <>
+    <RankingLinkContext.Provider value={(ranking) => linkToRanking(scope, ranking)}>
       <QueryBar scope={scope} onRefresh={onRefresh} />
-      {stopped ? <Failure message={fault} /> : <Shown scope={scope} />}
-    </>
+      {stopped ? (
+        <Failure message={fault} />
+      ) : (
+        <OrOtherTypes scope={scope}>
+          <Shown scope={scope} />
+        </OrOtherTypes>
+      )}
+    </RankingLinkContext.Provider>
   );
 }
 
@@ -95,15 +102,22 @@ export function App() {
   const [snapshot, setSnapshot] = useState(newSnapshot);
   const refresh = useCallback(() => setSnapshot(newSnapshot()), []);
   const catalog = useApi("catalog", { file: state.file, snapshot });
-  const scope = scopeOf(state, useLastGood(catalog));
+  const lastGood = useLastGood(catalog);
+  const [refusal, forgetRefusal] = useRefusal();
+  const needsToken = refusal !== null;
+  const scope = needsToken ? null : scopeOf(state, lastGood);
   const { error } = catalog;
-  const needsToken = error?.status === 401;
-  const empty = catalog.data?.from === null ? catalog.data : null;
-  const pause = empty?.live ? FIRST_DATA_MILLISECONDS : state.live ? LIVE_MILLISECONDS : null;
+  const empty = !needsToken && catalog.data?.from === null ? catalog.data : null;
+  const pause = empty?.live
+    ? FIRST_DATA_MILLISECONDS
+    : scope && isLive(scope)
+      ? LIVE_MILLISECONDS
+      : null;
   useRefreshTimer(refresh, needsToken ? null : pause);
+  useCatchUp(refresh, scope);
 
   const showsStacks =
-    scope && scope.view !== "home" && hasStacks(scope.type.name) && scope.type.name !== "";
+    scope && !isOverview(scope.view) && hasStacks(scope.type.name) && scope.type.name !== "";
   const onlyOwn = useOnlyOwn(state, showsStacks ? scope.params : null);
 
   const main = useRef<HTMLElement>(null);
@@ -121,14 +135,22 @@ export function App() {
     <OnlyOwnContext.Provider value={onlyOwn}>
       <Header scope={scope} state={state} signedOut={needsToken} onSignOut={refresh} />
       <main ref={main}>
-        {needsToken && <SignIn onToken={refresh} />}
+        {refusal && (
+          <SignIn
+            refusal={refusal}
+            onToken={() => {
+              forgetRefusal();
+              refresh();
+            }}
+          />
+        )}
         {error && scope && <Failure message={`could not refresh: ${error.message}`} />}
         {error && !scope && !needsToken && (
           <Unavailable message={error.message} state={state} onRetry={refresh} />
         )}
         {empty && <Welcome catalog={empty} />}
         {scope && <Content scope={scope} onRefresh={refresh} />}
-        {!scope && !empty && catalog.loading && (
+        {!scope && !empty && !needsToken && catalog.loading && (
           <div class="skeleton" role="status" aria-label="Loading" />
         )}
       </main>

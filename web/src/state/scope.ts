@@ -11,7 +11,7 @@ import {
   rangeParams,
   SECOND,
 } from "../lib/time";
-import type { State, View } from "./url";
+import { filterKeys, type State, type View } from "./url";
 
 export interface Scope {
   state: State;
@@ -39,6 +39,16 @@ const TYPES_OF_VIEW: Partial<Record<View, readonly string[]>> = {
 
 export function hasType(catalog: Catalog, name: string): boolean {
   return [...catalog.types, ...catalog.measures].some((type) => type.name === name);
+}
+
+/** Folded text with two columns holds both sides of a comparison. */
+export function hasColumns(catalog: Catalog): boolean {
+  return !catalog.live && hasType(catalog, "before") && hasType(catalog, "after");
+}
+
+/** These views choose their own types, and show no stacks. */
+export function isOverview(view: View): boolean {
+  return view === "home" || view === "service";
 }
 
 export function typesOf(view: View, catalog: Catalog): ProfileType[] {
@@ -80,11 +90,17 @@ export function resolveWindow(text: string, catalog: Catalog): Range {
   return { from: Math.max(data.from, to - length), to };
 }
 
+/** A graph that is being read must hold still, so only Home refreshes without being asked. */
+export function isLive({ state, catalog, view }: Scope): boolean {
+  if (state.live !== "") return state.live === "1";
+  return catalog.live && view === "home" && state.selection === "" && !decodeRange(state.range);
+}
+
 export function resolveScope(state: State, catalog: Catalog, snapshot: string): Scope {
-  const view = state.view || (catalog.live ? "home" : "flame");
+  const view = state.view || (catalog.live ? "home" : hasColumns(catalog) ? "compare" : "flame");
   const types = typesOf(view, catalog);
   const named = (wanted: string) => types.find(({ name }) => name === wanted);
-  const chosen = view === "home" ? undefined : named(state.type);
+  const chosen = isOverview(view) ? undefined : named(state.type);
   // Of a host's processes, only some have a heap that can be seen.
   const usual = named(view === "memory" && catalog.live ? "rss" : "cpu");
   const type = chosen ?? usual ?? types[0] ?? { name: "", unit: "count", gauge: false };
@@ -93,13 +109,14 @@ export function resolveScope(state: State, catalog: Catalog, snapshot: string): 
   const origin = { file: state.file, snapshot };
   const where =
     view === "threads" && state.thread ? withLabel(state.where, "tid", state.thread) : state.where;
+  const filters = filterKeys(state);
   const params = {
     ...origin,
     ...rangeParams(range),
     type: type.name,
     where: selectorFor(type.name, where, state.idle),
-    focus: state.focus,
-    ignore: state.ignore,
+    focus: state[filters.focus],
+    ignore: state[filters.ignore],
     own: state.own,
   };
   const timed = catalog.live || window.to - window.from > 2;

@@ -17,23 +17,28 @@ import { chooseStep, rangeParams, SECOND } from "../lib/time";
 import { Findings } from "../panels/Findings";
 import { Timeline } from "../panels/Timeline";
 import { Trust } from "../panels/Trust";
+import { useOtherTypes } from "../state/holdings";
 import { amend, linkTo, navigate } from "../state/location";
 import { hasType, type Scope } from "../state/scope";
 import { usePalette } from "../state/theme";
 import type { Change } from "../state/url";
-import { joinServices, type Service, type Usage } from "./services";
+import { joinServices, MEMORY_TYPES, parsePrice, type Service, type Usage } from "./services";
 
 /** Near the list prices of rented virtual machines, in dollars, until the user gives their own. */
 const USUAL_PRICES = { cpu_price: "0.04", memory_price: "0.005" };
-const MEMORY_TYPES = ["rss", "heap", "inuse_space"];
 const MAX_SERVICES = 500;
 
 function PriceField(props: { name: keyof typeof USUAL_PRICES; label: string; value: string }) {
+  const invalid = props.value !== "" && Number.isNaN(parsePrice(props.value));
   return (
-    <label class="field price" title="The cost column follows from these prices">
+    <label
+      class="field price"
+      title={invalid ? "Write a price such as 0.04" : "The cost column follows from these prices"}
+    >
       <span>{props.label}</span>
       <input
         inputMode="decimal"
+        aria-invalid={invalid}
         placeholder={USUAL_PRICES[props.name]}
         value={props.value}
         onInput={(event) => amend({ [props.name]: event.currentTarget.value })}
@@ -89,7 +94,7 @@ function columnsOf(
       class: "name",
       order: ({ name }) => name,
       cell: (service) => (
-        <a class="service clip" href={linkTo(open(service))}>
+        <a class="service clip" title={service.name} href={linkTo(open(service))}>
           {service.name === "[none]" ? "(no service name)" : service.name}
         </a>
       ),
@@ -99,7 +104,16 @@ function columnsOf(
       title: typeTitle(cpu.type),
       class: "trend",
       order: (service) => service.cpu?.average ?? 0,
-      cell: (service) => usageCell(service.cpu, blue, formatLoad),
+      cell: (service) => {
+        const { type } = open(service);
+        if (type === cpu.type) return usageCell(service.cpu, blue, formatLoad);
+        const hint = `It has no ${cpu.type} samples, and this type does not compare with them`;
+        return (
+          <div class="usage muted" title={hint}>
+            <span class="clip">{type}</span>
+          </div>
+        );
+      },
     },
     ...collectionColumn(code),
     {
@@ -114,9 +128,10 @@ function columnsOf(
       key: "cost",
       title: "Cost/month",
       hint: "The cost of 730 hours at this average use",
-      class: "number",
+      class: "number spare",
       order: (service) => service.monthlyCost,
-      cell: (service) => `$${formatMoney(service.monthlyCost)}`,
+      cell: ({ cpu: load, memory, monthlyCost }) =>
+        (load ?? memory) && !Number.isNaN(monthlyCost) ? `$${formatMoney(monthlyCost)}` : "–",
     },
   ];
   // A file without times gives no rate, and so no cost.
@@ -143,15 +158,24 @@ function Services({ scope }: { scope: Scope }) {
     "code",
     scope.type.name === "cpu" ? { ...scope.params, by_service: true } : null,
   );
-  const price = (name: keyof typeof USUAL_PRICES) =>
-    Math.max(Number(state[name] || USUAL_PRICES[name]) || 0, 0);
-  const services = joinServices(cpu.data, memory.data, {
-    coreHour: price("cpu_price"),
-    gibHour: price("memory_price"),
-  });
+  // Only an agent gives `rss`, and it would have given CPU time too if there had been any.
+  const isIdle = (service: string) =>
+    memoryType === "rss" &&
+    (memory.data?.series.some(({ name }) => name === service) ?? memory.loading);
+  const others = useOtherTypes(scope, state.where, isIdle);
+  const price = (name: keyof typeof USUAL_PRICES) => parsePrice(state[name] || USUAL_PRICES[name]);
+  const services = joinServices(
+    cpu.data,
+    memory.data,
+    {
+      coreHour: price("cpu_price"),
+      gibHour: price("memory_price"),
+    },
+    others.keys(),
+  );
   const open = ({ name }: Service): Change => ({
     view: "flame",
-    type: scope.type.name,
+    type: others.get(name)?.[0] ?? scope.type.name,
     where:
       name === "[other]"
         ? state.where

@@ -22,7 +22,16 @@ export interface Prices {
   gibHour: number;
 }
 
+/** What tells a service's size, best first. */
+export const MEMORY_TYPES = ["rss", "heap", "inuse_space"];
+
 const HOURS_A_MONTH = 730;
+
+/** Takes "0.10", "0,10" and "$0.10". NaN for anything else, so that no cost follows from it. */
+export function parsePrice(text: string): number {
+  const [, digits] = /^\s*\$?\s*(\d+[.,]?\d*|[.,]\d+)\s*\$?\s*$/.exec(text) ?? [];
+  return Number(digits?.replace(",", "."));
+}
 
 function usageByName(history: History | null): Map<string, Usage> {
   if (!history) return new Map();
@@ -39,14 +48,15 @@ function usageByName(history: History | null): Map<string, Usage> {
   );
 }
 
-/** From the histories of CPU time and of memory, by service. The costliest comes first. */
+/** From the histories of CPU time and of memory, by service, and `others` that have neither. The costliest comes first. */
 export function joinServices(
   cpu: History | null,
   memory: History | null,
   prices: Prices,
+  others: Iterable<string> = [],
 ): Service[] {
   const [cpuOf, memoryOf] = [usageByName(cpu), usageByName(memory)];
-  const services = [...new Set([...cpuOf.keys(), ...memoryOf.keys()])].map((name) => {
+  const services = [...new Set([...cpuOf.keys(), ...memoryOf.keys(), ...others])].map((name) => {
     const used = { cpu: cpuOf.get(name) ?? null, memory: memoryOf.get(name) ?? null };
     const cores = cpu?.unit === "nanoseconds" ? (used.cpu?.average ?? 0) / 1e9 : 0;
     const gib = (used.memory?.average ?? 0) / 2 ** 30;
@@ -56,5 +66,5 @@ export function joinServices(
       monthlyCost: (cores * prices.coreHour + gib * prices.gibHour) * HOURS_A_MONTH,
     };
   });
-  return services.sort((left, right) => right.monthlyCost - left.monthlyCost);
+  return services.sort((left, right) => right.monthlyCost - left.monthlyCost || 0);
 }

@@ -1,7 +1,7 @@
 // One Chromium for the whole run, since starting it costs more than most tests.
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
 
@@ -164,6 +164,30 @@ export async function drag(element, [fromX, fromY], [toX, toY]) {
   await mouse.down();
   await mouse.move(x + toX * width, y + toY * height, { steps: 2 });
   await mouse.up();
+}
+
+/** Drops files, given as names and texts, oldest first. */
+export function drop(page, files) {
+  return page.evaluate((entries) => {
+    const dataTransfer = new DataTransfer();
+    entries.forEach(([name, text], lastModified) =>
+      dataTransfer.items.add(new File([text], name, { lastModified })),
+    );
+    document.body.dispatchEvent(
+      new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }),
+    );
+  }, Object.entries(files));
+}
+
+/** Saves a format from the Export menu; in a comparison, of one side. */
+export async function exported(page, format, side) {
+  await page.getByRole("button", { name: "Export" }).click();
+  if (side) await page.getByRole("combobox", { name: "Side" }).selectOption(side);
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("button", { name: format }).click(),
+  ]);
+  return { name: download.suggestedFilename(), text: readFileSync(await download.path(), "utf8") };
 }
 
 export const stateOf = (page) => new URLSearchParams(page.url().split("?")[1]);
