@@ -25,9 +25,9 @@
   static long name##Turn(__u32 index, struct Type** held) { return name(index, *held); } \
   LOOP_STEP(name, Type, state)
 
-#define REPEAT(name, state, limit)         \
-  do {                                     \
-    __typeof__(state) held = state;        \
+#define REPEAT(name, state, limit)                \
+  do {                                            \
+    __typeof__(state) held = state;               \
     bpf_loop(limit, name##Turn, (void*)&held, 0); \
   } while (0)
 

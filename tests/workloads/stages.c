@@ -9,7 +9,7 @@ static volatile uint64_t kept;
 #define STAGE(name, step)                           \
   __attribute__((noipa)) static void name(long n) { \
     uint64_t x = kept;                              \
-    for (long i = 0; i < n; ++i) (step);              \
+    for (long i = 0; i < n; ++i) (step);            \
     kept = x;                                       \
   }
 

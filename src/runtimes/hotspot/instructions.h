@@ -29,7 +29,7 @@ inline constexpr std::size_t kBytesAfter = 12;
 namespace x86 {
 FrameShape ShapeAt(std::string_view before, std::string_view after);
 inline auto Decode(std::string_view code, std::uint64_t address) {
- return symbols::Instruction::Decode(code, address);
+  return symbols::Instruction::Decode(code, address);
 }
 bool LoadsTrapReason(std::string_view code);
 inline constexpr std::string_view kInterpreterEnters = "\x50\x55\x48\x8b\xec";

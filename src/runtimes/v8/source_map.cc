@@ -20,9 +20,9 @@ constexpr std::size_t kLongestPath = 1024;
 // False if the text ends within the number, or is no base64.
 bool TakeNumber(std::string_view& text, std::int64_t& number) {
   static constexpr auto kDigits = [] {
-    std::array<std::int8_t, 256> digits{};
+    std::array<std::int16_t, 256> digits{};
     digits.fill(-1);
-    std::int8_t next = 0;
+    std::int16_t next = 0;
     for (const char letter :
          std::string_view("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/")) {
       digits.at(letter) = next++;

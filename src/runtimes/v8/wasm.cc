@@ -38,7 +38,7 @@ std::map<std::uint32_t, std::string> ReadWasmNames(const ProcessMemory& memory, 
     if (!header.ok()) break;
     offset += head.size() - header.rest().size();
     const std::uint64_t content = start + std::exchange(offset, offset + length);
-    if (id != kExports && !(id == kCustom && header.rest().starts_with("\4name"))) continue;
+    if (id != kExports && (id != kCustom || !header.rest().starts_with("\4name"))) continue;
 
     std::string bytes(std::min<std::size_t>(length, kMaxNameBytes), '\0');
     bytes.resize(memory.ReadSome(content, bytes));
