@@ -139,6 +139,7 @@ def test_a_certificate_changes_without_a_restart(tmp_path):
     "text, cause",
     [
         ("s3cret", "line 1"),
+        ("# Teams\rs3cret", "line 2"),
         ('s3cret read {pid="1"}', "pid"),
         ('s3cret read {team!="a"}', "lack their labels"),
         ("s3cret read {}\n" * 2, "line 2"),

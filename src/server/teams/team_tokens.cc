@@ -49,9 +49,10 @@ Result<TeamToken> ParseLine(std::string_view line) {
 Result<std::vector<TeamToken>> ParseTeamTokens(std::string_view text) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  const char line_end = text.contains('\n') ? '\n' : '\r';
   std::vector<TeamToken> teams;
   for (int number = 1; !text.empty(); ++number) {
-    const std::string_view line = Trim(TakeUntil(text, '\n'));
+    const std::string_view line = Trim(TakeUntil(text, line_end));
     if (line.empty() || line.starts_with('#')) continue;
     Result<TeamToken> team = ParseLine(line);
     if (team && std::ranges::count(teams, team->token, &TeamToken::token) != 0) {
