@@ -16,7 +16,7 @@ NEIGHBOUR = "while :; do timeout 0.7 gzip </dev/urandom >/dev/null; sleep 0.2; d
 def changed(command: str, factor: float) -> dict[str, str]:
     limit = f"{os.environ.get('PILOTLIGHT_SECONDS', 60)}s"
     sides = [f"{command} 1", f"{command} {factor}"]
-    done = measure([PILOTLIGHT, "compare", *sides, "--max-time", limit, "--by", "caller", "--json"])
+    done = measure([PILOTLIGHT, "compare", *sides, "--max-time", limit, "--json"])
     rows = json.loads(done.stdout)["rows"]
     return {row["name"]: row["verdict"] for row in rows if row["verdict"] != "unclear"}
 

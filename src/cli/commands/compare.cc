@@ -63,7 +63,10 @@ class CompareCommand final : public Command {
       if (flag.long_name() == "from" || flag.long_name() == "to") continue;
       flags.Add(flag.names, flag.placeholder, flag.help, flag.set).words = flag.words;
     }
-    DeclareGrouping(flags, options_.by);
+    flags
+        .AddParsed("--by", "KEY", "caller (default), function, line, file, library or label:NAME",
+                   options_.by, Grouping::Parse)
+        .words = "caller function line file library";
     flags.AddParsed("--fail-above", "SHARE",
                     "Exit 3 if a row is 'more' by over this share of the base's total", fail_above_,
                     ParseShare);
@@ -216,7 +219,8 @@ class CompareCommand final : public Command {
   std::array<std::string, 2> commands_;
   Duration max_time_ = 60s;
   SelectionOptions selection_;
-  DiffOptions options_;
+  // An interpreted function's time is otherwise spread over its runtime's.
+  DiffOptions options_{.by = {Grouping::Kind::kCaller}};
   std::optional<double> fail_above_;
   DiffOutput output_;
   bool json_ = false;
