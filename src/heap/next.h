@@ -25,8 +25,10 @@ struct SymbolName {
 // allocated.
 void FindFree();
 
+inline constinit thread_local bool is_finding = false;
+
 // A function that every libc has, looked up at its first call, which may precede all constructors.
-// A dlsym that succeeds allocates nothing, so that call may even come from inside an allocator.
+// That call may even come from inside an allocator.
 template <SymbolName kName, class Signature>
 class Next;
 
@@ -46,8 +48,13 @@ class Next<kName, Result(Arguments...)> {
 
  private:
   static Result FindAndCall(Arguments... arguments) {
+    // Before glibc 2.34, a thread's first dlsym calls calloc, and does without if that fails.
+    if (is_finding) return Result();
+    is_finding = true;
     FindFree();
-    return Find()(arguments...);
+    const auto found = Find();
+    is_finding = false;
+    return found(arguments...);
   }
 
   static constinit inline std::atomic<Result (*)(Arguments...)> function = FindAndCall;
