@@ -61,6 +61,12 @@ std::unexpected<Error> Unrecognised(std::string_view content, const ReadOptions&
     Importer unused(options);
     RETURN_IF_ERROR(JsonDocument::Parse(content, unused));
   }
+  if (IsLog(content)) {
+    return Fail(ErrorCode::kBadData,
+                "its lines end in numbers, but it reads like a log, not a profile; if they are "
+                "folded stacks, add the first line '{}'",
+                Trim(kOneColumnComment));
+  }
   return Fail(
       ErrorCode::kBadData,
       "it is not a profile in a known format; give a recording, pprof, folded stacks, perf "

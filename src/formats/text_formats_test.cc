@@ -148,6 +148,41 @@ TEST(Folded, PointsOutALineThatMayBeATitle) {
   EXPECT_EQ(Warnings(Import("main thread 42\nmain thread;b 1\n")), "");
 }
 
+TEST(Folded, RefusesALogWhoseLinesEndInNumbers) {
+  for (
+      const char* line : {
+          R"(10.0.0.1 - - [01/Mar/2025:12:00:00 +0000] "GET / HTTP/1.1" 200 512)",
+          R"log(::1 - - [01/Mar/2025:12:00:00 +0000] "GET /a;b HTTP/1.1" 200 5 "-" "Mozilla/5.0 (X11; Linux)" 0.003)log",
+          "Mar  1 12:00:00 web1 sshd[812]: Connection closed by 10.0.0.2 port 52144",
+          "2025-03-01T12:00:00Z main.go:41: done; rows 12",
+          "2025/03/01 shop::Cart() took 12",
+          "1740830400.123 TCP_MISS/200 512",
+          "[   12.345678] usb 1-1: new device number 2",
+          "INFO:root:flushed 12",
+          "GET /cart 200 12",
+          "finished the batch; rows written: 12",
+      }) {
+    const auto read = ImportProfile(fmt::format("{0}\n{0}\n", line), {});
+    EXPECT_TRUE(!read && read.error().message.contains("like a log")) << line;
+  }
+}
+
+TEST(Folded, ReadsStacksThatResembleALog) {
+  for (const char* stack : {
+           "unsigned long Hash<int, char>(int const&) const",
+           "load all (shop/cart.py:12)",
+           "G1 Conc Thread#0",
+           "-[Cart add item:]",
+           "C2 Compiler Thread 0;run",
+           "2025-03-01 12:00:00;main;parse",
+           "GET /cart;main;parse",
+           "ERROR_handler",
+       }) {
+    EXPECT_EQ(Sums(Import(fmt::format("{} 5\n", stack))), (FoldedSums{{stack, 5}}));
+  }
+  EXPECT_EQ(Total(Import("# one value a line\nwait for the disk 5\n")).sum, 5);
+}
+
 TEST(Folded, ReadsAStackThirtyThousandDeep) {
   std::string stack = "root";
   for (int i = 1; i < 30'000; ++i) stack += ";recurse";

@@ -15,6 +15,8 @@ inline constexpr std::string_view kOneColumnComment = "# one value a line\n";
 bool HasTwoColumns(std::string_view text);
 
 bool IsFolded(std::string_view text);
+// Most of its lines end in a number, but read like a log's. It is not taken for folded stacks.
+bool IsLog(std::string_view text);
 Result<> ReadFolded(std::string_view text, Importer& importer);
 Result<> ReadStackLines(std::string_view text, Importer& importer);
 

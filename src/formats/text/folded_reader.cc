@@ -7,6 +7,7 @@
 #include "formats/json/json.h"
 #include "formats/text/folded.h"
 #include "formats/text/lines.h"
+#include "formats/text/log_line.h"
 #include "formats/text_cache.h"
 
 namespace pilotlight {
@@ -46,6 +47,35 @@ void NoteLikelyTitle(std::string_view text, Importer& importer) {
   if (!NextRecord(lines) || !lines.line().contains(';') || lines.line().starts_with(first)) return;
   importer.Note(
       fmt::format("line {} was read as a stack; if it is a title, begin it with #", number));
+}
+
+// Counts of the first lines.
+struct Sniffed {
+  int seen = 0;
+  int valued = 0;  // A stack and a number.
+  int nested = 0;  // Of those, with several frames.
+  int logged = 0;  // A log's entry and a number.
+};
+
+Sniffed Sniff(std::string_view text) {
+  constexpr int kLinesToSniff = 1000;
+  Sniffed count;
+  if (LooksLikeJson(text) || LooksBinary(text)) return count;
+  const bool is_declared = text.starts_with(Trim(kOneColumnComment));
+  for (LineReader lines(text); count.seen < kLinesToSniff && NextRecord(lines); ++count.seen) {
+    std::string_view line = lines.line();
+    if (!TakeValue(line) || line.find_first_not_of("0123456789.,- \t") == std::string_view::npos) {
+      continue;
+    }
+    TakeValue(line);  // A second column is no word.
+    if (!is_declared && IsLogLine(line)) {
+      ++count.logged;
+    } else {
+      ++count.valued;
+      if (line.contains(';')) ++count.nested;
+    }
+  }
+  return count;
 }
 
 class StackParser {
@@ -104,20 +134,13 @@ bool HasTwoColumns(std::string_view text) {
 }
 
 bool IsFolded(std::string_view text) {
-  constexpr int kLinesToSniff = 1000;
-  if (LooksLikeJson(text) || LooksBinary(text)) return false;
-  int seen = 0;
-  int valued = 0;
-  int nested = 0;
-  for (LineReader lines(text); seen < kLinesToSniff && NextRecord(lines); ++seen) {
-    std::string_view line = lines.line();
-    if (!TakeValue(line) || line.find_first_not_of("0123456789.,- \t") == std::string_view::npos) {
-      continue;
-    }
-    ++valued;
-    if (line.contains(';')) ++nested;
-  }
-  return valued * 2 > seen || (nested > 0 && nested * 10 >= seen);
+  const auto [seen, valued, nested, logged] = Sniff(text);
+  return valued * 2 > seen || (nested >= std::max(logged, 1) && nested * 10 >= seen);
+}
+
+bool IsLog(std::string_view text) {
+  const Sniffed lines = Sniff(text);
+  return lines.logged * 2 > lines.seen;
 }
 
 Result<> ReadFolded(std::string_view text, Importer& importer) {

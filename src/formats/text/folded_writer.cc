@@ -39,7 +39,9 @@ Result<Exported> WriteFolded(const Profile& profile, const WriteOptions& /*optio
     if (sum == 0) continue;
     exported.bytes.append(stack).append(" ").append(FormatDecimal(sum, profile.type.scale)) += '\n';
   }
-  if (HasTwoColumns(exported.bytes)) exported.bytes.insert(0, kOneColumnComment);
+  if (HasTwoColumns(exported.bytes) || IsLog(exported.bytes)) {
+    exported.bytes.insert(0, kOneColumnComment);
+  }
   return exported;
 }
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <random>
@@ -12,8 +11,6 @@
 #include "base/json_writer.h"
 #include "formats/read.h"
 #include "profile/memory_store.h"
-#include "profile/selector.h"
-#include "profile/stack_reader.h"
 #include "store/sqlite/recording.h"
 
 namespace pilotlight {
@@ -52,20 +49,6 @@ class RecordingCopy {
   std::unique_ptr<Source> source_;
 };
 
-// Lines that end in a number pass for folded stacks, but no function is named after a time of day.
-bool IsLog(const Imported& imported) {
-  constexpr std::size_t kLinesToSniff = 100;
-  if (imported.report.format != InputFormat::kFolded) return false;
-  static const Pattern clock_time = *Pattern::Compile(R"(\d\d:\d\d:\d\d)");
-  const Batch& batch = imported.batch;
-  const auto lines = std::span(batch.samples).first(std::min(batch.samples.size(), kLinesToSniff));
-  StackReader reader(batch.dictionary);
-  const std::size_t timed = std::ranges::count_if(lines, [&](const Sample& sample) {
-    return clock_time.MatchesPart(reader.Read(sample.stack).front().name);
-  });
-  return timed * 2 > lines.size();
-}
-
 Result<Opened> OpenBytes(std::string_view bytes) {
   if (bytes.starts_with("SQLite format 3")) {
     const auto copy = std::make_shared<RecordingCopy>();
@@ -73,9 +56,6 @@ Result<Opened> OpenBytes(std::string_view bytes) {
     return Opened{{copy, source}, bytes.size()};
   }
   ASSIGN_OR_RETURN(Imported imported, ImportProfile(bytes, {.limits = ReadLimits::ForServer()}));
-  if (IsLog(imported)) {
-    return Fail(ErrorCode::kBadData, "its lines hold times of day, so it is a log and no profile");
-  }
   Batch& batch = imported.batch;
   const std::size_t held = batch.dictionary.MemoryBytes() + batch.samples.size() * sizeof(Sample);
   const auto store = std::make_shared<MemoryStore>();
