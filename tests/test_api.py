@@ -37,7 +37,7 @@ def fetch(server, path, data=None, headers=()):
 
 
 def ask(server, route, status=200, data=None, **parameters):
-    path = f"/api/v1/{route}?{urllib.parse.urlencode(parameters)}"
+    path = f"/api/v1/{route}?{urllib.parse.urlencode(parameters, doseq=True)}"
     got, _, body = fetch(server, path, data, {"content-type": "application/octet-stream"})
     assert got == status, body
     return json.loads(body)
@@ -65,6 +65,32 @@ def test_zooming_brings_back_what_was_trimmed(server):
 def test_a_snapshot_is_shared_only_by_the_same_selection(server):
     totals = [ask(server, "search", pattern="lex", snapshot="b", focus=f) for f in ("", "parse")]
     assert [(each["matched"], each["total"]) for each in totals] == [(400, 1000), (400, 600)]
+
+
+def test_repeated_filters_all_apply(server, profile):
+    flags = ("--focus", "parse", "--focus", "lex|render")
+    narrowed = ask(server, "top", focus=["parse", "lex|render"], snapshot="c")
+    assert narrowed["total"] == 400
+    assert ask(server, "top", focus="parse", snapshot="c")["total"] == 600
+    for source in (profile, server.url):
+        assert pilotlight_json("top", source, *flags)["total"] == 400
+        assert pilotlight_json("top", source, "--ignore", "lex", "--ignore", "tiny")["total"] == 599
+
+
+def test_several_files_a_side_are_compared_as_the_command_does(server, tmp_path):
+    paths, ids = [], []
+    for lex in (400, 410, 391, 900, 921):
+        paths.append(tmp_path / f"{lex}.folded")
+        paths[-1].write_text(FOLDED.replace("lex 400", f"lex {lex}"))
+        ids.append(ask(server, "files", data=paths[-1].read_bytes(), name=paths[-1].name)["file"])
+    sides = dict(base_file=ids[0], base_extra_file=ids[1:3], file=ids[3], extra_file=ids[4])
+    assert ask(server, "diff", **sides) == pilotlight_json("diff", *paths[:3], "--vs", *paths[3:])
+
+    tree = ask(server, "diff_tree", **sides)
+    lex = names(tree).index("lex")
+    assert tree["nodes"]["base_total"][lex] == pytest.approx(1201 / 3, abs=0.001)
+    assert tree["nodes"]["total"][lex] == 910.5
+    assert "base_file" in ask(server, "diff", 400, extra_file=ids[0])["message"]
 
 
 def test_an_opened_file_can_be_queried_and_compared(server, profile, tmp_path):

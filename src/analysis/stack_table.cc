@@ -1,6 +1,7 @@
 #include "analysis/stack_table.h"
 
 #include <algorithm>
+#include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "base/text.h"
@@ -20,8 +21,15 @@ std::vector<char> FindLibraries(const Dictionary& dictionary) {
   return libraries;
 }
 
-// Gives the total of the rows that it added.
-Value AddSide(StackTable& table, Numbers& numbers, const Profile& profile, bool is_base) {
+Value Divided(Value value, std::size_t runs) {
+  if (runs == 1) return value;
+  return {value.sum / static_cast<Int128>(runs), value.count,
+          value.variance / static_cast<double>(runs * runs)};
+}
+
+// Adds one of a side's runs, and gives the total of the rows that it added.
+Value AddRun(StackTable& table, Numbers& numbers, const Profile& profile, bool is_base,
+             std::size_t runs) {
   StackReader reader(profile.dictionary);
   const std::vector<char> libraries = FindLibraries(profile.dictionary);
   const Int128 rescale = PowerOfTen(table.type.scale - profile.type.scale);
@@ -48,7 +56,7 @@ Value AddSide(StackTable& table, Numbers& numbers, const Profile& profile, bool 
       if (added) table.names.push_back(name);
       functions.push_back(known->second);
     }
-    table.rows.push_back({totals[Index(stack)].Times(rescale), table.entries.size(),
+    table.rows.push_back({Divided(totals[Index(stack)].Times(rescale), runs), table.entries.size(),
                           static_cast<std::uint32_t>(calls.size()), is_base});
     total += table.rows.back().value;
     for (const Call& call : calls) {
@@ -64,16 +72,34 @@ Value AddSide(StackTable& table, Numbers& numbers, const Profile& profile, bool 
 StackTable StackTable::Of(const Profile& profile) {
   StackTable table{.type = profile.type, .range = profile.range, .notes = profile.notes};
   Numbers numbers;
-  table.total = AddSide(table, numbers, profile, /*is_base=*/false);
+  table.total = AddRun(table, numbers, profile, /*is_base=*/false, /*runs=*/1);
   return table;
 }
 
 StackTable StackTable::Of(const Profile& base, const Profile& profile) {
-  StackTable table{.type = profile.type, .range = profile.range, .notes = profile.notes};
-  table.type.scale = std::max(profile.type.scale, base.type.scale);
+  return OfRuns(std::array{&base}, std::array{&profile});
+}
+
+StackTable StackTable::OfRuns(std::span<const Profile* const> base,
+                              std::span<const Profile* const> next) {
+  constexpr int kDigitsOfAMean = 4;
+  const Profile& first = *next.front();
+  StackTable table{.type = first.type, .range = first.range, .notes = first.notes};
+  for (const auto& side : {base, next}) {
+    for (const Profile* run : side) table.type.scale = std::max(table.type.scale, run->type.scale);
+  }
+  if (base.size() > 1 || next.size() > 1)
+    table.type.scale = std::max<int>(table.type.scale, kDigitsOfAMean);
+
   Numbers numbers;
-  table.total = AddSide(table, numbers, profile, /*is_base=*/false);
-  table.base_total = AddSide(table, numbers, base, /*is_base=*/true).sum;
+  for (const Profile* run : next) {
+    table.total += AddRun(table, numbers, *run, /*is_base=*/false, next.size());
+  }
+  Value base_total;
+  for (const Profile* run : base) {
+    base_total += AddRun(table, numbers, *run, /*is_base=*/true, base.size());
+  }
+  table.base_total = base_total.sum;
   return table;
 }
 

@@ -31,6 +31,9 @@ struct StackTable {
   static StackTable Of(const Profile& profile);
   // The types must have one unit.
   static StackTable Of(const Profile& base, const Profile& profile);
+  // Each side is the mean of its runs.
+  static StackTable OfRuns(std::span<const Profile* const> base,
+                           std::span<const Profile* const> next);
 
   // Where a function calls itself, directly or not, only its innermost call stays.
   void FoldRecursion();

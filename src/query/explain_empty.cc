@@ -80,8 +80,10 @@ std::string_view WhyNone(std::string_view type) {
 std::string ExplainEmpty(Querier& querier, const Selection& selection) {
   if (const StackFilter& filter = selection.filter;
       !filter.empty() && HasSamples(querier, selection.Unfiltered())) {
-    if (!filter.focus) return "every stack matches the ignore pattern; narrow it";
-    if (filter.ignore) return "no stack matches the focus but not the ignore pattern; change one";
+    if (filter.focus.empty()) return "every stack matches the ignore pattern; narrow it";
+    if (!filter.ignore.empty())
+      return "no stack matches the focus but not the ignore pattern; change one";
+    if (filter.focus.size() > 1) return "no stack matches every focus pattern; drop one";
     return "no function matches the focus pattern; 'top' without it lists the names";
   }
 

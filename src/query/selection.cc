@@ -1,29 +1,49 @@
 #include "query/selection.h"
 
+#include <algorithm>
+
 #include "profile/stack_reader.h"
 
 namespace pilotlight {
+namespace {
+
+std::string KeyOf(const std::vector<Pattern>& patterns) {
+  std::string key;
+  for (const Pattern& pattern : patterns) key += fmt::format("{:?}", pattern.text());
+  return key;
+}
+
+Flags::Setter AppendTo(std::vector<Pattern>& patterns) {
+  return [&patterns](const std::string& text) -> Result<> {
+    ASSIGN_OR_RETURN(Pattern pattern, Pattern::Compile(text));
+    patterns.push_back(std::move(pattern));
+    return {};
+  };
+}
+
+}  // namespace
 
 std::vector<bool> StackFilter::Kept(const Dictionary& dictionary) const {
-  struct Matches {
-    bool focus;
-    bool ignore;
+  struct Test {
+    const Pattern& pattern;
+    bool wanted;
+    std::vector<char> matches;  // By function, so that the pattern is tried once on each.
   };
+  std::vector<Test> tests;
+  for (const Pattern& pattern : focus) tests.push_back({pattern, true});
+  for (const Pattern& pattern : ignore) tests.push_back({pattern, false});
+
   StackReader reader(dictionary);
-  std::vector<Matches> matches;  // By function, so that each pattern is tried once on each.
   std::vector<bool> kept(dictionary.stack_count());
   for (std::uint32_t stack = 0; stack < kept.size(); ++stack) {
     const std::span<const Call> calls = reader.Read(StackId{stack});
-    while (matches.size() < reader.function_count()) {
-      const std::string_view name = reader.Name(matches.size());
-      matches.push_back({!focus || focus->MatchesPart(name), ignore && ignore->MatchesPart(name)});
-    }
-    Matches any{};
-    for (const Call& call : calls) {
-      any = {any.focus || matches[call.function].focus,
-             any.ignore || matches[call.function].ignore};
-    }
-    kept[stack] = any.focus && !any.ignore;
+    kept[stack] = std::ranges::all_of(tests, [&](Test& test) {
+      while (test.matches.size() < reader.function_count()) {
+        test.matches.push_back(test.pattern.MatchesPart(reader.Name(test.matches.size())));
+      }
+      const auto is_match = [&test](const Call& call) { return test.matches[call.function] != 0; };
+      return std::ranges::any_of(calls, is_match) == test.wanted;
+    });
   }
   return kept;
 }
@@ -35,9 +55,8 @@ Selection Selection::With(Matcher matcher) const {
 }
 
 std::string Selection::Key() const {
-  return fmt::format("{:?} {} {} {} {:?} {:?} {}", type, selector.ToString(), ToNanos(range.from),
-                     ToNanos(range.to), filter.focus ? filter.focus->text() : "",
-                     filter.ignore ? filter.ignore->text() : "", while_observed);
+  return fmt::format("{:?} {} {} {} [{}] [{}] {}", type, selector.ToString(), ToNanos(range.from),
+                     ToNanos(range.to), KeyOf(filter.focus), KeyOf(filter.ignore), while_observed);
 }
 
 void SelectionOptions::Declare(Flags& flags) {
@@ -50,10 +69,15 @@ void SelectionOptions::Declare(Flags& flags) {
                   "Start: 15m (ago), +15s (after the data's start), RFC 3339 or Unix seconds", from,
                   TimeSpec::Parse);
   flags.AddParsed("--to", "TIME", "End, written like the start", to, TimeSpec::Parse);
-  flags.AddParsed("--focus", "REGEX", "Only stacks with a function that matches", filter.focus,
-                  Pattern::Compile);
-  flags.AddParsed("--ignore", "REGEX", "No stacks with a function that matches", filter.ignore,
-                  Pattern::Compile);
+  flags
+      .Add("--focus", "REGEX",
+           "Only stacks with a function that matches; if repeated, with one for each",
+           AppendTo(filter.focus))
+      .many = true;
+  flags
+      .Add("--ignore", "REGEX", "No stacks with a function that matches; may be repeated",
+           AppendTo(filter.ignore))
+      .many = true;
   flags.AddParsed("--own", "REGEX",
                   "Your own code is what matches, by function, file or binary (found by itself)",
                   own.pattern, Pattern::Compile);

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/flags.h"
 #include "profile/own_code.h"
@@ -11,10 +12,10 @@ namespace pilotlight {
 
 // --focus and --ignore. A pattern may match any part of any function's name on a stack.
 struct StackFilter {
-  std::optional<Pattern> focus;   // Keeps only the stacks that match.
-  std::optional<Pattern> ignore;  // Drops the stacks that match.
+  std::vector<Pattern> focus;   // Keeps only the stacks that match all of these.
+  std::vector<Pattern> ignore;  // Drops the stacks that match any.
 
-  bool empty() const { return !focus && !ignore; }
+  bool empty() const { return focus.empty() && ignore.empty(); }
   // Indexed by stack.
   std::vector<bool> Kept(const Dictionary& dictionary) const;
 };

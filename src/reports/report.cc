@@ -45,17 +45,20 @@ void Report::Declare(Flags& flags) {
 }
 
 Result<> Report::Set(const Parameters& parameters) {
+  selection_.filter = {};  // Its flags add to it, and may have been set before.
   Flags flags;
   Declare(flags);
   for (const Flags::Flag& flag : flags.all()) {
     const std::string name = flag.parameter_name();
-    const auto given = parameters.find(name);
-    if (given == parameters.end() || given->second.empty()) {
-      if (!flag.required) continue;
+    std::vector<std::string> given = parameters.GetAll(name);
+    if (given.empty() && flag.required) {
       return Fail(ErrorCode::kUsage, "{} needs the parameter '{}'", about().name, name);
     }
-    if (const Result<> set = SetFlag(flag, given->second); !set) {
-      return Fail(ErrorCode::kUsage, "{}: {}", name, set.error().message);
+    if (!flag.many && given.size() > 1) given.resize(1);
+    for (const std::string& text : given) {
+      if (const Result<> set = SetFlag(flag, text); !set) {
+        return Fail(ErrorCode::kUsage, "{}: {}", name, set.error().message);
+      }
     }
   }
   return {};

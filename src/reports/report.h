@@ -10,12 +10,10 @@
 #include "base/flags.h"
 #include "query/querier.h"
 #include "reports/fields.h"
+#include "reports/parameters.h"
 #include "terminal/terminal.h"
 
 namespace pilotlight {
-
-// A route's parameters, or the flags of a command under their parameters' names.
-using Parameters = std::map<std::string, std::string, std::less<>>;
 
 // What every report takes.
 struct SelectionParameters : SelectionOptions {

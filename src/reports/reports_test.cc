@@ -152,7 +152,7 @@ TEST(Registry, OneViewReadsItsStacksOnce) {
     data.Cpu("main;a", 50, second * 1s).Cpu("main;b", 9, second * 1s);
   ResultCache cache(1 << 20, 1min);
   const auto merges = [&](const std::set<std::string_view>& names, Parameters parameters) {
-    parameters.insert({{"snapshot", "1"}, {"pattern", "a"}, {"focus", "main"}});
+    parameters.AddDefaults({{"snapshot", "1"}, {"pattern", "a"}, {"focus", "main"}});
     const int before = data.merge_count();
     for (const auto& report : AllReports()) {
       if (names.contains(report->about().name))

@@ -23,8 +23,9 @@ class AnnotateCommand final : public CommandOf<AnnotateReport> {
 
   Result<int> Run() override {
     // A single argument is the function, in the default source.
-    if (std::string& function = parameters_["function"]; function.empty()) {
-      function = std::exchange(source_, kDefaultSource);
+    if (parameters_.Get("function").empty()) {
+      const std::string function = std::exchange(source_, kDefaultSource);
+      parameters_.Set("function", function);
       if (function == source_ || access(source_.c_str(), F_OK) != 0) {
         return Fail(ErrorCode::kUsage, "name the function: pilotlight annotate SOURCE FUNCTION");
       }

@@ -30,11 +30,11 @@ class DiffCommand final : public CommandOf<DiffReport> {
 
  private:
   Result<> Compare() {
-    if (parameters_.contains("deploy")) {
+    if (parameters_.Has("deploy")) {
       if (sources_.size() > 1 || !versus_.empty()) {
         return Fail(ErrorCode::kUsage, "--deploy finds both sides in one source; give only that");
       }
-      parameters_.try_emplace("by", "caller");
+      parameters_.AddDefaults({{"by", "caller"}});
       return RunOn(sources_.empty() ? source_ : sources_.front());
     }
     if (versus_.empty() && sources_.size() == 2) {
@@ -57,10 +57,10 @@ class DiffCommand final : public CommandOf<DiffReport> {
   // The new side's, with the base's own selector and time range in place of theirs.
   Parameters ParametersOfBase() const {
     Parameters base = parameters_;
-    if (base.contains("base_where")) base["where"] = base["base_where"];
-    if (base.contains("base_from") || base.contains("base_to")) {
-      base["from"] = base["base_from"];
-      base["to"] = base["base_to"];
+    if (base.Has("base_where")) base.Set("where", base.Get("base_where"));
+    if (base.Has("base_from") || base.Has("base_to")) {
+      base.Set("from", base.Get("base_from"));
+      base.Set("to", base.Get("base_to"));
     }
     return base;
   }

@@ -34,10 +34,10 @@ class ExportCommand final : public CommandOf<ExportReport> {
   Result<int> Run() override {
     ASSIGN_OR_RETURN(const OutputFormat* format, ChooseFormat());
     RETURN_IF_ERROR(CheckOutput(*format));
-    parameters_["format"] = format->name;
+    parameters_.Set("format", std::string(format->name));
     // A URL may hold a password, and an export is made to be passed on.
     const std::string_view name = BaseName(source_);
-    parameters_["title"] = name.substr(name.rfind('@') + 1);
+    parameters_.Set("title", std::string(name.substr(name.rfind('@') + 1)));
     RETURN_IF_ERROR(RunOn(source_));
     const Exported& exported = report().result();
     EndProgress();

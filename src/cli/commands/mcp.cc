@@ -43,8 +43,8 @@ class McpCommand final : public Command {
   // Source code is read on this machine, wherever the samples are.
   Result<> RunOne(Report& report, Parameters parameters) const {
     auto* annotate = dynamic_cast<AnnotateReport*>(&report);
-    const bool wants_text = annotate != nullptr && parameters["omit_text"] != "true";
-    parameters["omit_text"] = "true";
+    const bool wants_text = annotate != nullptr && parameters.Get("omit_text") != "true";
+    parameters.Set("omit_text", "true");
     if (wants_text) RETURN_IF_ERROR(report.Set(parameters));
     RETURN_IF_ERROR(RunReport(report, parameters, source_));
     return wants_text ? AddSourceText(annotate->result(), source_root_) : Result<>();

@@ -42,14 +42,18 @@ void ReportCommand::DeclareOptions(Flags& flags) {
   report_->Declare(own);
   for (const Flags::Flag& flag : own.all()) {
     if (flag.url_only) continue;
-    flags
-        .Add(flag.names, flag.placeholder, flag.help,
-             [this, flag](const std::string& text) {
-               parameters_[flag.parameter_name()] = flag.is_switch() ? "true" : text;
-               // As in a URL, an empty value is none, which suits a script's unset variable.
-               return text.empty() && !flag.is_switch() ? Result<>() : flag.set(text);
-             })
-        .words = flag.words;
+    const auto keep = [this, flag](const std::string& text) {
+      if (flag.many) {
+        parameters_.Add(flag.parameter_name(), text);
+      } else {
+        parameters_.Set(flag.parameter_name(), flag.is_switch() ? "true" : text);
+      }
+      // As in a URL, an empty value is none, which suits a script's unset variable.
+      return text.empty() && !flag.is_switch() ? Result<>() : flag.set(text);
+    };
+    Flags::Flag& added = flags.Add(flag.names, flag.placeholder, flag.help, keep);
+    added.words = flag.words;
+    added.many = flag.many;
   }
   DeclareClientFlags(flags);
 }
@@ -64,7 +68,7 @@ Result<int> ReportCommand::Run() {
 }
 
 Result<> ReportCommand::RunOn(const std::string& location) {
-  parameters_.merge(report_->CommandDefaults(json_));
+  parameters_.AddDefaults(report_->CommandDefaults(json_));
   RETURN_IF_ERROR(report_->Set(parameters_));
   ASSIGN_OR_RETURN(servers_json_, RunReport(*report_, parameters_, location));
   return {};

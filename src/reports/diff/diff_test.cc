@@ -131,7 +131,8 @@ TEST(Diff, JudgesWhatIsTypicalBeforeTheFocus) {
   const auto focused = [](const Counts& counts) {
     Scenario data;
     for (const auto& [name, count] : counts) data.Cpu(name, count);
-    return Must(QueryDiffRun(data.querier(), {.filter = {.focus = Must(Pattern::Compile("a|b"))}}));
+    return Must(
+        QueryDiffRun(data.querier(), {.filter = {.focus = {Must(Pattern::Compile("a|b"))}}}));
   };
   const Diff diff = DiffOf(focused(kBase), focused(Changed(1.5, {{"b", 6000}})));
   EXPECT_EQ(diff.rows.size(), 2);

@@ -48,9 +48,35 @@ Result<Comparison> OpenLastDeploy(const ReportContext::Input& input) {
   ASSIGN_OR_RETURN(const ReportContext::Input next, open(deploy.after));
   ASSIGN_OR_RETURN(const ReportContext::Input base, open(deploy.before));
   return Comparison{
-      next, base,
+      {next},
+      {base},
       fmt::format("the new side is {} since {}, and the base is {}", deploy.service, deploy.Name(),
                   deploy.before.release.empty() ? "what ran before" : deploy.before.release)};
+}
+
+// With further files, each is one run, and is read whole.
+Result<Comparison::Side> OpenSide(SelectionParameters parameters, std::vector<std::string> files,
+                                  ReportContext& context) {
+  if (!files.empty()) parameters.from = parameters.to = std::nullopt;
+  files.insert(files.begin(), parameters.file);
+  Comparison::Side side;
+  for (std::string& file : files) {
+    parameters.file = std::move(file);
+    ASSIGN_OR_RETURN(ReportContext::Input run, context.Open(parameters));
+    run.selection.while_observed = true;  // Memory is compared by what was held while it ran.
+    side.push_back(std::move(run));
+  }
+  return side;
+}
+
+Result<std::vector<DiffRun>> ReadSide(const Comparison::Side& side, const Grouping& by) {
+  std::vector<DiffRun> runs;
+  for (const ReportContext::Input& input : side) {
+    Result<DiffRun> run = QueryDiffRun(input.querier, input.selection, by);
+    if (!run) return Fail(side.size() > 1 ? run.error().While(input.title) : run.error());
+    runs.push_back(*std::move(run));
+  }
+  return runs;
 }
 
 void DescribeSide(FieldVisitor& fields, Diff::Side& side) {
@@ -88,6 +114,11 @@ void BaseParameters::Declare(Flags& flags) {
                   "Compare the selected service's last deploy or restart with what ran before it",
                   deploy);
   flags.Add("--base-file", "ID", "The base's opened file", given.file).url_only = true;
+  flags
+      .Add("--extra-file", "ID", "An opened file with another run of the new side; may be repeated",
+           extra_files)
+      .url_only = true;
+  flags.Add("--base-extra-file", "ID", "The same for the base", base_extra_files).url_only = true;
 }
 
 Result<Comparison> Comparison::Open(const ReportContext::Input& next,
@@ -98,34 +129,39 @@ Result<Comparison> Comparison::Open(const ReportContext::Input& next,
   if (base.deploy && has_base) {
     return Fail(ErrorCode::kUsage, "--deploy chooses the base itself; leave out it or --base-*");
   }
+  if (!has_base && !(base.extra_files.empty() && base.base_extra_files.empty())) {
+    return Fail(ErrorCode::kUsage,
+                "extra files are further runs; give the base's first as base_file");
+  }
   if (base.deploy) return OpenLastDeploy(next);
   if (!has_base) {
     if (!next.querier.HasType("before") || !next.querier.HasType("after"))
       return NothingToCompare();
-    Comparison columns{next, next};
-    columns.next.selection.type = "after";
-    columns.base.selection.type = "before";
+    Comparison columns{{next}, {next}};
+    columns.next.front().selection.type = "after";
+    columns.base.front().selection.type = "before";
     return columns;
   }
+  ASSIGN_OR_RETURN(Side next_side, OpenSide(parameters, base.extra_files, context));
   if (given.where) parameters.where = given.where;
   if (given.from || given.to)
     std::tie(parameters.from, parameters.to) = std::tie(given.from, given.to);
   if (!given.file.empty()) parameters.file = given.file;
-  const Result<ReportContext::Input> opened = context.Open(parameters);
-  if (!opened) return Fail(opened.error().While("the base"));
-  Comparison sides{next, *opened};
-  // Memory is compared by what each side held while it ran.
-  sides.next.selection.while_observed = sides.base.selection.while_observed = true;
-  return sides;
+  Result<Side> base_side = OpenSide(parameters, base.base_extra_files, context);
+  if (!base_side) return Fail(base_side.error().While("the base"));
+  return Comparison{std::move(next_side), *std::move(base_side)};
 }
 
 Result<Diff> Comparison::Compute(DiffOptions options) const {
-  const Result<DiffRun> base_run = QueryDiffRun(base.querier, base.selection, options.by);
-  if (!base_run) return Fail(base_run.error().While("the base"));
-  const Result<DiffRun> next_run = QueryDiffRun(next.querier, next.selection, options.by);
-  if (!next_run) return Fail(next_run.error().While("the new side"));
-  options.services = base_run->lifetime > 0ns && next_run->lifetime > 0ns;
-  ASSIGN_OR_RETURN(Diff diff, CompareRuns({&*base_run, 1}, {&*next_run, 1}, options));
+  const auto base_runs = ReadSide(base, options.by);
+  if (!base_runs) return Fail(base_runs.error().While("the base"));
+  const auto next_runs = ReadSide(next, options.by);
+  if (!next_runs) return Fail(next_runs.error().While("the new side"));
+  const auto is_service = [](const std::vector<DiffRun>& runs) {
+    return runs.size() == 1 && runs.front().lifetime > 0ns;
+  };
+  options.services = is_service(*base_runs) && is_service(*next_runs);
+  ASSIGN_OR_RETURN(Diff diff, CompareRuns(*base_runs, *next_runs, options));
   if (!note.empty()) diff.notes.insert(diff.notes.begin(), note);
   return diff;
 }

@@ -9,14 +9,19 @@ namespace pilotlight {
 struct BaseParameters {
   SelectionParameters given;
   bool deploy = false;
+  // Further runs of each side.
+  std::vector<std::string> extra_files;
+  std::vector<std::string> base_extra_files;
 
   void Declare(Flags& flags);
 };
 
 // The new side and the base, from one request.
 struct Comparison {
-  ReportContext::Input next;
-  ReportContext::Input base;
+  using Side = std::vector<ReportContext::Input>;  // Its runs; never empty.
+
+  Side next;
+  Side base;
   std::string note;  // Which deploy it is.
 
   // Without base parameters, a source with the types `before` and `after` is a comparison in

@@ -51,8 +51,8 @@ std::string TitleOf(std::string title, const Selection& selection) {
   }
   if (title.empty()) title = "All services";
   const auto& [focus, ignore] = selection.filter;
-  if (focus) title += fmt::format(", only stacks with {}", focus->text());
-  if (ignore) title += fmt::format(", no stacks with {}", ignore->text());
+  for (const Pattern& each : focus) title += fmt::format(", only stacks with {}", each.text());
+  for (const Pattern& each : ignore) title += fmt::format(", no stacks with {}", each.text());
   return title;
 }
 

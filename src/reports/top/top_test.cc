@@ -9,7 +9,7 @@ namespace pilotlight {
 namespace {
 
 Top TopOf(Scenario& data, Parameters parameters = {}, std::string by = "function") {
-  parameters.insert({{"by", std::move(by)}, {"n", "0"}});
+  parameters.AddDefaults({{"by", std::move(by)}, {"n", "0"}});
   return ResultOf<TopReport>(data, parameters);
 }
 
@@ -170,6 +170,8 @@ TEST(Selection, FiltersByFunctionAndTime) {
   data.Cpu("main;parse;lex", 1, 1s).Cpu("main;parse;alloc", 2, 2s).Cpu("main;emit", 4, 3s);
   EXPECT_EQ(TopOf(data, {{"focus", "^par"}}).total, Ticks(3));
   EXPECT_EQ(TopOf(data, {{"focus", "parse"}, {"ignore", "lex"}}).total, Ticks(2));
+  EXPECT_EQ(TopOf(data, {{"focus", "parse"}, {"focus", "lex|emit"}}).total, Ticks(1));
+  EXPECT_EQ(TopOf(data, {{"ignore", "lex"}, {"ignore", "emit"}}).total, Ticks(2));
   EXPECT_EQ(TopOf(data, {{"from", "+2s"}, {"to", "+3s"}}).total, Ticks(2));
   EXPECT_TRUE(FailsWith(ErrorOf<TopReport>(data, {{"focus", "("}}), "focus: "));
   EXPECT_TRUE(FailsWith(ErrorOf<TopReport>(data, {{"from", "1m"}, {"to", "1h"}}), "swap"));
@@ -186,6 +188,7 @@ TEST(Selection, SaysWhyItIsEmpty) {
   says({{"where", R"({service="api"})"}}, "no sample has the label 'service'");
   says({{"from", "+5s"}}, "the data runs from 2023-11-14T22:20:00Z");
   says({{"focus", "absent"}}, "focus");
+  says({{"focus", "main"}, {"focus", "absent"}}, "every focus");
 }
 
 TEST(Units, NeverRoundToAllOrNothing) {

@@ -34,14 +34,30 @@ Result<std::shared_ptr<const StackTable>> TableOf(const ReportContext::Input& in
   });
 }
 
+// Holds the profiles of one side's runs.
+struct Runs {
+  std::vector<std::shared_ptr<const Stacks>> held;
+  std::vector<const Profile*> profiles;
+};
+
+Result<Runs> ReadRuns(const Comparison::Side& side) {
+  Runs runs;
+  for (const auto& [querier, selection, title] : side) {
+    ASSIGN_OR_RETURN(auto stacks, ReadStacks(querier, selection));
+    if (selection.own.only) {
+      stacks = std::make_shared<const Stacks>(KeepOwnFrames(stacks->profile, selection.own));
+    }
+    runs.profiles.push_back(&stacks->profile);
+    runs.held.push_back(std::move(stacks));
+  }
+  return runs;
+}
+
 Result<StackTable> ReadBothSides(const Comparison& sides, Scale scale, bool fold) {
   ASSIGN_OR_RETURN(const Diff diff, sides.Compute({.scale = scale}));
-  ASSIGN_OR_RETURN(const auto base, ReadStacks(sides.base.querier, sides.base.selection));
-  ASSIGN_OR_RETURN(const auto next, ReadStacks(sides.next.querier, sides.next.selection));
-  const OwnCode& own = sides.next.selection.own;
-  StackTable table = own.only ? StackTable::Of(KeepOwnFrames(base->profile, own),
-                                               KeepOwnFrames(next->profile, own))
-                              : StackTable::Of(base->profile, next->profile);
+  ASSIGN_OR_RETURN(const Runs base, ReadRuns(sides.base));
+  ASSIGN_OR_RETURN(const Runs next, ReadRuns(sides.next));
+  StackTable table = StackTable::OfRuns(base.profiles, next.profiles);
   table.base_factor = diff.factor;
   for (const Diff::Row& row : diff.rows) {
     if (row.verdict != Verdict::kUnclear) table.changed.push_back(row.name);
@@ -144,8 +160,10 @@ void DiffTreeReport::Describe(FieldVisitor& fields) { DescribeTree(fields, resul
 Result<CallTree> DiffTreeReport::Compute(const Input& input, ReportContext& context) {
   ASSIGN_OR_RETURN(const Comparison sides, Comparison::Open(input, selection_, base_, context));
   const std::string key =
-      fmt::format("both {} {} {} {:?} {} {}", input.selection.Key(), sides.base.selection.Key(),
-                  input.selection.own.Key(), base_.given.file, Index(scale_), tree_.fold);
+      fmt::format("both {} {} {} {:?} {:?} {:?} {} {}", sides.next.front().selection.Key(),
+                  sides.base.front().selection.Key(), input.selection.own.Key(), base_.given.file,
+                  JoinText(base_.extra_files, " "), JoinText(base_.base_extra_files, " "),
+                  Index(scale_), tree_.fold);
   ASSIGN_OR_RETURN(const auto table, input.querier.Cached<StackTable>(key, [&] {
     return ReadBothSides(sides, scale_, tree_.fold);
   }));

@@ -44,7 +44,7 @@ struct Api {
   Result<net::Response> Answer(const ReportEntry& entry, const net::Request& request) {
     return queries->Run(request.cancel, [&](const QueryContext& query) -> Result<net::Response> {
       const std::unique_ptr<Report> report = entry.make();
-      RETURN_IF_ERROR(report->Set({request.query.begin(), request.query.end()}));
+      RETURN_IF_ERROR(report->Set(Parameters::Of(request.query)));
       RETURN_IF_ERROR(Run(*report, query));
       return ResponseOf(*report);
     });
@@ -63,8 +63,8 @@ struct Api {
 Result<net::Response> AnnotateHere(const net::Client& server, const net::Request& request,
                                    const std::string& source_root) {
   AnnotateReport report;
-  Parameters parameters(request.query.begin(), request.query.end());
-  parameters.merge(report.CommandDefaults(/*json=*/true));
+  Parameters parameters = Parameters::Of(request.query);
+  parameters.AddDefaults(report.CommandDefaults(/*json=*/true));
   RETURN_IF_ERROR(RunOnServer(server, parameters, report, request.cancel));
   RETURN_IF_ERROR(AddSourceText(report.result(), source_root));
   return ResponseOf(report);

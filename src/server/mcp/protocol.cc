@@ -50,9 +50,18 @@ void WriteCall(JsonWriter& json, const Element& call, const ReportRunner& run) {
   Parameters parameters;
   if (simdjson::dom::object arguments; call["arguments"].get(arguments) == simdjson::SUCCESS) {
     for (const auto [name, value] : arguments) {
-      if (value.is_null()) continue;
-      parameters.emplace(name, value.is_string() ? std::string(value.get_string().value_unsafe())
-                                                 : simdjson::minify(value));
+      const auto add = [&parameters, &name](simdjson::dom::element one) {
+        if (one.is_null()) return;
+        parameters.Add(std::string(name), one.is_string()
+                                              ? std::string(one.get_string().value_unsafe())
+                                              : simdjson::minify(one));
+      };
+      // A list is its parameter repeated.
+      if (simdjson::dom::array list; value.get(list) == simdjson::SUCCESS) {
+        for (const simdjson::dom::element one : list) add(one);
+      } else {
+        add(value);
+      }
     }
   }
   const Result<std::string> answer = CallTool(TextOf(call["name"]), std::move(parameters), run);

@@ -104,8 +104,8 @@ Result<std::string> CallTool(std::string_view name, Parameters parameters,
   const Tool& tool = *std::ranges::find(kTools, name, &Tool::name);
   const std::unique_ptr<Report> report = ReportNamed(name);
   RETURN_IF_ERROR(CheckNames(*report, parameters));
-  if (name != "annotate") parameters.merge(report->CommandDefaults(/*json=*/false));
-  parameters.try_emplace("n", "20");
+  if (name != "annotate") parameters.AddDefaults(report->CommandDefaults(/*json=*/false));
+  parameters.AddDefaults({{"n", "20"}});
   RETURN_IF_ERROR(report->Set(parameters));
   RETURN_IF_ERROR(run(*report, parameters));
 

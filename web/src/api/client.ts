@@ -21,7 +21,9 @@ export function toError(thrown: unknown): ApiError {
 export function toQuery(params: Params): URLSearchParams {
   const query = new URLSearchParams();
   for (const [name, value] of Object.entries<Params[keyof Params]>(params)) {
-    if (value !== undefined && value !== "" && value !== false) query.set(name, String(value));
+    for (const each of [value].flat()) {
+      if (each !== undefined && each !== "" && each !== false) query.append(name, String(each));
+    }
   }
   return query;
 }

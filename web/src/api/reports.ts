@@ -7,6 +7,7 @@ export interface Estimate {
 }
 
 export type Parameter =
+  | "base_extra_file"
   | "base_file"
   | "base_from"
   | "base_to"
@@ -17,6 +18,7 @@ export type Parameter =
   | "children"
   | "cpu_price"
   | "deploy"
+  | "extra_file"
   | "fail_above"
   | "file"
   | "focus"

@@ -29,8 +29,8 @@ export type GrowingStack = Growth["stacks"][number];
 
 export type Route = keyof Answers;
 
-/** What is empty, false or undefined is left out. */
-export type Params = Partial<Record<Parameter, string | number | boolean>>;
+/** What is empty, false or undefined is left out, and a list repeats its parameter. */
+export type Params = Partial<Record<Parameter, string | number | boolean | readonly string[]>>;
 
 /** Where answers come from: a server, or the profile inside a report. */
 export type Backend = <R extends Route>(

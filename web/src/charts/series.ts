@@ -37,20 +37,6 @@ export function toLines(history: History): Lines {
   };
 }
 
-/** A history of one series, less another of the same steps. No interval is known for that. */
-export function subtract(whole: History, part: History): History {
-  const taken = new Map(part.series[0]?.points.map(({ time, value }) => [time, value]));
-  const less = (point: HistoryPoint) => ({
-    ...point,
-    value: point.value === null ? null : point.value - (taken.get(point.time) ?? 0),
-    low: null,
-    high: null,
-    samples: null,
-  });
-  const series = whole.series.map(({ name, points }) => ({ name, points: points.map(less) }));
-  return { ...whole, series };
-}
-
 /** Each line raised by those before it. */
 export function stack(lines: readonly Line[]): (number | null)[][] {
   let below: (number | null)[] = [];

@@ -51,9 +51,10 @@ export function FilterButtons({ name, state }: { name: string; state: State }) {
     <>
       <button
         title="Keep only the stacks that hold this function"
-        onClick={() => navigate({ ...reset, [keys.focus]: pattern })}
+        disabled={focus.includes(pattern)}
+        onClick={() => navigate({ ...reset, [keys.focus]: [...focus, pattern] })}
       >
-        {focus === "" || focus === pattern ? "Focus" : "Focus instead"}
+        Focus
       </button>
       <button
         title="Drop the stacks that hold this function"

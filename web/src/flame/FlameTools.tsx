@@ -53,7 +53,7 @@ export function SearchBox({ state, params }: { state: State; params: Params }) {
 /** A report filters only the frames that it shows, so it `resetsFilters` when those change. */
 export function OwnCodeToggle({ resetsFilters }: { resetsFilters?: boolean }) {
   const only = useContext(OnlyOwnContext) === true;
-  const reset = resetsFilters ? { focus: "", ignore: "" } : {};
+  const reset = resetsFilters ? { focus: [], ignore: "" } : {};
   const toggle = () => navigate({ ...reset, frames: only ? "all" : "own", function: "" });
   useShortcuts({ o: toggle });
   return (

@@ -30,8 +30,9 @@ function toRegExp(pattern: string): RegExp {
 const isFiltered = (query: URLSearchParams) => query.has("focus") || query.has("ignore");
 
 function select(tree: Tree, query: URLSearchParams): Stack[] {
-  const [focus, ignore] = [query.get("focus"), query.get("ignore")];
-  const isFocused = focus ? holding(tree, toRegExp(focus)) : () => true;
+  const foci = query.getAll("focus").map((focus) => holding(tree, toRegExp(focus)));
+  const isFocused = (stack: Stack) => foci.every((holds) => holds(stack));
+  const ignore = query.get("ignore");
   const isIgnored = ignore ? holding(tree, toRegExp(ignore)) : () => false;
   return stacksOf(tree).filter((stack) => isFocused(stack) && !isIgnored(stack));
 }

@@ -8,6 +8,7 @@ import { labelValue, withLabel } from "../lib/selector";
 import { decodeRange, encodeRange } from "../lib/time";
 import { useWindowLabels, windowParams } from "../state/labels";
 import type { Scope } from "../state/scope";
+import { AddRuns, RunList, type Runs } from "./RunList";
 import { SelectionChip } from "./Selection";
 import { Trust } from "./Trust";
 
@@ -16,19 +17,31 @@ export interface SideProps {
   scope: Scope;
   versions: { label: string; versions: readonly Version[] };
   onChange: (change: { where?: string; selection?: string }) => void;
+  /** Of a side that is made of files. */
+  runs?: Runs | undefined;
 }
 
 /** Chooses the samples of one side of a comparison. */
-export function CompareSide({ title, scope, versions: { label, versions }, onChange }: SideProps) {
+export function CompareSide(props: SideProps) {
+  const {
+    title,
+    scope,
+    versions: { label, versions },
+    onChange,
+    runs,
+  } = props;
+  const several = runs && runs.files.length > 1 ? runs : null;
   const { state, window, catalog } = scope;
   const labels = useWindowLabels(scope, "");
   const history = useApi("history", scope.timed ? windowParams(scope, labels, 120) : null);
-  const timed = scope.timed && (catalog.live || !history.data || !isOneMoment(history.data));
+  const timed =
+    !several && scope.timed && (catalog.live || !history.data || !isOneMoment(history.data));
 
   const heading = (
     <>
       <h2>{title}</h2>
-      {catalog.title !== "" && (
+      {several && <span class="muted">the mean of {several.files.length} runs</span>}
+      {!several && catalog.title !== "" && (
         <code class="clip muted" title={catalog.title}>
           {catalog.title}
         </code>
@@ -48,6 +61,7 @@ export function CompareSide({ title, scope, versions: { label, versions }, onCha
           onChange={(name) => onChange({ where: withLabel(state.where, label, name || null) })}
         />
       )}
+      {runs && <AddRuns {...runs} />}
     </>
   );
   return (
@@ -71,7 +85,7 @@ export function CompareSide({ title, scope, versions: { label, versions }, onCha
           )}
         </Loaded>
       )}
-      <Trust params={scope.params} />
+      {several ? <RunList {...several} /> : <Trust params={scope.params} />}
     </Card>
   );
 }

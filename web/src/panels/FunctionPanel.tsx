@@ -1,37 +1,19 @@
-import { useMemo } from "preact/hooks";
-import { type Request, useApi } from "../api/request";
-import type { History } from "../api/types";
-import { subtract } from "../charts/series";
+import { useApi } from "../api/request";
 import { TimeChart } from "../charts/TimeChart";
 import { Loaded } from "../components/Panel";
-import { anyOf, exactPattern } from "../flame/names";
+import { exactPattern } from "../flame/names";
 import { decodeRange, encodeRange } from "../lib/time";
 import { useWindowLabels, windowParams } from "../state/labels";
 import { navigate } from "../state/location";
 import type { Scope } from "../state/scope";
+import { filterKeys } from "../state/url";
 import { Sheet } from "./Sheet";
 import { SourceLines } from "./SourceLines";
 
-/** A query takes one focus, so the stacks outside the user's are asked for and taken away. */
-function useFunctionHistory(scope: Scope): Request<History> {
-  const focus = exactPattern(scope.state.function);
-  const params = { ...windowParams(scope, useWindowLabels(scope), 60), focus };
-  const outer = String(scope.params.focus);
-  const isNarrowed = outer !== "" && outer !== focus;
-  const ignore = anyOf([String(scope.params.ignore), outer]);
-  const whole = useApi("history", params);
-  const outside = useApi("history", isNarrowed ? { ...params, ignore } : null);
-  const loading = whole.loading || outside.loading;
-  const data = useMemo(
-    () => (!loading && whole.data && outside.data ? subtract(whole.data, outside.data) : null),
-    [loading, whole.data, outside.data],
-  );
-  return isNarrowed ? { ...whole, data, loading, error: whole.error ?? outside.error } : whole;
-}
-
 function FunctionHistory({ scope }: { scope: Scope }) {
   const { state, window } = scope;
-  const history = useFunctionHistory(scope);
+  const focus = [...state[filterKeys(state).focus], exactPattern(state.function)];
+  const history = useApi("history", { ...windowParams(scope, useWindowLabels(scope), 60), focus });
   return (
     <section aria-label="History" class="history">
       <h3>Over time, with all that it calls</h3>
@@ -51,9 +33,10 @@ function FunctionHistory({ scope }: { scope: Scope }) {
 }
 
 export function FunctionPanel({ scope }: { scope: Scope }) {
-  const { params, state } = scope;
+  const { params, state, view, catalog } = scope;
+  const ofOneRun = view === "compare" && state.extra_file.length > 0;
   return (
-    <Sheet params={params} state={state}>
+    <Sheet params={params} state={state} note={ofOneRun ? `in ${catalog.title}` : ""}>
       {scope.timed && <FunctionHistory scope={scope} />}
       <SourceLines params={params} name={state.function} />
     </Sheet>

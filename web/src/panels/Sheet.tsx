@@ -55,12 +55,14 @@ function useTakeFocus(sheet: RefObject<HTMLElement>, name: string): void {
 interface Props {
   params: Params;
   state: State;
+  /** Says which samples the details are of, where that is not plain. */
+  note?: string;
   /** More sections, after the callers and callees. */
   children?: ComponentChildren;
 }
 
 /** The details of the chosen function, docked to the bottom of the window. */
-export function Sheet({ params, state, children }: Props) {
+export function Sheet({ params, state, note, children }: Props) {
   const name = state.function;
   const sheet = useRef<HTMLElement>(null);
   useEffect(keepGraphInView, []);
@@ -76,6 +78,7 @@ export function Sheet({ params, state, children }: Props) {
             {name}
           </h2>
           <Shares params={params} name={name} />
+          {note && <span class="muted clip">{note}</span>}
           <div class="tools">
             <FilterButtons name={name} state={state} />
             <IconButton

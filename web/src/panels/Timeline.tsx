@@ -60,7 +60,8 @@ export function Timeline({ scope, group: usual = "", marks = [] }: Props) {
     "history",
     scope.timed ? { ...windowParams(scope, labels), by, n: MAX_SERIES } : null,
   );
-  const whole = !catalog.live && state.range === "" && state.where === "" && state.focus === "";
+  const whole =
+    !catalog.live && state.range === "" && state.where === "" && state.focus.length === 0;
   if (!scope.timed || (whole && history.data && isOneMoment(history.data))) return null;
 
   const selection = decodeRange(state.selection);

@@ -8,7 +8,7 @@ import type { Change } from "../state/url";
 export function evidenceOf(finding: Finding): Change {
   // A regression is judged without its warm-up.
   const selection = encodeSpan(finding.warm_from ?? finding.from, finding.to);
-  const common = { type: finding.type, where: finding.where, selection, focus: "", ignore: "" };
+  const common = { type: finding.type, where: finding.where, selection, focus: [], ignore: "" };
   if (finding.lock) {
     const where = withLabel(finding.where, "lock", null);
     return { ...common, view: "locks", where, lock: finding.lock };

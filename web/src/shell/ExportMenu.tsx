@@ -4,11 +4,19 @@ import { useApi } from "../api/request";
 import type { Params } from "../api/types";
 import { Menu, Select } from "../components/controls";
 import { sentence } from "../components/Panel";
+import { Toast } from "../components/Toast";
 import { mentions, withLabel } from "../lib/selector";
 import { OnlyOwnContext } from "../state/own";
 import { hasIdleWaits, type Scope } from "../state/scope";
-import { baseOf, columnOf, comparesColumns, hasBase } from "../views/sides";
-import { Toast } from "./Toast";
+import {
+  baseOf,
+  columnOf,
+  comparesColumns,
+  hasBase,
+  runOf,
+  runsOf,
+  type Side,
+} from "../views/sides";
 
 const EXPORTS = [
   ["html", "html", "HTML report", "This viewer and the data, in one file"],
@@ -20,7 +28,7 @@ const EXPORTS = [
   ["otlp", "otlp.pb", "OTLP", "OpenTelemetry profiles"],
 ] as const;
 
-function exportParams({ params, type }: Scope, format: string, onlyOwn: boolean): Params {
+function exportParams({ params, type }: Scope | Choice, format: string, onlyOwn: boolean): Params {
   const where = String(params.where);
   // A report leaves idle waits out unless its selector speaks of waits.
   const withIdle = format === "html" && hasIdleWaits(type.name) && !mentions(where, "wait");
@@ -33,8 +41,26 @@ function exportParams({ params, type }: Scope, format: string, onlyOwn: boolean)
   };
 }
 
+/** What can be saved of a comparison. */
+interface Choice extends Pick<Scope, "params" | "type"> {
+  key: string;
+  text: string;
+}
+
+/** A side, or each of its runs if it has several. */
+function choicesOf(scope: Scope, side: Side, files: readonly string[]): Choice[] {
+  const text = side === "base" ? "Base" : "New";
+  if (files.length < 2) return [{ ...scope, key: side, text }];
+  return files.map((file, at) => ({
+    type: scope.type,
+    params: runOf(scope, file),
+    key: `${side}-${at + 1}`,
+    text: `${text}, run ${at + 1}`,
+  }));
+}
+
 /** The two sides, where there is a comparison. */
-function useSides(scope: Scope): { base: Scope; new: Scope } | null {
+function useSides(scope: Scope): Record<Side, Scope> | null {
   const { state, view } = scope;
   const compared = view === "compare" && hasBase(state);
   const file = useApi("catalog", compared && state.base_file ? { file: state.base_file } : null);
@@ -48,11 +74,15 @@ export function ExportMenu({ scope }: { scope: Scope }) {
   const [status, setStatus] = useState<{ text: string; failed?: boolean } | null>(null);
   const onlyOwn = useContext(OnlyOwnContext) === true;
   const sides = useSides(scope);
-  const [side, setSide] = useState<"base" | "new">("new");
+  const choices = (["new", "base"] as const).flatMap((side) =>
+    sides ? choicesOf(sides[side], side, runsOf(scope.state, side)) : [],
+  );
+  const [key, setKey] = useState("");
+  const chosen = choices.find((each) => each.key === key) ?? choices[0];
   const save = (format: string, extension: string) => {
     setStatus({ text: "Exporting…" });
-    const saved = sides?.[side] ?? scope;
-    const name = `${saved.type.name}${sides ? `-${side}` : ""}.${extension}`;
+    const saved = chosen ?? scope;
+    const name = `${saved.type.name}${chosen ? `-${chosen.key}` : ""}.${extension}`;
     download(exportParams(saved, format, onlyOwn), name).then(
       (notes) => setStatus(notes ? { text: sentence(notes) } : null),
       (thrown: unknown) => setStatus({ text: toError(thrown).message, failed: true }),
@@ -63,15 +93,12 @@ export function ExportMenu({ scope }: { scope: Scope }) {
       <Menu label="Export" icon="download" class="quiet collapsing">
         {(close) => (
           <>
-            {sides && (
+            {chosen && (
               <Select
                 label="Side"
-                value={side}
-                options={[
-                  ["new", "New"],
-                  ["base", "Base"],
-                ]}
-                onChange={(next) => setSide(next === "base" ? "base" : "new")}
+                value={chosen.key}
+                options={choices.map((each) => [each.key, each.text])}
+                onChange={setKey}
               />
             )}
             {EXPORTS.filter(([format]) => scope.catalog.formats.includes(format)).map(

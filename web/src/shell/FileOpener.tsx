@@ -1,10 +1,8 @@
-import { useEffect, useRef, useState } from "preact/hooks";
-import { openFile, toError } from "../api/client";
-import { Icon } from "../components/Icon";
+import { useEffect, useState } from "preact/hooks";
+import { FileButton, type Upload, useFileOpening } from "../components/files";
 import { useLatest } from "../components/keys";
-import { sentence } from "../components/Panel";
 import { navigate } from "../state/location";
-import { Toast } from "./Toast";
+import { splitSides } from "../views/sides";
 
 /** A browser hands over a folder as a file that cannot be read. */
 function folderIn({ items }: DataTransfer): string | undefined {
@@ -33,65 +31,50 @@ function useFileDrop(onDrop: (files: File[], folder?: string) => void): boolean 
   return over;
 }
 
-/** Opens a chosen or dropped file. Two are compared, and so is one while `comparing`. */
-export function FileOpener({ comparing }: { comparing: boolean }) {
-  const input = useRef<HTMLInputElement>(null);
-  const [status, setStatus] = useState<{ text: string; failed?: boolean } | null>(null);
-  const open = async (files: File[], folder?: string) => {
-    if (folder !== undefined)
-      throw new Error(
-        `cannot open ${folder}: it is a folder. Drop a profile from it, or if it is a store, run 'pilotlight view ${folder}'`,
-      );
-    if (files.length > 2)
-      throw new Error(
-        "open one file, or two to compare them; 'pilotlight diff A B --vs C D' compares several a side",
-      );
-    setStatus({ text: `Opening ${files.map((file) => file.name).join(" and ")}…` });
-    const olderFirst = files.sort((left, right) => left.lastModified - right.lastModified);
-    const opened = await Promise.all(olderFirst.map(openFile));
-    const [first = "", second] = opened.map(({ file }) => file);
-    if (second !== undefined) navigate({ view: "compare", file: second, base_file: first });
-    else if (comparing) navigate({ base_file: first, base_where: "", base_selection: "" });
-    else navigate({ view: "", file: first });
-    const warnings = opened.flatMap((each) => each.warnings).map(sentence);
-    setStatus(warnings.length > 0 ? { text: warnings.join(" ") } : null);
-  };
-  const tryToOpen = (files: File[], folder?: string) => {
-    if (files.length === 0) return;
-    open(files, folder).catch((thrown: unknown) =>
-      setStatus({ text: toError(thrown).message, failed: true }),
+/** Files that make two sides are compared. Others are the base while `comparing`. */
+async function show(files: File[], comparing: boolean, upload: Upload): Promise<void> {
+  const olderFirst = files.sort((left, right) => left.lastModified - right.lastModified);
+  const sides = splitSides(olderFirst);
+  if (sides) {
+    const ids = await upload(sides.flat());
+    const [base_file = "", ...base_extra_file] = ids.slice(0, sides[0].length);
+    const [file = "", ...extra_file] = ids.slice(sides[0].length);
+    navigate({ view: "compare", file, extra_file, base_file, base_extra_file });
+  } else if (comparing) {
+    const [base_file = "", ...base_extra_file] = await upload(olderFirst);
+    navigate({ base_file, base_extra_file, base_where: "", base_selection: "" });
+  } else if (files.length === 1) {
+    const [file = ""] = await upload(files);
+    navigate({ view: "", file });
+  } else {
+    throw new Error(
+      "the names of these files do not tell two sides apart, as main-1, main-2 and branch-1 do. Open one file of each side, then use 'Add runs'",
     );
-  };
+  }
+}
+
+export function FileOpener({ comparing }: { comparing: boolean }) {
+  const [toast, open] = useFileOpening();
+  const tryToOpen = (files: File[], folder?: string) =>
+    open(async (upload) => {
+      if (folder !== undefined)
+        throw new Error(
+          `cannot open ${folder}: it is a folder. Drop a profile from it, or if it is a store, run 'pilotlight view ${folder}'`,
+        );
+      if (files.length > 0) await show(files, comparing, upload);
+    });
   const over = useFileDrop(tryToOpen);
   return (
     <>
-      <button
-        class="quiet collapsing"
-        aria-label="Open file"
-        onClick={() => input.current?.click()}
-      >
-        <Icon name="file" />
-        <span>Open file</span>
-      </button>
-      <input
-        ref={input}
-        id="file-input"
-        type="file"
-        multiple
-        hidden
-        onChange={({ currentTarget }) => {
-          tryToOpen([...(currentTarget.files ?? [])]);
-          currentTarget.value = "";
-        }}
-      />
+      <FileButton label="Open file" id="file-input" onChoose={tryToOpen} />
       {over && (
         <div class="drop">
           {comparing
             ? "Drop a profile to use it as the base"
-            : "Drop a profile to open it, or two to compare them"}
+            : "Drop a profile to open it, or several to compare them"}
         </div>
       )}
-      {status && <Toast {...status} onClose={() => setStatus(null)} />}
+      {toast}
     </>
   );
 }

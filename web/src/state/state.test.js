@@ -17,6 +17,7 @@ const catalog = {
 describe("the URL", () => {
   it("holds any text, and leaves out what is usual", () => {
     const state = { ...parseState(""), view: "flame", search: "a&b=#?% +\n", inverted: true };
+    state.focus = ["^a|b$", "c,d"];
     assert.deepEqual(parseState(formatState(state)), state);
     assert.equal(formatState(parseState("#/nowhere?what=1&fold=maybe")), "#/");
   });

@@ -12,6 +12,9 @@ export const VIEWS = [
 ] as const;
 export type View = (typeof VIEWS)[number];
 
+/** A list is its name repeated in the URL. */
+const NONE: readonly string[] = [];
+
 const DEFAULTS = {
   // Which samples.
   file: "",
@@ -21,10 +24,11 @@ const DEFAULTS = {
   range: "",
   /** Two times, dragged out on a timeline or the heat map. */
   selection: "",
-  focus: "",
+  /** Patterns that a stack must all match. */
+  focus: NONE,
   ignore: "",
   /** A lock's holders have other stacks than its waiters, and so filters of their own. */
-  holder_focus: "",
+  holder_focus: NONE,
   holder_ignore: "",
   idle: false,
   /** "1" or "0". Without either, it follows from the view. */
@@ -33,6 +37,9 @@ const DEFAULTS = {
   base_file: "",
   base_where: "",
   base_selection: "",
+  /** Further runs of each side, beside `file` and `base_file`. */
+  extra_file: NONE,
+  base_extra_file: NONE,
   scale: "",
   // How they are shown.
   group: "",
@@ -63,10 +70,11 @@ export type Change = Partial<State>;
 export function parseState(fragment: string): State {
   const [, path, query] = /^#?\/?([^?]*)\??(.*)$/s.exec(fragment) ?? [];
   const params = new URLSearchParams(query);
-  const fields = Object.entries(DEFAULTS).map(([name, standard]) => [
-    name,
-    typeof standard === "boolean" ? params.get(name) === "1" : (params.get(name) ?? ""),
-  ]);
+  const read = (name: string, standard: unknown) => {
+    if (standard === NONE) return [...new Set(params.getAll(name).filter(Boolean))];
+    return typeof standard === "boolean" ? params.get(name) === "1" : (params.get(name) ?? "");
+  };
+  const fields = Object.entries(DEFAULTS).map(([name, standard]) => [name, read(name, standard)]);
   const view = VIEWS.find((each) => each === path) ?? "";
   return { ...(Object.fromEntries(fields) as typeof DEFAULTS), view };
 }
@@ -74,7 +82,7 @@ export function parseState(fragment: string): State {
 export function formatState({ view, ...fields }: State): string {
   const params = new URLSearchParams();
   for (const [name, value] of Object.entries(fields)) {
-    if (value) params.set(name, value === true ? "1" : value);
+    for (const each of [value].flat()) if (each) params.append(name, each === true ? "1" : each);
   }
   const query = params.toString().replaceAll("%3A", ":");
   return `#/${view}${query && "?"}${query}`;
@@ -86,11 +94,13 @@ export function applyChange(state: State, change: Change): State {
     names.some((name) => name in change && change[name] !== state[name]);
   const next = { ...state };
   if (changes("file")) Object.assign(next, DEFAULTS);
+  if (changes("base_file")) next.base_extra_file = NONE;
+  if (change.base_file === "") next.extra_file = NONE;
   if (changes("view", "type", "where", "inverted", "fold", "frames", "lock", "thread")) {
     Object.assign(next, { zoom: "", holder_zoom: "" });
   }
   if (changes("view"))
-    Object.assign(next, { by: "", sort: "", function: "", holder_focus: "", holder_ignore: "" });
+    Object.assign(next, { by: "", sort: "", function: "", holder_focus: NONE, holder_ignore: "" });
   if (changes("where")) Object.assign(next, { lock: "", thread: "" });
   if (changes("range")) Object.assign(next, { selection: "", base_selection: "" });
   if (changes("range", "selection")) next.at = "";

@@ -11,12 +11,24 @@ import { VERSION_LABELS, withoutLabels } from "../lib/selector";
 import { CompareSide, type SideProps } from "../panels/CompareSide";
 import { DiffTable, Verdict } from "../panels/DiffTable";
 import { groupingsOf } from "../panels/groupings";
+import type { Runs } from "../panels/RunList";
 import { useVersions, useWindowLabels } from "../state/labels";
 import { navigate } from "../state/location";
 import { useStackApi, usualGrouping } from "../state/own";
 import type { Scope } from "../state/scope";
 import { CompareChoices } from "./CompareChoices";
-import { baseOf, columnOf, comparesColumns, hasBase, startOver, swapSides } from "./sides";
+import {
+  baseOf,
+  columnOf,
+  comparesColumns,
+  hasBase,
+  runOf,
+  runsOf,
+  type Side,
+  startOver,
+  swapSides,
+  withRuns,
+} from "./sides";
 
 const SCALES = [
   ["", "typical function"],
@@ -27,6 +39,11 @@ const SCALES = [
 
 function StartOver({ scope }: { scope: Scope }) {
   return <button onClick={() => navigate(startOver(scope.state))}>Compare something else</button>;
+}
+
+function comparesWholeFiles({ state, catalog }: Scope): boolean {
+  const times = state.range + state.selection + state.base_selection;
+  return state.base_file !== "" && !catalog.live && times === "";
 }
 
 /** Without a base, the server compares the two columns of the file. */
@@ -40,7 +57,11 @@ function Difference({ scope, base }: { scope: Scope; base?: Scope }) {
       base_where: String(base.params.where) || "{}",
       base_from: base.params.from,
       base_to: base.params.to,
+      extra_file: state.extra_file,
+      base_extra_file: state.base_extra_file,
     }),
+    // As for the command, a whole recording is a run from its start to its exit.
+    ...(comparesWholeFiles(scope) && { from: "", to: "", base_from: "", base_to: "" }),
     scale: state.scale,
   };
   const by = state.by || usualGrouping(scope.type.name);
@@ -102,6 +123,11 @@ export function Compare({ scope }: { scope: Scope }) {
   if (comparesColumns(scope)) return <Difference scope={columnOf(scope, "after")} />;
   if (!hasBase(state)) return <CompareChoices scope={scope} />;
 
+  const runs = (side: Side, of: Scope): Runs => ({
+    files: runsOf(state, side),
+    paramsOf: (file) => runOf(of, file),
+    onChange: (files) => navigate(withRuns(state, side, files)),
+  });
   const sides = (catalog: Scope["catalog"]) => {
     const base = baseOf(scope, catalog);
     const changeBase: SideProps["onChange"] = ({ where, selection = state.base_selection }) =>
@@ -117,8 +143,15 @@ export function Compare({ scope }: { scope: Scope }) {
             scope={base}
             versions={state.base_file ? { label: "", versions: [] } : versions}
             onChange={changeBase}
+            runs={state.base_file ? runs("base", base) : undefined}
           />
-          <CompareSide title="New" scope={scope} versions={versions} onChange={navigate} />
+          <CompareSide
+            title="New"
+            scope={scope}
+            versions={versions}
+            onChange={navigate}
+            runs={state.base_file && !scope.catalog.live ? runs("new", scope) : undefined}
+          />
         </div>
         <Difference scope={scope} base={base} />
       </>

@@ -1,5 +1,5 @@
-import { IconButton } from "../components/Icon";
-import { Failure } from "../components/Panel";
+import { IconButton } from "./Icon";
+import { Failure } from "./Panel";
 
 export function Toast(props: { text: string; failed?: boolean; onClose: () => void }) {
   return (
