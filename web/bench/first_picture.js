@@ -1,7 +1,7 @@
 // Opens one folded file in Pilotlight's page and in speedscope, and prints the times as JSON:
 // node bench/first_picture.js FILE
 
-import { launch, ROW_HEIGHT, settled } from "../tests/support/chromium.js";
+import { launch, ROW_HEIGHT, settled } from "../tests/support/browser.js";
 import { startServer } from "../tests/support/pilotlight.js";
 
 const ZOOMS = 5;

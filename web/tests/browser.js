@@ -10,7 +10,7 @@ import { historyTests } from "./history.js";
 import { ownCodeTests } from "./own_code.js";
 import { serverTests } from "./server.js";
 import { serviceTests } from "./services.js";
-import { closeBrowser } from "./support/chromium.js";
+import { closeBrowser } from "./support/browser.js";
 import { whySlowTests } from "./why_slow.js";
 
 const suites = {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { after, before, it } from "node:test";
-import { drag, eventually, flame, region, rowsOf, settled, withPage } from "./support/chromium.js";
+import { drag, eventually, flame, region, rowsOf, settled, withPage } from "./support/browser.js";
 import { pilotlight, ROOT, run, scratchFile, startServer } from "./support/pilotlight.js";
 
 const SOURCES = join(ROOT, "web", "tests", "support");

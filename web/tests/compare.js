@@ -10,7 +10,7 @@ import {
   settled,
   stateOf,
   withPage,
-} from "./support/chromium.js";
+} from "./support/browser.js";
 import { recorder } from "./support/otlp.js";
 import { scratchFile, startServer } from "./support/pilotlight.js";
 
@@ -97,6 +97,35 @@ export function compareTests() {
     assert.equal(base.name, "samples-base.folded");
     assert.match(base.text, /main;slow 6000/);
     assert.match((await exported(page, "Folded text", "New")).text, /main;slow 2000/);
+  });
+
+  at(
+    "takes several runs a side, and adds, removes, swaps and exports them",
+    "flame",
+    async (page) => {
+      await drop(page, {
+        "main-1.folded": withSlow(1000, 1900),
+        "branch-1.folded": withSlow(1000, 5900),
+        "main-2.folded": withSlow(1000, 2100),
+        "branch-2.folded": withSlow(1000, 6100),
+      });
+      await firstChangeIs(page, /^slow 2k 6k 3×$/);
+      const third = scratchFile("third.folded", withSlow(1000, 6600));
+      await region(page, "New").locator("input[type=file]").setInputFiles(third);
+      await firstChangeIs(page, /^slow 2k 6.2k /);
+      await page.getByRole("button", { name: "Remove branch-1.folded" }).click();
+      await firstChangeIs(page, /^slow 2k 6.35k /);
+      await page.getByRole("button", { name: "Swap" }).click();
+      await firstChangeIs(page, /^slow 6.35k 2k /);
+      await flame(page).hover("slow");
+      assert.match(await page.getByRole("tooltip").innerText(), /6.35k/);
+      assert.match((await exported(page, "Folded text", "Base, run 2")).text, /main;slow 6600/);
+    },
+  );
+
+  at("does not guess which side files are on", "flame", async (page) => {
+    await drop(page, { "a.folded": "a 1\n", "b.folded": "a 2\n", "c.folded": "a 3\n" });
+    await page.getByRole("alert").getByText("do not tell two sides apart").waitFor();
   });
 
   at("compares the columns of a file, also at the keyboard's cursor", "flame", async (page) => {

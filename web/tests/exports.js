@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { after, before, it } from "node:test";
 import { pathToFileURL } from "node:url";
-import { exported, flame, region, rowsOf, withPage } from "./support/chromium.js";
+import { exported, flame, region, rowsOf, withPage } from "./support/browser.js";
 import { recorder } from "./support/otlp.js";
 import { pilotlight, scratchFile, startServer } from "./support/pilotlight.js";
 

@@ -1,10 +1,18 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { after, before, describe, it } from "node:test";
 import { pathToFileURL } from "node:url";
 import { viewerTests } from "./flame_graph.js";
-import { drop, eventually, flame, region, rowsOf, withPage } from "./support/chromium.js";
+import {
+  drop,
+  eventually,
+  flame,
+  IS_FIREFOX,
+  region,
+  rowsOf,
+  savedBy,
+  withPage,
+} from "./support/browser.js";
 import { pilotlight, scratchFile, startServer } from "./support/pilotlight.js";
 import { FOLDED } from "./support/profiles.js";
 
@@ -28,11 +36,8 @@ export function fileTests() {
         await page.getByRole("button", { name: "Export" }).click();
         await items.first().waitFor();
         count = await items.count();
-        const [download] = await Promise.all([
-          page.waitForEvent("download"),
-          items.nth(at).click(),
-        ]);
-        saved.set(download.suggestedFilename(), readFileSync(await download.path(), "utf8"));
+        const { name, text } = await savedBy(items.nth(at));
+        saved.set(name, text);
       }
       assert.equal(saved.get("samples.folded"), "main;parse 200\nmain;parse;lex 400\n");
       assert.match(saved.get("samples.html"), /^<!doctype html>/);
@@ -93,21 +98,14 @@ export function fileTests() {
       );
     }));
 
-  it("says why it cannot open a log, a folder or a file that is too large", () =>
+  it("says why it cannot open a log or a file that is too large", () =>
     withPage(
       server.url,
       async (page) => {
         const refused = (why) => page.getByRole("alert").getByText(why).waitFor();
         const request = '10.0.0.1 - - [01/Mar/2025:12:00:00 +0000] "GET / HTTP/1.1" 200 512\n';
         await drop(page, { "access.log": request.repeat(3) });
-        await refused(/Cannot open access.log: .* it is a log/);
-
-        // Only a drag from outside the page can carry a folder.
-        const browser = await page.context().newCDPSession(page);
-        const data = { items: [], files: [dirname(report)], dragOperationsMask: 1 };
-        for (const type of ["dragEnter", "dragOver", "drop"])
-          await browser.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
-        await refused(/Cannot open pilotlight-web-\w+: it is a folder/);
+        await refused(/Cannot open access.log: .* reads like a log/);
 
         await page.route("**/files?*", (route) => route.fulfill({ status: 413 }));
         await drop(page, { "huge.folded": FOLDED });
@@ -115,4 +113,19 @@ export function fileTests() {
       },
       { refusals: [413, 422], colorScheme: "light" },
     ));
+
+  // Only a drag from outside the page can carry a folder.
+  const skip = IS_FIREFOX && "its driver cannot drag from outside the page";
+  it("says why it cannot open a folder", { skip }, () =>
+    withPage(server.url, async (page) => {
+      const browser = await page.context().newCDPSession(page);
+      const data = { items: [], files: [dirname(report)], dragOperationsMask: 1 };
+      for (const type of ["dragEnter", "dragOver", "drop"])
+        await browser.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
+      await page
+        .getByRole("alert")
+        .getByText(/Cannot open pilotlight-web-\w+: it is a folder/)
+        .waitFor();
+    }),
+  );
 }

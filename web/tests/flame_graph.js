@@ -3,12 +3,13 @@ import { after, before, it } from "node:test";
 import {
   eventually,
   flame,
+  goBack,
   region,
   rowsOf,
   settled,
   stateOf,
   withPage,
-} from "./support/chromium.js";
+} from "./support/browser.js";
 import { FOLDED, HOSTILE } from "./support/profiles.js";
 import { scratchFile, startServer } from "./support/pilotlight.js";
 
@@ -27,7 +28,7 @@ export function viewerTests(address) {
       await page.reload();
       await graph.find("lex");
       assert(!(await graph.names()).includes("render"));
-      await page.goBack();
+      await goBack(page);
       await graph.find("render");
     }));
 
@@ -76,19 +77,35 @@ export function viewerTests(address) {
       await tableBecomes(page, ([first]) => assert.deepEqual(first, ["walk", "100%", "100%"]));
     }));
 
-  it("takes back one hidden function, and says that a second focus replaces the first", () =>
-    withPage(
-      `${address()}#/flame?ignore=^lex$|^walk$&focus=^main$&function=parse`,
-      async (page) => {
-        await page.locator(".chip", { hasText: "walk" }).getByRole("button").click();
-        await flame(page).find("walk");
-        assert(!(await flame(page).names()).includes("lex"));
-        await page.getByRole("button", { name: "Focus instead" }).click();
-        await eventually(async () =>
-          assert.deepEqual(await page.locator(".chip code").allTextContents(), ["parse", "lex"]),
-        );
-      },
-    ));
+  it("takes back one hidden function", () =>
+    withPage(`${address()}#/flame?ignore=^lex$|^walk$`, async (page) => {
+      await page.locator(".chip", { hasText: "walk" }).getByRole("button").click();
+      await flame(page).find("walk");
+      assert(!(await flame(page).names()).includes("lex"));
+    }));
+
+  it("narrows a focus by a second one, and takes back either", () =>
+    withPage(`${address()}#/flame?focus=^(lex|walk)$&function=parse`, async (page) => {
+      const shows = (names) =>
+        eventually(async () => {
+          const rows = await rowsOf(region(page, "Functions"));
+          assert.deepEqual(
+            rows.filter(([, self]) => parseFloat(self) > 0).map(([name]) => name),
+            names,
+          );
+        });
+      await shows(["lex", "walk"]);
+      await page.getByRole("button", { name: "Focus", exact: true }).click();
+      await shows(["lex"]);
+      assert.deepEqual(await page.locator(".chip code").allTextContents(), [
+        "^(lex|walk)$",
+        "parse",
+      ]);
+      await page.reload();
+      await shows(["lex"]);
+      await page.locator(".chip", { hasText: "walk" }).getByRole("button").click();
+      await shows(["lex", "parse"]);
+    }));
 
   it("sorts the table, and shows a function's callers and callees", () =>
     withPage(address(), async (page) => {

@@ -2,15 +2,18 @@ import assert from "node:assert/strict";
 import { dirname } from "node:path";
 import { after, before, it } from "node:test";
 import {
+  clickAgain,
   drag,
   eventually,
   flame,
+  goBack,
+  IS_FIREFOX,
   region,
   rowsOf,
   settled,
   stateOf,
   withPage,
-} from "./support/chromium.js";
+} from "./support/browser.js";
 import { fleet, HOT_LINE, SECONDS, SOURCE, SPIKE } from "./support/fleet.js";
 import { scratchFile, startServer } from "./support/pilotlight.js";
 import { HOSTILE } from "./support/profiles.js";
@@ -75,7 +78,7 @@ export function historyTests() {
     async (page) => {
       await finding(page, "Regression").click();
       await firstRowIs(region(page, "Changes"), /^encode_json .* [23](\.\d+)?×$/);
-      await page.goBack();
+      await goBack(page);
       await service(page, "checkout").click();
       await view(page, "Compare").click();
       await page.getByRole("button", { name: "The last deploy" }).click();
@@ -106,6 +109,8 @@ export function historyTests() {
     await flame(region(page, "Who waits")).find("transfer");
     await region(page, "Who holds it").locator(".chief").getByText("audit").waitFor();
     await page.getByRole("button", { name: HOSTILE[0] }).click();
+    await flame(region(page, "Who holds it")).find("rotate");
+    await settled(page);
     await flame(region(page, "Who holds it")).click("rotate", { button: "right" });
     await firstRowIs(region(page, "Callers"), /^main/);
     await page.getByRole("button", { name: "Focus", exact: true }).click();
@@ -115,8 +120,8 @@ export function historyTests() {
     await flame(region(page, "Who holds it")).find("rotate");
   });
 
-  it("keeps a function's history within the focus", () =>
-    withPage(`${server.url}/#/flame?focus=^rank$&function=main`, async (page) => {
+  it("keeps a function's history within every focus", () =>
+    withPage(`${server.url}/#/flame?focus=^main$&focus=^rank$&function=main`, async (page) => {
       await region(page, "History").getByRole("application").hover();
       const [, cores] = /([\d.]+) cores/.exec(await page.getByRole("tooltip").innerText());
       assert(cores > 0.02 && cores < 0.2, `rank takes 0.08 cores, not ${cores}`);
@@ -178,8 +183,7 @@ export function historyTests() {
       await page.mouse.click(x + 5, y + 5);
       await page.locator(".sheet").waitFor();
       await settled(page);
-      await page.mouse.down({ clickCount: 2 });
-      await page.mouse.up({ clickCount: 2 });
+      await clickAgain(page, x + 5, y + 5);
       await settled(page);
       assert.equal(await page.locator(".sheet h2").innerText(), chosen);
     }));
@@ -202,7 +206,8 @@ export function historyTests() {
       server.url,
       async (page) => {
         for (const name of VIEWS) {
-          await view(page, name).tap();
+          // Playwright sends Firefox no taps.
+          await (IS_FIREFOX ? view(page, name).click() : view(page, name).tap());
           await page
             .getByRole("link", { name, exact: true })
             .and(page.locator("[aria-current]"))

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { after, before, it } from "node:test";
 import { pathToFileURL } from "node:url";
-import { eventually, flame, region, rowsOf, stateOf, withPage } from "./support/chromium.js";
+import { eventually, flame, region, rowsOf, stateOf, withPage } from "./support/browser.js";
 import { pilotlight, scratchFile, startServer } from "./support/pilotlight.js";
 import { LOAD, PRICE, shop, WSGI } from "./support/shop.js";
 

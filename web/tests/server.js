@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
-import { eventually, flame, region, rowsOf, settled, withPage } from "./support/chromium.js";
+import { eventually, flame, region, rowsOf, settled, withPage } from "./support/browser.js";
 import { scratchFile, startServer } from "./support/pilotlight.js";
 import { FOLDED } from "./support/profiles.js";
 

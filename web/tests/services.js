@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { after, before, it } from "node:test";
-import { eventually, flame, region, rowsOf, withPage } from "./support/chromium.js";
+import { eventually, flame, region, rowsOf, withPage } from "./support/browser.js";
 import { recorder } from "./support/otlp.js";
 import { scratchFile, startServer } from "./support/pilotlight.js";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { after, before, it } from "node:test";
-import { eventually, region, rowsOf, withPage } from "./support/chromium.js";
+import { eventually, region, rowsOf, withPage } from "./support/browser.js";
 import { scratchFile, startServer } from "./support/pilotlight.js";
 import { shop } from "./support/shop.js";
 

@@ -1,9 +1,11 @@
-// One Chromium for the whole run, since starting it costs more than most tests.
+// One browser for the whole run, since starting it costs more than most tests. It is Chromium, or
+// with PILOTLIGHT_BROWSER=firefox, Firefox.
 
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
+import { scratchFile } from "./pilotlight.js";
 
 const QUIET = [
   "--disable-background-networking",
@@ -12,15 +14,29 @@ const QUIET = [
   "--no-first-run",
 ];
 const TIMEOUT_MILLISECONDS = Number(process.env.PILOTLIGHT_TEST_TIMEOUT ?? 60) * 1000;
+const DOWNLOADS = scratchFile("downloads");
 export const ROW_HEIGHT = 20;
 
-export function launch({ webgl = false } = {}) {
-  const executablePath = process.env.PATH.split(":")
-    .map((folder) => join(folder, "chromium"))
+export const IS_FIREFOX = process.env.PILOTLIGHT_BROWSER === "firefox";
+
+function find(program, suite) {
+  const path = process.env.PATH.split(":")
+    .map((folder) => join(folder, program))
     .find(existsSync);
-  assert(executablePath, "chromium is not on PATH; ./dev test installs it");
+  assert(path, `${program} is not on PATH; ./dev ${suite} installs it`);
+  return path;
+}
+
+export function launch({ webgl = false } = {}) {
+  // Playwright's usual driver needs its own patched Firefox. This channel's speaks WebDriver BiDi.
+  if (IS_FIREFOX)
+    return firefox.launch({
+      channel: "moz-firefox",
+      downloadsPath: DOWNLOADS,
+      executablePath: find("firefox-esr", "test-firefox"),
+    });
   return chromium.launch({
-    executablePath,
+    executablePath: find("chromium", "test"),
     args: [...QUIET, webgl ? "--enable-unsafe-swiftshader" : "--disable-gpu"],
   });
 }
@@ -106,6 +122,31 @@ export function settled(page) {
   });
 }
 
+/** Playwright's own goBack waits in vain in Firefox when only the fragment changes. */
+export function goBack(page) {
+  return page.evaluate(
+    () =>
+      new Promise((resolve) => {
+        addEventListener("hashchange", () => resolve(), { once: true });
+        history.back();
+      }),
+  );
+}
+
+/** The second click of a double click. Firefox's driver counts clicks by the time between them. */
+export async function clickAgain(page, x, y) {
+  if (IS_FIREFOX) {
+    const click = (at) =>
+      document
+        .elementFromPoint(...at)
+        .dispatchEvent(new PointerEvent("click", { detail: 2, bubbles: true, cancelable: true }));
+    await page.evaluate(click, [x, y]);
+  } else {
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+  }
+}
+
 /** Retries an assertion until it holds. */
 export async function eventually(check) {
   for (const deadline = Date.now() + TIMEOUT_MILLISECONDS; ; ) {
@@ -179,15 +220,41 @@ export function drop(page, files) {
   }, Object.entries(files));
 }
 
+/** The file that a click on `button` saves. */
+export async function savedBy(button) {
+  const page = button.page();
+  if (!IS_FIREFOX) {
+    const [download] = await Promise.all([page.waitForEvent("download"), button.click()]);
+    return {
+      name: download.suggestedFilename(),
+      text: readFileSync(await download.path(), "utf8"),
+    };
+  }
+  // Playwright misses Firefox's event for a blob, so wait for a file of the blob's size.
+  rmSync(DOWNLOADS, { recursive: true, force: true });
+  mkdirSync(DOWNLOADS);
+  await page.evaluate(() => {
+    const create = URL.createObjectURL;
+    window.savedBytes = new Promise((resolve) => {
+      URL.createObjectURL = (blob) => (resolve(blob.size), create(blob));
+    });
+  });
+  await button.click();
+  const size = await page.evaluate(() => window.savedBytes);
+  return eventually(() => {
+    const [name, ...partial] = readdirSync(DOWNLOADS);
+    assert(name && partial.length === 0 && !name.endsWith(".part"), "nothing was saved");
+    const bytes = readFileSync(join(DOWNLOADS, name));
+    assert.equal(bytes.length, size);
+    return { name, text: bytes.toString() };
+  });
+}
+
 /** Saves a format from the Export menu; in a comparison, of one side. */
 export async function exported(page, format, side) {
   await page.getByRole("button", { name: "Export" }).click();
   if (side) await page.getByRole("combobox", { name: "Side" }).selectOption(side);
-  const [download] = await Promise.all([
-    page.waitForEvent("download"),
-    page.getByRole("button", { name: format }).click(),
-  ]);
-  return { name: download.suggestedFilename(), text: readFileSync(await download.path(), "utf8") };
+  return savedBy(page.getByRole("button", { name: format }));
 }
 
 export const stateOf = (page) => new URLSearchParams(page.url().split("?")[1]);
