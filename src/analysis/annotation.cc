@@ -96,7 +96,10 @@ class Annotator {
           "the profile has no source lines for this function; build with -g, or "
           "give its debug file to 'pilotlight symbols add'");
     }
-    if (!result_.code.empty() && result_.cost.self.sum != 0) {
+    // Memory is sampled where it is allocated, not by an interrupt.
+    const ProfileType& type = result_.type;
+    const bool can_skid = type.aggregation == Aggregation::kSum && !type.name.starts_with("alloc");
+    if (can_skid && !result_.code.empty() && result_.cost.self.sum != 0) {
       result_.notes.emplace_back(
           "samples skid: a slow instruction's cost usually shows on one just "
           "after it, and so at times on the next line");

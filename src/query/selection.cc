@@ -30,6 +30,7 @@ std::vector<bool> StackFilter::Kept(const Dictionary& dictionary) const {
     std::vector<char> matches;  // By function, so that the pattern is tried once on each.
   };
   std::vector<Test> tests;
+  tests.reserve(focus.size() + ignore.size());
   for (const Pattern& pattern : focus) tests.push_back({pattern, true});
   for (const Pattern& pattern : ignore) tests.push_back({pattern, false});
 

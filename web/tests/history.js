@@ -130,7 +130,9 @@ export function historyTests() {
   fromHome("leads to what leaks in one click", async (page) => {
     await finding(page, "Leak").click();
     await firstRowIs(region(page, "Growth by stack"), /^keep_receiptLeaks .*iB\/s/);
-    assert.equal((await rowsOf(region(page, "Growth by stack"))).length, 1);
+    const [, lesser, ...others] = await rowsOf(region(page, "Growth by stack"));
+    assert.match(lesser[0], /^keep_receipt(?!Leaks).*retry/, "the rate is given once");
+    assert.deepEqual(others, []);
   });
 
   it("selects a service by completion and a time by dragging, and compares two times", () =>

@@ -39,7 +39,9 @@ export function ownCodeTests() {
 
   at("opens Go whole, and hides the runtime when asked", `flame?${of("orders")}`, async (page) => {
     await flame(page).find("runtime.gcDrain");
+    await page.getByRole("button", { name: /Self(?! \+)/ }).waitFor();
     await page.keyboard.press("o");
+    await page.getByRole("button", { name: "Self + libs" }).waitFor();
     await flame(page).click("[garbage collection]", { button: "right" });
     const details = page.getByRole("complementary", { name: "Function details" });
     await details.getByText(/Total (39|40|41)\.\d%/).waitFor();

@@ -1,4 +1,4 @@
-"""speedscope, `go tool pprof`, the Firefox Profiler and OpenTelemetry's classes read our exports."""
+"""speedscope, pprof, the Firefox Profiler and OpenTelemetry's classes read our exports."""
 
 import json
 import os

@@ -2,7 +2,7 @@
 
 import uPlot from "uplot";
 import { mix, type Palette } from "../lib/palette";
-import { DAY, formatClock, formatDay, MINUTE, type Range, SECOND } from "../lib/time";
+import { DAY, formatClock, formatDay, MINUTE, type Range, SECOND, TICK_STEPS } from "../lib/time";
 import { SANS, type Size } from "./canvas";
 import { isThreadState, stateColor } from "./lanes";
 import { type Lines, roundTop, stack } from "./series";
@@ -56,6 +56,8 @@ export function createPlot(parent: HTMLElement, spec: PlotSpec): uPlot {
         ...axis,
         size: MARGIN.bottom,
         space: Math.min(spec.size.width / 5, 96),
+        // uPlot's own jump from one minute to five, which can leave a single label.
+        incrs: TICK_STEPS,
         grid: { show: false },
         // A label at the right edge would be cut in half.
         values: (plot, times, _axis, _space, step) =>

@@ -20,6 +20,15 @@ const STEPS = [
   ...[1, 2, 6, 12].map((count) => count * HOUR),
 ];
 
+/** Between the labels of a time axis. */
+export const TICK_STEPS = [
+  1,
+  2,
+  5,
+  ...STEPS,
+  ...[1, 2, 5, 10, 30, 90, 365].map((count) => count * DAY),
+];
+
 export function parseDuration(text: string): number | null {
   const [, count, unit] = /^(\d+(?:\.\d+)?)(ms|s|m|h|d)$/.exec(text) ?? [];
   const size = UNITS[unit ?? ""];

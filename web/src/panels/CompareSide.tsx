@@ -1,3 +1,4 @@
+import { useContext } from "preact/hooks";
 import { useApi } from "../api/request";
 import { isOneMoment, type Version } from "../charts/series";
 import { TimeChart } from "../charts/TimeChart";
@@ -7,6 +8,7 @@ import { SelectorInput } from "../components/SelectorInput";
 import { labelValue, withLabel } from "../lib/selector";
 import { decodeRange, encodeRange } from "../lib/time";
 import { useWindowLabels, windowParams } from "../state/labels";
+import { OnlyOwnContext, usualGrouping } from "../state/own";
 import type { Scope } from "../state/scope";
 import { AddRuns, RunList, type Runs } from "./RunList";
 import { SelectionChip } from "./Selection";
@@ -32,6 +34,9 @@ export function CompareSide(props: SideProps) {
   } = props;
   const several = runs && runs.files.length > 1 ? runs : null;
   const { state, window, catalog } = scope;
+  const byCaller =
+    useContext(OnlyOwnContext) === true ||
+    (state.by || usualGrouping(scope.type.name)) === "caller";
   const labels = useWindowLabels(scope, "");
   const history = useApi("history", scope.timed ? windowParams(scope, labels, 120) : null);
   const timed =
@@ -85,7 +90,7 @@ export function CompareSide(props: SideProps) {
           )}
         </Loaded>
       )}
-      {several ? <RunList {...several} /> : <Trust params={scope.params} />}
+      {several ? <RunList {...several} /> : <Trust params={scope.params} byCaller={byCaller} />}
     </Card>
   );
 }

@@ -2,7 +2,7 @@ import { splitName, splitOffset } from "../flame/names";
 import { navigate } from "../state/location";
 
 /** Short of room, a name gives up its arguments and scopes first, and an offset last. */
-function Parts({ name }: { name: string }) {
+export function NameParts({ name }: { name: string }) {
   const place = splitOffset(name);
   if (place) {
     return (
@@ -35,7 +35,7 @@ export function FunctionName({ name, type }: { name: string; type?: string }) {
       aria-label={name}
       onClick={() => navigate({ function: name, ...(type && { type }) })}
     >
-      <Parts name={name} />
+      <NameParts name={name} />
     </button>
   );
 }

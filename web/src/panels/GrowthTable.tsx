@@ -71,12 +71,17 @@ export function GrowthTable({ scope, leaks }: { scope: Scope; leaks: readonly Fi
     row.function === ""
       ? { where: withLabel(state.where, SERVICE, row.service) }
       : { function: row.function };
-  const columnsOf = (unit: string): Column<GrowingStack>[] => [
+  // A leak's rate is that of its function, so only the stack that grew most shows it.
+  const leaksOf = (row: GrowingStack, stacks: readonly GrowingStack[]) =>
+    stacks.find((each) => each.service === row.service && each.function === row.function) === row
+      ? leaks
+      : [];
+  const columnsOf = (unit: string, stacks: readonly GrowingStack[]): Column<GrowingStack>[] => [
     {
       key: "name",
       title: !byStack ? "Service" : type.name === "tasks" ? "Waiting in" : "Allocated in",
       class: "name",
-      cell: (row) => <Site row={row} leaks={leaks} open={open(row)} />,
+      cell: (row) => <Site row={row} leaks={leaksOf(row, stacks)} open={open(row)} />,
     },
     {
       key: "trend",
@@ -112,7 +117,7 @@ export function GrowthTable({ scope, leaks }: { scope: Scope; leaks: readonly Fi
           ) : (
             <Table
               rows={stacks}
-              columns={columnsOf(unit)}
+              columns={columnsOf(unit, stacks)}
               isChosen={(row) => row.function !== "" && row.function === state.function}
               onChoose={(row) => navigate(open(row))}
             />

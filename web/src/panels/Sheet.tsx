@@ -6,12 +6,13 @@ import { FilterButtons } from "../flame/FlamePanel";
 import { exactPattern } from "../flame/names";
 import { formatInterval, formatShare, formatValue } from "../lib/format";
 import { navigate } from "../state/location";
-import { isPlainName, OnlyOwnContext, useStackApi } from "../state/own";
+import { isPlainName, OnlyOwnContext, selfTitle, useStackApi } from "../state/own";
 import type { State } from "../state/url";
 import { Calls } from "./Calls";
 
 function Shares({ params, name }: { params: Params; name: string }) {
   const { data } = useStackApi("top", { ...params, match: exactPattern(name) });
+  const onlyOwn = useContext(OnlyOwnContext) === true;
   const row = data?.rows[0];
   if (!data || !row) return null;
   return (
@@ -22,7 +23,8 @@ function Shares({ params, name }: { params: Params; name: string }) {
           key={key}
           title={`95% interval ${formatInterval(row[`${key}_share`]) || "unknown"}`}
         >
-          {key === "self" ? "Self" : "Total"} <b>{formatShare(row[`${key}_share`].value)}</b>
+          {key === "self" ? selfTitle(onlyOwn) : "Total"}{" "}
+          <b>{formatShare(row[`${key}_share`].value)}</b>
           {row[key] !== 0 && ` · ${formatValue(row[key], data.unit)}`}
         </span>
       ))}

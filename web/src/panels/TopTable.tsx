@@ -1,3 +1,4 @@
+import { useContext } from "preact/hooks";
 import type { Params, Top, TopRow } from "../api/types";
 import { Select } from "../components/controls";
 import { Card, Empty, Loaded } from "../components/Panel";
@@ -8,7 +9,7 @@ import { baseName, formatCount, formatValue } from "../lib/format";
 import type { CodeKind } from "../lib/palette";
 import { type Labels, withLabel } from "../lib/selector";
 import { amend, linkTo, navigate } from "../state/location";
-import { useStackApi } from "../state/own";
+import { OnlyOwnContext, selfTitle, useStackApi } from "../state/own";
 import { usePalette } from "../state/theme";
 import type { State } from "../state/url";
 import { FunctionName } from "./FunctionName";
@@ -50,6 +51,7 @@ function RowName({ row, by, where }: { row: TopRow; by: string; where: string })
 function columnsOf(
   { rows, unit, by }: Top,
   where: string,
+  onlyOwn: boolean,
   colorOf: (row: TopRow) => string,
 ): Column<TopRow>[] {
   const shares = (key: "self" | "total", title: string, hint: string): Column<TopRow> => {
@@ -77,7 +79,7 @@ function columnsOf(
       : [
           shares(
             "self",
-            "Self",
+            selfTitle(onlyOwn || by === "caller"),
             "In the code itself, and in what is hidden below it. Whiskers span the 95% interval.",
           ),
           shares("total", "Total", "In the code and all that it calls"),
@@ -108,6 +110,7 @@ export function TopTable({ params, state, usual, labels, kinds, onPoint }: Props
   const request = useStackApi("top", { ...params, ...picked, by: by ?? "" });
   const { rows = [], row_count: count = 0 } = request.data ?? {};
   const shown = rows.length < count ? `${formatCount(rows.length)} of ` : "";
+  const onlyOwn = useContext(OnlyOwnContext) === true;
   const palette = usePalette();
   const colorOf = (row: TopRow) =>
     palette.kinds[kinds?.get(row.function ?? row.name) ?? codeKind(row.name, row.kind)];
@@ -136,7 +139,7 @@ export function TopTable({ params, state, usual, labels, kinds, onPoint }: Props
           ) : (
             <Table
               rows={rows}
-              columns={columnsOf(top, state.where, colorOf)}
+              columns={columnsOf(top, state.where, onlyOwn, colorOf)}
               sort={sort}
               onSort={(next) => amend({ sort: next })}
               isChosen={(row) =>

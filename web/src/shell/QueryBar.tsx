@@ -43,6 +43,8 @@ export function QueryBar({ scope, onRefresh }: { scope: Scope; onRefresh: () => 
   const { state, catalog, view, type } = scope;
   // Each side of a comparison has its own selector.
   const sided = view === "compare" && hasBase(state);
+  // Several runs are compared whole.
+  const comparesRuns = sided && state.extra_file.length > 0;
   const labels = useWindowLabels(scope, "");
   return (
     <>
@@ -72,7 +74,7 @@ export function QueryBar({ scope, onRefresh }: { scope: Scope; onRefresh: () => 
             Idle waits
           </Toggle>
         )}
-        {scope.timed && <RangeMenu scope={scope} onRefresh={onRefresh} />}
+        {scope.timed && !comparesRuns && <RangeMenu scope={scope} onRefresh={onRefresh} />}
         {catalog.live && (
           <>
             <Toggle

@@ -23,6 +23,11 @@ export function useStackApi<R extends Route>(route: R, params: Params | null): R
   return params && only === null ? { ...request, loading: true } : request;
 }
 
+/** Where libraries are charged to their callers, a function's self is more than its own code. */
+export function selfTitle(withLibraries: boolean): string {
+  return withLibraries ? "Self + libs" : "Self";
+}
+
 /** Such as "[flask]" or "[garbage collection]", which stand for stacks without own code. */
 export function isPlainName(name: string): boolean {
   return /^\[(?!cut:|no stack|unknown|unread|anonymous|allocation ).*\]$/.test(name);

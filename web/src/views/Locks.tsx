@@ -7,7 +7,7 @@ import { OwnCodeToggle } from "../flame/FlameTools";
 import { useFlameTree, type ZoomKey } from "../flame/useFlameTree";
 import { formatShare, formatValue } from "../lib/format";
 import { SERVICE, withLabel } from "../lib/selector";
-import { FunctionName } from "../panels/FunctionName";
+import { FunctionName, NameParts } from "../panels/FunctionName";
 import { Timeline } from "../panels/Timeline";
 import { Trust } from "../panels/Trust";
 import { amend, navigate } from "../state/location";
@@ -25,7 +25,7 @@ function columnsOf({ rows, unit }: Top): Column<TopRow>[] {
       class: "name",
       cell: ({ name }) => (
         <button class="function" title={name} onClick={() => navigate({ lock: name })}>
-          <span class="clip">{lockName(name)}</span>
+          <NameParts name={lockName(name)} />
         </button>
       ),
     },
@@ -106,11 +106,12 @@ function Side({ title, params, state, zoomKey }: SideProps) {
       )}
     </>
   );
-  // The details of a function must be those of the side that it was chosen on.
+  // The details of a function must be those of the side that it was chosen on. A click does not
+  // always move the focus.
   const takeType = () =>
     amend({ type: String(params.type), zoom: state.zoom, holder_zoom: state.holder_zoom });
   return (
-    <div onFocusIn={takeType}>
+    <div onFocusIn={takeType} onPointerDown={takeType}>
       <Card title={title} heading={heading}>
         <FlamePanel label={title} request={tree} state={plain} zoomKey={zoomKey} />
       </Card>

@@ -77,6 +77,7 @@ export function fleet() {
     profile(mailer, ["heap", "bytes"], from, from + 2000, [
       ["main;warm_cache;malloc", {}, blocks(300)],
       ["main;send;keep_receipt;malloc", {}, blocks(2 + from / 500)],
+      ["main;retry;keep_receipt;malloc", {}, blocks(1 + Math.floor(from / 20_000))],
     ]);
   }
   return toJson();
