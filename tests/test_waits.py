@@ -9,6 +9,7 @@ import time
 import pytest
 
 from support.capture import (
+    assert_one_wait_stack,
     assert_share,
     by_label,
     folded,
@@ -62,13 +63,20 @@ def test_a_wait_is_attributed_to_the_time_in_which_it_passed(tmp_path, waits):
     assert middle == pytest.approx(1e9, rel=0.05)
 
 
+def test_a_wait_has_one_stack_before_and_after_it_ends(tmp_path, waits):
+    command = (waits, "mutex", 3, 2_700_000)
+    pilotlight("record", "-t", "offcpu", "-o", tmp_path / "r", "--", *command)
+    for function in ("Hold<", "WaitForMutex"):
+        assert_one_wait_stack(folded(tmp_path / "r"), function)
+
+
 def test_a_thread_blocked_since_before_the_capture_has_its_stack(tmp_path, waits):
     with running(waits, "sleeps", 60) as program:
         time.sleep(0.5)
         pilotlight("record", "-t", "offcpu", "-p", program.pid, "-d", "2s", "-o", tmp_path / "r")
     blocked = folded(tmp_path / "r", "--focus", "NeverWakes")
     assert 1.95e9 < sum(blocked.values()) < 2.2e9  # A busy machine may end the capture late.
-    assert_share(blocked, r"^[^\[].*NeverWakes;.*pause.*_\[k\]", 0.99)
+    assert_share(blocked, r"^[^\[].*NeverWakes;.*pause.*;schedule_\[k\];__schedule_\[k\]$", 0.99)
 
 
 def test_time_in_the_run_queue_is_kept_apart(tmp_path, approx_cpu):

@@ -71,6 +71,14 @@ def assert_share(stacks, pattern, at_least=0.95):
     assert share(stacks, pattern) >= at_least, describe(stacks)
 
 
+def assert_one_wait_stack(stacks, function):
+    """All of `function`'s waits have the same stack, which goes down to the scheduler."""
+    found = Counter({stack: value for stack, value in stacks.items() if function in stack})
+    ((stack, value),) = found.most_common(1)
+    assert stack.endswith(";schedule_[k];__schedule_[k]"), describe(found)
+    assert value > 0.99 * found.total(), describe(found)
+
+
 def total(source, *flags):
     return pilotlight_json("top", source, *flags)["total"]
 

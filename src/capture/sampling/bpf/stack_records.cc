@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "capture/sampling/bpf/waits/scheduler_frames.h"
+
 namespace pilotlight {
 namespace {
 
@@ -60,7 +62,11 @@ std::shared_ptr<RawStack> StackRecords::StackOf(std::string_view record) {
   stack->generation = sample.generation;
   stack->cut = CutOf(sent.end);
   stack->kernel.assign(sent.frames, sent.frames + sent.kernel_frames);
-  stack->kernel_link_register = sent.kernel_link_register;
+  if (sample.kind != kSampleWait) {
+    stack->kernel_link_register = sent.kernel_link_register;
+  } else if (sent.kernel_link_register != 0) {
+    DropProbedFrame(sent.kernel_link_register, stack->kernel);
+  }
   stack->user.reserve(sent.user_frames);
   for (const std::uint64_t address :
        std::span(sent.frames + sent.kernel_frames, sent.user_frames)) {

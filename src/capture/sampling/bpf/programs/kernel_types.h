@@ -48,13 +48,19 @@ struct vm_area_struct {
   unsigned long vm_end;
 };
 
+struct cpu_context {
+  unsigned long fp;
+};
+
 struct thread_struct {
 #ifdef UNWIND_ARM64
   struct {
     unsigned long tp_value;
   } uw;
+  struct cpu_context cpu_context;
 #else
   unsigned long fsbase;
+  unsigned long sp;
 #endif
 };
 
@@ -186,6 +192,12 @@ static __always_inline struct task_struct* CurrentTask(void) {
 #define VERIFIED_ONCE __noinline
 static __always_inline struct task_struct* CurrentTask(void) { return bpf_get_current_task_btf(); }
 #endif
+
+static __always_inline __u64 AddressOf(const void* pointer) {
+  __u64 address = 0;  // The verifier would follow a cast.
+  bpf_probe_read_kernel(&address, sizeof address, (const void*)&pointer);
+  return address;
+}
 
 // task_struct::flags of tasks that never run user code: PF_IO_WORKER, PF_USER_WORKER, PF_KTHREAD.
 enum { kKernelThread = 0x200000, kTaskWithoutUserCode = 0x10 | 0x4000 | kKernelThread };

@@ -16,12 +16,6 @@ static __always_inline __u32 SwitchesOf(struct task_struct* task) {
   return task->nvcsw + task->nivcsw;
 }
 
-static __always_inline __u64 AddressOf(const void* pointer) {
-  __u64 address = 0;  // The verifier would follow a cast.
-  bpf_probe_read_kernel(&address, sizeof address, (const void*)&pointer);
-  return address;
-}
-
 static __always_inline __u32 OwnThreadId(struct task_struct* task) {
   const __u64 numbers = AddressOf(task->thread_pid) + bpf_core_field_offset(struct pid, numbers);
   const struct upid* innermost =

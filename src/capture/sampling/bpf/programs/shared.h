@@ -171,7 +171,7 @@ struct StackRecord {
   __u32 user_frames;
   __u32 readers;                    // A bit for each ReaderId that ran.
   __u16 output_ends[kReaderCount];  // If any did: where each one's output ends.
-  __u64 kernel_link_register;       // As in RawStack.
+  __u64 kernel_link_register;       // As in RawStack; of a wait, where its kprobe returns to.
   struct UnwindState state;         // Where the walk stopped.
   // Only those in use are sent: the kernel's, then the user's, each innermost first, then the
   // readers' output.
@@ -239,6 +239,8 @@ static inline __u32 ReleaseStream(__u32 waiters_stream) {
   return waiters_stream == kStreamLock ? kStreamRelease : kStreamWakeup;
 }
 
+enum { kWalkedKernelFrames = 12 };
+
 // What a sweep writes for a thread that is still blocked. User space reads the stack from it.
 struct BlockedRecord {
   struct SampleRecord sample;
@@ -250,6 +252,7 @@ struct BlockedRecord {
   struct SavedRegisters saved;
   struct UnwindState state;
   __u64 frames[48];
+  __u64 walked_frames[kWalkedKernelFrames];  // See inactive_stack.h. Zeros follow the last.
 };
 
 struct PageRecord {

@@ -4,6 +4,7 @@
 // to the target's threads, and accounts for waits that are still going on, so that a thread which
 // never wakes is seen too.
 
+#include "capture/sampling/bpf/programs/inactive_stack.h"
 #include "capture/sampling/bpf/programs/state_samples.h"
 #include "capture/sampling/bpf/programs/waits.h"
 
@@ -51,6 +52,7 @@ static __always_inline void DescribeBlocked(struct task_struct* task, __u32 pid,
   ((struct WaitDetails*)record->sample.details)->subject = WaitSubjectOf(task);
   const long size = bpf_get_task_stack(task, record->frames, sizeof record->frames, 0);
   record->kernel_frames = size > 0 ? (__u64)size / sizeof(__u64) : 0;
+  WalkInactiveStack(task, record);
 }
 
 SEC("iter/task")

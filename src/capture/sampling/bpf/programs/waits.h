@@ -77,6 +77,16 @@ static __always_inline int OnSwitch(const __u64* arguments) {
 SEC("tp_btf/sched_switch")
 int on_switch(__u64* arguments) { return TIMED_HOOK(OnSwitch(arguments)); }
 
+static __always_inline __u64 ReturnAddressAtEntry(const struct SavedRegisters* registers) {
+#ifdef UNWIND_ARM64
+  return registers->x[30];
+#else
+  __u64 address = 0;
+  bpf_probe_read_kernel(&address, sizeof address, (const void*)registers->sp);
+  return address;
+#endif
+}
+
 // A kprobe's context is its registers, and a tracepoint's is not.
 static __always_inline void SampleWait(void* context, int is_kprobe, enum SampleKind kind,
                                        __u64 now, __u64 weight, const struct WaitDetails* details) {
@@ -87,7 +97,7 @@ static __always_inline void SampleWait(void* context, int is_kprobe, enum Sample
   scratch->record.sample.weight = weight;
   __builtin_memcpy(scratch->record.sample.details, details, sizeof *details);
   AddKernelStack(scratch, context);
-  if (is_kprobe) AddLinkRegister(scratch, context);
+  if (is_kprobe) scratch->record.kernel_link_register = ReturnAddressAtEntry(context);
   FinishSample(scratch->record.sample.scratch);
 }
 

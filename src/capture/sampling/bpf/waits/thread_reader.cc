@@ -12,6 +12,7 @@
 #include "base/proc_fs.h"
 #include "capture/sampling/bpf/stack_records.h"
 #include "capture/sampling/bpf/waits/blocked_stack.h"
+#include "capture/sampling/bpf/waits/scheduler_frames.h"
 #include "capture/sampling/bpf/waits/wait_sample_builder.h"
 
 namespace pilotlight {
@@ -52,12 +53,15 @@ ThreadReader::ThreadReader(BpfObject& object, WaitSubjects& subjects, RustRwLock
 void ThreadReader::Prepare(BpfObject& object, bool samples_holders) {
   object.Enable("look_at_threads");
   object.Enable("read_thread");
+  object.Enable("find_orc_table");
   object.Enable("mark_lock_wait");
   if (samples_holders) object.Enable("sample_running");
   object.Resize("state_ring", std::bit_ceil(kRingBytesPerCpu * OnlineCpus().size()));
 }
 
 Result<> ThreadReader::Attach() {
+  bpf_test_run_opts once{.sz = sizeof once};
+  bpf_prog_test_run_opts(object_.ProgramFd("find_orc_table"), &once);
   ASSIGN_OR_RETURN(looks_, object_.Attach("look_at_threads"));
   ASSIGN_OR_RETURN(const auto lists, object_.Share<WatchList>("watch_list"));
   watch_list_ = lists.data();
@@ -134,7 +138,7 @@ std::optional<ThreadReading> ThreadReader::Read(int tid) {
   if (is_still && stack->rest) {
     stack->rest->blocked = {tid, blocked.switches, second.state != kThreadBlocked};
   }
-  stack->kernel.assign(blocked.frames, blocked.frames + blocked.kernel_frames);
+  stack->kernel = KernelFramesOf(blocked);
   auto details = std::bit_cast<WaitDetails>(blocked.sample.details);
   if (const std::uint64_t futex = RustLockOf(blocked, rust_rwlocks_)) SetLock(futex, details);
   RawSample& sample = reading.sample.emplace(SampleOf(blocked.sample, std::move(stack)));

@@ -6,6 +6,7 @@
 #include "capture/model/thread_cpu_time.h"
 #include "capture/sampling/bpf/stack_records.h"
 #include "capture/sampling/bpf/waits/blocked_stack.h"
+#include "capture/sampling/bpf/waits/scheduler_frames.h"
 
 namespace pilotlight {
 namespace {
@@ -16,7 +17,7 @@ constexpr Duration kRetryCutStackAfter = 1min;
 std::shared_ptr<RawStack> ReadStack(const BlockedRecord& record) {
   const RawStack::Blocked blocked{static_cast<int>(record.sample.tid), record.switches};
   std::shared_ptr<RawStack> stack = CopyUserStack(blocked.tid, record);
-  stack->kernel.assign(record.frames, record.frames + record.kernel_frames);
+  stack->kernel = KernelFramesOf(record);
   if (!stack->rest) return stack;
   if (HasRunSince(blocked.tid, blocked.switches)) {
     stack->rest->copy = {};  // It may be torn.
