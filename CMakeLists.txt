@@ -7,6 +7,7 @@ set(PILOTLIGHT_SANITIZE "" CACHE STRING "Value for -fsanitize, such as address,u
 include(cmake/Toolchain.cmake)
 include(cmake/Sanitizers.cmake)
 include(cmake/Targets.cmake)
+include(cmake/AnyLibc.cmake)
 
 # Lowest layer first: a folder may link only to those before it.
 foreach(folder base terminal profile unwind symbols heap labels runtimes capture query analysis formats page

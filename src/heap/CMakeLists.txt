@@ -16,15 +16,7 @@ if(PILOTLIGHT_SANITIZE MATCHES undefined)
     -fsanitize=undefined -fsanitize-trap=undefined -fno-sanitize=function)
 endif()
 target_link_options(heap_preload PRIVATE -fno-sanitize=all LINKER:-z,defs LINKER:-z,nodelete)
-# Before glibc 2.34 these are in libdl, and linking to today's libc would demand 2.34. So the
-# linker is shown a libdl whose symbols have no version.
-file(CONFIGURE OUTPUT libdl_names.c CONTENT
-  "void dladdr(void) {} void dlclose(void) {} void dlerror(void) {} void dlopen(void) {} void dlsym(void) {}\n")
-add_library(libdl_names SHARED ${CMAKE_CURRENT_BINARY_DIR}/libdl_names.c)
-target_compile_options(libdl_names PRIVATE -fno-sanitize=all)
-target_link_options(libdl_names PRIVATE -fno-sanitize=all)
-set_target_properties(libdl_names PROPERTIES OUTPUT_NAME dl SOVERSION 2)
-target_link_libraries(heap_preload PRIVATE libdl_names)
+target_link_libraries(heap_preload PRIVATE any_libc)
 # Linked as C, so that it needs libc alone.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 set_target_properties(heap_preload PROPERTIES

@@ -100,8 +100,11 @@ void ReseedAfterFork() {
   // What glibc's pthread_atfork calls. Were we linked to it, no musl program would start.
   using Handler = void (*)();
   using Register = int (*)(Handler prepare, Handler parent, Handler child, void* library);
-  if (void* found = FindOptional("__register_atfork")) {
-    reinterpret_cast<Register>(found)(nullptr, nullptr, ReseedAfterFork, nullptr);
+  using MuslRegister = int (*)(Handler prepare, Handler parent, Handler child);
+  if (void* in_glibc = FindOptional("__register_atfork")) {
+    reinterpret_cast<Register>(in_glibc)(nullptr, nullptr, ReseedAfterFork, nullptr);
+  } else if (void* in_musl = FindOptional("pthread_atfork")) {
+    reinterpret_cast<MuslRegister>(in_musl)(nullptr, nullptr, ReseedAfterFork);
   }
 }
 
