@@ -90,7 +90,7 @@ FUZZERS = [
         (
             UNWIND,
             "runtimes/[deprs]*.cc",
-            "runtimes/[pgl]*/*.cc",
+            "runtimes/[pglr]*/*.cc",
             "runtimes/hotspot/*.cc",
             "runtimes/v8/*.cc",
             "symbols/x86/*.cc",

@@ -7,9 +7,13 @@
 #include "runtimes/go/heap_profile.h"
 #include "runtimes/go/reader.h"
 #include "runtimes/labels/thread_labels.h"
+#include "runtimes/php/php_runtime.h"
+#include "runtimes/php/reader.h"
 #include "runtimes/python/frame_cache.h"
 #include "runtimes/python/interleave.h"
 #include "runtimes/python/python_runtime.h"
+#include "runtimes/ruby/reader.h"
+#include "runtimes/ruby/ruby_runtime.h"
 #include "runtimes/testing/fake_go.h"
 #include "runtimes/testing/fake_jvm.h"
 #include "runtimes/testing/fake_poll.h"
@@ -229,6 +233,90 @@ void ReadV8Heap(std::string_view bytes) {
   }
 }
 
+// Of a thread in compiled code. Returns the innermost function, or nothing if there is none.
+std::string SampleScript(Runtime& runtime, const TamperedProcess& process, std::uint64_t thread) {
+  constexpr std::uint64_t kCompiled = 0x800000;
+  Space space;
+  space.Map({{kCompiled}, {kCompiled + 4096}}, 0);
+  std::string innermost;
+  for (int sample = 0; sample < kSamples; ++sample) {
+    UserStack stack = SampledStack(process, {.thread_pointer = thread}, {});
+    for (const std::uint64_t address : process.Tampered(std::array{kStack, kCompiled, kStack})) {
+      stack.user.push_back({address});
+    }
+    RunReader(process, stack,
+              [&](ReaderContext& context) { return runtime.RunReader(context, true); });
+    runtime.MergeFrames({stack, space, 1, Monotonic::now()});
+    CheckOutcome(*stack.managed, stack.user.size());
+    const auto named = std::ranges::find_if(
+        stack.managed->placements, [](const Placement& place) { return place.frame != nullptr; });
+    if (named != stack.managed->placements.end()) innermost = named->frame->lines[0].function;
+  }
+  return innermost;
+}
+
+// Object#+, written in C, is called by a method in Ruby.
+void ReadRuby(std::string_view bytes) {
+  enum : std::uint64_t { kGlobals = 0x1000, kThread = 0x10000, kFrames = 0x20000 };
+  enum : std::uint64_t { kNames = 0x30000, kPage = 0x31000, kIds = 0x32000, kPlus = 0x33000 };
+  enum : std::uint64_t { kClass = 0x40000, kPath = 0x41000, kMethod = 0x42000, kScopes = 0x43000 };
+  enum : std::uint64_t { kSequence = 0x50000, kBody = 0x51000, kCode = 0x52000, kLines = 0x53000 };
+  const std::uint64_t version = std::array{34, 31, 32, 33, 40}.at(TakeChoice(bytes) % 5);
+  const std::uint64_t frame_size = version < 33 ? 64 : 56;
+  const std::uint64_t frame = kFrames + 2048 - 2 * frame_size;
+  const NoMemory nothing;
+  TamperedProcess process(nothing, bytes);
+  process.Put(kGlobals, {version / 10 | version % 10 << 32, kClass, 600, 1 << 21, kNames});
+  process.Put(kNames, {7 | 1 << 13, 0, kPage});
+  process.Put(kPage, {7, 0, 1024, 0, kIds});
+  process.Put(kIds + 16 * std::uint64_t{'+'}, {kPlus});
+  process.Put(kPlus, {5, 0, 1, '+'});
+  process.Put(kClass, {2, kClass, kPath});
+  process.Put(kPath, {5, 0, 6, 0x7463656a624f});
+  process.Put(kThread - 8, {kThread + 16, 0, kThread + 16, kFrames, 256, frame});
+  process.Put(frame, {0, 0, 0, 0, kScopes + 16});
+  process.Put(frame + frame_size, {kCode + 16, 0, kSequence, 0, kScopes + 40});
+  process.Put(kScopes, {kMethod, 0, kRubyCMethod | kRubyOutermostScope,  //
+                        kMethod, 0, kRubyFinishes | kRubyOutermostScope});
+  process.Put(kMethod, {kRubyMethodEntry, 0, 0, '+', kClass});
+  process.Put(kSequence, {kRubySequence, 0, kBody});
+  process.Put(kBody, {1000ULL << 32, kCode, 0, 0, 0, 0, 0, 0, kPath, kPlus, kPlus, 1, 0, 0, kLines,
+                      0, 2, kLines + 8});
+  process.Put(kLines, {7, 1 << 7});
+  const Image image{.machine = kHostMachine,
+                    .runtime_symbols = {{"ruby_api_version", {{kGlobals}}},
+                                        {"rb_cObject", {{kGlobals + 8}}},
+                                        {"rb_cThread", {{kGlobals + 8}}}}};
+  const auto runtime = ruby::Attach({.image = &image}, process);
+  const std::string innermost = runtime ? SampleScript(**runtime, process, kThread) : "";
+  Require(!bytes.empty() || version < 33 || innermost == "Object#+");
+}
+
+void ReadPhp(std::string_view bytes) {
+  enum : std::uint64_t { kModules = 0x1000, kLoop = 0x2000, kGlobals = 0x3000, kFrame = 0x4000 };
+  enum : std::uint64_t { kFunction = 0x5000, kClass = 0x6000, kName = 0x7000, kCode = 0x8000 };
+  const std::uint64_t api =
+      std::array{20240924, 20210902, 20220829, 20230831, 20250925}.at(TakeChoice(bytes) % 5);
+  const NoMemory nothing;
+  TamperedProcess process(nothing, bytes);
+  process.Put(kModules, {api << 32, kModules, kModules + 8, 1});
+  process.Put(kLoop, {0});
+  process.Put(kGlobals + 488, {kFrame, 0, 0, kFrame});
+  process.Put(kFrame, {kCode, 0, 0, kFunction, 0, kPhpTopCall});
+  process.Put(kFunction, {2, kName, kClass, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, kCode});
+  process.Put(kFunction + 168, {kName, 3});
+  process.Put(kClass, {0, kName});
+  process.Put(kName, {0, 0, 1, 'a'});
+  process.Put(kCode + 24, {4});
+  const Image image{.machine = kHostMachine,
+                    .runtime_symbols = {{"module_registry", {{kModules}}},
+                                        {"execute_ex", {{kLoop}, 64}},
+                                        {"executor_globals", {{kGlobals}}}}};
+  const auto runtime = php::Attach({.image = &image}, process);
+  const std::string innermost = runtime ? SampleScript(**runtime, process, 0) : "";
+  Require(!bytes.empty() || innermost == "a::a");
+}
+
 // A Go program that also sets labels through our header.
 void ReadLabels(std::string_view bytes) {
   namespace go_symbols = symbols::go_symbols;
@@ -287,8 +375,8 @@ void PollGo(std::string_view bytes) {
 
 std::vector<Target> FuzzTargets() {
   return {
-      {"python", ReadPython}, {"hotspot", ReadHotSpot}, {"v8", ReadV8Heap},
-      {"labels", ReadLabels}, {"go", PollGo},
+      {"python", ReadPython}, {"hotspot", ReadHotSpot}, {"v8", ReadV8Heap}, {"labels", ReadLabels},
+      {"go", PollGo},         {"ruby", ReadRuby},       {"php", ReadPhp},
   };
 }
 
