@@ -35,6 +35,12 @@ def bootstrap(folder, suite="bookworm"):
     (folder / "usr/sbin/policy-rc.d").chmod(0o755)
 
 
+def copy_root(root, folder):
+    """With its devices and owners."""
+    output_of("cp", "-a", root, folder / "root")
+    return folder / "root"
+
+
 class Chroot:
     def __init__(self, folder):
         self.folder = folder

@@ -2,8 +2,7 @@ import shutil
 
 import pytest
 
-from support.chroot import Chroot, bootstrap
-from support.debian import output_of
+from support.chroot import Chroot, bootstrap, copy_root
 from support.machine import require
 
 
@@ -19,6 +18,5 @@ def pristine(tmp_path_factory):
 @pytest.fixture
 def debian(pristine, tmp_path):
     """A minimal Debian 12 of this test's own."""
-    output_of("cp", "-a", pristine, tmp_path / "root")
-    yield Chroot(tmp_path / "root")
+    yield Chroot(copy_root(pristine, tmp_path))
     shutil.rmtree(tmp_path / "root")
