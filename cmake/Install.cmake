@@ -14,12 +14,13 @@ install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
   DESTINATION share/doc/pilotlight)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/pilotlight)
 
-# The binary writes these from its own commands, which a cross build cannot have it do.
+# The binary writes these from its own commands.
+set(PILOTLIGHT_GENERATOR pilotlight CACHE STRING "In a cross build, the path of a native pilotlight")
 function(pilotlight_generate what destination)
   set(file ${PROJECT_BINARY_DIR}/generated/${what})
   add_custom_command(OUTPUT ${file}
-    COMMAND pilotlight generate ${what} > ${file}
-    DEPENDS pilotlight
+    COMMAND ${PILOTLIGHT_GENERATOR} generate ${what} > ${file}
+    DEPENDS ${PILOTLIGHT_GENERATOR}
     COMMENT "Generating ${destination}")
   add_custom_target(generate_${what} ALL DEPENDS ${file})
   cmake_path(GET destination PARENT_PATH folder)
@@ -27,10 +28,8 @@ function(pilotlight_generate what destination)
   install(FILES ${file} DESTINATION ${folder} RENAME ${name})
 endfunction()
 
-if(NOT CMAKE_CROSSCOMPILING)
-  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
-  pilotlight_generate(man share/man/man1/pilotlight.1)
-  pilotlight_generate(bash share/bash-completion/completions/pilotlight)
-  pilotlight_generate(zsh share/zsh/site-functions/_pilotlight)
-  pilotlight_generate(fish share/fish/vendor_completions.d/pilotlight.fish)
-endif()
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
+pilotlight_generate(man share/man/man1/pilotlight.1)
+pilotlight_generate(bash share/bash-completion/completions/pilotlight)
+pilotlight_generate(zsh share/zsh/site-functions/_pilotlight)
+pilotlight_generate(fish share/fish/vendor_completions.d/pilotlight.fish)

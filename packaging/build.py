@@ -4,14 +4,15 @@ import argparse
 import gzip
 import hashlib
 import os
-import re
 import shutil
 import string
 import struct
-import subprocess
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
+from cross import cross_build, cross_root
+from debian_packages import TRIPLES, native_architecture, output_of, package_of
 from image import write_image
 
 HERE = Path(__file__).resolve().parent
@@ -20,8 +21,19 @@ HERE = Path(__file__).resolve().parent
 LOADED_LIBRARY = "libcurl.so.4"
 
 
-def output_of(*command: str | Path, cwd: Path | None = None) -> str:
-    return subprocess.check_output(command, text=True, cwd=cwd).strip()
+@dataclass
+class Build:
+    folder: Path
+    architecture: str
+    root: Path  # Where its libraries are installed.
+
+    @property
+    def triple(self) -> str:
+        return TRIPLES[self.architecture]
+
+    def library(self, name: str) -> Path:
+        places = (self.root / folder / self.triple / name for folder in ("lib", "usr/lib"))
+        return next(path for path in places if path.exists())
 
 
 def version_of(build: Path) -> str:
@@ -33,10 +45,10 @@ def version_of(build: Path) -> str:
     return f"{release}+{count}.g{commit.replace('-', '.')}"
 
 
-def install(build: Path, prefix: Path) -> None:
-    output_of("cmake", "--install", build, "--prefix", prefix)
+def install(build: Build, prefix: Path) -> None:
+    output_of("cmake", "--install", build.folder, "--prefix", prefix)
     # Function names stay, so that Pilotlight can profile itself.
-    output_of("strip", "--strip-debug", prefix / "bin/pilotlight")
+    output_of(f"{build.triple}-strip", "--strip-debug", prefix / "bin/pilotlight")
 
 
 def move(source: Path, target: Path) -> None:
@@ -66,15 +78,14 @@ def needed_packages(root: Path) -> str:
     return line.removeprefix("shlibs:Depends=")
 
 
-def make_deb(build: Path, version: str, stage: Path, dist: Path) -> Path:
+def make_deb(build: Build, version: str, stage: Path, dist: Path) -> Path:
     root = stage / "deb"
     install(build, root / "usr")
     follow_debian_layout(root)
     (root / "DEBIAN").mkdir()  # By this, dpkg-shlibdeps knows the top of the package.
-    architecture = output_of("dpkg", "--print-architecture")
     control = string.Template((HERE / "debian/control").read_text()).substitute(
         version=version,
-        architecture=architecture,
+        architecture=build.architecture,
         kibibytes=sum(path.stat().st_size // 1024 + 1 for path in files_in(root)),
         libraries=needed_packages(root),
     )
@@ -87,31 +98,32 @@ def make_deb(build: Path, version: str, stage: Path, dist: Path) -> Path:
         (root / "DEBIAN" / name).write_text(text)
     for script in ("postinst", "prerm", "postrm"):
         shutil.copyfile(HERE / "debian" / script, root / "DEBIAN" / script).chmod(0o755)
-    package = dist / f"pilotlight_{version}_{architecture}.deb"
+    package = dist / f"pilotlight_{version}_{build.architecture}.deb"
     output_of("dpkg-deb", "--root-owner-group", "-Zgzip", "-z6", "--build", root, package)
     return package
 
 
-def package_of(library: Path) -> str:
-    """dpkg knows a file by one of /lib and /usr/lib, which are the same place."""
-    real = library.resolve()
-    found = output_of("dpkg-query", "--search", f"*/{real.parent.name}/{real.name}")
-    return found.split(":")[0]
+def needed_libraries(build: Build, program: Path) -> set[str]:
+    """Its own and theirs. Unlike ldd, this runs nothing, so it suits any architecture."""
+    found: set[str] = set()
+    waiting = {LOADED_LIBRARY, *output_of("patchelf", "--print-needed", program).split()}
+    while waiting:
+        found.add(name := waiting.pop())
+        waiting |= set(output_of("patchelf", "--print-needed", build.library(name)).split()) - found
+    return found
 
 
-def bundle_libraries(prefix: Path) -> None:
+def bundle_libraries(build: Build, prefix: Path) -> None:
     """Puts all the binary's libraries, glibc too, and their terms, where only it looks."""
     program = prefix / "bin/pilotlight"
     folder, terms = prefix / "lib/pilotlight", prefix / "share/doc/pilotlight/bundled"
     folder.mkdir()
     terms.mkdir()
-    loaded = output_of("cc", f"-print-file-name={LOADED_LIBRARY}")
-    needed = dict(re.findall(r"(\S+) => (/\S+)", output_of("ldd", program, loaded)))
-    loader = output_of("patchelf", "--print-interpreter", program)
-    for name, path in {**needed, LOADED_LIBRARY: loaded, "ld.so": loader}.items():
-        shutil.copyfile(path, folder / name)
-        package = package_of(Path(path))
-        shutil.copyfile(f"/usr/share/doc/{package}/copyright", terms / package)
+    loader = Path(output_of("patchelf", "--print-interpreter", program)).name
+    for name in needed_libraries(build, program) | {loader}:
+        shutil.copyfile(build.library(name), folder / ("ld.so" if name == loader else name))
+        package = package_of(build.library(name), build.root)
+        shutil.copyfile(build.root / "usr/share/doc" / package / "copyright", terms / package)
     # Unlike RUNPATH, RPATH also serves the libraries' own needs.
     output_of("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN/../lib/pilotlight", program)
 
@@ -130,26 +142,26 @@ def use_bundled_loader(program: Path) -> None:
     program.write_bytes(elf)
 
 
-def make_tarball(build: Path, version: str, stage: Path, dist: Path) -> Path:
-    name = f"pilotlight-{version}-linux-{os.uname().machine}"
+def make_tarball(build: Build, version: str, stage: Path, dist: Path) -> Path:
+    name = f"pilotlight-{version}-linux-{build.triple.split('-')[0]}"
     install(build, stage / name)
-    bundle_libraries(stage / name)
+    bundle_libraries(build, stage / name)
     use_bundled_loader(stage / name / "bin/pilotlight")
     package = dist / f"{name}.tar.gz"
     output_of("tar", "--sort=name", "--owner=0", "--group=0", "-czf", package, "-C", stage, name)
     return package
 
 
-def make_image(build: Path, version: str, stage: Path, dist: Path) -> Path:
+def make_image(build: Build, version: str, stage: Path, dist: Path) -> Path:
     """From the tarball's tree."""
     (tree,) = stage.glob("pilotlight-*")
-    architecture, tag = output_of("dpkg", "--print-architecture"), version.replace("+", "-")
+    architecture, tag = build.architecture, version.replace("+", "-")
     package = dist / f"pilotlight-image-{tag}-{architecture}.tar"
     write_image(tree, architecture, tag, stage, package)
     return package
 
 
-def make_chart(build: Path, version: str, stage: Path, dist: Path) -> Path:
+def make_chart(build: Build, version: str, stage: Path, dist: Path) -> Path:
     tag = version.replace("+", "-")
     shutil.copytree(HERE / "helm", stage / "helm")
     chart = stage / "helm/pilotlight/Chart.yaml"
@@ -163,17 +175,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build directory")
     parser.add_argument("dist", type=Path, help="where the packages go, in place of older ones")
+    parser.add_argument(
+        "also", nargs="?", choices=TRIPLES, help="cross-build this architecture's tarball and image"
+    )
     arguments = parser.parse_args()
-    build, dist = arguments.build.resolve(), arguments.dist.resolve()
+    native = Build(arguments.build.resolve(), native_architecture(), Path("/"))
+    dist = arguments.dist.resolve()
     os.umask(0o022)
     dist.mkdir(parents=True, exist_ok=True)
     for older in dist.glob("pilotlight[_-]*"):
         if older.name.endswith((".deb", ".tar.gz", ".tar", ".tgz")):
             older.unlink()
-    version = version_of(build)
+    version = version_of(native.folder)
     with tempfile.TemporaryDirectory(prefix="pilotlight-") as stage:
         for make in (make_deb, make_tarball, make_image, make_chart):
-            print(make(build, version, Path(stage), dist))
+            print(make(native, version, Path(stage), dist))
+    if (other := arguments.also) not in (None, native.architecture):
+        foreign = Build(cross_build(other, native.folder), other, cross_root(other))
+        with tempfile.TemporaryDirectory(prefix="pilotlight-") as stage:
+            for make in (make_tarball, make_image):
+                print(make(foreign, version, Path(stage), dist))
 
 
 if __name__ == "__main__":

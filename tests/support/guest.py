@@ -1,15 +1,15 @@
 """Runs shell commands, with `pilotlight` on the path, on Debian's kernel under qemu."""
 
-import functools
-import os
 import re
 import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.cli import PILOTLIGHT, ROOT
-from support.debian import TRIPLES, Packages, output_of
+from cross import cross_build, cross_root
+from debian_packages import TRIPLES, DebianPackages, native_architecture
+from support.cli import BUILD, ROOT
+from support.debian import output_of
 from support.workloads import build_workload
 
 CACHE = ROOT / "build-kernels"
@@ -21,8 +21,9 @@ MACHINES = {
 # Debian 11 has Linux 5.10, and Debian 12 has 6.1.
 GUESTS = [("amd64", "bullseye"), ("amd64", "bookworm"), ("arm64", "bookworm")]
 CONSOLES = {"amd64": "ttyS0", "arm64": "ttyAMA0"}
-# What the stand-in links to.
-LIBRARIES = "bpf deflate dw elf fmt iberty lzma re2 seccomp simdjson xxhash zstd zydis".split()
+# What it takes to mount a folder of the host, in the order of loading. A kernel may lack some.
+MODULES = """virtio virtio_ring virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci
+    netfs fscache 9pnet 9pnet_virtio 9p""".split()
 RUNTIMES = ["python3", "ruby", "php-cli", "nodejs", "openjdk-21-jre-headless"]
 
 # Each command's output and status are printed between marks.
@@ -52,88 +53,82 @@ class Outcome:
     status: int
 
 
+def fetch_kernel(packages):
+    """The path of Debian's default kernel. Beside it is modules/, with those of MODULES."""
+    folder = packages.folder
+    image = folder / "vmlinuz"
+    if not image.exists():
+        listing = packages.apt("apt-cache", "depends", f"linux-image-{packages.architecture}")
+        package = listing.split("Depends:")[1].split()[0]
+        packages.apt("apt-get", "download", package)
+        (archive,) = folder.glob(f"{package}_*.deb")
+        unpacked = folder / "kernel"
+        output_of("dpkg-deb", "--extract", archive, unpacked)
+        (folder / "modules").mkdir(exist_ok=True)
+        for number, name in enumerate(MODULES):
+            for module in unpacked.rglob(f"{name}.ko"):
+                module.rename(folder / "modules" / f"{number:02}.ko")
+        next(unpacked.glob("boot/vmlinuz-*")).rename(image)
+        shutil.rmtree(unpacked)
+        archive.unlink()
+    return image
+
+
 class Guest:
     """`chroot /host` gives runtimes: this machine's, or for a foreign guest Debian 13's."""
 
     def __init__(self, architecture, suite="bookworm"):
         self.architecture = architecture
         self._triple = TRIPLES[architecture]
-        self._native = architecture == output_of("dpkg", "--print-architecture").strip()
-        self._packages = Packages(architecture, CACHE / architecture)
-        self._kernel = Packages(architecture, CACHE / f"{architecture}-{suite}", suite)
+        self._native = architecture == native_architecture()
+        packages = DebianPackages(architecture, CACHE / f"{architecture}-{suite}", suite)
+        self._kernel = fetch_kernel(packages)
 
     def workload(self, source, *flags, name=None):
         compiler = f"{self._triple}-{'g++' if source.endswith('.cc') else 'gcc'}"
         return build_workload(source, *flags, compiler=compiler, name=name)
 
-    def run(self, commands, programs, files=()):
+    def run(self, commands, programs, files=(), host=None):
         """Boots once, with `programs` in /bin and `files` in /tmp. Each command has an Outcome.
 
         The guest's clock follows its instructions, so a busy host changes nothing.
-        Its second CPU is offline.
+        Its second CPU is offline. `host` is another folder to show as /host.
         """
-        with tempfile.TemporaryDirectory(dir=self._kernel.kernel().parent) as folder:
+        with tempfile.TemporaryDirectory(dir=self._kernel.parent) as folder:
             initramfs = self._pack(Path(folder), commands, programs, files)
-            shared = f"local,path={self._host()},mount_tag=host"
+            shared = f"local,path={host or self._host()},mount_tag=host"
             console = output_of(
                 *MACHINES[self.architecture],
                 *("-accel", "tcg", "-icount", "shift=2,sleep=off", "-m", "1G", "-smp", "2"),
                 *("-nic", "none", "-nographic", "-no-reboot"),
                 *("-virtfs", f"{shared},security_model=none,readonly=on,multidevs=remap"),
-                *("-kernel", self._kernel.kernel(), "-initrd", initramfs),
+                *("-kernel", self._kernel, "-initrd", initramfs),
                 *("-append", f"console={CONSOLES[self.architecture]} quiet panic=-1 maxcpus=1"),
                 input="",
                 errors="replace",
                 timeout=1200,
             )
-        (self._kernel.folder / "console.txt").write_text(console)
+        self._kernel.with_name("console.txt").write_text(console)
         found = re.findall(r"^<<<\n(.*?)===\n(.*?)>>> (\d+)$", console, re.MULTILINE | re.DOTALL)
         assert len(found) == len(commands), console[-5000:]
         return [Outcome(stdout, stderr, int(status)) for stdout, stderr, status in found]
 
-    @functools.cached_property
-    def _root(self):
-        libraries = [] if self._native else [f"lib{name}-dev" for name in LIBRARIES]
-        return self._packages.root(["busybox-static", *libraries])
-
     def _host(self):
         if self._native:
             return Path("/")
-        root = Packages(self.architecture, CACHE / f"{self.architecture}-trixie", "trixie").root(
-            RUNTIMES
-        )
+        folder = CACHE / f"{self.architecture}-trixie"
+        root = DebianPackages(self.architecture, folder, "trixie").root(RUNTIMES)
         for name in ("proc", "sys", "dev", "tmp"):
             (root / name).mkdir(exist_ok=True)
         if not (root / "lib").exists():
             (root / "lib").symlink_to("usr/lib")
         return root
 
-    def _pilotlight(self):
-        if self._native:
-            return PILOTLIGHT
-        build = self._packages.folder / "build"
-        settings = {
-            "CMAKE_SYSTEM_NAME": "Linux",
-            "CMAKE_SYSTEM_PROCESSOR": self._triple.split("-")[0],
-            "CMAKE_SYSROOT": self._root,
-            "CMAKE_C_COMPILER": f"{self._triple}-gcc",
-            "CMAKE_CXX_COMPILER": f"{self._triple}-g++",
-        }
-        search = {
-            "PKG_CONFIG_LIBDIR": f"{self._root}/usr/lib/{self._triple}/pkgconfig",
-            "PKG_CONFIG_SYSROOT_DIR": str(self._root),
-        }
-        definitions = [f"-D{name}={value}" for name, value in settings.items()]
-        configure = ("cmake", "-GNinja", "-S", ROOT / "tests/slow/kernels/stand_in", "-B", build)
-        output_of(*configure, *definitions, env=os.environ | search)
-        output_of("cmake", "--build", build, "--parallel", os.cpu_count(), env=os.environ | search)
-        return build / "pilotlight"
-
     def _pack(self, folder, commands, programs, files):
         tree = folder / "tree"
         for name in ("bin", "lib", "commands", "tmp"):
             (tree / name).mkdir(parents=True)
-        shutil.copytree(self._kernel.folder / "modules", tree / "modules")
+        shutil.copytree(self._kernel.with_name("modules"), tree / "modules")
         for file in files:
             shutil.copy(file, tree / "tmp")
         (tree / "lib64").symlink_to("lib")
@@ -141,12 +136,13 @@ class Guest:
         (tree / "init").chmod(0o755)
         for number, command in enumerate(commands):
             (tree / "commands" / f"{number:03}").write_text(command)
-        for program in (self._root / "bin" / "busybox", self._pilotlight(), *programs):
+        build = BUILD if self._native else cross_build(self.architecture, BUILD)
+        shell = DebianPackages(self.architecture, CACHE / self.architecture).root(
+            ["busybox-static"]
+        )
+        for program in (shell / "bin/busybox", build / "pilotlight", *programs):
             self._copy_with_libraries(program, tree / "bin", tree / "lib")
-        if self._native:
-            self._copy_with_libraries(
-                PILOTLIGHT.with_name("libpilotlight-heap.so"), tree / "lib", tree / "lib"
-            )
+        self._copy_with_libraries(build / "libpilotlight-heap.so", tree / "lib", tree / "lib")
         # glibc loads it to end a thread.
         self._copy_with_libraries(self._library("libgcc_s.so.1"), tree / "lib", tree / "lib")
         archive = folder / "initramfs"
@@ -155,7 +151,7 @@ class Guest:
         return archive
 
     def _library(self, name):
-        root = Path("/") if self._native else self._root
+        root = Path("/") if self._native else cross_root(self.architecture)
         candidates = (root / folder / self._triple / name for folder in ("lib", "usr/lib"))
         return next(path for path in candidates if path.exists())
 

@@ -9,6 +9,10 @@ from support.cli import BUILD, ROOT
 Packages = namedtuple("Packages", "deb tarball image chart")
 
 
+def run_packaging(*arguments):
+    subprocess.run([sys.executable, ROOT / "packaging/build.py", BUILD, *arguments], check=True)
+
+
 def make_packages(folder):
-    subprocess.run([sys.executable, ROOT / "packaging/build.py", BUILD, folder], check=True)
+    run_packaging(folder)
     return Packages(*(next(folder.glob(f"*.{end}")) for end in ("deb", "tar.gz", "tar", "tgz")))

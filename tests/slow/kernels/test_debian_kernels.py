@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from support.capture import amount, assert_share, describe
+from support.capture import amount, assert_one_wait_stack, assert_share, describe
 from support.guest import GUESTS, Guest
 from support.machine import skip_for_lack_of
 
@@ -33,10 +33,12 @@ SAMPLERS = {"bpf": "", "user": "--unwind user", "perf": "--no-bpf"}
 
 # A CPU is found within three seconds. `forked` is started before that, so it leaves no records.
 # The guest's CPUs take turns under one clock, so time that the profiler spends reading a binary on
-# the first would count as the second's. `deep` has that done beforehand.
+# the first would count as the second's. A binary is read at its first sample, so the shell, the
+# loader and `stacks` all get samples beforehand. As nobody there is no cache from earlier runs.
 SECOND_CPU = "/sys/devices/system/cpu/cpu1/online"
 HOTPLUG = f"""
-stacks deep 0.05 {DEPTH}; sleep 3
+for round in $(seq 10000); do :; done
+for round in $(seq 100); do stacks deep 0.0005 {DEPTH}; done; sleep 6
 echo 1 >{SECOND_CPU}; sleep 3; taskset 2 stacks plain {BURN}
 echo 0 >{SECOND_CPU}; echo 1 >{SECOND_CPU}
 taskset 2 sh -c "(sleep 3; exec stacks forked {BURN}) & wait"
@@ -71,9 +73,8 @@ RECORDINGS = {
     "mutex": Recording(
         "-t all -- waits mutex 2", [("lock", ON_LOCK), ("lock_blame", ON_LOCK)], needs_6_1=True
     ),
-    "memory": Recording(
-        "-t all -- heap_leak 0.3", [("faults", ALL), ("alloc", ALL)], only_on="amd64"
-    ),
+    "stall": Recording("-t offcpu -- waits mutex 3 2700000", [("offcpu", ALL)], needs_6_1=True),
+    "memory": Recording("-t all -- heap_leak 0.3", [("faults", ALL), ("alloc", ALL)]),
     # With so small a budget the hooks are soon detached.
     "sampled": Recording(
         "-t lock,lock_blame --overhead-budget 0.001% -- waits mutex 6 1300000",
@@ -198,6 +199,11 @@ def test_sleeps_add_up_to_the_programs_own_clock(run):
     assert_amount(wall, "", 3 * own["elapsed"], within=0.03)
     sleeping = run.folded("sleeps", "offcpu", SLEEPING)
     assert_share(sleeping, r"^[^\[].*(Long|Short)Sleep;.*sleep.*;__schedule_\[k\]", 0.99)
+
+
+@pytest.mark.parametrize("function", ["Hold<", "WaitForMutex"])
+def test_a_wait_has_one_stack_before_and_after_it_ends(run, function):
+    assert_one_wait_stack(run.folded("stall", "offcpu"), function)
 
 
 def test_stalls_are_seen_without_the_hooks(run):
