@@ -115,7 +115,7 @@ FUZZERS = [
         "symbols/symbols_fuzz.cc",
         (
             UNWIND,
-            "symbols/[efgix]*/*.cc symbols/dwarf/*.cc",
+            "symbols/[aefgix]*/*.cc symbols/dwarf/*.cc",
             "symbols/image_header.cc symbols/runtime_symbols.cc symbols/artifact_builder.cc",
             "symbols/sandbox/confine.cc",
         ),

@@ -1,5 +1,6 @@
 #include "symbols/frames/compile_table.h"
 
+#include "symbols/arm64/analysis.h"
 #include "symbols/elf/plt.h"
 #include "symbols/frames/cfi_rows.h"
 #include "symbols/frames/registers.h"
@@ -107,6 +108,7 @@ std::string CompileUnwindTable(BinaryParts& binary) {
     AddRowsByAnalysis(binary, table);
   } else {
     AddArm64EntryPoint(file, table);
+    AddArm64RowsByAnalysis(file, table);
   }
   return std::move(table).Finish();
 }

@@ -233,6 +233,28 @@ TEST_F(UnwindRows, EndCoroutinesOnArm64) {
   EXPECT_EQ(RuleAt(image, "lib", "resume"), "r31+0 pc=r30");
 }
 
+TEST_F(UnwindRows, ByAnalysisOfArm64AgreeWithTheTablesThatWereRemoved) {
+  Agreement agreement;
+  for (const std::string name : {"libm.so.6", "ld-linux-aarch64.so.1"}) {
+    const std::string path = "/usr/aarch64-linux-gnu/lib/" + name;
+    Shell("llvm-objcopy-19 -R .eh_frame -R .eh_frame_hdr " + path + " bare");
+    const Image image = Must(Load("bare"));
+    Oracle oracle(path);
+    for (std::uint64_t address = oracle.text().start; address < oracle.text().end; address += 4) {
+      const UnwindRule rule = image.table.RuleAt({address});
+      const std::optional<Caller> expected = oracle.At(address);
+      // Frames that vary in size are left to their frame pointers.
+      if (!expected || expected->sp < Register(kArm64Sp)) continue;
+      // Between the load of x30 and the end of the frame, either copy is right.
+      const bool is_ending = rule.cfa_offset > 0 && (rule.flags & kUnwindReturnInRegister) != 0 &&
+                             Follow(rule, Machine::kArm64).sp == expected->sp;
+      if (!is_ending) agreement.Compare(address, rule, oracle);
+    }
+  }
+  EXPECT_GT(agreement.same, 100 * agreement.missing);
+  EXPECT_LE(agreement.wrong, agreement.same / 1000) << agreement.examples;
+}
+
 TEST_F(UnwindRows, ComeFromDebugFrameAlsoInASeparateFile) {
   Shell(
       "gcc -O0 -g -gz -fno-asynchronous-unwind-tables -fno-unwind-tables $PROGRAMS/inlined.c -o "
