@@ -1,6 +1,7 @@
 """Plain perf events, for an ordinary user or without BPF. Also `stat` and `doctor`."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -45,6 +46,16 @@ def test_an_ordinary_user_records_their_own_program(open_folder, as_nobody, appr
     assert_share(stacks, "^_start;", 0.995)
     # Half of the ticks are kept at random, which gives an error of 2%.
     assert sum(stacks.values()) == approx_cpu(3e9, rel=0.1)
+
+
+def test_an_ordinary_user_needs_little_locked_memory(open_folder):
+    require("root", "perf_event_paranoid=2")
+    shutil.copy(build_workload("stacks.c"), open_folder)
+    user = 20_000 + os.getpid() % 40_000  # All of a user's processes share the allowance.
+    limited = ("prlimit", "--memlock=65536", "setpriv", f"--reuid={user}")
+    command = ("./pilotlight", "record", "--cache-dir=", "--", "./stacks", "plain", "0.5")
+    subprocess.run([*limited, *command], cwd=open_folder, check=True)
+    assert_share(folded(open_folder / "profile.pilot"), ";main;plain;leaf", 0.8)
 
 
 def test_an_ordinary_user_sees_short_processes(open_folder, as_nobody, approx_cpu):

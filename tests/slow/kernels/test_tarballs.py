@@ -28,9 +28,10 @@ def musl_workload(guest, source):
     architecture, machine = guest.architecture, TRIPLES[guest.architecture].split("-")[0]
     root = DebianPackages(architecture, CACHE / f"{architecture}-musl-dev").root(["musl-dev"])
     headers, libraries = (root / f"usr/{kind}/{machine}-linux-musl" for kind in ("include", "lib"))
+    shared = root / f"lib/{machine}-linux-musl"
     return guest.workload(
         source,
-        *("-nostdinc", f"-isystem{headers}", f"-B{libraries}", f"-L{libraries}"),
+        *("-nostdinc", f"-isystem{headers}", f"-B{libraries}", f"-L{shared}"),
         *("-nodefaultlibs", "-lc", "-lgcc", f"-Wl,--dynamic-linker=/lib/ld-musl-{machine}.so.1"),
     )
 

@@ -184,6 +184,10 @@ Result<> AddCounter(const EventKind& kind, int frequency, PerfRights rights, Sam
 }  // namespace
 
 Result<Sampler> OpenPerfSampler(const CaptureOptions& options, PerfRights rights, TypePlan& plan) {
+  // Where `ulimit -l` is small, our rings would leave no room for those of the process events.
+  const Result<PerfStream> reserved =
+      PerfStream::Open(SamplingAttributes(kNoEvent, rights), PerfStream::ScopeFor(rights),
+                       PerfStream::kSmallestRing, false);
   Sampler sampler;
   // First, before the others take what memory may be locked.
   RETURN_IF_ERROR(

@@ -17,7 +17,6 @@ void PerfStream::Unmap::operator()(perf_event_mmap_page* page) const { munmap(pa
 
 Result<PerfStream> PerfStream::Open(perf_event_attr attributes, Scope scope, std::size_t ring_bytes,
                                     bool eager) {
-  constexpr std::size_t kSmallestRing = 64 << 10;
   PerfStream stream;
   stream.scope_ = scope;
   stream.attributes_ = attributes;

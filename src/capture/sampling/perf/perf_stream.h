@@ -24,6 +24,8 @@ class PerfStream {
   // A record's header and what follows it, valid during the call.
   using Visit = std::function<void(const perf_event_header&, std::string_view body)>;
 
+  static constexpr std::size_t kSmallestRing = 64 << 10;
+
   // Each ring gets `ring_bytes`, or as much of that as may be locked. The descriptors become
   // readable at every record if `eager`, else when a ring is a quarter full.
   static Result<PerfStream> Open(perf_event_attr attributes, Scope scope, std::size_t ring_bytes,
