@@ -9,7 +9,4 @@ WEB = Path(__file__).parents[3] / "web"
 
 def test_the_page():
     environment = os.environ | {"PILOTLIGHT_BROWSER": "firefox"}
-    assert (
-        subprocess.run(["node", "tests/run.js", "browser"], cwd=WEB, env=environment).returncode
-        == 0
-    )
+    subprocess.run(["node", "tests/run.js", "browser"], cwd=WEB, env=environment, check=True)

@@ -48,7 +48,7 @@ export async function closeBrowser() {
   await (await browser)?.close();
 }
 
-async function newPage(options) {
+async function newContext(options) {
   browser ??= launch();
   const context = await (
     await browser
@@ -71,7 +71,7 @@ async function newPage(options) {
       fillText.call(this, text, x, y, ...rest);
     };
   });
-  return context.newPage();
+  return context;
 }
 
 /**
@@ -80,7 +80,9 @@ async function newPage(options) {
  */
 export async function withPage(url, test, { refusals = [], ...options } = {}) {
   const own = Object.keys(options).length > 0;
-  const page = await (own ? newPage(options) : (shared ??= newPage()));
+  // A page of its own, or what the last test's page still loads would count here.
+  const context = await (own ? newContext(options) : (shared ??= newContext()));
+  const page = await context.newPage();
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("dialog", (dialog) => faults.push(`a dialog opened: ${dialog.message()}`));
@@ -94,17 +96,13 @@ export async function withPage(url, test, { refusals = [], ...options } = {}) {
       faults.push(`loaded ${request.url()}`);
   });
   try {
-    // Going to another fragment alone would not load the page afresh.
-    if (page.url().split("#")[0] === new URL(url).href.split("#")[0])
-      await page.goto("about:blank");
-    await page.mouse.move(0, 0);
     await page.goto(url);
     await settled(page);
     await test(page);
   } finally {
     for (const event of ["pageerror", "dialog", "console", "request"])
       page.removeAllListeners(event);
-    if (own) await page.context().close();
+    await (own ? context : page).close();
     assert.deepEqual(faults, []);
   }
 }
