@@ -174,3 +174,14 @@ def test_metrics_have_each_services_cpu_once_and_within_bounds(data):
     values = dict(line.removeprefix(prefix).rsplit("} ") for line in lines if prefix in line)
     assert float(values[r'"a\"pi"']) == pytest.approx(3)
     assert len(values) == 1001 and '"[other]"' in values
+
+
+def test_metrics_keep_namespaces_apart(data):
+    with Server("serve", *data) as server:
+        for namespace, ticks in (("prod", 100), ("staging", 200)):
+            ingest(server.url, f"api{{namespace={namespace}}}", f"main {ticks}")
+        metrics = request(f"{server.url}/metrics").body.decode()
+    found = re.findall(r'cpu_seconds_total{service_name="api",namespace="(\w+)"} (.*)', metrics)
+    assert {name: float(seconds) for name, seconds in found} == pytest.approx(
+        {"prod": 1, "staging": 2}
+    )

@@ -1,5 +1,6 @@
 # Alerts on what Pilotlight finds. Add this file to `rule_files`, and scrape the server's /metrics.
 # The links assume that a browser reaches the server as Prometheus does, over HTTP.
+# In Kubernetes, scrape with `honor_labels: true`, so that `namespace` stays the service's.
 groups:
   - name: pilotlight
     rules:
@@ -9,8 +10,8 @@ groups:
           severity: warning
         annotations:
           summary: &summary >-
-            {{ $labels.service_name }}: {{ $labels.kind }}{{ with $labels.function }} in {{ . }}{{ end }}
-          evidence: 'http://{{ $labels.instance }}/#/memory?where={{ printf "{service_name=%q}" $labels.service_name | urlquery }}'
+            {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.service_name }}: {{ $labels.kind }}{{ with $labels.function }} in {{ . }}{{ end }}
+          evidence: 'http://{{ $labels.instance }}/#/memory?where={{ printf "{service_name=%q" $labels.service_name | urlquery }}{{ with $labels.namespace }}{{ printf ",namespace=%q" . | urlquery }}{{ end }}%7D'
 
       - alert: PilotlightDeadlock
         expr: pilotlight_findings{kind="deadlock"} == 1
@@ -18,7 +19,7 @@ groups:
           severity: critical
         annotations:
           summary: *summary
-          evidence: &home 'http://{{ $labels.instance }}/#/home?where={{ printf "{service_name=%q}" $labels.service_name | urlquery }}'
+          evidence: &home 'http://{{ $labels.instance }}/#/home?where={{ printf "{service_name=%q" $labels.service_name | urlquery }}{{ with $labels.namespace }}{{ printf ",namespace=%q" . | urlquery }}{{ end }}%7D'
 
       - alert: PilotlightRegression
         expr: pilotlight_findings{kind="regression"} == 1

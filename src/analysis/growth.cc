@@ -5,7 +5,6 @@
 
 #include "analysis/routines.h"
 #include "analysis/statistics/steady_growth.h"
-#include "profile/labels.h"
 
 namespace pilotlight {
 namespace {
@@ -39,18 +38,17 @@ std::vector<Growth::Site> SitesOf(const Profile& profile, const std::vector<Time
                                   const OwnCode& own) {
   StackReader reader(profile.dictionary);
   CallerFinder finder(profile.dictionary, own);
-  std::map<std::pair<std::string_view, std::vector<std::string>>, std::size_t> numbers;
+  std::map<std::pair<ServiceId, std::vector<std::string>>, std::size_t> numbers;
   std::vector<Growth::Site> sites;
   const auto number_of = [&](const Profile::Row& row) {
-    const std::string_view service = profile.dictionary.LabelValue(row.labels, labels::kService);
+    const ServiceId service = ServiceId::Of(profile.dictionary, row.labels);
     const bool has_stack = !profile.dictionary[row.stack].frames.empty();
     const auto names = has_stack ? reader.ReadNames(row.stack) : std::vector<std::string>();
     const auto [entry, added] = numbers.try_emplace({service, names}, sites.size());
     if (added) {
       const std::string_view function =
           has_stack ? finder.Strip(reader.Read(row.stack)).back().name : "";
-      sites.push_back(
-          {std::string(service), std::string(function), names, std::vector<double>(times.size())});
+      sites.push_back({service, std::string(function), names, std::vector<double>(times.size())});
     }
     return entry->second;
   };
@@ -83,7 +81,7 @@ Growth ComputeGrowth(const Profile& profile, std::size_t limit, const OwnCode& o
   growth.sites = SitesOf(profile, growth.times, own);
   std::erase_if(growth.sites, [](const Growth::Site& site) { return site.gain <= 0; });
   std::ranges::sort(growth.sites, {}, [](const Growth::Site& site) {
-    return std::tuple<double, const std::string&, const std::vector<std::string>&>(
+    return std::tuple<double, const ServiceId&, const std::vector<std::string>&>(
         -site.gain, site.service, site.stack);
   });
   if (limit != 0 && growth.sites.size() > limit) growth.sites.resize(limit);

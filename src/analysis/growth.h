@@ -6,6 +6,7 @@
 
 #include "profile/own_code.h"
 #include "profile/profile.h"
+#include "profile/service_id.h"
 
 namespace pilotlight {
 
@@ -13,7 +14,7 @@ namespace pilotlight {
 // its start. It does not judge: a cache that filled has grown too. `findings` tells the leaks.
 struct Growth {
   struct Site {
-    std::string service;
+    ServiceId service;
     std::string function;            // The innermost of the user's own. Empty without a stack.
     std::vector<std::string> stack;  // Root first.
     std::vector<double> values;      // The average in each step that has a snapshot.

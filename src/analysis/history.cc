@@ -6,6 +6,7 @@
 
 #include "analysis/statistics/intervals.h"
 #include "analysis/tally.h"
+#include "base/text.h"
 #include "profile/query.h"
 
 namespace pilotlight {
@@ -30,16 +31,27 @@ std::vector<History::Point> PointsOf(const std::vector<Value>& values, Time star
   return points;
 }
 
+using Values = std::vector<std::string>;
+
+std::string NameOf(Values values) {
+  if (values.empty()) return "all";
+  std::erase(values, "");
+  return values.empty() ? std::string(kNoLabelValue) : JoinText(values, "/");
+}
+
 }  // namespace
 
-History ComputeHistory(const Profile& profile, const std::string& label, std::size_t limit) {
-  History history{profile.type, profile.range, profile.step, label, {}, profile.notes};
+History ComputeHistory(const Profile& profile, std::span<const std::string> labels,
+                       std::size_t limit) {
+  History history{profile.type, profile.range, profile.step, JoinText(labels, ","),
+                  {},           profile.notes};
   if (profile.rows.empty()) return history;
-  const auto name_of = [&](const Profile::Row& row) -> std::string_view {
-    if (label.empty()) return "all";
-    const std::string_view value = profile.dictionary.LabelValue(row.labels, label);
-    return value.empty() ? kNoLabelValue : value;
-  };
+  std::vector<Values> values_of(profile.dictionary.label_set_count());
+  for (std::uint32_t set = 0; set < values_of.size(); ++set) {
+    for (const std::string& label : labels) {
+      values_of[set].emplace_back(profile.dictionary.LabelValue(LabelSetId{set}, label));
+    }
+  }
 
   // Steps without samples count too, as far as they were collected.
   const auto [first, last] = std::ranges::minmax(profile.rows, {}, &Profile::Row::block);
@@ -49,24 +61,25 @@ History ComputeHistory(const Profile& profile, const std::string& label, std::si
   const Time start = blocks.BlockOf(covered.from);
   const std::int64_t steps = (covered.to - 1ns - start) / history.step + 1;
 
-  std::map<std::string_view, Int128> totals;
-  for (const Profile::Row& row : profile.rows) totals[name_of(row)] += row.value.sum;
-  std::vector<std::pair<Int128, std::string_view>> order;
+  std::map<Values, Int128> totals;
+  for (const Profile::Row& row : profile.rows)
+    totals[values_of[Index(row.labels)]] += row.value.sum;
+  std::vector<std::pair<Int128, Values>> order;
   order.reserve(totals.size());
-  for (const auto& [name, total] : totals) order.emplace_back(-total, name);
+  for (const auto& [key, total] : totals) order.emplace_back(-total, key);
   std::ranges::sort(order);
   limit = std::min<std::size_t>(limit == 0 ? SIZE_MAX : limit,
                                 std::max<std::int64_t>(kMaxPoints / steps, 1));
-  std::map<std::string_view, std::size_t> series_of;
-  for (const auto& [total, name] : order) {
-    if (history.series.size() <= limit) {
-      history.series.push_back({std::string(history.series.size() < limit ? name : "[other]")});
-    }
-    series_of[name] = history.series.size() - 1;
+  std::map<Values, std::size_t> series_of;
+  for (const auto& [total, key] : order) {
+    if (history.series.size() == limit) history.series.push_back({"[other]"});
+    if (history.series.size() < limit) history.series.push_back({NameOf(key), key});
+    series_of[key] = history.series.size() - 1;
   }
   std::vector values(history.series.size(), std::vector<Value>(steps));
   for (const Profile::Row& row : profile.rows) {
-    values[series_of[name_of(row)]][(row.block - start) / history.step] += row.value;
+    values[series_of[values_of[Index(row.labels)]]][(row.block - start) / history.step] +=
+        row.value;
   }
   for (std::size_t at = 0; at < values.size(); ++at) {
     history.series[at].points = PointsOf(values[at], start, history);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,20 +22,24 @@ struct History {
     std::optional<std::uint64_t> samples;
   };
   struct Series {
-    std::string name;  // The label's value, "[none]" without it, or else "all".
+    // The labels' values as "prod/api", or "[none]" without any. "all" if no label was asked for.
+    std::string name;
+    std::vector<std::string> values;  // One for each label. None for "all" and "[other]".
     std::vector<Point> points;
   };
 
   ProfileType type;
   TimeRange range = TimeRange::None();  // What was collected; it may cover the end steps in part.
   Duration step{};
-  std::string label;
+  std::string label;           // Several are joined by commas.
   std::vector<Series> series;  // Largest first; none if there are no samples.
   std::vector<std::string> notes;
 };
 
-// The profile must have time blocks. With a `label`, which it must keep apart, each value is a
-// series, and the smallest beyond `limit` are merged into "[other]". A zero limit keeps all.
-History ComputeHistory(const Profile& profile, const std::string& label, std::size_t limit);
+// The profile must have time blocks. With `labels`, which it must keep apart, each combination of
+// their values is a series, and the smallest beyond `limit` are merged into "[other]". A zero limit
+// keeps all.
+History ComputeHistory(const Profile& profile, std::span<const std::string> labels,
+                       std::size_t limit);
 
 }  // namespace pilotlight

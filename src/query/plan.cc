@@ -6,6 +6,7 @@
 #include "profile/labels.h"
 #include "profile/measures.h"
 #include "profile/memory_types.h"
+#include "profile/service_id.h"
 
 namespace pilotlight {
 namespace {
@@ -56,7 +57,7 @@ constexpr auto kHostLabels =
 
 // One service on one host.
 struct Instance {
-  std::string service;
+  ServiceId service;
   std::size_t host_label = kHostLabels.size();  // The first of kHostLabels that it has, if any.
   std::string host;
 
@@ -66,11 +67,11 @@ using SumsByInstance = std::map<Instance, std::map<Time, Int128>>;
 
 Result<SumsByInstance> ReadSums(Source& source, const Query& query, Duration step) {
   Split split{.step = step, .labels = {kHostLabels.begin(), kHostLabels.end()}, .spread = true};
-  split.labels.emplace_back(labels::kService);
+  std::ranges::move(ServiceLabels(), std::back_inserter(split.labels));
   ASSIGN_OR_RETURN(const Profile totals, source.Totals(query, split));
   SumsByInstance sums;
   for (const Profile::Row& row : totals.rows) {
-    Instance instance{std::string(totals.dictionary.LabelValue(row.labels, labels::kService)), 0};
+    Instance instance{ServiceId::Of(totals.dictionary, row.labels), 0};
     for (; instance.host_label < kHostLabels.size(); ++instance.host_label) {
       instance.host = totals.dictionary.LabelValue(row.labels, kHostLabels[instance.host_label]);
       if (!instance.host.empty()) break;
@@ -86,8 +87,12 @@ std::set<Time> SeenByCapture(const SumsByInstance::value_type& sender,
                              const SumsByInstance& captured, bool compare_sums) {
   const auto& [pusher, pushed] = sender;
   std::map<Time, Int128> seen;
-  for (auto at = captured.lower_bound({pusher.service, 0});
-       at != captured.end() && at->first.service == pusher.service; ++at) {
+  for (auto at = captured.lower_bound({{pusher.service.name}, 0});
+       at != captured.end() && at->first.service.name == pusher.service.name; ++at) {
+    // Either of the two may not know the namespace.
+    const std::string& ours = at->first.service.name_space;
+    const std::string& theirs = pusher.service.name_space;
+    if (!ours.empty() && !theirs.empty() && ours != theirs) continue;
     if (!pusher.host.empty() && pusher.host != at->first.host) continue;
     for (const auto& [block, sum] : at->second) seen[block] += sum;
   }
@@ -102,8 +107,9 @@ std::set<Time> SeenByCapture(const SumsByInstance::value_type& sender,
 }
 
 // The service's samples whose first host label is the one at `host_label`.
-Query OfService(Query query, const std::string& service, std::size_t host_label) {
-  query = With(std::move(query), Matcher::Equal(labels::kService, service));
+Query OfService(Query query, const ServiceId& service, std::size_t host_label) {
+  query.selector.matchers.push_back(Matcher::Equal(labels::kService, service.name));
+  query.selector.matchers.push_back(Matcher::Equal(labels::kNamespace, service.name_space));
   for (std::size_t at = 0; at <= host_label && at < kHostLabels.size(); ++at) {
     query.selector.matchers.push_back(
         (at < host_label ? Matcher::Equal : Matcher::NotEqual)(kHostLabels[at], ""));
@@ -134,12 +140,12 @@ Result<std::optional<std::vector<Query>>> CountedPushes(Source& source, const Qu
   ASSIGN_OR_RETURN(const SumsByInstance captured, ReadSums(source, captures, step));
 
   std::vector<Query> parts;
-  std::map<std::string, std::vector<Instance>> overlapping;  // By service.
+  std::map<std::string, std::vector<Instance>> overlapping;  // By the service's name.
   for (const auto& sender : pushed) {
     const Instance& pusher = sender.first;
     const std::set<Time> seen = SeenByCapture(sender, captured, /*compare_sums=*/step != 0ns);
     if (seen.empty()) continue;
-    overlapping[pusher.service].push_back(pusher);
+    overlapping[pusher.service.name].push_back(pusher);
     for (const TimeRange stretch : OnlyPushed(sender.second, seen, step)) {
       Query& part = parts.emplace_back(OfService(pushes, pusher.service, pusher.host_label));
       if (!pusher.host.empty())
@@ -150,17 +156,17 @@ Result<std::optional<std::vector<Query>>> CountedPushes(Source& source, const Qu
   if (overlapping.empty()) return std::nullopt;
 
   Query other_services = pushes;
-  for (const auto& [service, instances] : overlapping) {
-    other_services.selector.matchers.push_back(Matcher::NotEqual(labels::kService, service));
-    std::set<std::size_t> host_labels;  // Those of the service's other senders.
+  for (const auto& [name, instances] : overlapping) {
+    other_services.selector.matchers.push_back(Matcher::NotEqual(labels::kService, name));
+    std::set<std::pair<ServiceId, std::size_t>> host_labels;  // Of the other senders of that name.
     for (const auto& [pusher, sums] : pushed) {
-      if (pusher.service == service && std::ranges::count(instances, pusher) == 0)
-        host_labels.insert(pusher.host_label);
+      if (pusher.service.name == name && std::ranges::count(instances, pusher) == 0)
+        host_labels.emplace(pusher.service, pusher.host_label);
     }
-    for (const std::size_t host_label : host_labels) {
+    for (const auto& [service, host_label] : host_labels) {
       Query& others = parts.emplace_back(OfService(pushes, service, host_label));
       for (const Instance& instance : instances) {
-        if (instance.host_label == host_label)
+        if (instance.service == service && instance.host_label == host_label)
           others = With(others, Matcher::NotEqual(kHostLabels[host_label], instance.host));
       }
     }

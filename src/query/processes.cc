@@ -10,23 +10,21 @@
 namespace pilotlight {
 namespace {
 
-using Key = std::array<std::string, 3>;
+using Key = std::vector<std::string>;
 using Lives = std::map<Key, ProcessLife>;
 
 Result<Lives> ReadLives(Querier& querier, Selection selection, Duration step,
-                        const std::array<std::string_view, 3>& names) {
+                        const std::vector<std::string>& names) {
   Lives lives;
   if (!querier.HasType(selection.type)) return lives;
   selection.while_observed = true;
-  ASSIGN_OR_RETURN(
-      const Profile totals,
-      querier.Totals(selection,
-                     {.step = step, .labels = {names.begin(), names.end()}, .spread = true}));
+  ASSIGN_OR_RETURN(const Profile totals,
+                   querier.Totals(selection, {.step = step, .labels = names, .spread = true}));
   std::vector<ProcessLife*> life_of(totals.dictionary.label_set_count());
   for (const Profile::Row& row : totals.rows) {
     ProcessLife*& process = life_of[Index(row.labels)];
     if (process == nullptr) {
-      Key key;
+      Key key(names.size());
       for (std::size_t at = 0; at < names.size(); ++at) {
         key[at] = totals.dictionary.LabelValue(row.labels, names[at]);
       }
@@ -42,11 +40,12 @@ Result<Lives> ReadLives(Querier& querier, Selection selection, Duration step,
 
 Result<std::vector<ProcessLife>> ReadProcesses(Querier& querier, const Selection& selection) {
   constexpr Duration kLongestBatch = 6s;
-  constexpr std::array kNames{labels::kHost, labels::kPid, labels::kExe};
+  const std::vector<std::string> names{std::string(labels::kHost), std::string(labels::kPid),
+                                       std::string(labels::kExe)};
   const Duration step = std::max<Duration>(100ms, RoundStep(selection.range.length(), 1500));
-  ASSIGN_OR_RETURN(Lives lives, ReadLives(querier, selection.OfType("cpu"), step, kNames));
+  ASSIGN_OR_RETURN(Lives lives, ReadLives(querier, selection.OfType("cpu"), step, names));
   ASSIGN_OR_RETURN(const Lives resident,
-                   ReadLives(querier, selection.OfType(memory_types::kRss), step, kNames));
+                   ReadLives(querier, selection.OfType(memory_types::kRss), step, names));
   for (const auto& [key, seen] : resident) {
     TimeRange& life = lives[key].life;
     // A size holds for its whole batch, in which the first CPU sample marks the start better.
@@ -63,18 +62,19 @@ Result<std::vector<ProcessLife>> ReadProcesses(Querier& querier, const Selection
   return processes;
 }
 
-Result<std::set<std::string>> ReadServicesWithNewProcesses(Querier& querier,
-                                                           const Selection& selection) {
+Result<std::set<ServiceId>> ReadServicesWithNewProcesses(Querier& querier,
+                                                         const Selection& selection) {
   const Selection signs =
       selection.OfType(querier.HasType(memory_types::kRss) ? memory_types::kRss : "cpu");
   ASSIGN_OR_RETURN(const Lives lives,
                    ReadLives(querier, signs, RoundStep(selection.range.length(), 48),
-                             {labels::kService, labels::kHost, labels::kPid}));
-  std::map<std::pair<std::string, std::string>, Time> first_starts;
-  std::set<std::string> services;
+                             ServiceLabels({labels::kHost, labels::kPid})));
+  std::map<std::pair<ServiceId, std::string>, Time> first_starts;
+  std::set<ServiceId> services;
   for (const auto& [key, process] : lives) {
-    const auto [first, added] = first_starts.try_emplace({key[0], key[1]}, process.life.from);
-    if (first->second != process.life.from) services.insert(key[0]);
+    const auto [first, added] =
+        first_starts.try_emplace({ServiceId::Of(key), key[2]}, process.life.from);
+    if (first->second != process.life.from) services.insert(ServiceId::Of(key));
   }
   return services;
 }

@@ -3,10 +3,10 @@
 // Which processes ran when. `pid` is kept only with single samples, so this reads those.
 
 #include <set>
-#include <string>
 #include <vector>
 
 #include "profile/process_life.h"
+#include "profile/service_id.h"
 #include "query/querier.h"
 
 namespace pilotlight {
@@ -16,7 +16,7 @@ namespace pilotlight {
 Result<std::vector<ProcessLife>> ReadProcesses(Querier& querier, const Selection& selection);
 
 // The services in which a process started after the range did. It costs much less.
-Result<std::set<std::string>> ReadServicesWithNewProcesses(Querier& querier,
-                                                           const Selection& selection);
+Result<std::set<ServiceId>> ReadServicesWithNewProcesses(Querier& querier,
+                                                         const Selection& selection);
 
 }  // namespace pilotlight

@@ -66,6 +66,18 @@ TEST(WallTime, IsTheThreeStatesTogether) {
   EXPECT_TRUE(FailsWith(Scenario().Cpu("f", 1).querier().Merge(Wall()), "not collected"));
 }
 
+TEST(Overlap, IsNotBetweenNamespaces) {
+  Scenario data(1min);
+  const auto add = [&data](std::string_view origin, std::string_view name_space) {
+    data.Add("cpu", fmt::format("{};in {}", origin, name_space), Value::Exact(1), 0s,
+             {{"source", origin}, {"service_name", "api"}, {"namespace", name_space}}, 1min);
+  };
+  add("capture", "prod");
+  for (const std::string_view name_space : {"prod", "staging", ""}) add("push", name_space);
+  EXPECT_EQ(SumsByStack(Must(data.querier().Merge({}))),
+            (FoldedSums{{"capture;in prod", 1}, {"push;in staging", 1}}));
+}
+
 TEST(Overlap, IsJudgedByHostAndNeverByServiceAlone) {
   Scenario data(1min);
   const auto add = [&data](std::string_view type, std::string_view origin, std::string_view service,

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "profile/labels.h"
 
 namespace pilotlight {
 namespace {
@@ -34,11 +33,16 @@ std::string Quoted(std::string_view value) {
   return quoted + '"';
 }
 
+std::string LabelsOf(const ServiceId& service) {
+  const std::string name = "service_name=" + Quoted(service.name);
+  return service.name_space.empty() ? name : name + ",namespace=" + Quoted(service.name_space);
+}
+
 }  // namespace
 
-ServiceTotals::Totals& ServiceTotals::Of(std::string_view service, Time now) {
-  std::string name = Quoted(service);
-  if (services_.size() >= kMaxServices && !services_.contains(name)) name = Quoted("[other]");
+ServiceTotals::Totals& ServiceTotals::Of(const ServiceId& service, Time now) {
+  std::string name = LabelsOf(service);
+  if (services_.size() >= kMaxServices && !services_.contains(name)) name = LabelsOf({"[other]"});
   Totals& totals = services_[name];
   totals.last_seen = now;
   return totals;
@@ -62,7 +66,7 @@ void ServiceTotals::Count(const Batch& batch, Time now) {
         batch.dictionary.LabelValue(key.second, "wait") == "idle") {
       continue;
     }
-    Totals& totals = Of(batch.dictionary.LabelValue(key.second, labels::kService), now);
+    Totals& totals = Of(ServiceId::Of(batch.dictionary, key.second), now);
     totals.sums.at(counter - kCounters.begin()) += InUnit(sum, type) * counter->factor;
   }
 }
@@ -73,8 +77,7 @@ void ServiceTotals::Format(std::string& text) const {
     text += fmt::format("# HELP {0} {1}\n# TYPE {0} counter\n", counter.name, counter.help);
     for (const auto& [service, totals] : services_) {
       if (totals.sums.at(index) == 0) continue;
-      text +=
-          fmt::format("{}{{service_name={}}} {}\n", counter.name, service, totals.sums.at(index));
+      text += fmt::format("{}{{{}}} {}\n", counter.name, service, totals.sums.at(index));
     }
   }
 }
@@ -83,8 +86,8 @@ std::string FormatFindingMetrics(std::span<const Finding> standing) {
   constexpr std::size_t kMaxSeries = 200;
   std::set<std::string> series;
   for (const Finding& finding : standing.first(std::min(standing.size(), kMaxSeries))) {
-    series.insert(fmt::format("pilotlight_findings{{kind=\"{}\",service_name={},function={}}} 1\n",
-                              kFindingKindNames.at(Index(finding.kind)), Quoted(finding.service),
+    series.insert(fmt::format("pilotlight_findings{{kind=\"{}\",{},function={}}} 1\n",
+                              kFindingKindNames.at(Index(finding.kind)), LabelsOf(finding.service),
                               Quoted(finding.function)));
   }
   std::string text =

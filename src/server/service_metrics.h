@@ -27,9 +27,9 @@ class ServiceTotals {
     Time last_seen;
   };
 
-  Totals& Of(std::string_view service, Time now);
+  Totals& Of(const ServiceId& service, Time now);
 
-  std::map<std::string, Totals, std::less<>> services_;
+  std::map<std::string, Totals, std::less<>> services_;  // By their labels, as printed.
   std::deque<Hash128> latest_ids_;  // A store takes a batch that is sent again, and ignores it.
 };
 

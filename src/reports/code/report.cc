@@ -4,7 +4,6 @@
 
 #include "analysis/statistics/intervals.h"
 #include "analysis/tally.h"
-#include "profile/labels.h"
 #include "query/stacks.h"
 
 namespace pilotlight {
@@ -33,15 +32,21 @@ Result<Code> CodeReport::Compute(const Input& input, ReportContext&) {
     ASSIGN_OR_RETURN(const auto stacks, ReadStacks(querier, selection));
     return Code{.all = MeasureCode(stacks->profile, selection.own), .notes = stacks->profile.notes};
   }
-  std::map<std::string, CodeShares> services;
+  std::map<ServiceId, CodeShares> services;
   RETURN_IF_ERROR(input.querier.MergeInParts(
-      selection, {.labels = {std::string(labels::kService)}, .by_function = true},
+      selection, {.labels = ServiceLabels(), .by_function = true},
       [&](const Profile& part, bool first) {
         if (first) services.clear();
         CodeMeter meter(part.dictionary, input.selection.own);
+        std::vector<CodeShares*> shares_of(part.dictionary.label_set_count());
         for (const Profile::Row& row : part.rows) {
-          const std::string_view name = part.dictionary.LabelValue(row.labels, labels::kService);
-          meter.Add(row, services[std::string(name.empty() ? kNoLabelValue : name)]);
+          CodeShares*& shares = shares_of[Index(row.labels)];
+          if (shares == nullptr) {
+            ServiceId service = ServiceId::Of(part.dictionary, row.labels);
+            if (service.name.empty()) service.name = kNoLabelValue;
+            shares = &services[service];
+          }
+          meter.Add(row, *shares);
         }
         code.notes = part.notes;
         return Result<>();
@@ -57,7 +62,9 @@ void CodeReport::Describe(FieldVisitor& fields) {
                "Whether own code is best seen with `only_own`, as the page then does at first");
   fields.Notes(result_.notes);
   fields.Objects("services", result_.services, "With `by_service`, by name", [&](auto& service) {
-    fields.Field("name", service.first);
+    fields.Field("name", service.first.name);
+    fields.FieldIf(!service.first.name_space.empty(), "namespace", service.first.name_space,
+                   "The service, and its namespace if it has one");
     DescribeShares(fields, service.second);
   });
 }

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "analysis/own/code_shares.h"
+#include "profile/service_id.h"
 #include "reports/report.h"
 
 namespace pilotlight {
 
 struct Code {
   CodeShares all;
-  std::vector<std::pair<std::string, CodeShares>> services;
+  std::vector<std::pair<ServiceId, CodeShares>> services;
   std::vector<std::string> notes;
 };
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "profile/labels.h"
 #include "query/processes.h"
+#include "query/services.h"
 #include "query/with_label.h"
 #include "reports/deploys/releases.h"
 
@@ -52,11 +53,11 @@ bool JoinsRelease(const Deploy& restart, std::span<Deploy> releases) {
 
 Result<> AddRestarts(Querier& querier, const Selection& selection, std::vector<Deploy>& deploys) {
   const std::size_t releases = deploys.size();
-  ASSIGN_OR_RETURN(const std::set<std::string> services,
+  ASSIGN_OR_RETURN(const std::set<ServiceId> services,
                    ReadServicesWithNewProcesses(querier, selection));
-  for (const std::string& service : services) {
+  for (const ServiceId& service : services) {
     Selection own = selection;
-    own.selector = WithLabel(own.selector, labels::kService, service);
+    own.selector = WithService(own.selector, service);
     ASSIGN_OR_RETURN(const std::vector<ProcessLife> processes, ReadProcesses(querier, own));
     for (const Restart& restart : FindRestarts(processes)) {
       ASSIGN_OR_RETURN(const Selector where, OnHosts(own.selector, restart, processes));

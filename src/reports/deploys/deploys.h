@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "profile/service_id.h"
 #include "query/querier.h"
 
 namespace pilotlight {
@@ -23,7 +24,7 @@ struct Deploy {
   };
 
   Kind kind = Kind::kRestart;
-  std::string service;
+  ServiceId service;
   Time time;
   Side before;
   Side after;

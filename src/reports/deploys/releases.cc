@@ -14,10 +14,9 @@ namespace {
 
 constexpr std::uint64_t kMinSamples = 30;
 
-enum Position { kService, kVersion, kRevision, kBuildId, kExe };
-const std::vector<std::string> kLabels{std::string(labels::kService), std::string(labels::kVersion),
-                                       std::string(labels::kRevision),
-                                       std::string(labels::kBuildId), std::string(labels::kExe)};
+enum Position { kService, kNamespace, kVersion, kRevision, kBuildId, kExe };
+const std::vector<std::string> kLabels =
+    ServiceLabels({labels::kVersion, labels::kRevision, labels::kBuildId, labels::kExe});
 using Values = std::vector<std::string>;
 
 struct Block {
@@ -53,7 +52,7 @@ struct Stint {
 };
 
 Result<> ReadBlocks(Querier& querier, Selection selection, TimeRange range,
-                    std::map<std::string, std::map<Values, Blocks>>& services) {
+                    std::map<ServiceId, std::map<Values, Blocks>>& services) {
   if (range.empty()) return {};
   selection.range = range;
   const Duration step = RoundStep(range.length(), 1500);
@@ -67,7 +66,7 @@ Result<> ReadBlocks(Querier& querier, Selection selection, TimeRange range,
       for (const std::string& name : kLabels) {
         values.emplace_back(totals.dictionary.LabelValue(row.labels, name));
       }
-      blocks = &services[values[kService]][values];
+      blocks = &services[ServiceId::Of(values)][values];
     }
     const TimeRange block = range.Intersect({row.block, row.block + step});
     (*blocks)[block.from] = {block.length(),
@@ -181,7 +180,7 @@ Result<std::vector<Deploy>> QueryReleases(Querier& querier, const Selection& sel
   // The last day goes by the minute, so that a quick rollback shows in a long range too.
   const TimeRange range = selection.range;
   const Time recent = std::max(range.from, FloorTime(range.to - 24h, 1h));
-  std::map<std::string, std::map<Values, Blocks>> services;
+  std::map<ServiceId, std::map<Values, Blocks>> services;
   RETURN_IF_ERROR(ReadBlocks(querier, selection, {range.from, recent}, services));
   RETURN_IF_ERROR(ReadBlocks(querier, selection, {recent, range.to}, services));
   std::vector<Deploy> deploys;

@@ -50,7 +50,8 @@ Result<Comparison> OpenLastDeploy(const ReportContext::Input& input) {
   return Comparison{
       {next},
       {base},
-      fmt::format("the new side is {} since {}, and the base is {}", deploy.service, deploy.Name(),
+      fmt::format("the new side is {} since {}, and the base is {}", deploy.service.Title(),
+                  deploy.Name(),
                   deploy.before.release.empty() ? "what ran before" : deploy.before.release)};
 }
 

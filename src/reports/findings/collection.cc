@@ -24,7 +24,6 @@ constexpr Duration kBaseline = 30min;
 constexpr Duration kFineStep = 10s;
 constexpr Duration kMaxFineLength = 1h;
 
-const std::vector<std::string> kService{std::string(labels::kService)};
 const std::vector<std::string> kProcess{std::string(labels::kHost), std::string(labels::kPid)};
 
 using Blocks = std::map<Time, CodeShares>;
@@ -189,20 +188,20 @@ Result<> NameAllocators(const Search& search, const Selection& evidence, const E
   return {};
 }
 
-Result<> Report(const Search& search, const LabelValues& service, const Episode& episode) {
+Result<> Report(const Search& search, const ServiceId& service, const Episode& episode) {
   // A heap that fills up is collected ever more often, whoever makes the garbage.
   const bool leaks = std::ranges::any_of(search.results.findings, [&](const Finding& other) {
-    return other.kind == Finding::Kind::kLeak && other.service == service[0] &&
+    return other.kind == Finding::Kind::kLeak && other.service == service &&
            !other.range.Intersect(episode.range).empty();
   });
   if (leaks) return {};
-  const Selection evidence = search.Around(kService, service, episode.range);
-  Finding finding = search.Start(Finding::Kind::kCollection, evidence, service[0]);
+  const Selection evidence = search.Around(service, episode.range);
+  Finding finding = search.Start(Finding::Kind::kCollection, evidence, service);
   finding.size = ShareOf(episode.during);
   finding.unit = "share";
   finding.cost = SecondsOf(episode.during.collection);
   finding.summary = fmt::format("{}garbage collection takes {:.0f}% of its CPU time ({:.2f} cores)",
-                                ServicePrefix(service[0]), 100 * finding.size.value,
+                                ServicePrefix(service), 100 * finding.size.value,
                                 finding.cost / ToSeconds(episode.range.length()));
   if (episode.before.total.sum > 0)
     finding.summary += fmt::format(", up from {:.0f}%", 100 * ShareOf(episode.before).value);
@@ -211,7 +210,7 @@ Result<> Report(const Search& search, const LabelValues& service, const Episode&
   return {};
 }
 
-Result<> SearchService(const Search& search, const LabelValues& service, const Blocks& minutes) {
+Result<> SearchService(const Search& search, const ServiceId& service, const Blocks& minutes) {
   // Half a minute of it may straddle two minutes.
   for (const TimeRange suspect : RunsOf(minutes, 1min, kGrownShare / 2)) {
     const CodeShares during = SumOf(minutes, suspect);
@@ -224,7 +223,7 @@ Result<> SearchService(const Search& search, const LabelValues& service, const B
       series.blocks.insert(minutes.lower_bound(suspect.from), minutes.lower_bound(suspect.to));
     } else {
       const TimeRange around{suspect.from - kWarmUp, suspect.to};
-      ASSIGN_OR_RETURN(series, ReadSettled(search, search.Around(kService, service, around)));
+      ASSIGN_OR_RETURN(series, ReadSettled(search, search.Around(service, around)));
       series.blocks.erase(series.blocks.begin(), series.blocks.lower_bound(suspect.from - 1min));
     }
     if (const auto episode = FindEpisode(search, series, minutes))
@@ -243,9 +242,9 @@ Result<> FindCollection(const Search& search) {
   const TimeRange latest = search.Latest(24h, "long garbage collections");
   // Whole minutes come from rollups.
   minutes.range = {FloorTime(latest.from - kBaseline, 1min), FloorTime(latest.to, 1min) + 2min};
-  ASSIGN_OR_RETURN(const auto services, ReadBlocks(whole, minutes, 1min, kService));
-  for (const auto& [service, blocks] : services)
-    RETURN_IF_ERROR(SearchService(whole, service, blocks));
+  ASSIGN_OR_RETURN(const auto services, ReadBlocks(whole, minutes, 1min, ServiceLabels()));
+  for (const auto& [values, blocks] : services)
+    RETURN_IF_ERROR(SearchService(whole, ServiceId::Of(values), blocks));
   return {};
 }
 

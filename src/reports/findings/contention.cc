@@ -4,7 +4,6 @@
 
 #include "analysis/statistics/intervals.h"
 #include "analysis/units.h"
-#include "profile/labels.h"
 #include "reports/findings/episodes.h"
 #include "reports/findings/holders.h"
 #include "reports/findings/startup.h"
@@ -17,8 +16,8 @@ constexpr std::size_t kMaxLocks = 30;  // Of one service: so many addresses are 
 
 constexpr std::string_view kGil = "GIL";
 
-enum Position { kService, kLock };
-const std::vector<std::string> kLabels{std::string(labels::kService), "lock"};
+enum Position { kService, kNamespace, kLock };
+const std::vector<std::string> kLabels = ServiceLabels({"lock"});
 
 bool IsContended(const LabelValues& values, const Stretch& stretch) {
   const double threads = stretch.threads;
@@ -77,7 +76,7 @@ Result<std::optional<Contention>> Describe(const Search& search, const LabelValu
   ASSIGN_OR_RETURN(const bool is_warm_up, IsWarmUp(search, evidence, episodes));
   if (is_warm_up) return std::nullopt;
 
-  Contention found{search.Start(Finding::Kind::kContention, evidence, values[kService])};
+  Contention found{search.Start(Finding::Kind::kContention, evidence, ServiceId::Of(values))};
   found.finding.function = MostBlamed(waiters).first;
   found.finding.stack = MostBlamed(waiters).second.heaviest_stack;
   found.finding.lock = values[kLock];
@@ -138,10 +137,10 @@ Result<> FindContention(const Search& search) {
   for (const auto& lock : episodes) longest_first.push_back(&lock);
   std::ranges::stable_sort(longest_first, std::greater(),
                            [](const auto* lock) { return lock->second.LengthWithin(); });
-  std::map<std::string, std::size_t> locks_of_service;
+  std::map<ServiceId, std::size_t> locks_of_service;
   std::vector<Contention> all;
   for (const auto* lock : longest_first) {
-    if (++locks_of_service[lock->first[kService]] > kMaxLocks) continue;
+    if (++locks_of_service[ServiceId::Of(lock->first)] > kMaxLocks) continue;
     ASSIGN_OR_RETURN(std::optional<Contention> found, Describe(search, lock->first, lock->second));
     if (found) Join(*std::move(found), all);
   }

@@ -8,8 +8,8 @@
 namespace pilotlight {
 
 Result<> NoteMissingWaits(const Search& search) {
-  const std::vector<std::string> names{std::string(labels::kService), std::string(labels::kSource),
-                                       std::string(labels::kHost)};
+  enum Position { kService, kNamespace, kSource, kHost };
+  const std::vector<std::string> names = ServiceLabels({labels::kSource, labels::kHost});
   ASSIGN_OR_RETURN(const Profile totals,
                    search.querier.Totals(search.selection.Unfiltered(), {.labels = names}));
   std::map<LabelValues, Group> waiting;
@@ -18,18 +18,20 @@ Result<> NoteMissingWaits(const Search& search) {
                      search.querier.Totals(search.selection.OfType("offcpu"), {.labels = names}));
     waiting = GroupRows(waits, names);
   }
-  const auto has_waits = [&](const std::string& service) {
-    const auto first = waiting.lower_bound({service});
-    return first != waiting.end() && first->first[0] == service;
+  const auto has_waits = [&](const ServiceId& service) {
+    const auto first = waiting.lower_bound(service.Values());
+    return first != waiting.end() && ServiceId::Of(first->first) == service;
   };
   std::set<std::string> capturing_hosts;
   for (const auto& [values, group] : waiting) {
-    if (values[1] == "capture") capturing_hosts.insert(values[2]);
+    if (values[kSource] == "capture") capturing_hosts.insert(values[kHost]);
   }
   for (const auto& [values, group] : GroupRows(totals, names)) {
-    const bool is_captured = values[1] == "capture";
-    if (has_waits(values[0]) || (is_captured && capturing_hosts.contains(values[2]))) continue;
-    search.Skip(values[0], "stalls, deadlocks and slow waits",
+    const bool is_captured = values[kSource] == "capture";
+    if (has_waits(ServiceId::Of(values)) ||
+        (is_captured && capturing_hosts.contains(values[kHost])))
+      continue;
+    search.Skip(ServiceId::Of(values), "stalls, deadlocks and slow waits",
                 is_captured
                     ? "waits were not collected; capture as root with -t all"
                     : "its profiles hold no waits; run 'pilotlight up' or 'agent' beside it");

@@ -58,7 +58,7 @@ Finding Describe(const Search& search, const Cycle& cycle, TimeRange range,
   const LongWait& holder = *cycle[1 % cycle.size()];
   const Selection evidence =
       search.Around(std::span(LongWaitLabels()).first(kLock), first.labels, range);
-  Finding finding = search.Start(Finding::Kind::kDeadlock, evidence, first[kService]);
+  Finding finding = search.Start(Finding::Kind::kDeadlock, evidence, ServiceId::Of(first.labels));
   finding.function = first.function;
   finding.stack = *first.stack;
   finding.lock = first[kLock];

@@ -54,7 +54,8 @@ Result<std::map<LabelValues, Moments>> FindEpisodes(
     ASSIGN_OR_RETURN(auto cpu, ReadCpuSeries(search.querier, around, step));
     ASSIGN_OR_RETURN(auto runqueue, ReadCpuSeries(search.querier, around, step, "runqueue"));
     for (const auto& [values, series] : waits) {
-      AddBadStretches(series, cpu[{values[0]}], runqueue[{values[0]}], around.range, step,
+      const LabelValues service = ServiceId::Of(values).Values();
+      AddBadStretches(series, cpu[service], runqueue[service], around.range, step,
                       std::bind_front(is_bad, values), bad[values]);
     }
   }

@@ -19,8 +19,8 @@ struct Stretch {
   double steadiness = 0;  // The share of the stretch's blocks in which anybody waited.
 };
 
-// When waits were bad, for each combination of the values of `names`, of which the first is the
-// service. A bad minute counts as much in a month as in an hour.
+// When waits were bad, for each combination of the values of `names`, which begin with
+// ServiceLabels. A bad minute counts as much in a month as in an hour.
 Result<std::map<LabelValues, Moments>> FindEpisodes(
     const Search& search, const std::vector<std::string>& names,
     const std::function<bool(const LabelValues&, const Stretch&)>& is_bad);

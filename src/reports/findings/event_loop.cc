@@ -21,9 +21,8 @@ constexpr double kMinRepeatedShare = 0.05;  // Of the time from the first of tho
 constexpr double kDominant = 0.6;
 constexpr std::size_t kMaxJudged = 16;  // For each service.
 
-enum Position { kService, kHost, kPid, kTid };
-const std::vector<std::string> kNames{std::string(labels::kService), std::string(labels::kHost),
-                                      std::string(labels::kPid), std::string(labels::kTid)};
+enum Position { kService, kNamespace, kHost, kPid, kTid };
+const std::vector<std::string> kNames = ServiceLabels({labels::kHost, labels::kPid, labels::kTid});
 
 struct Turn {
   LabelValues labels;
@@ -38,16 +37,15 @@ struct Culprit {
   TimeRange turn;
 };
 
-// By service.
-Result<std::map<std::string, std::vector<Turn>>> ReadTurns(const Search& search) {
+Result<std::map<ServiceId, std::vector<Turn>>> ReadTurns(const Search& search) {
   ASSIGN_OR_RETURN(const Batch parts,
                    search.ReadSamples(OfProcesses(search.selection, measures::kBlockedLoop),
                                       "blocked event loops"));
-  std::map<std::string, std::vector<Turn>> turns;
+  std::map<ServiceId, std::vector<Turn>> turns;
   std::map<LabelValues, std::size_t> latest;
   for (const Sample& part : parts.samples) {
     LabelValues values = ValuesOf(parts.dictionary, part.labels, kNames);
-    std::vector<Turn>& of_service = turns[values[kService]];
+    std::vector<Turn>& of_service = turns[ServiceId::Of(values)];
     const auto [last, added] = latest.try_emplace(values);
     if (!added && part.time <= of_service[last->second].range.to + 3ms) {
       of_service[last->second].range.to = part.time + part.span;
@@ -102,7 +100,8 @@ Result<Culprit> Judge(const Search& search, const Turn& turn) {
   for (const std::string_view type : {"cpu", "offcpu"}) {
     if (!search.querier.HasType(type)) continue;
     Selection during = OfProcesses(
-        search.Around(std::span(kNames).first(has_tid ? 4 : 3), turn.labels, turn.range), type);
+        search.Around(std::span(kNames).first(has_tid ? kTid + 1 : kTid), turn.labels, turn.range),
+        type);
     during.selector.matchers.push_back(Matcher::NotEqual("wait", "idle"));
     during.selector.matchers.push_back(Matcher::NotEqual("waiter", "task"));
     ASSIGN_OR_RETURN(const Profile profile, search.querier.MergeFunctions(during, {}));
@@ -133,7 +132,7 @@ bool Recurs(std::vector<TimeRange> turns) {
 }
 
 // `judged` are one function's turns, the longest first. It stands for `share` of all the service's.
-void Report(const Search& search, const std::string& service, std::span<const Culprit> judged,
+void Report(const Search& search, const ServiceId& service, std::span<const Culprit> judged,
             std::span<const Turn> all, double share) {
   std::vector<TimeRange> turns(judged.size());
   std::ranges::transform(judged, turns.begin(), &Culprit::turn);
@@ -151,7 +150,7 @@ void Report(const Search& search, const std::string& service, std::span<const Cu
     range = range.Hull(turn);
     blocked += turn.length();
   }
-  Selection evidence = search.Around(std::span(kNames).first(1), {&service, 1}, range);
+  Selection evidence = search.Around(service, range);
   evidence = OfProcesses(evidence, worst.computes ? "cpu" : "offcpu");
   if (!worst.computes) evidence.selector.matchers.push_back(Matcher::NotEqual("wait", "idle"));
   Finding finding = search.Start(Finding::Kind::kStall, evidence, service);

@@ -5,6 +5,7 @@
 
 #include "profile/notes.h"
 #include "query/explain_empty.h"
+#include "query/services.h"
 #include "reports/findings/event_loop.h"
 #include "reports/findings/leaks/leaks.h"
 #include "reports/findings/ranking.h"
@@ -61,6 +62,19 @@ constexpr auto kFinders = std::to_array<Finder>({
      }},
 });
 
+Result<> SimplifyEvidence(Querier& querier, Finding& finding) {
+  if (!finding.service.name_space.empty()) return {};
+  const Selection namesakes{querier.HasType(finding.type) ? finding.type : "",
+                            WithService({}, finding.service),
+                            finding.range.Hull(finding.base_range)};
+  ASSIGN_OR_RETURN(const std::set<std::string> names, ReadNamespacedNames(querier, namesakes));
+  if (names.empty()) {
+    DropEmptyNamespace(finding.where);
+    DropEmptyNamespace(finding.base_where);
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
@@ -71,7 +85,7 @@ Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
   Findings results{.range = all.Intersect(selection.range)};
   if (const Result<> searched = FindLeaks(querier, selection, results); !searched) {
     if (searched.error().code != ErrorCode::kTooLarge) RETURN_IF_ERROR(searched);
-    results.unsearched.push_back({"leaks", searched.error().message, {""}});
+    results.unsearched.push_back({"leaks", searched.error().message, {ServiceId()}});
   }
   for (const Finder& finder : kFinders) {
     for (const ProfileType& type : querier.types()) {
@@ -85,7 +99,7 @@ Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
       const Result<> searched = finder.find(search);
       // The other kinds can still be found.
       if (!searched && searched.error().code == ErrorCode::kTooLarge) {
-        search.Skip("", finder.sought, searched.error().message);
+        search.Skip({}, finder.sought, searched.error().message);
         continue;
       }
       RETURN_IF_ERROR(searched);
@@ -102,11 +116,16 @@ Result<Findings> QueryFindings(Querier& querier, const Selection& selection) {
         finding.kind != Finding::Kind::kOom && finding.range.to + kLateness >= Present(querier);
   }
   if (!AsksForProfiler(selection.selector)) {
-    std::erase_if(results.findings, [](const Finding& each) { return IsProfiler(each.service); });
-    for (Unsearched& each : results.unsearched) std::erase_if(each.services, IsProfiler);
+    std::erase_if(results.findings,
+                  [](const Finding& each) { return IsProfiler(each.service.name); });
+    for (Unsearched& each : results.unsearched) {
+      std::erase_if(each.services,
+                    [](const ServiceId& service) { return IsProfiler(service.name); });
+    }
     std::erase_if(results.unsearched, [](const Unsearched& each) { return each.services.empty(); });
   }
   RankFindings(results.findings);
+  for (Finding& finding : results.findings) RETURN_IF_ERROR(SimplifyEvidence(querier, finding));
   RETURN_IF_ERROR(NoteEmptySelection(querier, selection, results));
   return results;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/estimate.h"
+#include "profile/service_id.h"
 #include "query/querier.h"
 
 namespace pilotlight {
@@ -39,7 +40,7 @@ struct Finding {
   std::string command;  // What to run next, where the stored evidence names no function.
 
   // With `range`, these select the evidence.
-  std::string service;
+  ServiceId service;
   std::string type;
   Selector where;
 
@@ -66,7 +67,7 @@ inline constexpr std::array<std::string_view, 10> kFindingKindNames{
 struct Unsearched {
   std::string sought;  // "leaks"
   std::string reason;  // With the remedy, if there is one.
-  std::vector<std::string> services;
+  std::vector<ServiceId> services;
 };
 
 struct Findings {
@@ -75,7 +76,7 @@ struct Findings {
   std::vector<std::string> searched;  // What was looked for: "leaks in heap".
   std::vector<Unsearched> unsearched;
   std::vector<std::string> notes;
-  std::map<std::string, Time> deploys;  // Each service's latest, of those that were judged.
+  std::map<ServiceId, Time> deploys;  // Each service's latest, of those that were judged.
 };
 
 // Searches every type that suits, or only the selection's if it names one. What is found overlaps

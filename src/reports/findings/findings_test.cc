@@ -89,14 +89,14 @@ TEST_F(FindingsTest, SaysWhereWaitsCouldNotBeSearched) {
   const auto waits = std::ranges::find_if(
       findings.unsearched, [](const Unsearched& each) { return each.sought.contains("stalls"); });
   ASSERT_NE(waits, findings.unsearched.end());
-  EXPECT_EQ(waits->services, std::vector<std::string>{"api"});
+  EXPECT_EQ(waits->services, std::vector<ServiceId>{{"api"}});
 }
 
 TEST_F(FindingsTest, FindsABurstInAServiceThatOtherwiseOnlySleeps) {
   Serve(0s, 60s, steady_, {{"service_name", "other"}});
   data_.Add(memory_types::kRss, "", Value::Exact(1), 0s, {{"service_name", "api"}}, 60s);
   Serve(31200ms, 31500ms, {{"compact", 10}}, {{"service_name", "api"}});
-  EXPECT_EQ(Only(Finding::Kind::kSpike).service, "api");
+  EXPECT_EQ(Only(Finding::Kind::kSpike).service.name, "api");
 }
 
 TEST_F(FindingsTest, FindsAStallButNotLongSleeps) {

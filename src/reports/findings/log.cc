@@ -46,8 +46,9 @@ Result<std::map<Time, std::uint64_t>> ReadDigests(Querier& querier, TimeRange ra
 bool IsPlain(const Selection& selection) {
   return selection.type.empty() && selection.filter.empty() && !selection.own.pattern &&
          !AsksForProfiler(selection.selector) &&
-         std::ranges::all_of(selection.selector.matchers,
-                             [](const Matcher& each) { return each.name() == labels::kService; });
+         std::ranges::all_of(selection.selector.matchers, [](const Matcher& each) {
+           return each.name() == labels::kService || each.name() == labels::kNamespace;
+         });
 }
 
 // These are judged from their start, whatever range is searched.
@@ -232,7 +233,7 @@ void FindingLog::Apply(Findings fresh, bool is_newest) {
   const bool is_long = searched.length() > 2 * kProbation;
   for (const Unsearched& each : fresh.unsearched) {
     // A finder that gave up is not run on that time again.
-    if ((is_long || !is_newest) && std::ranges::count(each.services, "") != 0) {
+    if ((is_long || !is_newest) && std::ranges::count(each.services, ServiceId()) != 0) {
       notes_.emplace_back(searched,
                           fmt::format("could not look for {}: {}", each.sought, each.reason));
     }
@@ -256,9 +257,10 @@ Result<Findings> FindingLog::Answer(Querier& querier, const Selection& selection
   }
   RETURN_IF_ERROR(Update(querier, {range.from, all.to}, /*newest_too=*/last_cost() < kQuick));
 
-  const auto is_selected = [&](const std::string& service) {
-    return std::ranges::all_of(selection.selector.matchers,
-                               [&](const Matcher& each) { return each.Matches(service); });
+  const auto is_selected = [&](const ServiceId& service) {
+    return std::ranges::all_of(selection.selector.matchers, [&](const Matcher& each) {
+      return each.Matches(each.name() == labels::kService ? service.name : service.name_space);
+    });
   };
   std::unique_lock lock(mutex_);
   Findings answer = newest_;
@@ -276,8 +278,9 @@ Result<Findings> FindingLog::Answer(Querier& querier, const Selection& selection
   lock.unlock();
   if (answer.range.empty()) return QueryFindings(querier, selection);
   for (Unsearched& each : answer.unsearched) {
-    std::erase_if(each.services,
-                  [&](const auto& name) { return !name.empty() && !is_selected(name); });
+    std::erase_if(each.services, [&](const ServiceId& service) {
+      return service != ServiceId() && !is_selected(service);
+    });
   }
   std::erase_if(answer.unsearched, [](const Unsearched& each) { return each.services.empty(); });
   RankFindings(answer.findings);

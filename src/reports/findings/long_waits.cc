@@ -10,13 +10,8 @@
 namespace pilotlight {
 
 const std::vector<std::string>& LongWaitLabels() {
-  static const std::vector<std::string> names{std::string(labels::kService),
-                                              std::string(labels::kHost),
-                                              std::string(labels::kPid),
-                                              "lock",
-                                              "wait",
-                                              "peer",
-                                              std::string(labels::kTid)};
+  static const std::vector<std::string> names =
+      ServiceLabels({labels::kHost, labels::kPid, "lock", "wait", "peer", labels::kTid});
   return names;
 }
 

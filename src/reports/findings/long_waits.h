@@ -19,7 +19,7 @@ struct LongWait {
   std::shared_ptr<const std::vector<std::string>> stack;
   bool is_work = false;  // As in Blame.
 
-  enum Position { kService, kHost, kPid, kLock, kWait, kPeer, kTid };
+  enum Position { kService, kNamespace, kHost, kPid, kLock, kWait, kPeer, kTid };
   const std::string& operator[](Position at) const { return labels[at]; }
 };
 

@@ -101,7 +101,7 @@ TEST_F(RegressionTest, TellsNewWorkersOfAScriptFromNewConnectionsOfADatabase) {
   }
   const std::vector<Deploy> deploys = Deploys();
   ASSERT_EQ(deploys.size(), 1);
-  EXPECT_EQ(deploys[0].service, "python3");
+  EXPECT_EQ(deploys[0].service.name, "python3");
 }
 
 TEST_F(RegressionTest, TakesARollingRestartForOneDeployAndJobsForNone) {

@@ -80,7 +80,9 @@ void DescribeFinding(FieldVisitor& fields, Finding& finding) {
                "An estimate of how large it is, and the finding in a sentence");
   fields.FieldIf(!finding.command.empty(), "command", finding.command,
                  "What to run to learn the function, where the evidence has none");
-  fields.Field("service", finding.service);
+  fields.Field("service", finding.service.name);
+  fields.FieldIf(!finding.service.name_space.empty(), "namespace", finding.service.name_space,
+                 "The service, and its namespace if it has one");
   fields.Field("type", finding.type);
   fields.Field("where", finding.where, "What selects the evidence");
   const bool regression = finding.kind == Finding::Kind::kRegression;
@@ -99,10 +101,27 @@ void DescribeFinding(FieldVisitor& fields, Finding& finding) {
                  "Of a wait for a lock. The holder needs `lock_blame`");
 }
 
-std::string ListServices(const std::vector<std::string>& services) {
+std::vector<std::string> TitlesOf(std::span<const ServiceId> services) {
+  std::vector<std::string> titles(services.size());
+  std::ranges::transform(services, titles.begin(), &ServiceId::Title);
+  return titles;
+}
+
+void DescribeUnsearched(FieldVisitor& fields, Unsearched& unsearched) {
+  fields.Field("sought", unsearched.sought);
+  std::vector<std::string> titles = TitlesOf(unsearched.services);
+  fields.Field("services", titles);
+  // Those that were read from a server's answer are only printed.
+  for (std::size_t at = unsearched.services.size(); at < titles.size(); ++at) {
+    unsearched.services.push_back({titles[at]});
+  }
+  fields.Field("reason", unsearched.reason,
+               "What, where (`api` or `prod/api`), and why not, with the remedy");
+}
+
+std::string ListServices(std::span<const ServiceId> services) {
   constexpr std::size_t kShown = 6;
-  std::vector<std::string> shown(services.begin(),
-                                 services.begin() + std::min(services.size(), kShown));
+  std::vector<std::string> shown = TitlesOf(services.first(std::min(services.size(), kShown)));
   std::erase(shown, "");
   if (shown.empty()) return "";
   const std::string more =
@@ -122,12 +141,7 @@ void FindingsReport::Describe(FieldVisitor& fields) {
   fields.Range(result_.range, "What was searched");
   fields.Field("searched", result_.searched, "What was looked for, such as `leaks in heap`");
   fields.Objects("unsearched", result_.unsearched, "What could not be looked for",
-                 [&](Unsearched& unsearched) {
-                   fields.Field("sought", unsearched.sought);
-                   fields.Field("services", unsearched.services);
-                   fields.Field("reason", unsearched.reason,
-                                "What, where, and why not, with the remedy");
-                 });
+                 [&](Unsearched& unsearched) { DescribeUnsearched(fields, unsearched); });
   fields.Notes(result_.notes);
   fields.Objects("findings", result_.findings, "The costliest first",
                  [&](Finding& finding) { DescribeFinding(fields, finding); });

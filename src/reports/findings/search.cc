@@ -25,6 +25,10 @@ Selection Search::Around(std::span<const std::string> names, std::span<const std
   return narrow;
 }
 
+Selection Search::Around(const ServiceId& service, TimeRange range) const {
+  return Around(ServiceLabels(), service.Values(), range);
+}
+
 TimeRange Search::Latest(Duration length, std::string_view sought) const {
   const TimeRange range = selection.range;
   if (range.length() <= length) return range;
@@ -68,7 +72,7 @@ Result<Batch> Search::ReadSamples(Selection wanted, std::string_view sought) con
   return read;
 }
 
-void Search::Skip(std::string_view service, std::string_view sought,
+void Search::Skip(const ServiceId& service, std::string_view sought,
                   std::string_view reason) const {
   auto same = std::ranges::find_if(results.unsearched, [&](const Unsearched& other) {
     return other.sought == sought && other.reason == reason;
@@ -79,7 +83,7 @@ void Search::Skip(std::string_view service, std::string_view sought,
   if (std::ranges::count(same->services, service) == 0) same->services.emplace_back(service);
 }
 
-Finding Search::Start(Finding::Kind kind, const Selection& evidence, std::string service) const {
+Finding Search::Start(Finding::Kind kind, const Selection& evidence, ServiceId service) const {
   return {.kind = kind,
           .range = evidence.range,
           .unit = type.unit,
@@ -170,8 +174,8 @@ bool IsWholeThreads(double threads) {
   return threads > 0.5 && std::abs(threads - std::round(threads)) < 0.02;
 }
 
-std::string ServicePrefix(std::string_view service) {
-  return service.empty() ? "" : fmt::format("{}: ", service);
+std::string ServicePrefix(const ServiceId& service) {
+  return service == ServiceId() ? "" : service.Title() + ": ";
 }
 
 }  // namespace pilotlight

@@ -27,14 +27,15 @@ struct Search {
   // As Narrow, but `range` may reach outside the selection's, for what is usual.
   Selection Around(std::span<const std::string> names, std::span<const std::string> values,
                    TimeRange range) const;
+  Selection Around(const ServiceId& service, TimeRange range) const;
   // With as much before and after it as the source has.
   TimeRange Widened(TimeRange range, Duration by) const;
   // The single samples of `wanted`, with a note if they are too many or have partly expired.
   Result<Batch> ReadSamples(Selection wanted, std::string_view sought) const;
   // Says that `sought` could not be looked for in a service. Equal reasons share one line.
-  void Skip(std::string_view service, std::string_view sought, std::string_view reason) const;
+  void Skip(const ServiceId& service, std::string_view sought, std::string_view reason) const;
   // A finding that is linked to its evidence.
-  Finding Start(Finding::Kind kind, const Selection& evidence, std::string service) const;
+  Finding Start(Finding::Kind kind, const Selection& evidence, ServiceId service) const;
 };
 
 // Each adds to `search.results`.
@@ -82,7 +83,7 @@ const Blames::value_type& MostBlamed(const Blames& blames);
 // Whether so many threads are one or several that never do anything else.
 bool IsWholeThreads(double threads);
 
-// "api: ", or nothing for samples without a service.
-std::string ServicePrefix(std::string_view service);
+// "api: ", "prod/api: ", or nothing for samples without a service.
+std::string ServicePrefix(const ServiceId& service);
 
 }  // namespace pilotlight

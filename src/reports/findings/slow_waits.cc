@@ -5,7 +5,6 @@
 
 #include "analysis/statistics/intervals.h"
 #include "analysis/units.h"
-#include "profile/labels.h"
 #include "profile/long_wait.h"
 #include "query/steps.h"
 #include "reports/findings/episodes.h"
@@ -21,8 +20,8 @@ constexpr double kMinThreads = 1.2;       // One may be a long poll.
 // A task's single waits are not seen. So many times its CPU time is more than a database takes.
 constexpr double kMinTasksPerCore = 100;
 
-enum Position { kService, kWait, kPeer };
-const std::vector<std::string> kLabels{std::string(labels::kService), "wait", "peer"};
+enum Position { kService, kNamespace, kWait, kPeer };
+const std::vector<std::string> kLabels = ServiceLabels({"wait", "peer"});
 
 bool IsCrowded(const LabelValues&, const Stretch& stretch) {
   return stretch.seconds >= ToSeconds(kMinLength) && stretch.steadiness >= 0.75 &&
@@ -89,7 +88,7 @@ Result<> Report(const Search& search, const LabelValues& values, TimeRange episo
         !reported.emplace(function).second) {
       continue;
     }
-    Finding finding = search.Start(Finding::Kind::kWait, evidence, values[kService]);
+    Finding finding = search.Start(Finding::Kind::kWait, evidence, ServiceId::Of(values));
     finding.function = function;
     finding.stack =
         MostBlamed(BlameFunctions(waits, site.rows, evidence.own)).second.heaviest_stack;

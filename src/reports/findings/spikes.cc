@@ -14,7 +14,6 @@ namespace pilotlight {
 namespace {
 
 constexpr double kIdleCores = 0.03;
-const std::vector<std::string> kService{std::string(labels::kService)};
 
 bool IsWaiting(const ProfileType& type) { return ComesFromSwitches(type.name); }
 
@@ -145,7 +144,7 @@ std::string Summarise(const Finding& finding, const Burst& burst, const ProfileT
 }
 
 Result<> Report(const Search& search, const Burst& burst, const Selection& service,
-                const std::string& name) {
+                const ServiceId& name) {
   if (IsTraffic(burst, search.type) || !IsLargeForService(burst, search.type)) return {};
   Selection evidence = service;
   evidence.range = burst.range;
@@ -194,23 +193,24 @@ Result<> Report(const Search& search, const Burst& burst, const Selection& servi
 }
 
 // The services whose totals have a bump at all. Only their stacks are read.
-Result<std::vector<std::string>> Screen(const Search& search, TimeRange range, Duration step) {
-  ASSIGN_OR_RETURN(const Profile totals,
-                   search.querier.Totals(search.Around({}, {}, range), {.labels = kService}));
+Result<std::vector<ServiceId>> Screen(const Search& search, TimeRange range, Duration step) {
+  ASSIGN_OR_RETURN(const Profile totals, search.querier.Totals(search.Around({}, {}, range),
+                                                               {.labels = ServiceLabels()}));
   const MinExcess least = MinExcessOf(search.type, step, range.length());
   const Time start = FloorTime(range.from, step);
-  std::vector<std::string> services;
-  for (const auto& [name, group] : GroupRows(totals, kService)) {
+  std::vector<ServiceId> services;
+  for (const auto& [values, group] : GroupRows(totals, ServiceLabels())) {
+    const ServiceId service = ServiceId::Of(values);
     if (InUnit(group.value.sum, search.type) < least.in_all) continue;
     // One at a time, since a fleet's blocks would not fit in memory together.
     ASSIGN_OR_RETURN(auto series,
-                     ReadSeries(search.querier, search.Around(kService, name, range), step, {}));
+                     ReadSeries(search.querier, search.Around(service, range), step, {}));
     std::vector<Use> blocks((range.to - 1ns - start) / step + 1);
     for (const auto& [time, use] : series[{}]) {
       if (time >= start && time < range.to) blocks[(time - start) / step] = use;
     }
     // Waits that go on all the time, such as a timer's, would drown any other.
-    if (MayHavePeak(blocks, least, IsWaiting(search.type) ? 1 : 1.5)) services.push_back(name[0]);
+    if (MayHavePeak(blocks, least, IsWaiting(search.type) ? 1 : 1.5)) services.push_back(service);
   }
   return services;
 }
@@ -234,8 +234,8 @@ Result<> FindSpikes(const Search& search) {
     const TimeRange wanted = range.Intersect(search.selection.range);
     const Duration reach = is_fine ? Duration(5min) : 3h;
     ASSIGN_OR_RETURN(const auto services, Screen(narrow, search.Widened(wanted, reach), step));
-    for (const std::string& name : services) {
-      const Selection service = narrow.Around(kService, {&name, 1}, search.Widened(range, reach));
+    for (const ServiceId& name : services) {
+      const Selection service = narrow.Around(name, search.Widened(range, reach));
       ASSIGN_OR_RETURN(const std::vector<Burst> bursts, FindBursts(search.querier, service, step));
       for (const Burst& burst : bursts) {
         const bool was_judged =

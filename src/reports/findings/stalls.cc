@@ -47,7 +47,8 @@ Result<std::vector<Stalls>> GroupStalls(const Search& search, const std::vector<
   std::map<LabelValues, std::vector<const LongWait*>> groups;
   for (const LongWait& wait : waits) {
     if (!wait.is_work) continue;
-    groups[{wait[kService], wait.function, wait[kWait], wait[kPeer]}].push_back(&wait);
+    groups[{wait[kService], wait[kNamespace], wait.function, wait[kWait], wait[kPeer]}].push_back(
+        &wait);
   }
   std::vector<Stalls> all;
   Startups startups(search);
@@ -82,7 +83,7 @@ Result<std::vector<Stalls>> GroupStalls(const Search& search, const std::vector<
 Finding Describe(const Search& search, const Stalls& stalls, const Selection& evidence,
                  const std::string& awaited) {
   const LongWait& longest = *stalls.longest;
-  Finding finding = search.Start(Finding::Kind::kStall, evidence, longest[kService]);
+  Finding finding = search.Start(Finding::Kind::kStall, evidence, ServiceId::Of(longest.labels));
   finding.function = longest.function;
   finding.stack = *longest.stack;
   finding.ongoing = finding.range.to + 1s >= Present(search.querier);
@@ -105,8 +106,8 @@ Finding Describe(const Search& search, const Stalls& stalls, const Selection& ev
 
 Selection EvidenceOf(const Search& search, const Stalls& stalls,
                      std::initializer_list<LongWait::Position> kept) {
-  std::vector<std::string> names;
-  LabelValues values;
+  std::vector<std::string> names = ServiceLabels();
+  LabelValues values = ServiceId::Of(stalls.longest->labels).Values();
   for (const LongWait::Position at : kept) {
     const auto differs = [&](const LongWait* wait) { return (*wait)[at] != (*stalls.longest)[at]; };
     if ((*stalls.longest)[at].empty() || std::ranges::any_of(stalls.waits, differs)) continue;
@@ -148,8 +149,8 @@ Result<> FindLockStalls(const Search& search) {
   ASSIGN_OR_RETURN(const std::vector<Stalls> all, GroupStalls(search, waits));
   for (const Stalls& stalls : all) {
     const LongWait& longest = *stalls.longest;
-    Finding finding = Describe(search, stalls, EvidenceOf(search, stalls, {kService, kLock}),
-                               LockText(longest[kLock]));
+    Finding finding =
+        Describe(search, stalls, EvidenceOf(search, stalls, {kLock}), LockText(longest[kLock]));
     finding.lock = longest[kLock].empty() ? "[unknown]" : longest[kLock];
     const Selection worst =
         search.Around(std::span(LongWaitLabels()).first(kWait), longest.labels, longest.range);
@@ -174,7 +175,7 @@ Result<> FindOtherStalls(const Search& search) {
   ASSIGN_OR_RETURN(const std::vector<Stalls> all, GroupStalls(search, waits));
   for (const Stalls& stalls : all) {
     const LongWait& longest = *stalls.longest;
-    const Selection evidence = EvidenceOf(search, stalls, {kService, kWait, kPeer});
+    const Selection evidence = EvidenceOf(search, stalls, {kWait, kPeer});
     ASSIGN_OR_RETURN(const bool is_unusual, IsUsuallyBrief(search, stalls, evidence));
     if (!is_unusual || !longest.seen_start) continue;
     search.results.findings.push_back(

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "profile/labels.h"
 #include "query/processes.h"
 
 namespace pilotlight {
@@ -45,13 +44,12 @@ bool Startup::IsStarting(std::string_view host, std::string_view pid, Time time)
 
 Result<bool> Startups::IsStarting(const LabelValues& process, Time time) {
   constexpr Duration kBlock = 10min;
-  const std::pair key(process[0], FloorTime(time, kBlock));
+  const std::pair key(ServiceId::Of(process), FloorTime(time, kBlock));
   if (!blocks_.contains(key)) {
-    const std::string name(labels::kService);
-    const Selection around = search_.Around({&name, 1}, process, {key.second, key.second + kBlock});
+    const Selection around = search_.Around(key.first, {key.second, key.second + kBlock});
     ASSIGN_OR_RETURN(blocks_[key], Startup::Read(search_.querier, around));
   }
-  return blocks_[key].IsStarting(process[1], process[2], time);
+  return blocks_[key].IsStarting(process[2], process[3], time);
 }
 
 }  // namespace pilotlight

@@ -29,12 +29,12 @@ class Startups {
  public:
   explicit Startups(const Search& search) : search_(search) {}
 
-  // `process` begins with its service, host and pid.
+  // `process` begins with its service, namespace, host and pid.
   Result<bool> IsStarting(const LabelValues& process, Time time);
 
  private:
   const Search& search_;
-  std::map<std::pair<std::string, Time>, Startup> blocks_;  // By service.
+  std::map<std::pair<ServiceId, Time>, Startup> blocks_;
 };
 
 }  // namespace pilotlight

@@ -14,9 +14,8 @@ constexpr Duration kMinLength = 1min;  // Many a program is throttled while it s
 constexpr double kMinShare = 0.1;
 
 // Each instance is judged by itself, since a little in each of many is harmless.
-const std::vector<std::string> kInstance{
-    std::string(labels::kService), std::string(measures::kCpuLimitLabel),
-    std::string(labels::kHost), std::string(labels::kContainer)};
+const std::vector<std::string> kInstance =
+    ServiceLabels({measures::kCpuLimitLabel, labels::kHost, labels::kContainer});
 
 struct Throttled {
   TimeRange range = TimeRange::None();
@@ -40,9 +39,8 @@ std::vector<Throttled> StretchesOf(const Group& instance) {
   return stretches;
 }
 
-Result<> Report(const Search& search, const std::string& service, const Throttled& worst) {
-  const Selection evidence =
-      search.Around(std::span(kInstance).first(1), std::span(&service, 1), worst.range);
+Result<> Report(const Search& search, const ServiceId& service, const Throttled& worst) {
+  const Selection evidence = search.Around(service, worst.range);
   Finding finding = search.Start(Finding::Kind::kThrottling, evidence, service);
   finding.size = {worst.nanoseconds, worst.nanoseconds, worst.nanoseconds};
   finding.summary = fmt::format(
@@ -70,13 +68,13 @@ Result<> FindThrottling(const Search& search) {
   ASSIGN_OR_RETURN(
       const Profile totals,
       search.querier.Totals(throttled, {.step = kStep, .labels = kInstance, .spread = true}));
-  std::map<std::string, Throttled> worst;
+  std::map<ServiceId, Throttled> worst;
   for (const auto& [values, instance] : GroupRows(totals, kInstance)) {
     for (Throttled& stretch : StretchesOf(instance)) {
       stretch.range = stretch.range.Intersect(throttled.range);
-      stretch.limit = values[1];
+      stretch.limit = values[2];
       if (stretch.range.length() < kMinLength || stretch.range.Intersect(latest).empty()) continue;
-      Throttled& known = worst[values[0]];
+      Throttled& known = worst[ServiceId::Of(values)];
       if (stretch.nanoseconds > known.nanoseconds) known = std::move(stretch);
     }
   }

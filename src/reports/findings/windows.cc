@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "analysis/units.h"
-#include "profile/labels.h"
 #include "profile/notes.h"
 
 namespace pilotlight {
@@ -77,7 +76,7 @@ Result<std::map<LabelValues, Series>> ReadSeries(Querier& querier, const Selecti
 Result<std::map<LabelValues, Series>> ReadCpuSeries(Querier& querier, const Selection& selection,
                                                     Duration step, std::string_view type) {
   if (!querier.HasType(type)) return {};
-  return ReadSeries(querier, OfProcesses(selection, type), step, {std::string(labels::kService)});
+  return ReadSeries(querier, OfProcesses(selection, type), step, ServiceLabels());
 }
 
 }  // namespace pilotlight

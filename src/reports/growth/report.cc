@@ -20,8 +20,7 @@ Result<Growth> GrowthReport::Compute(const Input& input, ReportContext&) {
                 totals.type.name);
   }
   const Split split{.step = RoundStep(totals.range.length(), kSteps),
-                    .labels = {std::string(labels::kService), std::string(labels::kHost),
-                               std::string(labels::kPid)}};
+                    .labels = ServiceLabels({labels::kHost, labels::kPid})};
   ASSIGN_OR_RETURN(const Profile profile, input.querier.MergeFunctions(selection, split));
   return ComputeGrowth(profile, limit_, selection.own);
 }
@@ -31,7 +30,9 @@ void GrowthReport::Describe(FieldVisitor& fields) {
   fields.Field("times", result_.times, "The starts of the steps that have a snapshot");
   fields.Notes(result_.notes);
   fields.Objects("stacks", result_.sites, "The one that grew most first", [&](Growth::Site& site) {
-    fields.Field("service", site.service);
+    fields.Field("service", site.service.name);
+    fields.FieldIf(!site.service.name_space.empty(), "namespace", site.service.name_space,
+                   "The service, and its namespace if it has one");
     fields.Field("function", site.function);
     fields.Field("stack", site.stack,
                  "The innermost own function, and the stack, root first. Both are empty for `rss`");

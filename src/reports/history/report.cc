@@ -1,5 +1,6 @@
 #include "reports/history/report.h"
 
+#include "base/text.h"
 #include "query/explain_empty.h"
 #include "query/observation.h"
 #include "query/steps.h"
@@ -9,9 +10,14 @@ namespace {
 
 constexpr std::int64_t kMaxSteps = 100'000;
 
-Result<std::string> ParseLabel(std::string_view text) {
+Result<std::vector<std::string>> ParseLabels(std::string_view text) {
   const Result<Grouping> by = Grouping::Parse(text);
-  if (by && by->kind == Grouping::Kind::kLabel) return by->label;
+  std::vector<std::string> labels;
+  if (by && by->kind == Grouping::Kind::kLabel) {
+    for (std::string_view rest = by->label; !rest.empty();)
+      labels.emplace_back(Trim(TakeUntil(rest, ',')));
+    if (std::ranges::count(labels, "") == 0) return labels;
+  }
   return Fail(ErrorCode::kUsage, "cannot split by '{}'; write label:NAME, or use --focus FUNCTION",
               text);
 }
@@ -38,8 +44,9 @@ void HistoryReport::DeclareOptions(Flags& flags) {
   flags.Add("--step", "DURATION", "The time per point (a round one that suits the range)", step_);
   flags.AddCount("--points", "COUNT", "Without a step, at most this many points (60)", points_)
       .url_only = true;
-  flags.AddParsed("--by", "label:NAME", "A series for each value of this label", label_,
-                  ParseLabel);
+  flags.AddParsed("--by", "label:NAME",
+                  "A series for each value of this label, or of several: label:namespace,workload",
+                  labels_, ParseLabels);
   DeclareLimit(
       flags, "-n,--series",
       "Merge the series after these; 0 for all (6 on a screen, all with --json, 20 in a URL)",
@@ -48,13 +55,12 @@ void HistoryReport::DeclareOptions(Flags& flags) {
 
 Result<History> HistoryReport::Compute(const Input& input, ReportContext&) {
   const auto& [querier, selection, title] = input;
-  Split split{.spread = true};
+  Split split{.labels = labels_, .spread = true};
   ASSIGN_OR_RETURN(
       split.step,
       ChooseStep(step_, querier.range().Intersect(selection.range).length(), points_, kMaxSteps));
-  if (!label_.empty()) split.labels.push_back(label_);
   ASSIGN_OR_RETURN(const Profile profile, querier.Totals(selection, split));
-  History history = ComputeHistory(profile, label_, limit_);
+  History history = ComputeHistory(profile, labels_, limit_);
   ASSIGN_OR_RETURN(const Observation observation, Observe(querier, selection));
   MarkGaps(observation, history);
   if (history.series.empty()) history.notes.push_back(ExplainEmpty(querier, selection));
@@ -69,8 +75,11 @@ void HistoryReport::Describe(FieldVisitor& fields) {
                "The step, and the label that tells the series apart");
   fields.Notes(result_.notes);
   fields.Objects("series", result_.series, "Largest first", [&](History::Series& series) {
-    fields.Field("name", series.name,
-                 "The label's value, `[none]`, `[other]`, or without a label `all`");
+    fields.Field(
+        "name", series.name,
+        "The labels' values, joined by `/`; `[none]`, `[other]`, or without a label `all`");
+    fields.FieldIf(result_.label.contains(','), "values", series.values,
+                   "With several labels, the value of each. `[other]` has none");
     fields.Objects("points", series.points, "One for each step", [&](History::Point& point) {
       fields.Field("time", point.time);
       fields.Field("seconds", point.covered,

@@ -22,7 +22,7 @@ class HistoryReport final : public ReportOf<History> {
 
   Duration step_{};
   std::size_t points_ = 60;
-  std::string label_;
+  std::vector<std::string> labels_;
   std::size_t limit_ = 20;
 };
 

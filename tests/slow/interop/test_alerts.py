@@ -33,6 +33,23 @@ def test_promtool_takes_the_rules(programs):
     subprocess.run([programs / "promtool", "check", "rules", RULES], check=True)
 
 
+def test_an_alert_names_the_namespace_and_links_to_it(programs, tmp_path):
+    labels = {"kind": "deadlock", "service_name": "api", "namespace": "prod", "instance": "here"}
+    series = ",".join(f'{name}="{value}"' for name, value in labels.items())
+    where = urllib.parse.quote_plus('{service_name="api",namespace="prod"}')
+    annotations = {"summary": "prod/api: deadlock", "evidence": f"http://here/#/home?where={where}"}
+    alert = {"exp_labels": labels | {"severity": "critical"}, "exp_annotations": annotations}
+    test = {
+        "interval": "1m",
+        "input_series": [{"series": f"pilotlight_findings{{{series}}}", "values": "1 1"}],
+        "alert_rule_test": [
+            {"eval_time": "1m", "alertname": "PilotlightDeadlock", "exp_alerts": [alert]}
+        ],
+    }
+    (tmp_path / "test.yml").write_text(json.dumps({"rule_files": [str(RULES)], "tests": [test]}))
+    output_of(programs / "promtool", "test", "rules", tmp_path / "test.yml")
+
+
 def start_prometheus(programs, folder, target):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"

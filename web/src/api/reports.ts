@@ -129,6 +129,7 @@ export interface Answers {
     notes: Array<string>;
     series: Array<{
       name: string;
+      values?: Array<string>;
       points: Array<{
         time: string;
         seconds: number;
@@ -162,6 +163,7 @@ export interface Answers {
       summary: string;
       command?: string;
       service: string;
+      namespace?: string;
       type: string;
       where: string;
       warm_from?: string;
@@ -304,6 +306,7 @@ export interface Answers {
     notes: Array<string>;
     deploys: Array<{
       service: string;
+      namespace?: string;
       time: string;
       kind: "release" | "rollback" | "restart";
       name: string;
@@ -396,6 +399,7 @@ export interface Answers {
     notes: Array<string>;
     services: Array<{
       name: string;
+      namespace?: string;
       language: "native" | "go" | "python" | "java" | "javascript" | "ruby" | "php" | "dotnet";
       own_share: Estimate;
       collection_share: Estimate;
@@ -437,6 +441,7 @@ export interface Answers {
     notes: Array<string>;
     stacks: Array<{
       service: string;
+      namespace?: string;
       function: string;
       stack: Array<string>;
       first: number;

@@ -46,8 +46,7 @@ GrowthRule Gauge::Rule(Duration probation) const {
 }
 
 const std::vector<std::string>& ProcessLabels() {
-  static const std::vector<std::string> names{
-      std::string(labels::kService), std::string(labels::kHost), std::string(labels::kPid)};
+  static const std::vector<std::string> names = ServiceLabels({labels::kHost, labels::kPid});
   return names;
 }
 

@@ -31,6 +31,7 @@ struct Gauge {
 
 // The values of these name a process.
 const std::vector<std::string>& ProcessLabels();
+enum ProcessLabel { kService, kNamespace, kHost, kPid };
 
 // Of one process, or of all that `search` selects if `process` is empty. Pages of files come and go
 // with the page cache, so `rss` is without them. Stacks are without garbage that no collection has

@@ -44,14 +44,15 @@ Result<> AddLargestHolder(const Search& search, std::span<const Gauge> gauges,
 Result<Finding> Describe(const Search& search, std::span<const Gauge> gauges,
                          const LabelValues& process, const Kill& kill, std::size_t count) {
   const TimeRange before{kill.time - kill.within - kJustBefore, kill.time};
-  Finding finding = search.Start(Finding::Kind::kOom,
-                                 search.Around(ProcessLabels(), process, before), process[0]);
+  Finding finding = search.Start(
+      Finding::Kind::kOom, search.Around(ProcessLabels(), process, before), ServiceId::Of(process));
   finding.type = kRss;
   finding.unit = "bytes";
   finding.size = {kill.peak};
   finding.cost = kKillCostSeconds * static_cast<double>(count);
-  finding.summary = fmt::format("{}the kernel killed process {} for want of memory, at {}",
-                                ServicePrefix(process[0]), process[2], Bytes(kill.peak));
+  finding.summary =
+      fmt::format("{}the kernel killed process {} for want of memory, at {}",
+                  ServicePrefix(ServiceId::Of(process)), process[kPid], Bytes(kill.peak));
   ASSIGN_OR_RETURN(const auto limit, ReadLast(search, kCgroupLimit, process, before));
   if (limit) finding.summary += fmt::format(" under a limit of {}", Bytes(*limit));
   finding.limit = limit.value_or(0);
@@ -81,10 +82,10 @@ Result<Kills> ReadKills(const Search& search, TimeRange range) {
 }
 
 Result<> ReportKills(const Search& search, std::span<const Gauge> gauges, const Kills& kills) {
-  std::map<std::string, std::vector<const Kills::value_type*>> by_service;
+  std::map<ServiceId, std::vector<const Kills::value_type*>> by_service;
   for (const auto& entry : kills) {
     if (search.selection.range.Contains(entry.second.time - 1ns)) {
-      by_service[entry.first[0]].push_back(&entry);
+      by_service[ServiceId::Of(entry.first)].push_back(&entry);
     }
   }
   for (const auto& [service, all] : by_service) {

@@ -28,7 +28,7 @@ std::vector<Suspect> ChooseSuspects(const Search& search, const Survey& survey) 
     return std::pair(suspect->second.seen.length() > kProbation + 1min, suspect->second.suspicion);
   });
   for (std::size_t at = kMaxSuspects; at < suspects.size(); ++at) {
-    search.Skip(suspects[at]->first[0], "leaks",
+    search.Skip(ServiceId::Of(suspects[at]->first), "leaks",
                 "too many processes are growing; select a service or a host");
   }
   suspects.resize(std::min(suspects.size(), kMaxSuspects));
@@ -43,7 +43,8 @@ std::vector<std::vector<Leak>> GroupSame(std::vector<Leak> leaks) {
     const auto same = std::ranges::find_if(groups, [&](const std::vector<Leak>& group) {
       const Leak& first = group.front();
       const auto is_here = [&](const Leak& other) { return other.process == leak.process; };
-      if (first.process[0] != leak.process[0] || std::ranges::any_of(group, is_here) ||
+      if (ServiceId::Of(first.process) != ServiceId::Of(leak.process) ||
+          std::ranges::any_of(group, is_here) ||
           (first.gauge.role == Gauge::Role::kTasks) != (leak.gauge.role == Gauge::Role::kTasks)) {
         return false;
       }
@@ -57,14 +58,14 @@ std::vector<std::vector<Leak>> GroupSame(std::vector<Leak> leaks) {
 
 // Services that have no gauge, and those that have not been watched for long enough.
 Result<> ReportUnsearched(const Search& search, const Survey& survey, std::string_view named,
-                          std::set<std::string> judged) {
+                          std::set<ServiceId> judged) {
   const bool is_recording = search.querier.HasType(measures::kCounter);
-  std::map<std::string, TimeRange> longest;
+  std::map<ServiceId, TimeRange> longest;
   for (const auto& [labels, process] : survey.processes) {
     if (is_recording && process.has_stacks && process.seen.length() > kShortProbation) {
-      judged.insert(labels[0]);
+      judged.insert(ServiceId::Of(labels));
     }
-    TimeRange& seen = longest.try_emplace(labels[0], TimeRange::None()).first->second;
+    TimeRange& seen = longest.try_emplace(ServiceId::Of(labels), TimeRange::None()).first->second;
     if (process.seen.length() >= seen.length()) seen = process.seen;
   }
   for (const auto& [service, seen] : longest) {
@@ -74,23 +75,24 @@ Result<> ReportUnsearched(const Search& search, const Survey& survey, std::strin
                               FormatDuration(kProbation)));
     }
   }
-  const Split by_service{.labels = {std::string(labels::kService)}};
+  const Split by_service{.labels = ServiceLabels()};
   ASSIGN_OR_RETURN(const Profile others,
                    search.querier.Totals(search.selection.OfType(""), by_service));
   for (const auto& [values, group] : GroupRows(others, by_service.labels)) {
-    if (longest.contains(values[0]) || values[0] == "kernel") continue;
+    const ServiceId service = ServiceId::Of(values);
+    if (longest.contains(service) || service.name == "kernel") continue;
     if (!named.empty()) {
-      search.Skip(values[0], fmt::format("leaks in {}", named),
+      search.Skip(service, fmt::format("leaks in {}", named),
                   "it was not collected there; leave out -t to search resident memory too");
       continue;
     }
     // A captured program that has no `rss` ran for less than a batch.
     ASSIGN_OR_RETURN(const Profile pushed,
-                     search.querier.Totals(search.selection.OfType("")
-                                               .With(Matcher::Equal(labels::kService, values[0]))
+                     search.querier.Totals(search.Around(service, search.selection.range)
+                                               .OfType("")
                                                .With(Matcher::Equal(labels::kSource, "push"))));
     if (pushed.rows.empty()) continue;
-    search.Skip(values[0], "leaks",
+    search.Skip(service, "leaks",
                 "it sends no memory profile; run an agent on its host, or push its live heap");
   }
   return {};
@@ -120,21 +122,22 @@ Result<> FindLeaks(Querier& querier, const Selection& selection, Findings& resul
   ASSIGN_OR_RETURN(const Survey survey, SurveyProcesses(search, searched));
   ASSIGN_OR_RETURN(Kills kills, ReadKills(search, survey.horizon));
   std::vector<Leak> all;
-  std::set<std::string> judged;
+  std::set<ServiceId> judged;
   for (const Suspect suspect : ChooseSuspects(search, survey)) {
     const LabelValues& process = suspect->first;
     ASSIGN_OR_RETURN(Verdict verdict, JudgeProcess(search, gauges, process, survey.horizon,
                                                    kills.contains(process)));
-    if (!verdict.unsearched.empty()) search.Skip(process[0], "leaks", verdict.unsearched);
+    if (!verdict.unsearched.empty())
+      search.Skip(ServiceId::Of(process), "leaks", verdict.unsearched);
     if (!verdict.growing.empty() && suspect->second.seen.to >= survey.horizon.to) {
       AddNote(results.notes,
               fmt::format("{}{} is growing, but has slowed or has not lasted long enough to be a "
                           "leak; `history -t {}` shows its curve",
-                          ServicePrefix(process[0]), verdict.growing, verdict.growing));
+                          ServicePrefix(ServiceId::Of(process)), verdict.growing, verdict.growing));
     }
     for (Leak& leak : verdict.leaks) {
       if (leak.range.Intersect(results.range).empty()) continue;
-      judged.insert(process[0]);
+      judged.insert(ServiceId::Of(process));
       all.push_back(std::move(leak));
     }
   }

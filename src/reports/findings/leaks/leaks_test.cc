@@ -93,11 +93,11 @@ TEST_F(LeaksTest, AHeapThatFillsIsNoLeakButOneThatSurvivesIs) {
   Hold("live_heap", "", Rising(9, 0), healthy);
   Hold("live_heap", "", [](double t) { return Rising(9, 0.5)(std::floor(t / 30) * 30); }, {});
   const Finding leak = Only();
-  EXPECT_EQ(leak.service, "api");
+  EXPECT_EQ(leak.service.name, "api");
   EXPECT_NEAR(leak.size.value / kMiB, 0.5, 0.05);
   EXPECT_EQ(leak.limit, 512 * kMiB);
   EXPECT_TRUE(std::ranges::any_of(Search().unsearched, [](const Unsearched& each) {
-    return each.sought == "leaks" && each.services == std::vector<std::string>{"healthy"};
+    return each.sought == "leaks" && each.services == std::vector<ServiceId>{{"healthy"}};
   }));
 }
 

@@ -15,10 +15,14 @@ constexpr Duration kLateness = 15s;  // Of a living process's last level.
 
 std::string Bytes(double amount) { return FormatAmount(amount, "bytes"); }
 
+bool SharesServiceAndHost(const LabelValues& one, const LabelValues& other) {
+  return ServiceId::Of(one) == ServiceId::Of(other) && one[kHost] == other[kHost];
+}
+
 // On one host, and at one time. A scraped program has no pid, and may be a captured one again.
 bool RunsBeside(const Leak& leak, const Leak& other) {
-  return leak.process[0] == other.process[0] && leak.process[1] == other.process[1] &&
-         leak.process[2].empty() == other.process[2].empty() &&
+  return SharesServiceAndHost(leak.process, other.process) &&
+         leak.process[kPid].empty() == other.process[kPid].empty() &&
          other.range.Contains(leak.range.to - std::min(kLateness, leak.range.length() / 4));
 }
 
@@ -79,22 +83,22 @@ Result<> AddLimit(const Search& search, const Leak& leak, std::span<const Leak> 
 
 // The process itself while it lives, else the newest of its service on that host.
 std::string ProcessToExamine(const Leak& leak, const Survey& survey, bool is_alive) {
-  if (is_alive) return leak.process[2];
+  if (is_alive) return leak.process[kPid];
   std::string pid = "PID";
   Time newest = Time::min();
   for (const auto& [labels, process] : survey.processes) {
-    if (labels == leak.process || labels[0] != leak.process[0] || labels[1] != leak.process[1] ||
+    if (labels == leak.process || !SharesServiceAndHost(labels, leak.process) ||
         process.seen.to < survey.horizon.to || process.seen.from < newest) {
       continue;
     }
     newest = process.seen.from;
-    if (newest + 2min > leak.range.to) pid = labels[2];
+    if (newest + 2min > leak.range.to) pid = labels[kPid];
   }
   return pid;
 }
 
 void AddNextStep(const Leak& leak, const std::string& pid, Finding& finding) {
-  if (leak.process[2].empty() || leak.gauge.role == Role::kTasks) return;
+  if (leak.process[kPid].empty() || leak.gauge.role == Role::kTasks) return;
   if (leak.gauge.role == Role::kLiveHeap && leak.language == Language::kJava) {
     finding.command = fmt::format("jcmd {} GC.class_histogram", pid);
     finding.summary += fmt::format(
@@ -139,7 +143,7 @@ Result<Finding> Summarise(const Search& search, std::span<const Leak> same,
   const bool in_bytes = leak.gauge.role != Role::kTasks;
   Finding finding =
       search.Start(Finding::Kind::kLeak, search.Around(ProcessLabels(), leak.process, leak.range),
-                   leak.process[0]);
+                   ServiceId::Of(leak.process));
   finding.type = leak.gauge.type.name;
   finding.function = leak.function;
   finding.stack = leak.stack;
@@ -168,7 +172,7 @@ Result<Finding> Summarise(const Search& search, std::span<const Leak> same,
     if (in_bytes) RETURN_IF_ERROR(AddLimit(search, leak, all, finding));
   } else if (const auto kill = kills.find(leak.process); kill != kills.end()) {
     finding.summary += fmt::format(", until the kernel killed process {} for want of memory, at {}",
-                                   leak.process[2], Bytes(kill->second.peak));
+                                   leak.process[kPid], Bytes(kill->second.peak));
   } else {
     finding.summary += ", until its process ended";
   }
