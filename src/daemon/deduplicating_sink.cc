@@ -10,6 +10,7 @@
 #include "profile/capture_id.h"
 #include "profile/labels.h"
 #include "profile/measures.h"
+#include "profile/service_id.h"
 #include "profile/spread.h"
 #include "profile/translator.h"
 
@@ -34,9 +35,13 @@ std::string_view CaptureIdOf(const Batch& batch) {
 }
 
 // Zero for labels that are of no process. The executable tells most reused ids apart.
+// For its requests, a pod counts as a process.
 std::uint64_t ProcessOf(const Dictionary& dictionary, LabelSetId set) {
   const std::string_view pid = dictionary.LabelValue(set, labels::kPid);
-  return pid.empty() ? 0 : Hash64(pid, Hash64(dictionary.LabelValue(set, labels::kExe)));
+  if (!pid.empty()) return Hash64(pid, Hash64(dictionary.LabelValue(set, labels::kExe)));
+  const std::string_view pod = dictionary.LabelValue(set, labels::kPod);
+  const bool is_of_pod = !pod.empty() && !dictionary.LabelValue(set, labels::kService).empty();
+  return is_of_pod ? Hash64(pod, Hash64(dictionary.LabelValue(set, labels::kNamespace))) : 0;
 }
 
 // What is left of `range` without `holes`, which ascend and do not overlap.

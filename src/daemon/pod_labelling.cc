@@ -58,7 +58,9 @@ Result<> SuperviseOnNode(const std::optional<Cluster>& cluster,
     setns(nodes->get(), CLONE_NEWCGROUP);
   }
   capture->marks_pods = true;
-  PodLabeler::Options options{.node = cluster->node};
+  // A pod that is not profiled would seem to use nothing of its requests.
+  PodLabeler::Options options{.node = cluster->node,
+                              .adds_requests = capture->target.kind == Target::Kind::kAll};
   for (const auto& [name, value] : capture->labels) options.fixed.insert(name);
   PodLabelling labelling(*cluster, std::move(options), service);
   return Supervise(std::move(capture), labelling);

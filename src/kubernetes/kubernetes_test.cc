@@ -5,6 +5,7 @@
 #include "base/testing/support.h"
 #include "kubernetes/cluster.h"
 #include "kubernetes/pod_labeler.h"
+#include "kubernetes/quantity.h"
 #include "profile/pod_mark.h"
 
 namespace pilotlight::kubernetes {
@@ -47,6 +48,55 @@ TEST(Pod, TakesAVersionFromItsImage) {
   EXPECT_EQ(PodWith("", "registry:5000/shop:1.4").containers.at(0).version, "1.4");
   EXPECT_EQ(PodWith("", "shop@sha256:ab").containers.at(0).version, "sha256:ab");
   EXPECT_EQ(PodWith("", "shop:1.4@sha256:ab").containers.at(0).version, "1.4@sha256:ab");
+}
+
+TEST(Quantity, IsReadInEveryNotation) {
+  for (const auto& [text, amount] : std::map<std::string_view, double>{{"250m", 0.25},
+                                                                       {"2", 2},
+                                                                       {"1.5Gi", 3 << 29},
+                                                                       {"129M", 129e6},
+                                                                       {"12e6", 12e6},
+                                                                       {"1E3", 1000},
+                                                                       {"500u", 5e-4}}) {
+    EXPECT_DOUBLE_EQ(ParseQuantity(text), amount) << text;
+  }
+  for (const char* text : {"", "Mi", "-1", "1 Mi", "1MB", "nan", "inf", "1e999", "9Pi"}) {
+    EXPECT_EQ(ParseQuantity(text), 0) << text;
+  }
+}
+
+TEST(Pod, RequestsWhatTheSchedulerSetsAside) {
+  const auto asks = [](std::string_view cpu, std::string_view policy = "") {
+    return fmt::format(R"({{"restartPolicy":"{}","resources":{{"requests":{{"cpu":"{}"}}}}}})",
+                       policy, cpu);
+  };
+  const auto millicores = [&](const std::string& init, std::string_view more = "") {
+    return Must(
+               ParsePodEvent(fmt::format(
+                   R"({{"type":"ADDED","object":{{"spec":{{{}"containers":[{},{},{{}}],"initContainers":[{}]}}}}}})",
+                   more, asks("100m"), asks("0.2"), init)))
+        .pod.requests.millicores;
+  };
+  EXPECT_EQ(millicores(asks("50m")), 300);
+  EXPECT_EQ(millicores(asks("1")), 1000);
+  EXPECT_EQ(millicores(asks("50m", "Always")), 350);
+  EXPECT_EQ(millicores(asks("50m", "Always") + "," + asks("1")), 1050);
+  EXPECT_EQ(millicores(asks("1") + "," + asks("50m", "Always")), 1000);
+  EXPECT_EQ(millicores("", R"("overhead":{"cpu":"10m"},"resources":{"requests":{"cpu":"2"}},)"),
+            2010);
+}
+
+TEST(PodIndex, HoldsRequestsUntilAPodFinishesOrGoes) {
+  PodIndex pods;
+  const auto held_in_an_hour = [&] { return pods.RequestsDuring({.from = Now() + 1h}).size(); };
+  pods.Put({.uid = "a"});
+  EXPECT_THAT(pods.RequestsDuring({.to = Now() - 1h}), ElementsAre());
+  pods.Replace({{.uid = "a"}, {.uid = "b"}, {.uid = "c"}, {.uid = "d"}});
+  EXPECT_EQ(held_in_an_hour(), 4);
+  pods.Replace({{.uid = "a"}, {.uid = "b"}, {.uid = "c"}});
+  pods.Put({.uid = "b", .has_finished = true});
+  pods.Put({.uid = "c"}, /*is_deleted=*/true);
+  EXPECT_EQ(held_in_an_hour(), 1);
 }
 
 class PodLabelerTest : public testing::Test, public Sink {
@@ -101,6 +151,24 @@ TEST_F(PodLabelerTest, HonoursADeclaredNameAndOptingOut) {
   pods_.Put(PodWith(R"("annotations":{"pilotlight/profile":"false"},)"));
   Must(labeler.Write(contained_));
   EXPECT_THAT(written_, ElementsAre(HasSubstr("service_name=own ")));
+}
+
+TEST_F(PodLabelerTest, GivesARequestTheNameThatItsPodsProcessesHave) {
+  Pod pod = PodWith("");
+  pod.requests.millicores = 100;
+  pods_.Put(pod);
+  Batch batch = BatchOf({{"container", "c"},
+                         {pod_mark::kUid, "u"},
+                         {"service_name", "own"},
+                         {pod_mark::kNamed, "1"}});
+  batch.range = {Now(), Now() + 5s};
+  batch.samples.push_back(
+      {.type = batch.AddType(*KnownType("__machine_time")),
+       .labels = batch.dictionary.AddLabels({{"__capture", "m/a"}, {"zone", "z"}})});
+  Must(PodLabeler(pods_, {.adds_requests = true}, *this).Write(batch));
+  ASSERT_EQ(written_.size(), 3);
+  EXPECT_EQ(written_[2],
+            "namespace=sales pod=shop-5d9-x service_name=own workload=shop-5d9-x zone=z ");
 }
 
 TEST(Kubeconfig, GivesTheCurrentContextOrSaysWhatIsWrong) {

@@ -3,7 +3,10 @@
 #include <re2/re2.h>
 #include <simdjson.h>
 
+#include <cmath>
+
 #include "base/text.h"
+#include "kubernetes/quantity.h"
 
 namespace pilotlight::kubernetes {
 namespace {
@@ -75,11 +78,28 @@ void AddContainers(const Node& specs, const Node& statuses, std::vector<Containe
   }
 }
 
+// As the scheduler counts. Init containers run one by one, each beside the sidecars before it.
+double RequestOf(const Node& spec, const char* resource) {
+  const auto request_of = [resource](const Node& owner) {
+    return ParseQuantity(TextOf(owner["resources"]["requests"][resource]));
+  };
+  double running = 0;
+  double starting = 0;
+  for (const Node& container : ItemsOf(spec["initContainers"])) {
+    starting = std::max(starting, running + request_of(container));
+    if (TextOf(container["restartPolicy"]) == "Always") running += request_of(container);
+  }
+  for (const Node& container : ItemsOf(spec["containers"])) running += request_of(container);
+  const double whole = request_of(spec) > 0 ? request_of(spec) : std::max(running, starting);
+  return whole + ParseQuantity(TextOf(spec["overhead"][resource]));
+}
+
 // The service and its version are as OpenTelemetry's conventions for Kubernetes have them.
 Pod ReadPod(const Node& object) {
   const Node metadata = object["metadata"];
   const auto label = [&](const char* name) { return TextOf(metadata["labels"][name]); };
   const auto annotation = [&](const char* name) { return TextOf(metadata["annotations"][name]); };
+  const std::string phase = TextOf(object["status"]["phase"]);
   // A static pod runs under another id than the server gives its mirror.
   Pod pod{.uid = FirstOf({annotation("kubernetes.io/config.mirror"), TextOf(metadata["uid"])}),
           .name = TextOf(metadata["name"]),
@@ -87,7 +107,10 @@ Pod ReadPod(const Node& object) {
           .workload = WorkloadOf(metadata),
           .version = FirstOf({annotation("resource.opentelemetry.io/service.version"),
                               label("app.kubernetes.io/version")}),
-          .opted_out = annotation("pilotlight/profile") == "false"};
+          .opted_out = annotation("pilotlight/profile") == "false",
+          .has_finished = phase == "Succeeded" || phase == "Failed",
+          .requests = {std::llround(1000 * RequestOf(object["spec"], "cpu")),
+                       std::llround(RequestOf(object["spec"], "memory"))}};
   pod.service =
       FirstOf({annotation("resource.opentelemetry.io/service.name"),
                label("app.kubernetes.io/instance"), label("app.kubernetes.io/name"), pod.workload});

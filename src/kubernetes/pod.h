@@ -2,6 +2,7 @@
 
 // What samples need of the API server's answers.
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,15 @@ struct Container {
   std::string version;
 };
 
+// The program of a pod's sandbox, which is in no spec and no status.
+inline constexpr std::string_view kSandboxExe = "pause";
+
+// What the scheduler sets aside for a pod.
+struct Requests {
+  std::int64_t millicores = 0;
+  std::int64_t bytes = 0;
+};
+
 struct Pod {
   std::string uid;
   std::string name;
@@ -24,6 +34,8 @@ struct Pod {
   std::string service;
   std::string version;  // Empty if it goes by each container's image.
   bool opted_out = false;
+  bool has_finished = false;
+  Requests requests;
   std::vector<Container> containers;  // Those that have started, with their previous runs.
 };
 

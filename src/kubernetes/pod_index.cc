@@ -12,13 +12,18 @@ void PodIndex::Put(Pod pod, bool is_deleted) {
 
 void PodIndex::Replace(std::vector<Pod> pods) {
   const std::scoped_lock lock(mutex_);
-  for (auto& [uid, entry] : pods_) entry.deleted = entry.deleted.value_or(Monotonic::now());
+  for (auto& [uid, entry] : pods_) {
+    entry.deleted = entry.deleted.value_or(Monotonic::now());
+    entry.held.to = std::min(entry.held.to, Now());
+  }
   for (Pod& pod : pods) Add(std::move(pod), /*is_deleted=*/false);
   Sweep();
 }
 
 void PodIndex::Add(Pod pod, bool is_deleted) {
-  Entry& entry = pods_[pod.uid];
+  const auto [known, is_new] = pods_.try_emplace(pod.uid);
+  Entry& entry = known->second;
+  if (is_new && pod.has_finished) entry.held.to = entry.held.from;
   const std::vector<Container> current = std::exchange(pod.containers, {});
   // A known container keeps its image, since the spec changes before the container is replaced.
   for (const Container& container : current) {
@@ -31,6 +36,7 @@ void PodIndex::Add(Pod pod, bool is_deleted) {
       return std::ranges::count(current, old.id, &Container::id) == 0;
     });
   }
+  entry.held.to = is_deleted || pod.has_finished ? std::min(entry.held.to, Now()) : Time::max();
   entry.pod = std::move(pod);
   entry.deleted = is_deleted ? std::optional(Monotonic::now()) : std::nullopt;
 }
@@ -56,6 +62,16 @@ std::optional<PodIndex::Match> PodIndex::Find(std::string_view container_id,
     if (auto container = find_in(entry)) return Match{entry.pod, std::move(container)};
   }
   return std::nullopt;
+}
+
+std::vector<PodIndex::Reservation> PodIndex::RequestsDuring(TimeRange range) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Reservation> reservations;
+  for (const auto& [uid, entry] : pods_) {
+    const TimeRange held = entry.held.Intersect(range);
+    if (!held.empty()) reservations.push_back({uid, entry.pod.requests, held});
+  }
+  return reservations;
 }
 
 }  // namespace pilotlight::kubernetes

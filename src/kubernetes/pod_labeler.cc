@@ -1,9 +1,11 @@
 #include "kubernetes/pod_labeler.h"
 
 #include "base/log.h"
+#include "kubernetes/pod_requests.h"
 #include "profile/batch_codec.h"
 #include "profile/labels.h"
 #include "profile/pod_mark.h"
+#include "profile/service_id.h"
 #include "profile/sink_socket.h"
 #include "profile/translator.h"
 
@@ -42,6 +44,7 @@ Result<> PodLabeler::Flush(bool may_wait) {
       sent = Fail(batch.error());
     } else {
       if (may_wait && waiting_bytes_ < kMaxWaitingBytes && Awaits(*batch)) break;
+      if (options_.adds_requests) AddRequests(pods_, *batch);
       Label(*batch);
       sent = next_.Write(*batch);
     }
@@ -58,8 +61,7 @@ bool PodLabeler::Awaits(const Batch& batch) {
     const auto label = [&](auto name) {
       return batch.dictionary.LabelValue(LabelSetId{set}, name);
     };
-    // A pod's sandbox is in no status.
-    if (label(pod_mark::kUid).empty() || label(labels::kExe) == "pause") continue;
+    if (label(pod_mark::kUid).empty() || label(labels::kExe) == kSandboxExe) continue;
     const auto match = pods_.Find(label(labels::kContainer), label(pod_mark::kUid));
     if (match && (match->container || match->pod.opted_out)) continue;
     Unknown& unknown =
@@ -86,14 +88,14 @@ std::optional<LabelSetId> PodLabeler::WithPod(Dictionary& dictionary, LabelSetId
   if (!match) return dictionary.AddLabels(added, set);
   const auto& [pod, container] = *match;
   if (pod.opted_out) return std::nullopt;
-  add("namespace", pod.name_space);
-  add("pod", pod.name);
+  add(labels::kNamespace, pod.name_space);
+  add(labels::kPod, pod.name);
   add("workload", pod.workload);
   if (container) {
     add("container_name", container->name);
     add("image", container->image);
   }
-  if (label(labels::kExe) != "pause" || container) {
+  if (label(labels::kExe) != kSandboxExe || container) {
     if (label(pod_mark::kNamed).empty()) add(labels::kService, pod.service);
     if (label(labels::kVersion).empty()) {
       add(labels::kVersion, pod.version.empty() && container ? container->version : pod.version);

@@ -20,6 +20,7 @@ class PodLabeler final : public Sink {
     std::string node;
     std::set<std::string, std::less<>> fixed;  // The labels that the user has set.
     Duration patience = 1min;                  // With each container.
+    bool adds_requests = false;                // See pod_requests.h.
   };
 
   PodLabeler(const PodIndex& pods, Options options, Sink& next)

@@ -9,6 +9,7 @@
 #include "profile/measures.h"
 #include "profile/memory_types.h"
 #include "profile/poll_failures.h"
+#include "profile/requests.h"
 #include "profile/throttling.h"
 
 namespace pilotlight {
@@ -52,6 +53,8 @@ constexpr auto kKnownTypes = std::to_array<Known>({
     {measures::kResident, "bytes", Aggregation::kGauge},
     {measures::kRuntimeSamples, "count"},
     {measures::kThrottledTime, "nanoseconds"},
+    {measures::kCpuRequest, "millicores", Aggregation::kGauge},
+    {measures::kMemoryRequest, "bytes", Aggregation::kGauge},
     {measures::kPollFailures, "count"},
     {measures::kBlockedLoop, "nanoseconds"},
 });
