@@ -7,6 +7,7 @@ import { exportTests } from "./exports.js";
 import { fileTests } from "./files.js";
 import { flameGraphTests } from "./flame_graph.js";
 import { historyTests } from "./history.js";
+import { kubernetesTests } from "./kubernetes.js";
 import { ownCodeTests } from "./own_code.js";
 import { serverTests } from "./server.js";
 import { serviceTests } from "./services.js";
@@ -21,6 +22,7 @@ const suites = {
   server: serverTests,
   services: serviceTests,
   history: historyTests,
+  kubernetes: kubernetesTests,
   own_code: ownCodeTests,
   why_slow: whySlowTests,
   capture: captureTests,

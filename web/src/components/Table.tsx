@@ -19,6 +19,8 @@ export interface Column<Row> {
 interface TableProps<Row> {
   rows: readonly Row[];
   columns: readonly Column<Row>[];
+  /** The rows that stand below one, sorted among themselves. */
+  membersOf?: (row: Row) => readonly Row[];
   /** A column's key, with "-" before it to reverse. Empty keeps the rows' order. */
   sort?: string;
   onSort?: (sort: string) => void;
@@ -49,7 +51,10 @@ function Heading<Row>({ column, sort = "", onSort }: { column: Column<Row> } & T
 export function Table<Row>(props: TableProps<Row>) {
   const { columns, sort = "", isChosen, onChoose, onHover } = props;
   const [most, setMost] = useState(ROWS_AT_ONCE);
-  const rows = sortRows(props.rows, columns, sort);
+  const rows = sortRows(props.rows, columns, sort).flatMap((row) => [
+    row,
+    ...sortRows(props.membersOf?.(row) ?? [], columns, sort),
+  ]);
   const choose = (row: Row, { target }: Event) => {
     if (!(target as Element).closest("a, button")) onChoose?.(row);
   };

@@ -12,6 +12,8 @@ export interface Matcher {
 export type Labels = ReadonlyMap<string, readonly string[]>;
 
 export const SERVICE = "service_name";
+export const NAMESPACE = "namespace";
+export const WORKLOAD = "workload";
 export const VERSION_LABELS = ["version", "revision", "build_id"];
 
 const QUOTED = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\x60[^\x60]*\x60`;
@@ -79,6 +81,10 @@ export function withService(selector: string, service: string | null): string {
   const own = [
     "exe",
     "container",
+    WORKLOAD,
+    "pod",
+    "container_name",
+    "image",
     "version",
     "revision",
     "build_id",
@@ -88,6 +94,25 @@ export function withService(selector: string, service: string | null): string {
     "lock",
   ];
   return withLabel(withoutLabels(selector, own), SERVICE, service);
+}
+
+/** "prod/api", or "api" outside a namespace. */
+export function serviceTitle({
+  service,
+  namespace,
+}: {
+  service: string;
+  namespace?: string;
+}): string {
+  return [namespace, service].filter(Boolean).join("/");
+}
+
+/** `labels` are those of the selector's samples. */
+export function isOneService(selector: string, labels: Labels): boolean {
+  const count = (name: string) => labels.get(name)?.length ?? 0;
+  return (
+    (labelValue(selector, SERVICE) !== undefined || count(SERVICE) < 2) && count(NAMESPACE) < 2
+  );
 }
 
 export function withoutLabels(selector: string, names: readonly string[]): string {

@@ -3,6 +3,7 @@ import type { Finding, Unsearched } from "../api/types";
 import { Icon } from "../components/Icon";
 import { Card, Empty, Loaded, Notes, sentence } from "../components/Panel";
 import { formatCount, formatValue } from "../lib/format";
+import { serviceTitle } from "../lib/selector";
 import { formatClock, formatDay, formatRange, parseRange } from "../lib/time";
 import { linkTo } from "../state/location";
 import type { Scope } from "../state/scope";
@@ -31,7 +32,8 @@ function whenOf({ from, to, ongoing }: Finding): string {
 }
 
 export function FindingLink({ finding }: { finding: Finding }) {
-  const { service, summary, command } = finding;
+  const { summary, command } = finding;
+  const service = serviceTitle(finding);
   const whole = summary.startsWith(`${service}: `) ? summary.slice(service.length + 2) : summary;
   // The command stands below, where it can be copied.
   const text = command ? whole.replace(/\. [^.`]*`[^`]*`\.?$/, "") : whole;

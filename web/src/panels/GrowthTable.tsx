@@ -4,7 +4,7 @@ import { Sparkline } from "../charts/Sparkline";
 import { Card, Empty, Loaded, Notes } from "../components/Panel";
 import { type Column, Table } from "../components/Table";
 import { formatInterval, formatSigned, formatValue } from "../lib/format";
-import { SERVICE, withLabel } from "../lib/selector";
+import { NAMESPACE, SERVICE, serviceTitle, withLabel } from "../lib/selector";
 import { linkTo, navigate } from "../state/location";
 import { hasStacks, type Scope } from "../state/scope";
 import { usePalette } from "../state/theme";
@@ -17,7 +17,8 @@ const NOTABLE_GROWTH = 0.05;
 function Verdict({ row, leaks }: { row: GrowingStack; leaks: readonly Finding[] }) {
   const leak = leaks.find(
     (each) =>
-      each.service === row.service && (row.function === "" || each.function === row.function),
+      serviceTitle(each) === serviceTitle(row) &&
+      (row.function === "" || each.function === row.function),
   );
   if (!leak) {
     const hint = "A cache that is still filling, or a leak that is too young to tell";
@@ -48,8 +49,8 @@ function Site({
   return (
     <div class="site">
       {row.function === "" ? (
-        <a class="service clip" title={row.service} href={linkTo(open)}>
-          {row.service || "(no service name)"}
+        <a class="service clip" title={serviceTitle(row)} href={linkTo(open)}>
+          {serviceTitle(row) || "(no service name)"}
         </a>
       ) : (
         <FunctionName name={row.function} />
@@ -67,9 +68,12 @@ export function GrowthTable({ scope, leaks }: { scope: Scope; leaks: readonly Fi
   const growth = useApi("growth", { ...params, n: 50 });
   const color = usePalette().series[2] ?? "";
   const byStack = hasStacks(type.name);
+  const hasNamespaces = growth.data?.stacks.some(({ namespace }) => namespace);
+  const within = ({ namespace = "" }: GrowingStack) =>
+    hasNamespaces ? withLabel(state.where, NAMESPACE, namespace) : state.where;
   const open = (row: GrowingStack): Change =>
     row.function === ""
-      ? { where: withLabel(state.where, SERVICE, row.service) }
+      ? { where: withLabel(within(row), SERVICE, row.service) }
       : { function: row.function };
   // A leak's rate is that of its function, so only the stack that grew most shows it.
   const leaksOf = (row: GrowingStack, stacks: readonly GrowingStack[]) =>

@@ -1,11 +1,12 @@
 import { useApi } from "../api/request";
+import type { History } from "../api/types";
 import { lineColors } from "../charts/plot";
 import { isOneMoment, type Mark } from "../charts/series";
 import { TimeChart } from "../charts/TimeChart";
 import { Select, Swatch } from "../components/controls";
 import { Card, Loaded } from "../components/Panel";
 import { shorten, typeTitle } from "../lib/format";
-import { labelValue, SERVICE, withLabel } from "../lib/selector";
+import { isOneService, NAMESPACE, SERVICE, withLabel } from "../lib/selector";
 import { decodeRange, encodeRange } from "../lib/time";
 import { deployMark, useDeploys } from "../state/deploys";
 import { useWindowLabels, windowParams } from "../state/labels";
@@ -16,20 +17,35 @@ import { SelectionTools } from "./Selection";
 
 const MAX_SERIES = 7;
 
-function SeriesLinks({ names, group, where }: { names: string[]; group: string; where: string }) {
-  const colors = lineColors(names, usePalette());
+function SeriesLinks({
+  series,
+  group,
+  where,
+}: {
+  series: History["series"];
+  group: string;
+  where: string;
+}) {
+  const colors = lineColors(
+    series.map(({ name }) => name),
+    usePalette(),
+  );
+  const hasNamespaces = series.some(({ values }) => values?.[0]);
+  const only = (name: string, [namespace, service]: string[] = []) =>
+    withLabel(
+      hasNamespaces ? withLabel(where, NAMESPACE, namespace ?? "") : where,
+      group,
+      service ?? (name === "[none]" ? "" : name),
+    );
   return (
     <ul class="legend">
-      {names.map((name, at) => (
+      {series.map(({ name, values }, at) => (
         <li key={name}>
           <Swatch color={colors[at] ?? ""} />
           {name === "[other]" ? (
             "others"
           ) : (
-            <a
-              title={`Show only ${name}`}
-              href={linkTo({ where: withLabel(where, group, name === "[none]" ? "" : name) })}
-            >
+            <a title={`Show only ${name}`} href={linkTo({ where: only(name, values) })}>
               {name === "[none]" ? `no ${group}` : shorten(name, 32)}
             </a>
           )}
@@ -50,12 +66,11 @@ interface Props {
 export function Timeline({ scope, group: usual = "", marks = [] }: Props) {
   const { state, type, window, catalog } = scope;
   const labels = useWindowLabels(scope);
-  const oneService =
-    labelValue(state.where, SERVICE) !== undefined || labels.get(SERVICE)?.length === 1;
+  const oneService = labels.has(SERVICE) && isOneService(state.where, labels);
   const { deploys } = useDeploys(scope, oneService ? state.where : null);
   const byRole = oneService && (labels.get("role")?.length ?? 0) > 1 ? "role" : "";
   const group = state.group === "-" ? "" : state.group || usual || byRole;
-  const by = group && `label:${group}`;
+  const by = group && `label:${group === SERVICE ? `${NAMESPACE},${SERVICE}` : group}`;
   const history = useApi(
     "history",
     scope.timed ? { ...windowParams(scope, labels), by, n: MAX_SERIES } : null,
@@ -90,11 +105,7 @@ export function Timeline({ scope, group: usual = "", marks = [] }: Props) {
               onSelect={(range) => navigate({ selection: encodeRange(range) })}
             />
             {group && answer.series.length > 0 && (
-              <SeriesLinks
-                names={answer.series.map(({ name }) => name)}
-                group={group}
-                where={state.where}
-              />
+              <SeriesLinks series={answer.series} group={group} where={state.where} />
             )}
           </>
         )}

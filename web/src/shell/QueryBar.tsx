@@ -3,7 +3,7 @@
 import { Chip, Select, Toggle } from "../components/controls";
 import { IconButton } from "../components/Icon";
 import { SelectorInput } from "../components/SelectorInput";
-import { labelValue, SERVICE, withService } from "../lib/selector";
+import { labelValue, NAMESPACE, SERVICE, withLabel, withService } from "../lib/selector";
 import { FilterChips } from "../panels/FilterChips";
 import { useWindowLabels } from "../state/labels";
 import { navigate } from "../state/location";
@@ -11,12 +11,34 @@ import { hasIdleWaits, isLive, isOverview, type Scope, typesOf } from "../state/
 import { comparesColumns, hasBase } from "../views/sides";
 import { RangeMenu } from "./RangeMenu";
 
-function Pickers({ scope, services }: { scope: Scope; services: readonly string[] }) {
+function NamespacePicker({ where, names }: { where: string; names: readonly string[] }) {
+  const chosen = labelValue(where, NAMESPACE);
+  const service = withService(where, labelValue(where, SERVICE) ?? null);
+  const options = [...names, ...(chosen === "" ? [""] : [])];
+  return (
+    <Select
+      label="Namespace"
+      value={chosen === undefined ? "" : `=${chosen}`}
+      options={[["", "All"], ...options.map((name) => [`=${name}`, name || "None"] as const)]}
+      onChange={(option) =>
+        navigate({
+          where: withLabel(service, NAMESPACE, option ? option.slice(1) : null),
+          base_where: "",
+        })
+      }
+    />
+  );
+}
+
+function Pickers({ scope, namespaces }: { scope: Scope; namespaces: readonly string[] }) {
   const { state, view, type, catalog } = scope;
+  const within = withLabel("", NAMESPACE, labelValue(state.where, NAMESPACE) ?? null);
+  const services = useWindowLabels(scope, within).get(SERVICE) ?? [];
   const types =
     view === "locks" || isOverview(view) || comparesColumns(scope) ? [] : typesOf(view, catalog);
   return (
     <>
+      {namespaces.length > 0 && <NamespacePicker where={state.where} names={namespaces} />}
       {services.length > 0 && (
         <Select
           label="Service"
@@ -54,7 +76,7 @@ export function QueryBar({ scope, onRefresh }: { scope: Scope; onRefresh: () => 
             {catalog.title}
           </Chip>
         )}
-        {view !== "home" && <Pickers scope={scope} services={labels.get(SERVICE) ?? []} />}
+        {view !== "home" && <Pickers scope={scope} namespaces={labels.get(NAMESPACE) ?? []} />}
         {sided ? (
           <span class="tools" />
         ) : (

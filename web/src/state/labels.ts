@@ -2,13 +2,31 @@ import { useMemo } from "preact/hooks";
 import { useApi } from "../api/request";
 import type { Params } from "../api/types";
 import { type Version, versionsOf } from "../charts/series";
-import { type Labels, labelValue, SERVICE, VERSION_LABELS } from "../lib/selector";
+import {
+  isOneService,
+  type Labels,
+  labelValue,
+  NAMESPACE,
+  SERVICE,
+  VERSION_LABELS,
+  withLabel,
+} from "../lib/selector";
 import { chooseStep, rangeParams, SECOND } from "../lib/time";
 import { hasIdleWaits, type Scope } from "./scope";
 
 export function useWindowLabels({ origin, window, state }: Scope, where = state.where): Labels {
   const { data } = useApi("labels", { ...origin, ...rangeParams(window), where });
   return useMemo(() => new Map(data?.labels.map(({ name, values }) => [name, values])), [data]);
+}
+
+/** Those of the selected services, with "" if some are in a namespace and others are not. */
+export function useNamespaces(scope: Scope): readonly string[] {
+  const { origin, window, state } = scope;
+  const named = useWindowLabels(scope).get(NAMESPACE) ?? [];
+  const where = withLabel(state.where, NAMESPACE, "");
+  const asks = named.length > 0 && labelValue(state.where, NAMESPACE) === undefined;
+  const { data } = useApi("labels", asks ? { ...origin, ...rangeParams(window), where } : null);
+  return asks && data?.labels.some(({ name }) => name === SERVICE) ? [...named, ""] : named;
 }
 
 /** SDKs push what they saw in 10 or 15 seconds as one profile, so finer steps would show no more. */
@@ -45,8 +63,7 @@ export function useSelectorFault({ origin, window: { to }, state: { where } }: S
 /** The builds of the selected service within the window, by the first label that tells any apart. */
 export function useVersions(scope: Scope, where: string) {
   const labels = useWindowLabels(scope, where);
-  const oneService =
-    labelValue(where, SERVICE) !== undefined || (labels.get(SERVICE)?.length ?? 0) < 2;
+  const oneService = isOneService(where, labels);
   const label = VERSION_LABELS.find((name) => oneService && (labels.get(name)?.length ?? 0) > 1);
   const unfiltered = { ...windowParams(scope, labels), where, focus: "", ignore: "" };
   const { data } = useApi("history", label ? { ...unfiltered, by: `label:${label}`, n: 20 } : null);

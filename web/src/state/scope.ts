@@ -37,6 +37,10 @@ const TYPES_OF_VIEW: Partial<Record<View, readonly string[]>> = {
   memory: ["heap", "heap_objects", "inuse_space", "inuse_objects", "rss", "live_heap", "tasks"],
 };
 
+export function isFiltered({ focus, ignore }: State): boolean {
+  return focus.length > 0 || ignore !== "";
+}
+
 export function hasType(catalog: Catalog, name: string): boolean {
   return [...catalog.types, ...catalog.measures].some((type) => type.name === name);
 }

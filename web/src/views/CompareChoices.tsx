@@ -1,5 +1,5 @@
 import { Empty } from "../components/Panel";
-import { VERSION_LABELS, withoutLabels } from "../lib/selector";
+import { serviceTitle, VERSION_LABELS, withoutLabels } from "../lib/selector";
 import { decodeRange, encodeSpan } from "../lib/time";
 import { useDeploys } from "../state/deploys";
 import { navigate } from "../state/location";
@@ -37,7 +37,7 @@ export function CompareChoices({ scope }: { scope: Scope }) {
         {choice(
           "The last deploy",
           deploy
-            ? `${deploy.service && `${deploy.service}: `}before and after ${deploy.name}`
+            ? `${deploy.service && `${serviceTitle(deploy)}: `}before and after ${deploy.name}`
             : loading
               ? "Looking for one"
               : "No service was restarted or changed its version",

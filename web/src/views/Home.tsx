@@ -12,17 +12,26 @@ import {
   typeTitle,
 } from "../lib/format";
 import type { Palette } from "../lib/palette";
-import { SERVICE, withLabel } from "../lib/selector";
+import { SERVICE, serviceTitle } from "../lib/selector";
 import { chooseStep, rangeParams, SECOND } from "../lib/time";
 import { Findings } from "../panels/Findings";
 import { Timeline } from "../panels/Timeline";
 import { Trust } from "../panels/Trust";
 import { useOtherTypes } from "../state/holdings";
 import { amend, linkTo, navigate } from "../state/location";
-import { hasType, type Scope } from "../state/scope";
+import { hasType, isFiltered, type Scope } from "../state/scope";
 import { usePalette } from "../state/theme";
 import type { Change } from "../state/url";
-import { joinServices, MEMORY_TYPES, parsePrice, type Service, type Usage } from "./services";
+import {
+  joinServices,
+  MEMORY_TYPES,
+  parsePrice,
+  picksWholePods,
+  ROW_LABELS,
+  selectorOf,
+  type Service,
+  type Usage,
+} from "./services";
 
 /** Near the list prices of rented virtual machines, in dollars, until the user gives their own. */
 const USUAL_PRICES = { cpu_price: "0.04", memory_price: "0.005" };
@@ -33,7 +42,7 @@ function PriceField(props: { name: keyof typeof USUAL_PRICES; label: string; val
   return (
     <label
       class="field price"
-      title={invalid ? "Write a price such as 0.04" : "The cost column follows from these prices"}
+      title={invalid ? "Write a price such as 0.04" : "The costs follow from these prices"}
     >
       <span>{props.label}</span>
       <input
@@ -47,10 +56,39 @@ function PriceField(props: { name: keyof typeof USUAL_PRICES; label: string; val
   );
 }
 
-function usageCell(usage: Usage | null, color: string, format: (usage: Usage) => string) {
+function NameCell({ row, href }: { row: Service; href: string }) {
+  const { name, namespace, workload, services, members } = row;
+  const kind = members.length > 0 ? "namespace" : namespace && "member";
+  const named = workload && services.join(", ") !== workload ? services.join(", ") : "";
+  const title =
+    members.length > 0 ? `The namespace ${name}` : serviceTitle({ namespace, service: name });
+  return (
+    <a class={`service clip ${kind}`} title={title + (named && `: ${named}`)} href={href}>
+      {name === "[none]" ? "(no service name)" : name}
+      {named && <small> {named}</small>}
+    </a>
+  );
+}
+
+function usageCell(
+  usage: Usage | null,
+  color: string,
+  format: (average: number, total: number) => string,
+) {
+  const request = usage?.request;
   return (
     <div class="usage">
-      <span>{usage ? format(usage) : "–"}</span>
+      <span>
+        {usage ? format(usage.average, usage.total) : "–"}
+        {request && (
+          <small
+            title={`Pods request ${format(request.amount, 0)}, and leave ${format(request.idle, 0)} idle`}
+          >
+            {" "}
+            {Math.round((100 * request.used) / request.amount)}% of {format(request.amount, 0)}
+          </small>
+        )}
+      </span>
       {usage && <Sparkline values={usage.values} color={color} />}
     </div>
   );
@@ -59,10 +97,14 @@ function usageCell(usage: Usage | null, color: string, format: (usage: Usage) =>
 /** Of the services whose runtimes have a collector, or nothing if none has. */
 function collectionColumn(code: Code | null): Column<Service>[] {
   const collected = code?.services.filter(({ language }) => language !== "native") ?? [];
-  const shares = new Map(collected.map(({ name, collection_share }) => [name, collection_share]));
+  const shares = new Map(
+    collected.map((each) => [serviceTitle({ ...each, service: each.name }), each.collection_share]),
+  );
   if (shares.size === 0) return [];
-  const cell = ({ name }: Service) => {
-    const share = shares.get(name);
+  const shareOf = ({ namespace, services: [service, second] }: Service) =>
+    service && !second ? shares.get(serviceTitle({ namespace, service })) : undefined;
+  const cell = (row: Service) => {
+    const share = shareOf(row);
     const interval = share && formatInterval(share);
     return (
       <span title={interval && `95% interval ${interval}`}>
@@ -71,9 +113,19 @@ function collectionColumn(code: Code | null): Column<Service>[] {
     );
   };
   const hint = "The share of its CPU time that goes to garbage collection";
-  const order = ({ name }: Service) => shares.get(name)?.value ?? -1;
+  const order = (row: Service) => shareOf(row)?.value ?? -1;
   return [{ key: "gc", title: "In GC", hint, class: "number gc wide-only", order, cell }];
 }
+
+const IDLE_COLUMN: Column<Service> = {
+  key: "idle",
+  title: "Idle/month",
+  hint: "The cost of 730 hours of the CPU and memory that its pods request and do not use",
+  class: "number idle wide-only",
+  order: ({ idleCost }) => idleCost ?? -1,
+  cell: ({ idleCost }) =>
+    idleCost === null || Number.isNaN(idleCost) ? "–" : `$${formatMoney(idleCost)}`,
+};
 
 function columnsOf(
   cpu: History,
@@ -83,7 +135,7 @@ function columnsOf(
   palette: Palette,
 ): Column<Service>[] {
   const [blue = "", , green = ""] = palette.series;
-  const formatLoad = ({ average, total }: Usage) => {
+  const formatLoad = (average: number, total: number) => {
     if (cpu.gauge) return formatValue(average, cpu.unit);
     return timed ? formatRate(average, cpu.type, cpu.unit) : formatValue(total, cpu.unit);
   };
@@ -93,11 +145,7 @@ function columnsOf(
       title: "Service",
       class: "name",
       order: ({ name }) => name,
-      cell: (service) => (
-        <a class="service clip" title={service.name} href={linkTo(open(service))}>
-          {service.name === "[none]" ? "(no service name)" : service.name}
-        </a>
-      ),
+      cell: (service) => <NameCell row={service} href={linkTo(open(service))} />,
     },
     {
       key: "cpu",
@@ -122,7 +170,7 @@ function columnsOf(
       class: "trend",
       order: (service) => service.memory?.average ?? 0,
       cell: (service) =>
-        usageCell(service.memory, green, ({ average }) => formatValue(average, "bytes")),
+        usageCell(service.memory, green, (average) => formatValue(average, "bytes")),
     },
     {
       key: "cost",
@@ -145,7 +193,7 @@ function Services({ scope }: { scope: Scope }) {
     ...scope.params,
     ...rangeParams(range),
     step,
-    by: `label:${SERVICE}`,
+    by: `label:${ROW_LABELS}`,
     n: MAX_SERVICES,
   };
   const memoryType = MEMORY_TYPES.find((name) => hasType(catalog, name));
@@ -154,6 +202,11 @@ function Services({ scope }: { scope: Scope }) {
     "history",
     memoryType ? { ...params, type: memoryType, focus: "", ignore: "" } : null,
   );
+  const wholePods = scope.timed && !isFiltered(state) && picksWholePods(state.where);
+  const requests = (type: string, compares: boolean) =>
+    wholePods && compares && hasType(catalog, type) ? { ...params, type } : null;
+  const cpuRequests = useApi("history", requests("__cpu_request", scope.type.name === "cpu"));
+  const memoryRequests = useApi("history", requests("__memory_request", memoryType === "rss"));
   const code = useApi(
     "code",
     scope.type.name === "cpu" ? { ...scope.params, by_service: true } : null,
@@ -161,26 +214,28 @@ function Services({ scope }: { scope: Scope }) {
   // Only an agent gives `rss`, and it would have given CPU time too if there had been any.
   const isIdle = (service: string) =>
     memoryType === "rss" &&
-    (memory.data?.series.some(({ name }) => name === service) ?? memory.loading);
+    (memory.data?.series.some(({ values }) => values?.at(-1) === service) ?? memory.loading);
   const others = useOtherTypes(scope, state.where, isIdle);
   const price = (name: keyof typeof USUAL_PRICES) => parsePrice(state[name] || USUAL_PRICES[name]);
   const services = joinServices(
-    cpu.data,
-    memory.data,
+    {
+      cpu: cpu.data,
+      memory: memory.data,
+      cpuRequests: cpuRequests.data,
+      memoryRequests: memoryRequests.data,
+    },
     {
       coreHour: price("cpu_price"),
       gibHour: price("memory_price"),
     },
     others.keys(),
   );
-  const open = ({ name }: Service): Change => ({
+  const open = (row: Service): Change => ({
     view: "flame",
-    type: others.get(name)?.[0] ?? scope.type.name,
-    where:
-      name === "[other]"
-        ? state.where
-        : withLabel(state.where, SERVICE, name === "[none]" ? "" : name),
+    type: (row.cpu ? undefined : others.get(row.services[0] ?? "")?.[0]) ?? scope.type.name,
+    where: selectorOf(row, services, state.where),
   });
+  const idle = services.some(({ idleCost }) => idleCost !== null) ? [IDLE_COLUMN] : [];
   const palette = usePalette();
   const tools = scope.timed && (
     <>
@@ -190,7 +245,9 @@ function Services({ scope }: { scope: Scope }) {
   );
   return (
     <Card title="Services" class="services" tools={tools}>
-      <Loaded request={cpu}>
+      <Loaded
+        request={{ ...cpu, loading: cpu.loading || cpuRequests.loading || memoryRequests.loading }}
+      >
         {(history) =>
           services.length === 0 ? (
             <Empty title="No service ran in this time">
@@ -199,7 +256,8 @@ function Services({ scope }: { scope: Scope }) {
           ) : (
             <Table
               rows={services}
-              columns={columnsOf(history, code.data, scope.timed, open, palette)}
+              membersOf={({ members }) => members}
+              columns={[...columnsOf(history, code.data, scope.timed, open, palette), ...idle]}
               sort={state.sort || "cpu"}
               onSort={(sort) => amend({ sort })}
               onChoose={(service) => navigate(open(service))}

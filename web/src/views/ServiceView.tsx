@@ -5,12 +5,12 @@ import { toLines } from "../charts/series";
 import { Sparkline } from "../charts/Sparkline";
 import { Card, Empty, Loaded } from "../components/Panel";
 import { formatValue, typeTitle } from "../lib/format";
-import { labelValue, SERVICE, withService } from "../lib/selector";
+import { labelValue, NAMESPACE, SERVICE, withLabel, withService, WORKLOAD } from "../lib/selector";
 import { chooseStep, formatClock, formatDay, SECOND } from "../lib/time";
 import { Findings } from "../panels/Findings";
 import { Timeline } from "../panels/Timeline";
 import { useDeploys } from "../state/deploys";
-import { useWindowLabels } from "../state/labels";
+import { useNamespaces, useWindowLabels } from "../state/labels";
 import { linkTo } from "../state/location";
 import { hasType, type Scope, selectorFor } from "../state/scope";
 import { usePalette } from "../state/theme";
@@ -84,12 +84,12 @@ function DeploysCard({ scope }: { scope: Scope }) {
   );
 }
 
-function ServiceChoices({ scope, services }: { scope: Scope; services: readonly string[] }) {
+function Choices({ title, choices }: { title: string; choices: [name: string, where: string][] }) {
   return (
-    <Empty title="Which service is slow?">
+    <Empty title={title}>
       <p class="query">
-        {services.map((name) => (
-          <a key={name} href={linkTo({ where: withService(scope.state.where, name) })}>
+        {choices.map(([name, where]) => (
+          <a key={name} href={linkTo({ where })}>
             {name}
           </a>
         ))}
@@ -107,11 +107,33 @@ function wallScope(scope: Scope): Scope {
 
 export function ServiceView({ scope }: { scope: Scope }) {
   const services = useWindowLabels(scope).get(SERVICE) ?? [];
-  if (labelValue(scope.state.where, SERVICE) === undefined && services.length > 1)
-    return <ServiceChoices scope={scope} services={services} />;
+  const namespaces = useNamespaces(scope);
+  const asked = scope.state.where;
+  if (labelValue(asked, SERVICE) === undefined && services.length > 1) {
+    // The chosen workload stays.
+    const choose = (name: string) =>
+      labelValue(asked, WORKLOAD) ? withLabel(asked, SERVICE, name) : withService(asked, name);
+    return (
+      <Choices
+        title="Which service is slow?"
+        choices={services.map((name) => [name, choose(name)])}
+      />
+    );
+  }
+  if (namespaces.length > 1) {
+    return (
+      <Choices
+        title="In which namespace?"
+        choices={namespaces.map((name) => [
+          name || "(no namespace)",
+          withLabel(asked, NAMESPACE, name),
+        ])}
+      />
+    );
+  }
   const wall = wallScope(scope);
   // The timeline's legend narrows the timeline alone.
-  const where = forAllTime(scope.state.where);
+  const where = forAllTime(asked);
   const whole = { ...scope, state: { ...scope.state, where }, params: { ...scope.params, where } };
   return (
     <>

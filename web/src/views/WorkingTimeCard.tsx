@@ -4,10 +4,13 @@ import { type Column, ShareBar, Table } from "../components/Table";
 import { formatValue } from "../lib/format";
 import { withLabel } from "../lib/selector";
 import { linkTo, navigate } from "../state/location";
-import type { Scope } from "../state/scope";
-import { divideTime, type Part } from "./workingTime";
+import { hasType, isFiltered, type Scope } from "../state/scope";
+import { divideTime, type Part, picksWholeCgroups } from "./workingTime";
 
-function useParts({ params, catalog, state: { where } }: Scope): Request<Part[]> {
+const THROTTLED = "__throttled_time";
+
+function useParts({ params, catalog, state }: Scope): Request<Part[]> {
+  const { where } = state;
   // Another tool's type of the same name may count something else.
   const timed = (type: string) =>
     catalog.types.some(({ name, unit }) => name === type && unit === "nanoseconds")
@@ -18,18 +21,25 @@ function useParts({ params, catalog, state: { where } }: Scope): Request<Part[]>
   const cpu = useApi("top", running ? { ...running, by: "label:host", n: 1 } : null);
   const code = useApi("code", running ?? null);
   const runqueue = useApi("top", runnable ? { ...runnable, by: "label:host", n: 1 } : null);
+  const knowsThrottling =
+    hasType(catalog, THROTTLED) && !isFiltered(state) && picksWholeCgroups(where);
+  const throttled = useApi(
+    "top",
+    knowsThrottling ? { ...params, type: THROTTLED, by: "label:host", n: 1 } : null,
+  );
   const waits = useApi("top", blocked ? { ...blocked, by: "label:wait", n: 0 } : null);
   const peers = useApi(
     "top",
     blocked ? { ...blocked, where: network, by: "label:peer", n: 0 } : null,
   );
 
-  const all = [cpu, code, runqueue, waits, peers];
+  const all = [cpu, code, runqueue, throttled, waits, peers];
   const loading = all.some((each) => each.loading);
   const times = {
     cpu: cpu.data?.total ?? 0,
     collectionShare: code.data?.collection_share.value ?? 0,
     runqueue: runqueue.data?.total ?? 0,
+    throttled: knowsThrottling ? (throttled.data?.total ?? 0) : null,
     waits: waits.data?.rows ?? [],
     peers: peers.data?.rows ?? [],
   };
@@ -74,7 +84,7 @@ function columnsOf(parts: readonly Part[]): Column<Part>[] {
   ];
 }
 
-const NO_WAITS = "no waits were sampled, so this is CPU time alone; a capture with -t all has them";
+const NO_WAITS = "no waits were sampled, so they are missing here; a capture with -t all has them";
 
 export function WorkingTimeCard({ scope }: { scope: Scope }) {
   return (

@@ -12,14 +12,15 @@ describe("services", () => {
     gauge,
     series: Object.entries(values).map(([name, value]) => ({
       name,
-      points: [{ value, seconds: 10 }],
+      values: name === "[other]" ? [] : ["", "", ...name.split("/")].slice(-3),
+      points: [value].flat().map((each, time) => ({ time, value: each, seconds: 10 })),
     })),
   });
 
   it("cost what their average CPU and memory do", () => {
     const cpu = history("nanoseconds", false, { api: 20e9 });
     const memory = history("bytes", true, { api: 2 ** 30, cache: 2 ** 36 });
-    const services = joinServices(cpu, memory, { coreHour: 1, gibHour: 0.5 });
+    const services = joinServices({ cpu, memory }, { coreHour: 1, gibHour: 0.5 });
     assert.deepEqual(
       services.map(({ name, monthlyCost }) => [name, monthlyCost / 730]),
       [
@@ -27,6 +28,29 @@ describe("services", () => {
         ["api", 2.5],
       ],
     );
+  });
+
+  const idleCores = (used, requested) => {
+    const [cpu, cpuRequests] = [
+      history("nanoseconds", false, used),
+      history("millicores", true, requested),
+    ];
+    const [namespace] = joinServices({ cpu, cpuRequests }, { coreHour: 1, gibHour: 0 }).filter(
+      ({ name }) => name === "n",
+    );
+    return namespace.idleCost && namespace.idleCost / 730;
+  };
+
+  it("leave idle what all of a workload's services do not use", () => {
+    assert.equal(idleCores({ "n/w/a": 5e9, "n/w/b": 10e9 }, { "n/w/a": 2000 }), 0.5);
+  });
+
+  it("are set against a request only for the time in which it is known", () => {
+    assert.equal(idleCores({ "n/w/a": [90e9, 10e9] }, { "n/w/a": [0, 2000] }), 0.5);
+  });
+
+  it("are not called idle if their use may be among that of the others", () => {
+    assert.equal(idleCores({ "[other]": 5e9 }, { "n/w/a": 2000 }), null);
   });
 
   it("do not pass their versions and processes on to the next one chosen", () => {

@@ -1,7 +1,7 @@
 // A service's working time, divided by what it went to. Idle waits are no work.
 
 import type { Top } from "../api/types";
-import { withLabel, withoutLabels } from "../lib/selector";
+import { mentions, withLabel, withoutLabels } from "../lib/selector";
 import type { Change } from "../state/url";
 
 export interface Part {
@@ -16,6 +16,8 @@ export interface Times {
   /** Of the CPU time. */
   collectionShare: number;
   runqueue: number;
+  /** The part of that for which a limit on CPU time was used up. Null if it cannot be told. */
+  throttled: number | null;
   /** Blocked time by the label `wait`, and the network's by `peer`. */
   waits: Top["rows"];
   peers: Top["rows"];
@@ -36,6 +38,11 @@ export function forAllTime(where: string): string {
   return withoutLabels(where, ["state", "wait", "peer", "waiter", "lock"]);
 }
 
+/** Throttling is counted for a whole cgroup, and so is not known for a part of one. */
+export function picksWholeCgroups(where: string): boolean {
+  return !["pid", "tid", "thread", "role", "exe"].some((name) => mentions(where, name));
+}
+
 /** The largest part comes first. */
 export function divideTime(times: Times, where: string): Part[] {
   const part = (name: string, nanoseconds: number, open: Change): Part => ({
@@ -52,7 +59,13 @@ export function divideTime(times: Times, where: string): Part[] {
       frames: "own",
       search: "[garbage collection]",
     }),
-    part("Waiting for a CPU, or throttled", times.runqueue, { type: "runqueue" }),
+    ...(times.throttled === null
+      ? [part("Waiting for a CPU, or throttled", times.runqueue, { type: "runqueue" })]
+      : [
+          part("Waiting for a busy CPU", times.runqueue - times.throttled, { type: "runqueue" }),
+          // What runs is what uses the limit up.
+          part("Throttled by its CPU limit", times.throttled, { type: "cpu" }),
+        ]),
     ...times.waits
       .filter(({ name }) => name !== "network" && name !== "idle")
       .map(({ name, self }) =>
