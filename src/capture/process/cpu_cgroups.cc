@@ -8,15 +8,23 @@ namespace {
 
 constexpr Duration kUnlimitedRecheck = 30s;
 
-std::optional<Duration> ReadThrottled(const std::string& directory) {
+// From cpu.stat, which has v2's times in microseconds and v1's in nanoseconds.
+std::optional<Duration> ReadStatistic(const std::string& directory, std::string_view prefix) {
   const std::string statistics = ReadFile(directory + "/cpu.stat").value_or("");
   for (std::string_view line : SplitText(statistics, '\n')) {
     const std::string_view name = TakeUntil(line, ' ');
-    const auto number = ParseNumber<std::int64_t>(line).value_or(0);
-    if (name == "throttled_usec") return number * 1us;
-    if (name == "throttled_time") return number * 1ns;
+    if (!name.starts_with(prefix)) continue;
+    return ParseNumber<std::int64_t>(line).value_or(0) * (name.ends_with("_usec") ? 1000ns : 1ns);
   }
   return std::nullopt;
+}
+
+// Nothing where v1 has `cpuacct` in another hierarchy.
+std::optional<Duration> ReadUsed(const std::string& directory, bool is_v2) {
+  if (is_v2) return ReadStatistic(directory, "usage_");
+  const auto nanos =
+      ParseNumber<std::int64_t>(Trim(ReadFile(directory + "/cpuacct.usage").value_or("")));
+  return nanos ? std::optional(Duration(*nanos)) : std::nullopt;
 }
 
 }  // namespace
@@ -31,21 +39,43 @@ std::optional<double> CpuCgroups::ReadLimit(const std::string& directory) const 
   return quota / ParseNumber<double>(Trim(period)).value_or(100'000);
 }
 
+// The nearest, and those above it that are no wider. A pod of one container has its limit twice,
+// and since Linux 6.4 their periods end at different times, so either may do most of the holding.
+std::vector<CpuCgroups::Limit> CpuCgroups::FindLimits(std::string_view directory) const {
+  std::vector<Limit> limits;
+  std::optional<double> least;
+  // A limit on all that is mounted is on the machine as we see it, and on no one service.
+  for (; directory.size() > mount_point().size();
+       directory = directory.substr(0, directory.rfind('/'))) {
+    const std::optional<double> cores = ReadLimit(std::string(directory));
+    if (!cores || (least && *cores > *least)) continue;
+    least = cores;
+    limits.push_back({std::string(directory)});
+  }
+  return limits;
+}
+
 std::optional<Throttling> CpuCgroups::TakeThrottling(const std::string& directory, Instant now) {
   Cgroup& cgroup = cgroups_[directory];
   if (now < cgroup.next_read) return std::nullopt;
-  // A limit on all that is mounted is on the machine as we see it, and on no one service.
-  for (std::string_view above = directory;
-       cgroup.limited.empty() && above.size() > mount_point().size();
-       above = above.substr(0, above.rfind('/'))) {
-    if (ReadLimit(std::string(above))) cgroup.limited = above;
+  if (cgroup.limits.empty()) cgroup.limits = FindLimits(directory);
+  cgroup.next_read = now + (cgroup.limits.empty() ? kUnlimitedRecheck : 1ns);
+  Duration longest{};
+  const Limit* holding = nullptr;
+  for (Limit& limit : cgroup.limits) {
+    const auto before =
+        std::exchange(limit.throttled, ReadStatistic(limit.directory, "throttled_"));
+    if (!before || !limit.throttled || *limit.throttled - *before <= longest) continue;
+    longest = *limit.throttled - *before;
+    holding = &limit;
   }
-  cgroup.next_read = now + (cgroup.limited.empty() ? kUnlimitedRecheck : 1ns);
-  if (cgroup.limited.empty()) return std::nullopt;
-  const auto before = std::exchange(cgroup.throttled, ReadThrottled(cgroup.limited));
-  if (!before || !cgroup.throttled || *cgroup.throttled <= *before) return std::nullopt;
-  const std::optional<double> cores = ReadLimit(cgroup.limited);
-  return cores ? std::optional<Throttling>({*cgroup.throttled - *before, *cores}) : std::nullopt;
+  if (holding == nullptr) return std::nullopt;
+  if (holding->directory != directory) {
+    const auto before = std::exchange(cgroup.used, ReadUsed(directory, is_v2()));
+    if (cgroup.used && cgroup.used == before.value_or(*cgroup.used)) return std::nullopt;
+  }
+  const std::optional<double> cores = ReadLimit(holding->directory);
+  return cores ? std::optional<Throttling>({longest, *cores}) : std::nullopt;
 }
 
 void CpuCgroups::Sweep(Instant now) {
