@@ -13,11 +13,12 @@ from support.cli import Server, pilotlight, refusal, wait_for
 from support.wire import CPU, TICK, ingest, pprof, request, self_signed_certificate
 
 TEAMS = """
-# Two teams, and one with a tenant of its own.
+# Two teams, and two with tenants of their own.
 ours read,write {namespace="shop"}
 theirs read,write {namespace="rival"}
 viewer read {namespace="shop"}
 bound read,write {pilotlight_tenant="one"}
+default read,write {pilotlight_tenant="anonymous"}
 """
 METHODS = """ProfileTypes LabelNames LabelValues Series GetProfileStats SelectMergeStacktraces
     SelectMergeSpanProfile SelectMergeProfile Diff SelectSeries SelectHeatmap""".split()
@@ -88,10 +89,11 @@ def test_no_route_shows_anything_of_another(server, ours, theirs):
     assert all(answer.status < 500 for answer in of_ours)
 
 
-def test_writing_is_limited_too(server):
-    def total(headers):
-        return request(f"{server.url}/api/v1/top", None, headers).json()["total"]
+def total(server, headers):
+    return request(f"{server.url}/api/v1/top", None, headers).json()["total"]
 
+
+def test_writing_is_limited_too(server):
     ingest(server.url, "api{namespace=rival}", "main 1", 403, headers=signed("ours"))
     ingest(server.url, "api", "main 1", 403, headers=signed("viewer"))
     ingest(server.url, "api", "main 1", 403, headers=signed("ours", "two"))
@@ -102,8 +104,26 @@ def test_writing_is_limited_too(server):
     for tenant in ("one", "two", "two", None):
         headers = signed("all", tenant) | {"Idempotency-Key": "same"}
         ingest(server.url, "api{pilotlight_tenant=one}", "main 3", headers=headers)
-    assert [total(signed("all", each)) for each in ("one", "two", None)] == [3 * TICK] * 3
-    assert total(signed("viewer")) == 0
+    assert [total(server, signed("all", each)) for each in ("one", "two", None)] == [3 * TICK] * 3
+    assert total(server, signed("viewer")) == 0
+
+
+def test_two_teams_may_send_under_one_key(server):
+    for team in ("ours", "theirs", "theirs"):
+        ingest(server.url, "api", "main 3", headers=signed(team) | {"Idempotency-Key": "same"})
+    assert [total(server, signed(team)) for team in ("ours", "theirs")] == [3 * TICK] * 2
+
+
+def test_the_tenant_anonymous_has_what_came_without_one(server):
+    ingest(server.url, "api", "main 1", headers=signed("all"))
+    ingest(server.url, "api", "main 2", headers=signed("default"))
+    ingest(server.url, "api", "main 4", headers=signed("default", "anonymous"))
+    ingest(server.url, "api", "main 8", headers=signed("bound"))
+    ingest(server.url, "api", "main 1", 403, headers=signed("default", "one"))
+    for token in ("default", "all"):
+        assert [total(server, signed(token, each)) for each in (None, "anonymous")] == [
+            7 * TICK
+        ] * 2
 
 
 def test_tokens_change_without_a_restart(server, tmp_path):

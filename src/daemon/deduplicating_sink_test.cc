@@ -4,6 +4,7 @@
 #include "profile/capture_id.h"
 #include "profile/labels.h"
 #include "profile/measures.h"
+#include "server/teams/scoped_store.h"
 
 namespace pilotlight {
 namespace {
@@ -24,21 +25,41 @@ class Deduplication : public testing::Test, public Sink {
   double Stored(std::string_view capture, Duration start, std::string_view pid = "7",
                 std::string_view type = "offcpu", std::optional<Duration> since = {}) {
     Batch batch{.range = {Time(start), Time(start + 5s)}};
-    batch.samples = {{.time = Time(since.value_or(start)),
-                      .span = 5s,
-                      .type = batch.AddType(*KnownType(type)),
-                      .labels = batch.dictionary.AddLabels({{labels::kPid, pid}}),
-                      .value = Value::Exact(5'000'000'000)},
-                     {.type = batch.AddType(*KnownType(measures::kMachineTime)),
-                      .labels = batch.dictionary.AddLabels({{labels::kCapture, capture}})}};
-    EXPECT_EQ(sink_.Write(batch).has_value(), !fails_);
+    batch.samples = {
+        {.time = Time(since.value_or(start)),
+         .span = 5s,
+         .type = batch.AddType(*KnownType(type)),
+         .labels = batch.dictionary.AddLabels({{labels::kService, "api"}, {subject_, pid}}),
+         .value = Value::Exact(5'000'000'000)},
+        {.type = batch.AddType(*KnownType(measures::kMachineTime)),
+         .labels = batch.dictionary.AddLabels({{labels::kCapture, capture}})}};
+    EXPECT_EQ((team_ ? *team_ : sink_).Write(batch).has_value(), !fails_);
     return std::exchange(seconds_, 0);
   }
 
   bool fails_ = false;
   double seconds_ = 0;
   DeduplicatingSink sink_{*this};
+  std::unique_ptr<Sink> team_;
+  std::string_view subject_ = labels::kPid;
 };
+
+TEST_F(Deduplication, CountsAProcessOnceForEachTeam) {
+  const auto stored = [this](std::string_view team, std::string_view capture) {
+    team_ = ScopeSink(sink_, {{Matcher::Equal("team", team)}});
+    return Stored(capture, 0s);
+  };
+  EXPECT_EQ(stored("ours", "m/a"), 5);
+  EXPECT_EQ(stored("theirs", "m/b"), 5);
+  EXPECT_EQ(stored("ours", "m/c"), 0);
+}
+
+TEST_F(Deduplication, CountsAPodsRequestOnce) {
+  subject_ = "pod";
+  EXPECT_EQ(Stored("m/a", 0s, "api-0", "__cpu_request"), 5);
+  EXPECT_EQ(Stored("m/b", 0s, "api-0", "__cpu_request"), 0);
+  EXPECT_EQ(Stored("m/b", 0s, "api-1", "__cpu_request"), 5);
+}
 
 TEST_F(Deduplication, CountsEachMomentOnce) {
   EXPECT_EQ(Stored("m/a", 0s), 5);

@@ -1,5 +1,6 @@
-"""A real API server on etcd. Nothing runs its pods: the tests do, with runc."""
+"""A real API server on etcd. Its pods are run by the tests, with runc, or by a guest's kubelet."""
 
+import base64
 import json
 import socket
 import subprocess
@@ -15,9 +16,10 @@ def free_port():
 
 
 class Cluster:
-    def __init__(self, folder):
+    def __init__(self, folder, controllers=False):
         packages = ("kubernetes-server", "kubernetes-client", "etcd", "kubernetes-helm")
         self.folder, self.bin = folder, conda_prefix(*packages) / "bin"
+        self.disabled_plugins = "" if controllers else "ServiceAccount"
         self.port, self.etcd_url = free_port(), f"http://127.0.0.1:{free_port()}"
         self.authority = folder / "certificates/apiserver.crt"
         self.log = (folder / "log").open("w")
@@ -30,6 +32,32 @@ class Cluster:
             f"--listen-peer-urls=http://127.0.0.1:{free_port()}",
         )
         self.start()
+        self.controllers = self._start_controllers() if controllers else []
+
+    def _start_controllers(self):
+        (self.folder / "kubeconfig").write_text(self.kubeconfig())
+        flags = ["--kubeconfig=kubeconfig", "--secure-port=0", "--leader-elect=false"]
+        # An emulated node may be silent for long.
+        own = [f"--root-ca-file={self.authority}", "--node-monitor-grace-period=10m"]
+        return [
+            self._spawn("kube-controller-manager", *flags, *own),
+            self._spawn("kube-scheduler", *flags),
+        ]
+
+    def kubeconfig(self, url=None):
+        authority = base64.b64encode(self.authority.read_bytes()).decode()
+        server = {"server": url or f"https://127.0.0.1:{self.port}"}
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "it",
+            "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+            "clusters": [
+                {"name": "it", "cluster": server | {"certificate-authority-data": authority}}
+            ],
+            "users": [{"name": "it", "user": {"token": "admin"}}],
+        }
+        return json.dumps(config)
 
     def _spawn(self, name, *flags):
         return subprocess.Popen([self.bin / name, *flags], cwd=self.folder, stderr=self.log)
@@ -38,7 +66,8 @@ class Cluster:
         flags = f"""--etcd-servers={self.etcd_url} --secure-port={self.port} --cert-dir=certificates
             --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none
             --authorization-mode=RBAC --token-auth-file=tokens
-            --disable-admission-plugins=ServiceAccount --service-account-issuer=https://test
+            --disable-admission-plugins={self.disabled_plugins}
+            --service-account-issuer=https://test
             --service-account-key-file=accounts.key
             --service-account-signing-key-file=accounts.key"""
         self.server = self._spawn("kube-apiserver", *flags.split())
@@ -51,8 +80,9 @@ class Cluster:
 
     def close(self):
         self.stop()
-        self.etcd.kill()
-        self.etcd.wait()
+        for process in (*self.controllers, self.etcd):
+            process.kill()
+            process.wait()
 
     def _kubectl(self, *words):
         access = [f"--server=https://127.0.0.1:{self.port}", "--token=admin"]
@@ -61,6 +91,17 @@ class Cluster:
     def kubectl(self, *words, given=None):
         text = given if given is None or isinstance(given, str) else json.dumps(given)
         return subprocess.check_output(self._kubectl(*words), input=text, text=True)
+
+    def forward(self, *words):
+        """The process of `kubectl port-forward`."""
+        return subprocess.Popen(
+            self._kubectl("port-forward", *words), stdout=self.log, stderr=self.log
+        )
+
+    def tokens(self):
+        """Those that the chart has made up."""
+        data = self.get("-n", "profiler", "secret", "pilotlight-tokens")["data"]
+        return {name: base64.b64decode(value).decode() for name, value in data.items()}
 
     def get(self, *words):
         return json.loads(self.kubectl("get", "-o", "json", *words))

@@ -1,7 +1,7 @@
 image:
   # Where you have copied the image to.
   repository: pilotlight
-  tag: ""  # By default, the chart's own version.
+  tag: ""  # By default, the chart's own version. Put a number in quotes.
   pullSecrets: []
 
 # A Secret with the keys `read-token` and `write-token`. By default both are made up at the first

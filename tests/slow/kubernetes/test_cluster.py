@@ -1,6 +1,5 @@
 """The chart and the image, against a real API server, with containers that runc runs."""
 
-import base64
 import contextlib
 import json
 import shutil
@@ -13,17 +12,11 @@ from support.cli import Server, await_address, wait_for
 from support.cluster import Cluster, pod, status
 from support.debian import output_of
 from support.machine import require
-from support.packages import make_packages
 from support.runc import Node
 from support.wire import request
 from support.workloads import build_workload
 
 ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
-
-
-@pytest.fixture(scope="module")
-def packages(tmp_path_factory):
-    return make_packages(tmp_path_factory.mktemp("dist"))
 
 
 @pytest.fixture(scope="module")
@@ -35,18 +28,24 @@ def cluster(tmp_path_factory, packages):
         yield cluster
 
 
-def tokens_of(cluster):
-    data = cluster.get("-n", "profiler", "secret", "pilotlight-tokens")["data"]
-    return {name: base64.b64decode(value).decode() for name, value in data.items()}
-
-
 def test_the_chart_keeps_its_tokens_and_takes_other_values(cluster, packages):
-    before = tokens_of(cluster)
+    before = cluster.tokens()
     cluster.helm("upgrade", "pilotlight", packages.chart, "-n", "profiler")
-    assert tokens_of(cluster) == before and len(set(before.values())) == 2
+    assert cluster.tokens() == before and len(set(before.values())) == 2
     values = "server.clickhouseSecret=a,server.teamTokensSecret=b,server.args={--retention,30d}"
     rendered = cluster.helm("template", "other", packages.chart, "--set", values)
     assert "created" in cluster.kubectl("create", "--dry-run=server", "-f", "-", given=rendered)
+
+
+def test_an_image_may_have_a_number_for_its_tag(cluster, packages, tmp_path):
+    # Helm reads an integer from a flag, and a floating-point number from a file.
+    (tmp_path / "values").write_text("image: {tag: 20250301}")
+    for flag in ("--set=image.tag=20250301", f"--values={tmp_path}/values"):
+        rendered = cluster.helm("template", "other", packages.chart, flag)
+        assert rendered.count('image: "pilotlight:20250301"') == 2
+    (tmp_path / "values").write_text("image: {tag: 1.10}")
+    with pytest.raises(AssertionError, match="put image.tag in quotes"):
+        cluster.helm("template", "other", packages.chart, f"--values={tmp_path}/values")
 
 
 class Deployment:
@@ -56,7 +55,7 @@ class Deployment:
         self.cluster, self.node, self.folder = cluster, node, folder
         output_of("skopeo", "copy", f"oci-archive:{image}", f"oci:{folder}/layout:it")
         output_of("umoci", "unpack", "--image", f"{folder}/layout:it", folder / "image")
-        self.tokens = tokens_of(cluster)
+        self.tokens = cluster.tokens()
         for name in ("tokens", "account"):
             (folder / name).mkdir()
         for name, token in self.tokens.items():
@@ -179,15 +178,7 @@ def test_a_full_node_costs_little(cluster, tmp_path):
     bulky = {"annotations": {"notes": "x" * 8000}}
     pods = [pod(f"many-{number}", "shop:1", "full", **bulky) for number in range(250)]
     cluster.kubectl("create", "-f", "-", given={"apiVersion": "v1", "kind": "List", "items": pods})
-    server = {"server": f"https://127.0.0.1:{cluster.port}"}
-    config = {
-        "current-context": "it",
-        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
-        "clusters": [{"name": "it", "cluster": server | {"certificate-authority": "ca"}}],
-        "users": [{"name": "it", "user": {"token": "admin"}}],
-    }
-    shutil.copy(cluster.authority, tmp_path / "ca")
-    (tmp_path / "config").write_text(json.dumps(config))
+    (tmp_path / "config").write_text(cluster.kubeconfig())
     flags = ["--kubeconfig", tmp_path / "config", "--node-name", "full"]
     with (
         running("sleep", 60) as target,

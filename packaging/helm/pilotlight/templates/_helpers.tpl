@@ -1,5 +1,10 @@
 {{- define "pilotlight.image" -}}
-{{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+{{- $tag := .Values.image.tag | default .Chart.AppVersion }}
+{{- if kindIs "float64" $tag }}
+  {{- if ne $tag (floor $tag) }}{{ fail "put image.tag in quotes: as a number, 1.10 would be 1.1" }}{{ end }}
+  {{- $tag = int64 $tag }}
+{{- end }}
+{{- printf "%s:%v" .Values.image.repository $tag | quote }}
 {{- end }}
 
 {{- define "pilotlight.secret" -}}

@@ -1,0 +1,5 @@
+// Holds a pod's namespaces, as Kubernetes's program of this name does.
+
+#include <unistd.h>
+
+int main(void) { return pause(); }
