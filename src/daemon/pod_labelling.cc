@@ -27,7 +27,7 @@ class PodLabelling final : public SinkService {
 
   Result<Sink*> Open() override { return next_.Open(); }
 
-  std::unique_ptr<Sink> MakeFilter(Sink& next) override {
+  std::unique_ptr<EncodingSink> MakeFilter(Sink& next) override {
     if (server_) watcher_.emplace(*std::move(server_), cluster_.node, pods_);
     return std::make_unique<PodLabeler>(pods_, options_, next);
   }

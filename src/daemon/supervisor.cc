@@ -38,10 +38,9 @@ Result<Sink*> OpenUnprivileged(SinkService& service, int parent) {
   SendOutcome(socket, sink ? Result<>() : Fail(sink.error()));
   if (sink) {
     RetryBuffer buffer(**sink);
-    const std::unique_ptr<Sink> filter = service.MakeFilter(buffer);
+    const std::unique_ptr<EncodingSink> filter = service.MakeFilter(buffer);
     ServeRequests(socket, [&](std::string_view request) -> Result<> {
-      if (request != kStartRequest)
-        return filter ? Deliver(request, *filter) : buffer.Send(request);
+      if (request != kStartRequest) return filter ? filter->Send(request) : buffer.Send(request);
       service.Start();
       return {};
     });

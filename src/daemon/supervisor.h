@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "capture/options.h"
-#include "profile/sink.h"
+#include "profile/sink_socket.h"
 
 namespace pilotlight {
 
@@ -20,7 +20,7 @@ class SinkService {
   // The sink is valid until Stop.
   virtual Result<Sink*> Open() = 0;
   // What captured samples pass through, if anything, before they wait for a sink that is away.
-  virtual std::unique_ptr<Sink> MakeFilter(Sink& /*next*/) { return nullptr; }
+  virtual std::unique_ptr<EncodingSink> MakeFilter(Sink& /*next*/) { return nullptr; }
   // Sampling has begun.
   virtual void Start() {}
   virtual void Stop() = 0;

@@ -6,7 +6,6 @@
 #include "profile/labels.h"
 #include "profile/pod_mark.h"
 #include "profile/service_id.h"
-#include "profile/sink_socket.h"
 #include "profile/translator.h"
 
 namespace pilotlight::kubernetes {
@@ -22,16 +21,20 @@ PodLabeler::~PodLabeler() {
   }
 }
 
-Result<> PodLabeler::Write(const Batch& batch) {
-  Awaits(batch);  // The wait for a container begins now, and not once the batch is the first.
-  return Take(EncodeBatch(batch));
+Result<> PodLabeler::Send(std::string_view message) {
+  if (!IsEncodedNames(message)) {
+    ASSIGN_OR_RETURN(Batch batch, DecodeBatch(message));
+    // The wait for a container begins now, and not once the batch is the first.
+    if (!Awaits(batch) && waiting_.empty()) return Pass(std::move(batch));
+  }
+  waiting_bytes_ += waiting_.emplace_back(message).size();
+  return Flush(/*may_wait=*/true);
 }
 
-Result<> PodLabeler::AddNames(const Names& names) { return Take(EncodeNames(names)); }
-
-Result<> PodLabeler::Take(std::string message) {
-  waiting_bytes_ += waiting_.emplace_back(std::move(message)).size();
-  return Flush(/*may_wait=*/true);
+Result<> PodLabeler::Pass(Batch batch) {
+  if (options_.adds_requests) AddRequests(pods_, batch);
+  Label(batch);
+  return next_.Write(batch);
 }
 
 Result<> PodLabeler::Flush(bool may_wait) {
@@ -44,9 +47,7 @@ Result<> PodLabeler::Flush(bool may_wait) {
       sent = Fail(batch.error());
     } else {
       if (may_wait && waiting_bytes_ < kMaxWaitingBytes && Awaits(*batch)) break;
-      if (options_.adds_requests) AddRequests(pods_, *batch);
-      Label(*batch);
-      sent = next_.Write(*batch);
+      sent = Pass(*std::move(batch));
     }
     if (!sent) outcome = sent;
     waiting_bytes_ -= waiting_.front().size();

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "kubernetes/pod_index.h"
-#include "profile/sink.h"
+#include "profile/sink_socket.h"
 
 namespace pilotlight::kubernetes {
 
@@ -14,7 +14,7 @@ namespace pilotlight::kubernetes {
 // container runs before the API server hears of it, so a batch with an unknown one is kept back
 // until a later Write. It never blocks for that. An error may be of such an earlier batch, which
 // is then lost. Use from one thread.
-class PodLabeler final : public Sink {
+class PodLabeler final : public EncodingSink {
  public:
   struct Options {
     std::string node;
@@ -28,8 +28,7 @@ class PodLabeler final : public Sink {
   // Sends what is kept back, as it is.
   ~PodLabeler() override;
 
-  Result<> Write(const Batch& batch) override;
-  Result<> AddNames(const Names& names) override;
+  Result<> Send(std::string_view message) override;
 
  private:
   struct Unknown {
@@ -37,7 +36,7 @@ class PodLabeler final : public Sink {
     Instant last_seen;
   };
 
-  Result<> Take(std::string message);
+  Result<> Pass(Batch batch);
   Result<> Flush(bool may_wait);
   bool Awaits(const Batch& batch);
   void Label(Batch& batch) const;

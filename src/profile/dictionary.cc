@@ -102,8 +102,13 @@ StackId Dictionary::AddStack(Stack stack) {
 }
 
 LabelSetId Dictionary::AddLabels(std::span<const Label> labels) {
-  std::vector<Label> set(labels.rbegin(), labels.rend());
-  std::ranges::stable_sort(set, {}, [this](Label label) { return (*this)[label.name]; });
+  const auto name_of = [this](Label label) { return (*this)[label.name]; };
+  std::vector<Label> set(labels.begin(), labels.end());
+  // A set that is decoded or copied is in order already.
+  if (std::ranges::adjacent_find(set, std::greater_equal(), name_of) != set.end()) {
+    std::ranges::reverse(set);
+    std::ranges::stable_sort(set, {}, name_of);
+  }
   set.erase(std::ranges::unique(set, {}, &Label::name).begin(), set.end());
   std::erase_if(set, [](Label label) { return label.value == StringId::kEmpty; });
   return LabelSetId{tables_->label_sets.Intern(

@@ -16,8 +16,6 @@ class EncodingSink : public Sink {
   // A batch without an id is given one, so that its message counts once however often it arrives.
   Result<> Write(const Batch& batch) final;
   Result<> AddNames(const Names& names) final;
-
- private:
   virtual Result<> Send(std::string_view message) = 0;
 };
 
