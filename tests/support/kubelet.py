@@ -8,8 +8,9 @@ import json
 import shutil
 import subprocess
 
+from debian_packages import DebianPackages
 from support.cluster import free_port
-from support.debian import Packages, output_of
+from support.debian import output_of
 from support.guest import CACHE, MACHINES
 from support.workloads import build_workload
 
@@ -77,7 +78,7 @@ class GuestNode:
         self.cluster, self.folder, self.port = cluster, folder, free_port()
         self.console = folder / "console"
         root = folder / "root"
-        output_of("cp", "-a", Packages("amd64", CACHE / "node").root(PACKAGES), root)
+        output_of("cp", "-a", DebianPackages("amd64", CACHE / "node").root(PACKAGES), root)
         self._fill(root, image, programs | {"pause": build_workload("pause.c", "-static")})
         output_of("mke2fs", "-q", "-t", "ext4", "-d", root, folder / "disk", "4G")
         forwards = (
