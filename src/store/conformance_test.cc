@@ -22,6 +22,7 @@ class Conformance : public testing::TestWithParam<std::string> {
       store_ = Must(OpenClickHouse({.urls = std::getenv("PILOTLIGHT_TEST_CLICKHOUSE"),
                                     .cluster = std::getenv("PILOTLIGHT_TEST_CLUSTER"),
                                     .database = database,
+                                    .raw_retention = 4 * 24h,
                                     .background = false}));
       sink_ = store_;
     } else {

@@ -7,24 +7,28 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+from chdb import ChdbError
 from chdb.session import Session
 
 port, directory = int(sys.argv[1]), Path(sys.argv[2])
 session = Session(str(directory / "data"))
 lock = threading.Lock()
+settings = {}
 
 
 def execute(parameters, body):
     statement = parameters.pop("query", None)
     for name, value in parameters.items():
-        if name not in ("query_id", "wait_end_of_query"):
+        if name not in ("query_id", "wait_end_of_query") and settings.get(name) != value:
             session.query(f"SET {name} = '{value}'")
+            settings[name] = value
     if statement is None:
         statement, _, form = body.decode().partition(" FORMAT ")
         return session.query(statement, form or "TabSeparated").bytes()
-    rows = directory / "rows"
-    rows.write_bytes(body)
-    return session.query(statement.replace(" FORMAT ", f" FROM INFILE '{rows}' FORMAT ")).bytes()
+    with session.send_insert(*statement.split(" FORMAT ")) as insert:
+        insert.append(body)
+        insert.finish()
+    return b""
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -33,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
         try:
             with lock:
                 status, answer = 200, execute(dict(parse_qsl(urlsplit(self.path).query)), body)
-        except RuntimeError as error:
+        except (RuntimeError, ChdbError) as error:
             status, answer = 500, str(error).encode()
         self.send_response(status)
         self.send_header("Content-Length", str(len(answer)))

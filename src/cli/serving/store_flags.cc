@@ -44,13 +44,14 @@ void StoreFlags::Declare(Flags& flags) {
 
 Result<std::unique_ptr<Store>> StoreFlags::Open() const {
   if (!clickhouse.urls.empty()) {
-    if (!data.empty() || options.max_disk || options.raw_retention) {
-      return Fail(ErrorCode::kUsage,
-                  "--data, --raw-retention and --max-disk are for the embedded store; leave them "
-                  "out with --clickhouse");
+    if (!data.empty() || options.max_disk) {
+      return Fail(
+          ErrorCode::kUsage,
+          "--data and --max-disk are for the embedded store; leave them out with --clickhouse");
     }
     ClickHouseOptions chosen = clickhouse;
-    if (options.retention) chosen.retention = *options.retention;
+    chosen.retention = options.retention;
+    chosen.raw_retention = options.raw_retention;
     // A password on the command line would show in `ps`.
     if (const char* password = std::getenv("PILOTLIGHT_CLICKHOUSE_PASSWORD")) {
       chosen.password = password;

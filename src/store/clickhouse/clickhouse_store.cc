@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 #include "store/background.h"
+#include "store/clickhouse/compactor.h"
 #include "store/clickhouse/reader.h"
 #include "store/clickhouse/retention_policy.h"
-#include "store/clickhouse/rollups.h"
 #include "store/clickhouse/writer.h"
 
 namespace pilotlight {
@@ -16,6 +16,8 @@ constexpr Duration kProbeTimeout = 30s;
 // A failed write counts against health until one succeeds, but not for ever: a load balancer sends
 // none to a server that it takes for ill.
 constexpr Duration kWriteFailureMemory = 30s;
+// A batch's epoch ends; it is rolled up; its run is merged; queries finish; the rest is deleted.
+constexpr int kEpochsToCompact = 5;
 
 class ClickHouseStore final : public Store {
  public:
@@ -26,7 +28,13 @@ class ClickHouseStore final : public Store {
     RETURN_IF_ERROR(retention_.Open());
     if (!schema_.options().background) return {};
     probed_at_ = Uptime();
-    compactor_ = Repeat(1h, [this](const std::stop_token& stop) { return Compact(stop); });
+    expirer_ = Repeat(1h, [this](auto& stop) { return retention_.DropExpiredDays(stop); });
+    compactor_ =
+        Repeat(1min, [this](auto& stop) { return CompactIfDue(schema_, retention_, stop); });
+    watcher_ = Repeat(kProbePeriod, [this](const std::stop_token& stop) {
+      schema_.connection().Watch(stop);
+      return Result<>();
+    });
     prober_ = Repeat(kProbePeriod, [this](const std::stop_token& stop) {
       NoteProbe(Probe(stop));
       return Result<>();
@@ -49,20 +57,29 @@ class ClickHouseStore final : public Store {
     return OpenSnapshot(schema_, retention_.Horizon());
   }
   Result<Catalog> Describe(const Query& query, bool with_labels) override {
-    return reader()->Describe(query, with_labels);
+    ASSIGN_OR_RETURN(const auto snapshot, TakeSnapshot());
+    return snapshot->Describe(query, with_labels);
   }
   Result<Profile> Totals(const Query& query, const Split& split) override {
-    return reader()->Totals(query, split);
+    ASSIGN_OR_RETURN(const auto snapshot, TakeSnapshot());
+    return snapshot->Totals(query, split);
   }
   Result<Profile> Merge(const Query& query, const Split& split) override {
-    return reader()->Merge(query, split);
+    ASSIGN_OR_RETURN(const auto snapshot, TakeSnapshot());
+    return snapshot->Merge(query, split);
   }
   Result<Batch> Samples(const Query& query, std::size_t limit) override {
-    return reader()->Samples(query, limit);
+    ASSIGN_OR_RETURN(const auto snapshot, TakeSnapshot());
+    return snapshot->Samples(query, limit);
   }
 
   StoreStats Stats() override { return counter_.Read(); }
-  Result<> Compact() override { return Compact({}); }
+  Result<> Compact() override {
+    RETURN_IF_ERROR(retention_.DropExpiredDays({}));
+    for (int step = 0; step < kEpochsToCompact; ++step)
+      RETURN_IF_ERROR(CompactEpoch(schema_, retention_));
+    return {};
+  }
 
   Result<> Health() override {
     const std::scoped_lock lock(mutex_);
@@ -75,15 +92,6 @@ class ClickHouseStore final : public Store {
   }
 
  private:
-  std::shared_ptr<Source> reader() { return OpenReader(schema_, retention_.Horizon()); }
-
-  // Neither waits for the other to succeed.
-  Result<> Compact(const std::stop_token& cancel) {
-    const Result<> expired = retention_.DropExpiredDays(cancel);
-    RETURN_IF_ERROR(RollUpDays(schema_, retention_.Horizon(), cancel));
-    return expired;
-  }
-
   // Reads what other servers may have changed, and so learns whether every shard answers.
   Result<> Probe(const std::stop_token& cancel) {
     RETURN_IF_ERROR(writer_.RefreshTypes(cancel));
@@ -94,7 +102,8 @@ class ClickHouseStore final : public Store {
     if (!probe && probe.error().code == ErrorCode::kCancelled) return;
     if (schema_.connection().TakeMissedTable()) {
       LogWarning("ClickHouse has lost a table; creating it again, empty");
-      probe = schema_.CreateTables();
+      probe = schema_.CreateMissingTables();
+      if (probe) probe = RetireLostRuns(schema_);
     }
     const std::scoped_lock lock(mutex_);
     if (last_probe_ && !probe) LogWarning("{}", probe.error().message);
@@ -120,7 +129,9 @@ class ClickHouseStore final : public Store {
   std::optional<Duration> probed_at_;  // By Uptime, as the next.
   Result<> last_write_;
   Duration written_at_{};
+  std::jthread expirer_;
   std::jthread compactor_;
+  std::jthread watcher_;
   std::jthread prober_;
 };
 

@@ -13,14 +13,15 @@
 namespace pilotlight {
 
 struct ClickHouseOptions {
-  // Of the HTTP interface, with the credentials if any. Where a cluster cannot run statements ON
-  // CLUSTER, those of all its nodes, separated by commas; the first then takes the queries.
+  // Of the HTTP interface, with the credentials if any. Those of a cluster's nodes are separated by
+  // commas; the first that answers takes the queries.
   std::string urls;
   std::string cluster;  // Empty for a single node.
   std::string database = "pilotlight";
   std::string password;  // For a URL that has none.
   std::string ca_file;
-  std::optional<Duration> retention;  // Replaces the stored one, for all servers.
+  std::optional<Duration> retention;  // Replaces the stored one, for all servers, as does the next.
+  std::optional<Duration> raw_retention;
 
   // For tests.
   std::function<Time()> clock = Now;
@@ -28,7 +29,7 @@ struct ClickHouseOptions {
   bool background = true;  // Whether threads probe, roll up and expire.
 };
 
-// Creates the tables if need be. A node that is away makes any call kUnavailable. A write that
+// Creates the tables if need be. A shard that is away makes any call kUnavailable. A write that
 // fails so may have been kept all the same; sent again under its id, it still counts once.
 Result<std::unique_ptr<Store>> OpenClickHouse(ClickHouseOptions options);
 

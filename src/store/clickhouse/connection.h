@@ -1,74 +1,69 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <memory>
-#include <set>
-#include <span>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 #include "base/bytes.h"
-#include "base/memory_budget.h"
-#include "net/client.h"
-#include "store/clickhouse/clickhouse_store.h"
+#include "store/clickhouse/node.h"
+#include "store/clickhouse/sql.h"
 
 namespace pilotlight::store::clickhouse {
-
-// Text becomes part of a statement only through these, which escape all but letters and digits.
-std::string Quote(std::string_view text);
-std::string QuoteName(std::string_view name);
-// "['a', 'b']"; there must be at least one.
-template <class Texts>
-std::string QuoteArray(const Texts& texts) {
-  std::string list;
-  for (const auto& text : texts) list += (list.empty() ? "[" : ", ") + Quote(text);
-  return list + "]";
-}
-// A literal that is an Int64 whatever its size.
-std::string Number(std::int64_t number);
-inline std::string Number(Time time) { return Number(ToNanos(time)); }
-// "(1, 2)"; there must be at least one.
-template <class Numbers>
-std::string NumberList(const Numbers& numbers) {
-  std::string list;
-  for (const auto number : numbers) list += (list.empty() ? "(" : ",") + std::to_string(number);
-  return list + ")";
-}
 
 struct ReadContext {
   std::stop_token cancel;
   MemoryAccount* memory = nullptr;  // Charged for an answer while it is read.
 };
 
-// One node's HTTP interface. Rows travel as RowBinary: numbers in little-endian, strings and arrays
-// after a varint count. Safe from any thread.
+// Sends statements to one of a cluster's nodes, and to the next if that one is away, so each must
+// be safe to repeat. Rows travel as RowBinary: numbers in little-endian, strings and arrays after a
+// varint count. Copies share their state. Safe from any thread.
 class Connection {
  public:
-  // Asks the node which settings it knows.
-  static Result<Connection> Open(std::string_view url, const ClickHouseOptions& options);
+  // Asks a node which settings it knows, and how many replicas the cluster has.
+  static Result<Connection> Open(const ClickHouseOptions& options);
+  // For each node, a connection to it alone.
+  std::vector<Connection> EachNode() const;
 
   Result<> Run(std::string_view sql, const std::stop_token& cancel = {}) const;
+  // Does not wait for the other nodes to run a statement ON CLUSTER.
+  Result<> Queue(std::string_view sql) const;
   // `read_row` is called until it has read all of the answer.
   Result<> Select(std::string_view sql, const ReadContext& context,
                   const std::function<void(ByteReader&)>& read_row) const;
-  // Returns once every shard has its rows.
+  // Returns once every shard has its rows, on two replicas if two are up.
   Result<> Insert(std::string_view table, std::string rows) const;
+  // The same, but it fails rather than go to a second node.
+  Result<> InsertSelected(std::string_view table, std::string_view select,
+                          const std::stop_token& cancel) const;
+  // Returns once any replica that answers queries has all that was inserted.
+  Result<> AwaitReplicas(const std::stop_token& cancel) const;
 
-  // A setting, among the few that only later releases have.
-  bool Knows(std::string_view setting) const { return known_settings_.contains(setting); }
+  // Moves statements off any node that has gone silent. Call it every few seconds.
+  void Watch(const std::stop_token& cancel) const;
+
+  bool Knows(std::string_view setting) const;
+  // Whether the release is of the last years, and not as old as Debian's.
+  bool is_recent() const { return Knows("async_insert"); }
+  bool has_replicas() const;
   // Whether a statement has failed for want of a table since the last call.
-  bool TakeMissedTable() const { return missed_table_->exchange(false); }
-  std::string name() const { return client_.url().ToString(); }
+  bool TakeMissedTable() const;
+  std::string name() const;
 
  private:
-  explicit Connection(net::Client client) : client_(std::move(client)) {}
-  Result<std::string> Send(net::Request request, MemoryReservation* memory = nullptr) const;
+  struct Cluster;
+  struct Route;
+  Connection(std::shared_ptr<Cluster> cluster, std::vector<std::shared_ptr<Node>> nodes);
 
-  net::Client client_;
-  std::set<std::string, std::less<>> known_settings_;
-  std::unique_ptr<std::atomic<bool>> missed_table_ = std::make_unique<std::atomic<bool>>();
+  Result<> CountReplicas(const std::string& cluster) const;
+  std::expected<std::string, Failure> Send(net::Request request,
+                                           MemoryReservation* memory = nullptr) const;
+  Result<> SendInsert(const net::Request& request) const;
+
+  std::shared_ptr<Cluster> cluster_;
+  std::shared_ptr<Route> route_;
 };
 
 // Calls `read` for each element of an array.
@@ -76,5 +71,7 @@ template <class Read>
 void ReadArray(ByteReader& in, Read read) {
   for (std::size_t left = in.Count(); left > 0; --left) read();
 }
+
+inline Time ReadTime(ByteReader& in) { return TimeFromNanos(in.Fixed<std::int64_t>()); }
 
 }  // namespace pilotlight::store::clickhouse

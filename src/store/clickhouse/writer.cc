@@ -8,6 +8,8 @@
 #include "profile/memory_store.h"
 #include "store/admission.h"
 #include "store/clickhouse/dictionary.h"
+#include "store/clickhouse/epoch.h"
+#include "store/clickhouse/tables.h"
 #include "store/group_commit.h"
 
 namespace pilotlight::store::clickhouse {
@@ -43,15 +45,18 @@ void WriteValue(const Value& value, ByteWriter& out) {
 }
 
 // Appends the batch's rows of the table `samples`.
-void WriteRows(const Request& request, Time arrival, ContentHasher& hasher, ByteWriter& out) {
+void WriteRows(const Request& request, Time arrival, std::uint32_t epoch, ContentHasher& hasher,
+               ByteWriter& out) {
   const Batch& batch = request.batch;
   const Hash128 id = IdOrRandom(batch);
   std::vector<std::string> label_columns(batch.dictionary.label_set_count());
+  const std::string epoch_key = EpochKey(epoch);
   std::uint32_t position = 0;
   const auto write = [&](RowKind kind, const Sample& sample) {
     out.Fixed(request.day);
     out.Fixed(kind);
-    out.String(kind <= kSample ? std::string_view(batch.types[sample.type].name) : "");
+    const std::string_view other_type = kind == kFiled ? epoch_key : std::string_view();
+    out.String(kind <= kSample ? batch.types[sample.type].name : other_type);
     out.String(batch.dictionary.LabelValue(sample.labels, labels::kService));
     out.Fixed(ToNanos(sample.time));
     out.Fixed(sample.span.count());
@@ -63,6 +68,7 @@ void WriteRows(const Request& request, Time arrival, ContentHasher& hasher, Byte
     out.Append(columns);
     out.Fixed(hasher(sample.stack));
     WriteValue(sample.value, out);
+    out.Fixed(epoch);
   };
   for (std::uint32_t type = 0; type < batch.types.size(); ++type) {
     write(kWatched, {request.extent.from, request.extent.length(), type});
@@ -72,6 +78,7 @@ void WriteRows(const Request& request, Time arrival, ContentHasher& hasher, Byte
   }
   write(kReceipt, {});
   write(kArrival, {arrival});
+  write(kFiled, {request.extent.from, request.extent.length()});
 }
 
 }  // namespace
@@ -134,6 +141,8 @@ struct Writer::State {
     std::set<std::uint32_t> days;
     for (const Request* request : requests) days.insert(request->day);
     RETURN_IF_ERROR(dictionary.Begin(days));
+    ASSIGN_OR_RETURN(const Epoch epoch, CurrentEpoch(schema));
+    const std::string table = fmt::format("{} ({})", schema.Table("samples"), kSampleColumns);
     ByteWriter samples;
     Time arrival;  // The same for all of one insert.
     for (const Request* request : requests) {
@@ -145,12 +154,11 @@ struct Writer::State {
         // Sending it again restores its stacks, if they were lost.
         for (const Sample& sample : request->batch.samples) hasher(sample.stack);
       } else {
-        WriteRows(*request, arrival, hasher, samples);
+        WriteRows(*request, arrival, epoch.number, hasher, samples);
       }
       if (samples.bytes().size() < kInsertBytes && request != requests.back()) continue;
       RETURN_IF_ERROR(dictionary.Flush());
-      RETURN_IF_ERROR(
-          schema.connection().Insert(schema.Table("samples"), std::exchange(samples, {}).Take()));
+      RETURN_IF_ERROR(schema.connection().Insert(table, std::exchange(samples, {}).Take()));
     }
     return {};
   }

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from support.clickhouse import chdb_node, debian_shards
+from support.clickhouse import ZooKeeper, chdb_node, debian_replicas, debian_shards
 
 DATABASES = itertools.count()
 
@@ -20,6 +20,17 @@ def running(nodes):
 @pytest.fixture
 def shards(tmp_path):
     yield from running(debian_shards(tmp_path))
+
+
+@pytest.fixture
+def keeper(tmp_path):
+    for (node,) in running([ZooKeeper(tmp_path)]):
+        yield node
+
+
+@pytest.fixture
+def replicas(tmp_path, keeper):
+    yield from running(debian_replicas(tmp_path, keeper))
 
 
 @pytest.fixture(scope="session")

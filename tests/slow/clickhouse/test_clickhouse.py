@@ -4,17 +4,13 @@ import os
 import subprocess
 
 from support.cli import BUILD, ROOT, Server, pilotlight, pilotlight_json, refusal
-from support.clickhouse import CLUSTER
+from support.clickhouse import CLUSTER, urls
 
 
-def urls(nodes):
-    return ",".join(node.url for node in nodes)
-
-
-def check_conformance(nodes, cluster=""):
+def check_conformance(nodes, cluster="", tests="*ClickHouse*"):
     subprocess.run([ROOT / "dev", "build", "store_test"], check=True)
     variables = {"PILOTLIGHT_TEST_CLICKHOUSE": urls(nodes), "PILOTLIGHT_TEST_CLUSTER": cluster}
-    command = [BUILD / "tests/store_test", "--gtest_filter=*ClickHouse*", "--gtest_brief=1"]
+    command = [BUILD / "tests/store_test", f"--gtest_filter={tests}", "--gtest_brief=1"]
     done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     assert done.returncode == 0 and "PASSED  ] 0 " not in done.stdout, done.stdout
 
@@ -23,6 +19,10 @@ def test_conformance_on_two_shards(shards):
     check_conformance(shards, CLUSTER)
     for node in shards:
         assert int(node.sql("SELECT sum(rows) FROM system.parts WHERE table = 'samples'")) > 500
+
+
+def test_conformance_on_two_replicas(replicas):
+    check_conformance(replicas, CLUSTER, "*RolledUpClickHouse*Model*:ClickHouseRollups.S*")
 
 
 def test_conformance_on_a_current_release(current):

@@ -1,14 +1,13 @@
 """Nothing is lost in ClickHouse but by an explicit limit, and its faults are never a sender's."""
 
-import contextlib
 import subprocess
 import time
 
 import pytest
 
 from support.capture import folded, total
-from support.cli import Server, pilotlight, wait_for
-from support.clickhouse import debian_shards
+from support.cli import Server, pilotlight, refusal, wait_for
+from support.clickhouse import compact, debian_shards
 from support.otlp import otlp
 from support.wire import TICK, cpu_pprof, ingest, message, request
 
@@ -29,24 +28,14 @@ def push_days_ago(url, *days):
         ingest(url, "api", f"age{age} 1", from_=NOW - age * DAY)
 
 
-@contextlib.contextmanager
-def compacted(server, node, database, days):
-    """Starts `server`, and waits for its rollups of so many days. They follow its expiry."""
-    node.sql(f"TRUNCATE TABLE {database}.rollup_runs")
-    with server() as started:
-        runs = f"SELECT uniqExact(day) FROM {database}.rollup_runs"
-        wait_for(lambda: int(node.sql(runs)) == days, 30, "the rollups")
-        yield started
-
-
 def serve_on(node, *flags):
     return Server("serve", "--clickhouse", node.url, *flags)
 
 
-def test_the_retention_is_the_databases_own(serve, current, database):
+def test_the_retention_is_the_databases_own(serve):
     with serve("--retention", "365d") as server:
         push_days_ago(server.url, 200, 20)
-    with compacted(serve, current, database, 2) as server:
+    with serve() as server:
         push_days_ago(server.url, 300)
         assert set(folded(server.url, *ALL_TIME)) == {"age300", "age200", "age20"}
     with serve("--retention", "30d") as server:
@@ -61,23 +50,6 @@ def test_a_running_server_follows_a_longer_retention(serve):
     with serve() as first, serve("--retention", "365d"):
         push_days_ago(first.url, 200)
         assert total(first.url, *ALL_TIME) == TICK
-
-
-def test_tables_of_the_first_release_lose_nothing_and_are_synced(serve, current, database):
-    with serve("--retention", "365d") as server:
-        push_days_ago(server.url, 200, 20)
-    # That release had no settings, receipts or fsync.
-    current.sql(f"ALTER TABLE {database}.samples DELETE WHERE kind > 1 SETTINGS mutations_sync = 1")
-    for table in current.sql(f"SHOW TABLES FROM {database}").split():
-        current.sql(
-            f"ALTER TABLE {database}.{table} RESET SETTING fsync_after_insert, fsync_part_directory"
-        )
-    with compacted(serve, current, database, 2) as server:
-        assert total(server.url, *ALL_TIME) == 2 * TICK
-        assert "--retention" in server.log()
-    engines = current.sql(f"SELECT engine_full FROM system.tables WHERE database = '{database}'")
-    for engine in engines.splitlines():
-        assert "fsync_after_insert = 1" in engine and "fsync_part_directory = 1" in engine
 
 
 def test_an_acknowledged_push_was_synced(serve, current):
@@ -108,8 +80,9 @@ def test_a_day_too_large_to_drop_expires(serve, current, database):
         push_days_ago(server.url, 50, 5)
     current.sql("SET max_partition_size_to_drop = 1")
     try:
-        with compacted(lambda: serve("--retention", "30d"), current, database, 1):
-            assert current.sql(f"SELECT count() FROM {database}.samples WHERE kind = 1") == "1"
+        with serve("--retention", "30d"):
+            samples = f"SELECT count() FROM {database}.samples WHERE kind = 1"
+            wait_for(lambda: current.sql(samples) == "1", what="the old day to go")
     finally:
         current.sql("SET max_partition_size_to_drop = DEFAULT")
 
@@ -120,9 +93,7 @@ def test_a_day_too_large_to_drop_expires_on_an_old_release(tmp_path):
     try:
         with serve_on(node) as server:
             push_days_ago(server.url, 50, 5)
-        with compacted(
-            lambda: serve_on(node, "--retention", "30d"), node, "pilotlight", 1
-        ) as server:
+        with serve_on(node, "--retention", "30d") as server:
             samples = "SELECT count() FROM pilotlight.samples WHERE kind = 1"
             wait_for(lambda: node.sql(samples) == "1", what="the old day to go")
             assert "power cut" in server.log()
@@ -141,8 +112,22 @@ def test_rollups_go_on_while_expiry_fails(shards):
         " ENGINE = Memory"
     )
     node.sql("INSERT INTO pilotlight.names VALUES (1, 'ab', 0, '')")
-    with compacted(lambda: serve_on(node), node, "pilotlight", 1) as server:
+    compact(lambda: serve_on(node), node, "pilotlight.samples", epochs=2)
+    assert node.sql("SELECT uniqExact(run) FROM pilotlight.sums") == "1"
+    with serve_on(node) as server:
         wait_for(lambda: "put off" in server.log(), what="the warning")
+
+
+def test_lost_rollups_are_answered_from_the_samples(shards):
+    node = shards[0]
+    with serve_on(node) as server:
+        push_days_ago(server.url, 1)
+    compact(lambda: serve_on(node), node, "pilotlight.samples", epochs=2)
+    with serve_on(node) as server:
+        node.sql("DROP TABLE pilotlight.sums")
+        assert "ClickHouse" in refusal("top", server.url, *ALL_TIME)
+        wait_for(lambda: pilotlight("top", server.url, *ALL_TIME, status=None).returncode == 0)
+        assert total(server.url, *ALL_TIME) == TICK
 
 
 def grpc_status(url, body):
