@@ -5,6 +5,7 @@
 #include "store/clickhouse/compactor.h"
 #include "store/clickhouse/reader.h"
 #include "store/clickhouse/retention_policy.h"
+#include "store/clickhouse/runs.h"
 #include "store/clickhouse/writer.h"
 
 namespace pilotlight {
@@ -103,6 +104,7 @@ class ClickHouseStore final : public Store {
     if (schema_.connection().TakeMissedTable()) {
       LogWarning("ClickHouse has lost a table; creating it again, empty");
       probe = schema_.CreateMissingTables();
+      if (probe) probe = WriteRolledUpUntil(schema_, 0);
       if (probe) probe = RetireLostRuns(schema_);
     }
     const std::scoped_lock lock(mutex_);

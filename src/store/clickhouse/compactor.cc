@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "store/clickhouse/epoch.h"
 #include "store/clickhouse/rollup.h"
@@ -24,20 +25,6 @@ std::uint64_t BatchesOf(const Run& run, const BatchesByEpoch& batches) {
     sum += at++->second;
   }
   return sum;
-}
-
-// The day of each run that has rows.
-Result<std::map<std::uint64_t, std::uint32_t>> ReadStoredRuns(const Schema& schema,
-                                                              const std::stop_token& cancel) {
-  std::map<std::uint64_t, std::uint32_t> days;
-  RETURN_IF_ERROR(
-      schema.connection().Select(fmt::format("SELECT DISTINCT run, day FROM {} WHERE layer = {}",
-                                             schema.Table("sums"), Index(Layer::kWatched)),
-                                 {cancel}, [&](ByteReader& in) {
-                                   std::uint32_t& day = days[in.Fixed<std::uint64_t>()];
-                                   day = in.Fixed<std::uint32_t>();
-                                 }));
-  return days;
 }
 
 class Compaction {
@@ -122,29 +109,58 @@ class Compaction {
 
   Result<> DeleteNeedless() {
     ASSIGN_OR_RETURN(const RunList list, ReadRuns(schema_, first_day_, /*all=*/true, cancel_));
-    ASSIGN_OR_RETURN(const auto stored, ReadStoredRuns(schema_, cancel_));
     RETURN_IF_ERROR(RetireReplaced(list.runs));
-    std::map<std::uint64_t, std::uint32_t> needless;
-    std::map<std::uint32_t, std::uint32_t> sealed_until;  // By day, as of a whole epoch ago.
-    for (const Run& run : list.runs) {
-      if (run.since >= ended_) continue;
-      if (run.is_sealed) sealed_until[run.day] = std::max(sealed_until[run.day], run.end_epoch);
-      if (run.state == Run::State::kRetired && stored.contains(run.id)) needless[run.id] = run.day;
-    }
-    for (const auto& [id, day] : stored) {
-      if (day >= first_day_ && !needless.contains(id)) continue;
-      RETURN_IF_ERROR(
-          schema_.DropPartition("sums", "(day, run)", fmt::format("({}, {})", day, id), cancel_));
-    }
+    Result<> dropped = DropRuns(list.runs);
     std::map<std::uint32_t, std::uint32_t> deletable;
     for (const auto& [day, chain] : list.ChainsByDay()) {
-      const auto has_rows = [&](const Run& run) { return stored.contains(run.id); };
-      const std::uint32_t end_epoch = std::min(sealed_until[day], chain.end_epoch());
-      const BatchesByEpoch& batches = batches_[day];
-      if (batches.empty() || batches.begin()->first >= end_epoch) continue;
-      if (std::ranges::all_of(chain.runs, has_rows)) deletable[day] = end_epoch;
+      const std::uint32_t end_epoch = SealedUntil(day, list.runs);
+      if (end_epoch == 0 || end_epoch > chain.end_epoch()) continue;
+      ASSIGN_OR_RETURN(const auto intact, IntactRuns(schema_, chain.runs, cancel_));
+      if (intact.size() == chain.runs.size()) deletable[day] = end_epoch;
     }
-    return DeleteSamples(deletable);
+    RETURN_IF_ERROR(DeleteSamples(deletable));
+    return dropped;
+  }
+
+  // The epoch before which the day still has samples, all of them in a run that was sealed a whole
+  // epoch ago. Zero if there is none.
+  std::uint32_t SealedUntil(std::uint32_t day, std::span<const Run> runs) {
+    std::set<std::uint64_t> maybe_deleted{0};
+    const Run* last = nullptr;
+    for (const Run& run : runs) {
+      if (run.day != day || !run.is_sealed || run.since >= ended_) continue;
+      maybe_deleted.insert(run.batches);
+      if (last == nullptr || run.end_epoch > last->end_epoch) last = &run;
+    }
+    const std::uint64_t stored = last != nullptr ? BatchesOf(*last, batches_[day]) : 0;
+    if (stored == 0) return 0;
+    if (maybe_deleted.contains(last->batches - stored)) return last->end_epoch;
+    LogWarning(
+        "keeping the samples of {}: either some are still being deleted, or they were "
+        "written by a server of format 1 and no query sees them",
+        FormatRfc3339(StartOf(day)));
+    return 0;
+  }
+
+  // Those that have expired, or were retired a whole epoch ago. One that is not listed stays.
+  Result<> DropRuns(std::span<const Run> runs) const {
+    std::set<std::uint64_t> retired;
+    for (const Run& run : runs) {
+      if (run.state == Run::State::kRetired && run.since < ended_) retired.insert(run.id);
+    }
+    std::vector<std::string> partitions;
+    RETURN_IF_ERROR(schema_.connection().Select(
+        fmt::format("SELECT day, run, count() FROM {} GROUP BY day, run", schema_.Table("sums")),
+        {cancel_}, [&](ByteReader& in) {
+          const auto [day, id, rows] = std::tuple{
+              in.Fixed<std::uint32_t>(), in.Fixed<std::uint64_t>(), in.Fixed<std::uint64_t>()};
+          if (day < first_day_ || retired.contains(id))
+            partitions.push_back(fmt::format("({}, {})", day, id));
+        }));
+    for (const std::string& partition : partitions) {
+      RETURN_IF_ERROR(schema_.DropPartition("sums", "(day, run)", partition, cancel_));
+    }
+    return {};
   }
 
   Result<> RetireReplaced(std::span<const Run> runs) const {
@@ -215,12 +231,12 @@ Result<> CompactIfDue(const Schema& schema, RetentionPolicy& retention,
 // A sealed run is all that there is of its day, so it is never given up on one node's word.
 Result<> RetireLostRuns(const Schema& schema, const std::stop_token& cancel) {
   ASSIGN_OR_RETURN(const RunList list, ReadRuns(schema, 0, /*all=*/false, cancel));
-  ASSIGN_OR_RETURN(const auto stored, ReadStoredRuns(schema, cancel));
   std::map<std::uint32_t, Chain> chains = list.ChainsByDay();
-  std::vector<Run> lost;
-  std::ranges::copy_if(list.runs, std::back_inserter(lost), [&](const Run& run) {
-    return run.first_epoch >= chains[run.day].sealed_until && !stored.contains(run.id);
-  });
+  std::vector<Run> lost = list.runs;
+  std::erase_if(lost,
+                [&](const Run& run) { return run.first_epoch < chains[run.day].sealed_until; });
+  ASSIGN_OR_RETURN(const auto intact, IntactRuns(schema, lost, cancel));
+  std::erase_if(lost, [&](const Run& run) { return intact.contains(run.id); });
   if (lost.empty()) return {};
   RETURN_IF_ERROR(WriteRolledUpUntil(schema, 0));
   return WriteRuns(schema, lost, Run::State::kRetired);

@@ -2,6 +2,8 @@
 
 #include "store/clickhouse/compactor.h"
 
+#include <gmock/gmock.h>
+
 #include <thread>
 
 #include "store/clickhouse/rollup.h"
@@ -24,6 +26,14 @@ TEST(Chain, HoldsEachEpochOnceHoweverServersRaced) {
   for (const auto& one : list.runs) {
     for (const auto& other : list.runs) EXPECT_FALSE(one.Replaces(other) && other.Replaces(one));
   }
+}
+
+TEST(Chain, KeepsASealedRunOverALongerOne) {
+  auto sealed = Live(0, 5, 1);
+  sealed.is_sealed = true;
+  EXPECT_FALSE(Live(0, 8, 2).Replaces(sealed));
+  EXPECT_TRUE(sealed.Replaces(Live(0, 8, 2)));
+  EXPECT_FALSE(sealed.Replaces(Live(5, 8, 2)));
 }
 
 class ClickHouseRollups : public ClickHouseServer {
@@ -71,6 +81,17 @@ class ClickHouseRollups : public ClickHouseServer {
   }
   void WriteSome(int count, Time from, Duration within) {
     for (; count > 0; --count) Write(generator.MakeBatch(from + generator.Within(within)));
+  }
+
+  // As from a server that stood still with an insert in hand.
+  void CopyBatches() {
+    Must(schema->connection().InsertSelected(
+        fmt::format("{} ({})", schema->Table("samples"), kSampleColumns),
+        "SELECT day, kind, type, service, time, span, batch_low + 1, batch_high, position, scale,"
+        " label_names, label_values, stack_low, stack_high, sum0, sum1, sum2, sum3, observations,"
+        " variance, epoch FROM " +
+            schema->Table("samples") + " WHERE kind <= 1",
+        {}));
   }
 
   // With `coarse`, only about what rollups keep.
@@ -215,19 +236,25 @@ TEST_F(ClickHouseRollups, SpreadsAnySumToTheDigitWithAndWithoutThem) {
   }
 }
 
-// As from a server that stood still with an insert in hand.
 TEST_F(ClickHouseRollups, ABatchThatShowsUpInAnOldEpochIsRolledUpToo) {
   Write(OneSample(kMidnight, "main", 1));
   PassEpochs(2);
-  Must(schema->connection().InsertSelected(
-      fmt::format("{} ({})", schema->Table("samples"), kSampleColumns),
-      "SELECT day, kind, type, service, time, span, batch_low + 1, batch_high, position, scale,"
-      " label_names, label_values, stack_low, stack_high, sum0, sum1, sum2, sum3, observations,"
-      " variance, epoch FROM " +
-          schema->Table("samples") + " WHERE kind <= 1",
-      {}));
+  CopyBatches();
   PassEpochs(1);
   EXPECT_EQ(Sums(), (FoldedSums{{"main", 2}}));
+}
+
+TEST_F(ClickHouseRollups, SamplesThatASealedRunLacksAreNotDeleted) {
+  KeepSamplesFor(1h);
+  Write(OneSample(kMidnight, "main", 1));
+  PassEpochs(3);
+  ASSERT_GT(Count("count()", "runs", "sealed"), 0);
+  CopyBatches();
+  Must(server->Compact());
+  Write(OneSample(kMidnight + 25h, "next", 1));
+  Must(server->Compact());
+  EXPECT_TRUE(LosesAll("samples", fmt::format("kind = 1 AND day > {}", DayOf(kMidnight))));
+  EXPECT_EQ(Count("count()", "samples", "kind = 1"), 2);
 }
 
 // As when a statement goes to a replica that lacks a part.

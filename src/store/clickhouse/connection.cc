@@ -44,6 +44,7 @@ constexpr auto kRecentSettings = std::to_array<std::pair<std::string_view, std::
     {"async_insert", "0"},
     // Equal rows have the same day. Without this, FINAL reads all days whichever are asked for.
     {"do_not_merge_across_partitions_select_final", "1"},
+    {"parallel_distributed_insert_select", "0"},  // Else each shard would sum its own rows.
 });
 
 Result<> SleepUntil(Clock::time_point time, const std::stop_token& cancel) {
@@ -145,7 +146,10 @@ std::expected<std::string, Failure> Connection::Send(net::Request request,
     if (answer && at != first && route_->current.exchange(at) != at) {
       LogWarning("ClickHouse at {} is away; using {}", nodes[first]->name(), nodes[at]->name());
     }
-    if (answer || answer.error().fault != Fault::kAway || ++tried == nodes.size()) return answer;
+    const Fault fault = answer ? Fault::kOther : answer.error().fault;
+    const bool is_useless =
+        fault == Fault::kAway || (fault == Fault::kMissingTable && has_replicas());
+    if (!is_useless || ++tried == nodes.size()) return answer;
   }
 }
 

@@ -41,7 +41,10 @@ Failure ToFailure(const std::string& node, const net::Response& response) {
     return {error.Advise("name a user who may create and write tables: http://USER:PASSWORD@HOST")};
   }
   if (is({359})) error.code = ErrorCode::kTooLarge;  // To drop.
-  if (is({60, 81})) return {error, Fault::kMissingTable};
+  // Nothing runs ON CLUSTER here. Old releases have no code for that.
+  if (is({139, 392}) || text.starts_with("DDL background thread")) error.code = ErrorCode::kFailed;
+  if (is({60, 81}) || (is({279}) && text.contains("There is no table")))
+    return {error, Fault::kMissingTable};
   if (is({225, 242, 999})) return {error, Fault::kAway};
   if (is({285, 319})) return {error, Fault::kNoQuorum};
   if (is({286})) return {error, Fault::kQuorumBusy};

@@ -41,13 +41,15 @@ Result<> RetentionPolicy::Open() {
   const std::string& saved_clock = settings[kClockSetting].value;
   std::optional<Time> newest;
   if (!stored || !stored_raw || saved_clock.empty()) {
-    RETURN_IF_ERROR(
-        schema_.connection().Select(fmt::format("SELECT max(time + span) FROM {} WHERE kind = {}",
-                                                schema_.Table("samples"), Index(kWatched)),
-                                    {}, [&](ByteReader& in) {
-                                      if (const auto end = in.Fixed<std::int64_t>(); end != 0)
-                                        newest = TimeFromNanos(end);
-                                    }));
+    for (const std::string& sql :
+         {fmt::format("SELECT max(time + span) FROM {} WHERE kind = {}", schema_.Table("samples"),
+                      Index(kWatched)),
+          fmt::format("SELECT max(end_time) FROM {} WHERE sealed", schema_.Table("runs"))}) {
+      RETURN_IF_ERROR(schema_.connection().Select(sql, {}, [&](ByteReader& in) {
+        if (const Time end = ReadTime(in); end != Time())
+          newest = std::max(newest.value_or(end), end);
+      }));
+    }
   }
   clock_.Restore(saved_clock, newest);
   retention_ = ChooseRetention("--retention", schema_.options().retention, stored,

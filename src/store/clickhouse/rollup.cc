@@ -1,7 +1,5 @@
 #include "store/clickhouse/rollup.h"
 
-#include <set>
-
 #include "base/text.h"
 #include "profile/labels.h"
 #include "store/clickhouse/spread_sql.h"
@@ -308,6 +306,26 @@ Result<Run> MergeRuns(const Schema& schema, std::span<const Run> chain, bool sea
   }
   out.AddLongSamples(rows(Is(Layer::kLongSamples)));
   return std::move(out).Write();
+}
+
+Result<std::set<std::uint64_t>> IntactRuns(const Schema& schema, std::span<const Run> runs,
+                                           const std::stop_token& cancel) {
+  std::set<std::uint64_t> intact;
+  if (runs.empty()) return intact;
+  std::map<std::uint64_t, std::uint64_t> sums;
+  RETURN_IF_ERROR(schema.connection().Select(
+      fmt::format("SELECT run, sum({} + observations) FROM {} WHERE {} AND ({} OR {} OR {} AND {})"
+                  " GROUP BY run",
+                  kLowBits, schema.Table("sums"), OfRuns(runs), Is(Layer::kWatched),
+                  Is(Layer::kLongSamples), Is(Layer::kStacks), Is(Tier::kDay)),
+      {cancel}, [&](ByteReader& in) {
+        std::uint64_t& sum = sums[in.Fixed<std::uint64_t>()];
+        sum = in.Fixed<std::uint64_t>();
+      }));
+  for (const Run& run : runs) {
+    if (sums.contains(run.id) && sums[run.id] == run.checksum) intact.insert(run.id);
+  }
+  return intact;
 }
 
 }  // namespace pilotlight::store::clickhouse

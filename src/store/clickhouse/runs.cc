@@ -48,11 +48,12 @@ void WriteRun(const Run& run, std::uint64_t revision, ByteWriter& out) {
 
 // Two servers may make the same run at once. All must then agree on which stays.
 bool Run::Replaces(const Run& other) const {
-  if (day != other.day || first_epoch > other.first_epoch || end_epoch < other.end_epoch) {
-    return false;
-  }
+  if (day != other.day) return false;
+  // Any other run can be made again from the samples.
+  if (is_sealed != other.is_sealed) return is_sealed && other.first_epoch < end_epoch;
+  if (first_epoch > other.first_epoch || end_epoch < other.end_epoch) return false;
   return first_epoch < other.first_epoch ||
-         std::tie(end_epoch, is_sealed, id) > std::tie(other.end_epoch, other.is_sealed, other.id);
+         std::tie(end_epoch, id) > std::tie(other.end_epoch, other.id);
 }
 
 std::map<std::uint32_t, Chain> RunList::ChainsByDay() const {

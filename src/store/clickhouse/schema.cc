@@ -21,7 +21,9 @@ Result<Schema> Schema::Open(ClickHouseOptions options) {
   const std::string& cluster = schema.options_.cluster;
   if (!cluster.empty() && connection.EachNode().size() == 1) {
     const std::string on_cluster = " ON CLUSTER " + QuoteName(cluster);
-    if (connection.Queue(schema.CreateDatabase(on_cluster))) schema.on_cluster_ = on_cluster;
+    const Result<> queued = connection.Queue(schema.CreateDatabase(on_cluster));
+    if (!queued && queued.error().code == ErrorCode::kUnavailable) return Fail(queued.error());
+    if (queued) schema.on_cluster_ = on_cluster;
   }
   RETURN_IF_ERROR(schema.CreateMissingTables());
   return schema;
@@ -121,12 +123,17 @@ Result<Time> Schema::ReadClock(const std::stop_token& cancel) const {
 
 Result<> Schema::RunEverywhere(std::string_view start, std::string_view rest,
                                const std::stop_token& cancel) const {
+  const std::string sql = fmt::format("{}{} {}", start, on_cluster_, rest);
+  if (connection_.has_replicas() && !on_cluster_.empty()) return connection_.Queue(sql);
   Result<> all;
+  bool has_run = false;
   for (const Connection& node : connection_.EachNode()) {
-    Result<> one = node.Run(fmt::format("{}{} {}", start, on_cluster_, rest), cancel);
+    Result<> one = node.Run(sql, cancel);
+    has_run = has_run || one.has_value();
     if (all) all = std::move(one);
   }
-  return all;
+  // A replica that is away follows the others when it is back.
+  return has_run && connection_.has_replicas() ? Result<>() : all;
 }
 
 Result<> Schema::DropPartition(std::string_view table, std::string_view key, std::string_view value,

@@ -292,7 +292,16 @@ Result<> PrepareTables(const Connection& connection, const ClickHouseOptions& op
       return read;
     }
   }
-  for (const NodePreparer& preparer : at_hand) RETURN_IF_ERROR(preparer.Prepare(engines));
+  for (const NodePreparer& preparer : at_hand) {
+    Result<> prepared = preparer.Prepare(engines);
+    if (prepared) continue;
+    // A replica that came back with an empty disk cannot take its old place.
+    if (!connection.has_replicas() || !engines.contains("runs") ||
+        prepared.error().code != ErrorCode::kUnavailable)
+      return prepared;
+    LogWarning("{}; if it has lost its disk, run SYSTEM DROP REPLICA for it on another",
+               prepared.error().message);
+  }
   return {};
 }
 

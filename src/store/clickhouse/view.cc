@@ -64,8 +64,14 @@ Result<View> ReadView(const Schema& schema, Time horizon) {
   View view{.horizon = std::max(horizon, Time())};
   ASSIGN_OR_RETURN(const RunList list, ReadRuns(schema, DayOf(horizon), /*all=*/false));
   for (auto& [day, chain] : list.ChainsByDay()) view.days[day].chain = std::move(chain);
+  // A slow server's run can end amid another, which then is of no use.
+  std::uint32_t rolled_up_until = list.rolled_up_until;
+  for (const Run& run : list.runs) {
+    const std::uint32_t end = view.days[run.day].chain.end_epoch();
+    if (run.end_epoch > end) rolled_up_until = std::min(rolled_up_until, end);
+  }
   ASSIGN_OR_RETURN(view.visible, ReadVisible(schema));
-  RETURN_IF_ERROR(ReadPending(schema, list.rolled_up_until, view));
+  RETURN_IF_ERROR(ReadPending(schema, rolled_up_until, view));
   ASSIGN_OR_RETURN(view.types, schema.ReadTypes());
   return view;
 }

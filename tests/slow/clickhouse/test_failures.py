@@ -7,7 +7,7 @@ import pytest
 
 from support.capture import folded, total
 from support.cli import Server, pilotlight, refusal, wait_for
-from support.clickhouse import compact, debian_shards
+from support.clickhouse import CLUSTER, compact, debian_shards, urls
 from support.otlp import otlp
 from support.wire import TICK, cpu_pprof, ingest, message, request
 
@@ -128,6 +128,13 @@ def test_lost_rollups_are_answered_from_the_samples(shards):
         assert "ClickHouse" in refusal("top", server.url, *ALL_TIME)
         wait_for(lambda: pilotlight("top", server.url, *ALL_TIME, status=None).returncode == 0)
         assert total(server.url, *ALL_TIME) == TICK
+
+
+def test_a_table_that_another_shard_loses_is_made_again(shards):
+    with Server("serve", "--clickhouse", urls(shards), "--cluster", CLUSTER) as server:
+        shards[1].sql("DROP TABLE pilotlight.types")
+        wait_for(lambda: "types" in shards[1].sql("SHOW TABLES FROM pilotlight").split())
+        wait_for(lambda: request(f"{server.url}/ingest", "main 1", name="api").status == 200)
 
 
 def grpc_status(url, body):
