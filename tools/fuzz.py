@@ -59,7 +59,7 @@ class Fuzzer:
 
     def targets(self) -> list[str]:
         listing = (SRC / (self.listed_in or self.entry)).read_text().split("FuzzTargets", 1)[1]
-        return re.findall(r'^ {4,6}\{"(\w+)"', listing, re.MULTILINE)
+        return re.findall(r'(?:^ {4,6}|\}, +)\{"(\w+)"', listing, re.MULTILINE)
 
 
 FORMATS = Fuzzer(

@@ -267,6 +267,7 @@ void ReadRuby(std::string_view bytes) {
   const NoMemory nothing;
   TamperedProcess process(nothing, bytes);
   process.Put(kGlobals, {version / 10 | version % 10 << 32, kClass, 600, 1 << 21, kNames});
+  process.Put(kGlobals + 4096, {0, 0});  // They are searched a page at a time.
   process.Put(kNames, {7 | 1 << 13, 0, kPage});
   process.Put(kPage, {7, 0, 1024, 0, kIds});
   process.Put(kIds + 16 * std::uint64_t{'+'}, {kPlus});
