@@ -192,7 +192,19 @@ class Compaction {
     LogExpired("single samples",
                {StartOf(end_epochs.begin()->first), StartOf(end_epochs.rbegin()->first + 1)},
                "--raw-retention", retention_.raw_retention());
-    return {};
+    const Connection& connection = schema_.connection();
+    if (connection.is_recent() || !connection.has_replicas()) return {};
+    // Old releases never change the part that a day got last by a quorum, so each shard gets
+    // another.
+    ByteWriter receipts;
+    for (const std::uint32_t day : std::views::keys(end_epochs)) {
+      for (std::uint64_t shard = 0; shard < 64; ++shard) {
+        receipts.Fixed(day);
+        receipts.Fixed(kReceipt);
+        receipts.Fixed(shard);
+      }
+    }
+    return connection.Insert(schema_.Table("samples") + " (day, kind, batch_low)", receipts.Take());
   }
 
   const Schema& schema_;

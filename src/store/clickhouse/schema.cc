@@ -1,5 +1,6 @@
 #include "store/clickhouse/schema.h"
 
+#include "base/log.h"
 #include "profile/memory_store.h"
 #include "store/clickhouse/tables.h"
 
@@ -36,7 +37,7 @@ std::string Schema::CreateDatabase(std::string_view on_cluster) const {
 
 Result<> Schema::CreateMissingTables() const {
   const bool was_ready = CheckFormat().has_value();
-  RETURN_IF_ERROR(PrepareTables(connection_, options_, on_cluster_));
+  ASSIGN_OR_RETURN(const bool syncs, PrepareTables(connection_, options_, on_cluster_));
   // Nodes work through their queue in order, so this waits for the tables, on those that are up.
   if (!was_ready && !on_cluster_.empty()) {
     std::ignore = connection_.Run(CreateDatabase(on_cluster_));
@@ -46,6 +47,11 @@ Result<> Schema::CreateMissingTables() const {
     return Fail(ready.error().Advise(
         "each shard must be up, and unless the cluster has a Keeper, give --clickhouse the URL of "
         "each node, separated by commas"));
+  }
+  if (!syncs) {
+    LogWarning(
+        "cannot make ClickHouse at {} sync its inserts, so a power cut may lose the last ones; {}",
+        connection_.name(), connection_.is_recent() ? "grant ALTER SETTINGS" : "upgrade it");
   }
   std::ignore = connection_.TakeMissedTable();
   ByteWriter version;

@@ -139,7 +139,7 @@ class NodePreparer {
   }
 
   // `engines` is of the tables that any node has.
-  Result<> Prepare(const Engines& engines) const {
+  Result<bool> Prepare(const Engines& engines) const {
     if (node_.has_replicas()) RETURN_IF_ERROR(CheckMacros(engines));
     RETURN_IF_ERROR(Create("DATABASE", QuoteName(options_.database), ""));
     for (const Definition& table : Definitions()) {
@@ -242,7 +242,7 @@ class NodePreparer {
     return {};
   }
 
-  Result<> CheckEngines() const {
+  Result<bool> CheckEngines() const {
     Engines engines;
     RETURN_IF_ERROR(ReadEngines(engines));
     bool syncs = node_.is_recent();
@@ -259,14 +259,10 @@ class NodePreparer {
       if (!syncs || engine.contains(kSettings)) continue;
       const Result<> altered = node_.Run(fmt::format("ALTER TABLE {}{} MODIFY SETTING {}",
                                                      Name(table.name), on_cluster_, kSettings));
-      if (!altered && altered.error().code == ErrorCode::kUnavailable) return altered;
+      if (!altered && altered.error().code == ErrorCode::kUnavailable) return Fail(altered.error());
       syncs = altered.has_value();
     }
-    if (syncs) return {};
-    LogWarning(
-        "cannot make ClickHouse at {} sync its inserts, so a power cut may lose the last ones; {}",
-        node_.name(), node_.is_recent() ? "grant ALTER SETTINGS" : "upgrade it");
-    return {};
+    return syncs;
   }
 
   const Connection& node_;
@@ -276,8 +272,8 @@ class NodePreparer {
 
 }  // namespace
 
-Result<> PrepareTables(const Connection& connection, const ClickHouseOptions& options,
-                       const std::string& on_cluster) {
+Result<bool> PrepareTables(const Connection& connection, const ClickHouseOptions& options,
+                           const std::string& on_cluster) {
   const std::vector<Connection> nodes = connection.EachNode();
   std::vector<NodePreparer> at_hand;
   Engines engines;
@@ -289,11 +285,13 @@ Result<> PrepareTables(const Connection& connection, const ClickHouseOptions& op
     } else if (connection.has_replicas() && read.error().code == ErrorCode::kUnavailable) {
       LogWarning("{}", read.error().message);
     } else {
-      return read;
+      return Fail(read.error());
     }
   }
+  bool syncs = true;
   for (const NodePreparer& preparer : at_hand) {
-    Result<> prepared = preparer.Prepare(engines);
+    Result<bool> prepared = preparer.Prepare(engines);
+    syncs = syncs && prepared.value_or(true);
     if (prepared) continue;
     // A replica that came back with an empty disk cannot take its old place.
     if (!connection.has_replicas() || !engines.contains("runs") ||
@@ -302,7 +300,7 @@ Result<> PrepareTables(const Connection& connection, const ClickHouseOptions& op
     LogWarning("{}; if it has lost its disk, run SYSTEM DROP REPLICA for it on another",
                prepared.error().message);
   }
-  return {};
+  return syncs;
 }
 
 }  // namespace pilotlight::store::clickhouse

@@ -15,8 +15,8 @@ inline constexpr std::string_view kSampleColumns =
 
 // Creates those that are missing, brings those of format 1 up to date, and makes all of them sync
 // what they acknowledge. `on_cluster` is " ON CLUSTER x", or empty to go to each node at hand. A
-// replica that is away is left out.
-Result<> PrepareTables(const Connection& connection, const ClickHouseOptions& options,
-                       const std::string& on_cluster);
+// replica that is away is left out. False if some table cannot be made to sync.
+Result<bool> PrepareTables(const Connection& connection, const ClickHouseOptions& options,
+                           const std::string& on_cluster);
 
 }  // namespace pilotlight::store::clickhouse
