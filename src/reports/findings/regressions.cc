@@ -124,7 +124,7 @@ class DeployJudge {
   void NoteWeakEvidence(double detectable) const {
     constexpr double kWorthTelling = 1;
     if (detectable <= kWorthTelling) return;
-    search_.Skip(deploy_.service, "regressions",
+    search_.Skip(deploy_.service, fmt::format("{} regressions", search_.type.name),
                  "it did too little work before or after its last deploy to show even a large "
                  "function that doubled; look again later");
   }
