@@ -17,5 +17,7 @@ inline constexpr std::string_view kLabel = "long_wait";
 inline constexpr std::string_view kStart = "start";
 inline constexpr std::string_view kContinued = "continued";
 inline constexpr std::string_view kBrief = "brief";
+// Tasks that were not seen to run in the last second, and are too many to be told apart.
+inline constexpr std::string_view kStanding = "standing";
 
 }  // namespace pilotlight::long_wait

@@ -8,4 +8,8 @@ namespace pilotlight {
 // holder that is in one. It is a small number, which goes to another task later.
 inline constexpr std::string_view kTaskSlotLabel = "task_slot";
 
+// It is "true" for a task that waits for a channel, a condition or a stream, and serves no request.
+// That may be a delay, but is more often a wait for the next event, so it makes no finding.
+inline constexpr std::string_view kBackgroundLabel = "background";
+
 }  // namespace pilotlight

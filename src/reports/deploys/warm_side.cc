@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "profile/task_slot.h"
 #include "query/observation.h"
 #include "query/steps.h"
 
@@ -10,8 +11,10 @@ namespace pilotlight {
 Result<std::optional<WarmSide>> ReadWarmSide(Querier& querier, Selection selection,
                                              const Deploy::Side& side) {
   selection.selector = side.where;
-  if (selection.type == "offcpu")
+  if (selection.type == "offcpu") {
     selection.selector.matchers.push_back(Matcher::NotEqual("wait", "idle"));
+    selection.selector.matchers.push_back(Matcher::Equal(kBackgroundLabel, ""));
+  }
   const Duration length = side.range.length();
   const Duration warm_up =
       std::clamp<Duration>(length / 10, std::min<Duration>(length / 4, 5s), 5min);

@@ -6,6 +6,7 @@
 #include "analysis/statistics/intervals.h"
 #include "analysis/units.h"
 #include "profile/long_wait.h"
+#include "profile/task_slot.h"
 #include "query/steps.h"
 #include "reports/findings/episodes.h"
 #include "reports/findings/windows.h"
@@ -70,7 +71,7 @@ Result<> Report(const Search& search, const LabelValues& values, TimeRange episo
     site.waited += row.value;
     if (waits.dictionary.LabelValue(row.labels, "waiter") == "task") site.of_tasks += amount;
     if (!length.empty()) site.slow += amount;
-    if (length == long_wait::kContinued) site.endless += amount;
+    if (length == long_wait::kContinued || length == long_wait::kStanding) site.endless += amount;
     AddRow(waits, row, site.series);
   }
   ASSIGN_OR_RETURN(const auto cpu, ReadCpuSeries(search.querier, evidence, step));
@@ -80,8 +81,9 @@ Result<> Report(const Search& search, const LabelValues& values, TimeRange episo
     const auto waited = static_cast<double>(site.waited.sum);
     const double threads = waited / nanos;
     const bool are_tasks = site.of_tasks > waited / 2;
-    const bool is_slow = are_tasks ? threads >= kMinTasksPerCore * cores && cores >= 0.003
-                                   : site.slow > waited / 2 && site.endless < 0.9 * waited;
+    const bool is_slow = site.endless < 0.9 * waited &&
+                         (are_tasks ? threads >= kMinTasksPerCore * cores && cores >= 0.003
+                                    : site.slow > waited / 2);
     const bool may_be_polls = are_tasks || site.endless > waited / 10;
     if (threads < kMinThreads || !is_slow ||
         (may_be_polls && IsConstant(site.series, episode, step)) ||
@@ -111,6 +113,7 @@ Result<> FindSlowWaits(const Search& search) {
                    Matcher::Make("wait", Matcher::Op::kNotMatch, "idle|sleep|"));
   narrow.selection.selector.matchers.push_back(delays);
   narrow.selection.selector.matchers.push_back(Matcher::NotEqual("peer", "client"));
+  narrow.selection.selector.matchers.push_back(Matcher::Equal(kBackgroundLabel, ""));
   ASSIGN_OR_RETURN(const auto episodes, FindEpisodes(narrow, kLabels, IsCrowded));
   for (const auto& [values, moments] : episodes) {
     std::vector<TimeRange> longest_first(moments.ranges().begin(), moments.ranges().end());

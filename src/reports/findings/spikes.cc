@@ -5,6 +5,7 @@
 #include "analysis/units.h"
 #include "profile/labels.h"
 #include "profile/long_wait.h"
+#include "profile/task_slot.h"
 #include "query/measures.h"
 #include "reports/findings/bursts.h"
 #include "reports/findings/startup.h"
@@ -223,6 +224,7 @@ Result<> FindSpikes(const Search& search) {
   if (search.type.name == "offcpu") {
     selector.matchers.push_back(Matcher::NotEqual("wait", "idle"));
     selector.matchers.push_back(Matcher::NotEqual("peer", "client"));
+    selector.matchers.push_back(Matcher::Equal(kBackgroundLabel, ""));
   }
   ASSIGN_OR_RETURN(std::vector<Window> windows, WindowsOf(narrow));
   // What lasts longer than a fine window's context shows only by the minute.

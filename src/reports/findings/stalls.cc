@@ -5,6 +5,7 @@
 
 #include "analysis/units.h"
 #include "profile/long_wait.h"
+#include "profile/task_slot.h"
 #include "query/moments.h"
 #include "reports/findings/holders.h"
 #include "reports/findings/long_waits.h"
@@ -123,7 +124,8 @@ Result<bool> IsUsuallyBrief(const Search& search, const Stalls& stalls, Selectio
   around.range = search.Widened(stalls.longest->range, kContext);
   ASSIGN_OR_RETURN(const Matcher is_brief,
                    Matcher::Make(long_wait::kLabel, Matcher::Op::kNotMatch,
-                                 fmt::format("{}|{}", long_wait::kStart, long_wait::kContinued)));
+                                 fmt::format("{}|{}|{}", long_wait::kStart, long_wait::kContinued,
+                                             long_wait::kStanding)));
   around.selector.matchers.push_back(is_brief);
   ASSIGN_OR_RETURN(const Profile brief, search.querier.MergeFunctions(around, {.step = 5s}));
   std::map<Time, std::vector<const Profile::Row*>> blocks;
@@ -171,6 +173,7 @@ Result<> FindOtherStalls(const Search& search) {
                     search.querier.HasType("lock") ? "idle|sleep|lock" : "idle|sleep"));
   around.selector.matchers.push_back(delays);
   around.selector.matchers.push_back(Matcher::NotEqual("peer", "client"));
+  around.selector.matchers.push_back(Matcher::Equal(kBackgroundLabel, ""));
   ASSIGN_OR_RETURN(const std::vector<LongWait> waits, ReadLongWaits(search, around));
   ASSIGN_OR_RETURN(const std::vector<Stalls> all, GroupStalls(search, waits));
   for (const Stalls& stalls : all) {

@@ -15,8 +15,17 @@ constexpr std::uint64_t kSampled = 24;
 constexpr std::uint64_t kScanned = 128;
 constexpr Duration kQuiet = 2s;
 
+constexpr std::uint32_t kSecondMask = (1 << 23) - 1;
+
+std::uint32_t SecondOf(Instant time) { return time.time_since_epoch() / 1s & kSecondMask; }
+
+// Streams and long polls must not take the places of those that get something done.
 bool IsWorking(const Look& look) {
-  if (look.goroutine.state == kParked) return !look.sighting || look.sighting->place.wait != "idle";
+  if (look.goroutine.state == kParked) {
+    if (!look.sighting || look.sighting->place.wait == "lock") return true;
+    return look.sighting->place.wait != "idle" && look.quiet < kLongQuiet &&
+           look.long_wait != long_wait::kStanding;
+  }
   return look.goroutine.state == kRunning || look.goroutine.state == kRunnable;
 }
 
@@ -27,6 +36,8 @@ std::optional<std::vector<Look>> GoroutineSampler::Sample(Poll& poll) {
   if (!list_.Refresh()) return std::nullopt;
   now_ = Monotonic::now();
   is_full_ = false;
+  if (size_before == 0) first_size_ = list_.size();
+  marks_.resize(list_.size());
   FillWatched();
   if (size_before != 0) WatchNewest(size_before);
   if (!WatchesAll()) Scan();
@@ -37,6 +48,7 @@ std::optional<std::vector<Look>> GoroutineSampler::Sample(Poll& poll) {
   for (Look& look : looks) {
     const Goroutine& goroutine = look.goroutine;
     const auto watched = watched_.find(goroutine.index);
+    NoteQuiet(look);
     if (watched == watched_.end()) continue;
     if (goroutine.state == kUnreadable) {  // The list may have been growing.
       ++unreadable;
@@ -55,7 +67,31 @@ std::optional<std::vector<Look>> GoroutineSampler::Sample(Poll& poll) {
   return looks;
 }
 
+bool GoroutineSampler::Note(const Goroutine& goroutine) {
+  if (goroutine.index >= marks_.size()) return false;
+  Mark& mark = marks_[goroutine.index];
+  const std::uint32_t fingerprint = goroutine.fingerprint % UINT8_MAX + 1;
+  if (mark.fingerprint == fingerprint) return false;
+  const bool has_run = mark.fingerprint != 0;
+  mark = {fingerprint, has_run || goroutine.index >= first_size_, SecondOf(now_)};
+  return has_run;
+}
+
+void GoroutineSampler::NoteQuiet(Look& look) {
+  const Goroutine& goroutine = look.goroutine;
+  Note(goroutine);
+  if (!look.sighting || goroutine.index >= marks_.size()) return;
+  const Mark mark = marks_[goroutine.index];
+  const auto seconds = std::chrono::seconds((SecondOf(now_) - mark.second) & kSecondMask);
+  look.quiet = std::max<Duration>(seconds - 1s, now_ - look.sighting->since);
+  if (goroutine.parked_before != Instant{}) {
+    look.quiet = std::max(look.quiet, now_ - goroutine.parked_before);
+  }
+  if (!mark.has_run || look.quiet >= long_wait::kMinLength) look.long_wait = long_wait::kStanding;
+}
+
 void GoroutineSampler::Update(Watched& known, Look& look) const {
+  look.long_wait = {};
   const bool has_run = known.fingerprint != 0 && known.fingerprint != look.goroutine.fingerprint;
   if (has_run || IsWorking(look)) known.last_active = std::max(known.last_active, now_);
   known.fingerprint = look.goroutine.fingerprint;
@@ -65,8 +101,9 @@ void GoroutineSampler::Update(Watched& known, Look& look) const {
   const bool is_long = look.sighting && now_ - look.sighting->since >= long_wait::kMinLength;
   const bool was_long = std::exchange(known.is_in_long_wait, is_long);
   if (!is_long) return;
-  const bool saw_start = look.goroutine.parked_before == Instant{} ||
-                         look.goroutine.parked_before >= look.sighting->since - kQuiet;
+  const bool saw_start = look.goroutine.index < marks_.size() &&
+                         marks_[look.goroutine.index].has_run &&
+                         look.quiet <= now_ - look.sighting->since + kQuiet;
   look.long_wait = !was_long && saw_start ? long_wait::kStart : long_wait::kContinued;
 }
 
@@ -118,11 +155,8 @@ void GoroutineSampler::WatchHolder(const Goroutine& goroutine) {
 }
 
 void GoroutineSampler::Scan() {
-  marks_.resize(list_.size());
   for (const Goroutine& goroutine : list_.ReadNext(kScanned, scan_cursor_)) {
-    const auto mark = static_cast<std::uint8_t>(goroutine.fingerprint % UINT8_MAX + 1);
-    const std::uint8_t before = std::exchange(marks_[goroutine.index], mark);
-    if (before != 0 && before != mark) Watch(goroutine, kQuiet);
+    if (Note(goroutine)) Watch(goroutine, kQuiet);
   }
 }
 

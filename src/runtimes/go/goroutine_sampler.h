@@ -8,15 +8,17 @@
 
 namespace pilotlight::go {
 
+// Outside a job, a goroutine that has done nothing for so long is at rest, or has leaked.
+inline constexpr Duration kLongQuiet = 30s;
+
 // A live goroutine that a poll looked at.
 struct Look {
   Goroutine goroutine;
   std::shared_ptr<const Sighting> sighting;  // Set if it is parked, and stayed so while read.
   double one_in = 1;                         // How many it stands for.
-  // If it is watched: a small number that is its own meanwhile, and any value for
-  // long_wait::kLabel.
-  std::optional<int> slot;
-  std::string_view long_wait;
+  Duration quiet{};                          // It has not been seen to run for so long.
+  std::optional<int> slot;     // If it is watched, a small number that is its own meanwhile.
+  std::string_view long_wait;  // Any value for long_wait::kLabel.
 };
 
 // Chooses the goroutines that a poll looks at, so that the cost does not follow their number.
@@ -45,6 +47,16 @@ class GoroutineSampler {
     std::shared_ptr<const Sighting> sighting;
   };
 
+  // When a goroutine was last seen to have run.
+  struct Mark {
+    std::uint32_t fingerprint : 8 = 0;  // A part of it, or zero before the first look.
+    std::uint32_t has_run : 1 = 0;
+    std::uint32_t second : 23 = 0;  // Of that, or of the first look. It wraps around.
+  };
+
+  // True if it has run since the last look.
+  bool Note(const Goroutine& goroutine);
+  void NoteQuiet(Look& look);
   void FillWatched();
   void WatchNewest(std::uint64_t size_before);
   // If there is room, or another has been quiet for `quiet`.
@@ -61,7 +73,8 @@ class GoroutineSampler {
   std::uint64_t scan_cursor_ = 0;
   bool is_full_ = false;                      // Of active ones, in this poll.
   std::map<std::uint64_t, Watched> watched_;  // By index.
-  std::vector<std::uint8_t> marks_;  // By index: a part of the fingerprint at the last scan.
+  std::vector<Mark> marks_;                   // By index.
+  std::uint64_t first_size_ = 0;              // Those after it have started since the first poll.
 };
 
 }  // namespace pilotlight::go

@@ -14,8 +14,6 @@ namespace {
 using SharedStack = std::shared_ptr<const PolledStack>;
 
 constexpr std::size_t kMaxBlamedLocks = 8;  // In one poll.
-// Outside a job, a goroutine that has done nothing for so long is at rest, or has leaked.
-constexpr Duration kLongQuiet = 30s;
 
 void CountFailure(Poll& poll) {
   for (const std::string_view type : {"offcpu", "lock", "lock_blame", "tasks"}) {
@@ -23,12 +21,10 @@ void CountFailure(Poll& poll) {
   }
 }
 
-std::string_view WaitOf(const Look& look, Instant now) {
+std::string_view WaitOf(const Look& look) {
   const WaitPlace& place = look.sighting->place;
   if (place.is_in_job || place.wait == "lock") return place.wait;
-  const Instant noted = look.goroutine.parked_before;
-  const Instant since = std::min(look.sighting->since, noted == Instant{} ? now : noted);
-  return now - since >= kLongQuiet ? "idle" : place.wait;
+  return look.quiet >= kLongQuiet ? "idle" : place.wait;
 }
 
 using SampleLabels = decltype(PolledSample::labels);
@@ -40,28 +36,31 @@ SampleLabels TaskLabels(std::optional<int> slot) {
 }
 
 void ReportWaits(std::span<const Look> looks, Poll& poll) {
-  const Instant now = Monotonic::now();
   using Key = std::tuple<SharedStack, std::string_view, std::string_view, std::uint64_t,
-                         std::optional<int>, std::string_view>;
+                         std::optional<int>, std::string_view, bool>;
   std::map<Key, Value> waits;
   for (const Look& look : looks) {
     if (!look.sighting) continue;
     const Sighting& sighting = *look.sighting;
-    const std::string_view wait = WaitOf(look, now);
+    const std::string_view wait = WaitOf(look);
     const std::string_view peer = wait == "network" ? std::string_view(sighting.peer) : "";
-    const bool is_told_apart = !look.long_wait.empty() && wait != "idle" && wait != "sleep";
+    const bool is_long = !look.long_wait.empty() && wait != "idle" && wait != "sleep";
+    const bool is_background =
+        !sighting.place.is_in_job &&
+        (wait == "other" || (wait == "network" && sighting.place.is_in_stream));
     waits[{sighting.reported, wait, peer, sighting.awaited.address,
-           is_told_apart ? look.slot : std::nullopt, is_told_apart ? look.long_wait : ""}] +=
+           is_long ? look.slot : std::nullopt, is_long ? look.long_wait : "", is_background}] +=
         poll.Waited(1, look.one_in);
   }
   for (const auto& [key, value] : waits) {
-    const auto& [stack, wait, peer, mutex, slot, length] = key;
+    const auto& [stack, wait, peer, mutex, slot, length, is_background] = key;
     SampleLabels labels = TaskLabels(slot);
-    if (slot) labels.emplace_back(long_wait::kLabel, length);
+    if (!length.empty()) labels.emplace_back(long_wait::kLabel, length);
     if (mutex != 0) {
       poll.Add({.type = "lock", .value = value, .stack = stack, .labels = labels, .lock = {mutex}});
     }
     labels.emplace_back("wait", wait);
+    if (is_background) labels.emplace_back(kBackgroundLabel, "true");
     if (!peer.empty()) labels.emplace_back("peer", peer);
     poll.Add({"offcpu", value, stack, std::move(labels)});
   }

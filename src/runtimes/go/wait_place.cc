@@ -9,7 +9,8 @@ namespace {
 using Subject = WaitPlace::Subject;
 using Stack = std::span<const Function* const>;
 
-enum class Meaning { kRest, kJob, kCall };
+// A stream may be a reply, or a subscription that lasts for ever. It is a job only within one.
+enum class Meaning { kRest, kJob, kCall, kStream };
 
 struct Clue {
   std::string_view name_end;
@@ -17,7 +18,7 @@ struct Clue {
   Subject subject = Subject::kNone;
 };
 
-// The innermost one on a stack decides.
+// The innermost one on a stack decides, streams aside.
 constexpr auto kClues = std::to_array<Clue>({
     // The goroutine that asked is charged, so those that work for it are at rest.
     {"net/http.(*persistConn).roundTrip", Meaning::kCall, Subject::kHttpConnection},
@@ -25,12 +26,13 @@ constexpr auto kClues = std::to_array<Clue>({
     {"net/http.(*http2ClientConn).RoundTrip", Meaning::kCall, Subject::kHttp2Connection},
     {"x/net/http2.(*ClientConn).roundTrip", Meaning::kCall, Subject::kXHttp2Connection},
     {"x/net/http2.(*ClientConn).RoundTrip", Meaning::kCall, Subject::kXHttp2Connection},
-    {"net/http.http2transportResponseBody.Read", Meaning::kCall},
-    {"x/net/http2.transportResponseBody.Read", Meaning::kCall},
+    {"net/http.http2transportResponseBody.Read", Meaning::kStream},
+    {"x/net/http2.transportResponseBody.Read", Meaning::kStream},
+    {"net/http.(*bodyEOFSignal).Read", Meaning::kStream},
     {"net/http.(*Transport).getConn", Meaning::kCall},
     {"Stream).waitOnHeader", Meaning::kCall},  // gRPC, as are the next two.
-    {"transport.(*recvBufferReader).readClient", Meaning::kCall},
-    {"transport.(*recvBufferReader).readMessageHeaderClient", Meaning::kCall},
+    {"transport.(*recvBufferReader).readClient", Meaning::kStream},
+    {"transport.(*recvBufferReader).readMessageHeaderClient", Meaning::kStream},
     {"net/http.(*Transport).dialConnFor", Meaning::kRest},
     {"net/http.(*persistConn).readLoop", Meaning::kRest},
     {"net/http.(*persistConn).writeLoop", Meaning::kRest},
@@ -53,10 +55,16 @@ constexpr auto kClues = std::to_array<Clue>({
     {"database/sql.(*Rows).awaitDone", Meaning::kRest},
     {"database/sql.(*Tx).awaitDone", Meaning::kRest},
     {"workqueue.(*Type).Get", Meaning::kRest},
-    {"workqueue.(*Typed[...]).Get", Meaning::kRest},
+    {"workqueue.(*Typed).Get", Meaning::kRest},
     {"runtime.block", Meaning::kRest},
     {"runtime.coroswitch", Meaning::kRest},
 });
+
+std::string WithoutTypeArguments(std::string name) {
+  const std::size_t open = name.find('[');
+  const std::size_t close = name.rfind(']');
+  return open < close && close != std::string::npos ? name.erase(open, close + 1 - open) : name;
+}
 
 // Its depth, or the size of the stack.
 std::size_t Find(Stack stack, std::string_view name_start) {
@@ -154,9 +162,15 @@ WaitPlace PlaceOf(std::span<const RuntimeAddress> frames, Functions& functions, 
     return callee == Callee::kLock || callee == Callee::kInLock;
   });
   for (std::size_t frame = 0; frame < stack.size(); ++frame) {
+    const std::string name = WithoutTypeArguments(stack[frame]->name);
     const auto* clue = std::ranges::find_if(
-        kClues, [&](const Clue& each) { return stack[frame]->name.ends_with(each.name_end); });
+        kClues, [&](const Clue& each) { return name.ends_with(each.name_end); });
     if (clue == kClues.end()) continue;
+    if (clue->meaning == Meaning::kStream) {
+      place.is_in_stream = true;
+      if (place.wait == "other") place.wait = "network";
+      continue;
+    }
     if (clue->meaning == Meaning::kRest) {
       place.wait = "idle";
       place.subject = Subject::kNone;

@@ -28,6 +28,7 @@ struct WaitPlace {
   bool is_read_write = false;  // The mutex is part of a sync.RWMutex.
   bool is_reading = false;     // From its socket.
   bool is_in_job = false;      // Serving a request or making one, so no wait here is rest.
+  bool is_in_stream = false;   // Reading a response's body or messages.
   bool is_in_condition = false;
   bool is_locking = false;  // It is inside Lock or RLock, but not asleep there.
 };

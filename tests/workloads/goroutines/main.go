@@ -45,7 +45,7 @@ func parkForever(never chan int) { <-never }
 
 func main() {
 	modes := map[string]func(){"service": service, "locks": locks, "deadlock": deadlock, "loop": loop,
-		"heap": heap, "churn": churn, "none": func() {}}
+		"heap": heap, "churn": churn, "streams": streams, "none": func() {}}
 	modes[os.Args[1]]()
 	if len(os.Args) > 2 {
 		parked, err := strconv.Atoi(os.Args[2])

@@ -5,7 +5,7 @@ import { formatValue } from "../lib/format";
 import { withLabel } from "../lib/selector";
 import { linkTo, navigate } from "../state/location";
 import { hasType, isFiltered, type Scope } from "../state/scope";
-import { divideTime, type Part, picksWholeCgroups } from "./workingTime";
+import { divideTime, type Part, picksWholeCgroups, withoutBackground } from "./workingTime";
 
 const THROTTLED = "__throttled_time";
 
@@ -17,7 +17,8 @@ function useParts({ params, catalog, state }: Scope): Request<Part[]> {
       ? { ...params, type, where }
       : null;
   const [running, runnable, blocked] = ["cpu", "runqueue", "offcpu"].map(timed);
-  const network = withLabel(where, "wait", "network");
+  const foreground = withoutBackground(where);
+  const network = withLabel(foreground, "wait", "network");
   const cpu = useApi("top", running ? { ...running, by: "label:host", n: 1 } : null);
   const code = useApi("code", running ?? null);
   const runqueue = useApi("top", runnable ? { ...runnable, by: "label:host", n: 1 } : null);
@@ -27,7 +28,10 @@ function useParts({ params, catalog, state }: Scope): Request<Part[]> {
     "top",
     knowsThrottling ? { ...params, type: THROTTLED, by: "label:host", n: 1 } : null,
   );
-  const waits = useApi("top", blocked ? { ...blocked, by: "label:wait", n: 0 } : null);
+  const waits = useApi(
+    "top",
+    blocked ? { ...blocked, where: foreground, by: "label:wait", n: 0 } : null,
+  );
   const peers = useApi(
     "top",
     blocked ? { ...blocked, where: network, by: "label:peer", n: 0 } : null,
@@ -45,7 +49,7 @@ function useParts({ params, catalog, state }: Scope): Request<Part[]> {
   };
   const error = all.find((each) => each.error)?.error ?? null;
   // Shares of only some of the parts would be wrong.
-  return { data: loading ? null : divideTime(times, where), error, loading, key: cpu.key };
+  return { data: loading ? null : divideTime(times, foreground), error, loading, key: cpu.key };
 }
 
 function columnsOf(parts: readonly Part[]): Column<Part>[] {

@@ -43,6 +43,10 @@ export function picksWholeCgroups(where: string): boolean {
   return !["pid", "tid", "thread", "role", "exe"].some((name) => mentions(where, name));
 }
 
+/** Goroutines that serve no request mostly wait for their next event. */
+export const withoutBackground = (where: string): string =>
+  withLabel(where, "background", "true", "!=");
+
 /** The largest part comes first. */
 export function divideTime(times: Times, where: string): Part[] {
   const part = (name: string, nanoseconds: number, open: Change): Part => ({
