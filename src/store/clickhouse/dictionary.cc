@@ -1,5 +1,7 @@
 #include "store/clickhouse/dictionary.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "profile/batch_codec.h"
@@ -19,16 +21,18 @@ constexpr auto kMaxRememberedFor = 5min;
 Result<> SelectEntries(const Schema& schema, std::string_view select,
                        const DictionaryEntries& entries, const ReadContext& context,
                        const std::function<void(ByteReader&)>& read_row) {
-  constexpr std::size_t kKeysPerQuery = 20'000;  // Within ClickHouse's limit on a syntax tree.
+  constexpr std::size_t kKeysPerQuery = 400'000;  // Within max_query_size.
   std::vector<std::uint64_t> keys;
   for (const auto& [hash, bytes] : entries) keys.push_back(hash.low);
   std::ranges::sort(keys);
   for (std::span rest(keys); !rest.empty();) {
     const auto some = rest.first(std::min(rest.size(), kKeysPerQuery));
     rest = rest.subspan(some.size());
+    // An array is one node of the syntax tree, whose size has a limit.
     RETURN_IF_ERROR(schema.connection().Select(
-        fmt::format("{} AND low IN {} GROUP BY low, high", select, NumberList(some)), context,
-        read_row));
+        fmt::format("{} AND low IN (SELECT toUInt64(arrayJoin([{}]))) GROUP BY low, high", select,
+                    fmt::join(some, ",")),
+        context, read_row));
   }
   return {};
 }
