@@ -54,7 +54,8 @@ Result<std::vector<LongWait>> ReadLongWaits(const Search& search, Selection sele
     // A task's wait gets its labels only once it is long.
     if (is_start && wait.is_task) wait.range.from -= long_wait::kMinLength;
     if (part.span > 0ns) wait.weight = static_cast<double>(part.value.sum) / part.span.count();
-    wait.is_work = IsWork(callers, calls);
+    wait.is_work =
+        IsWork(callers, calls) && !MayBeRest(wait[LongWait::kWait], dictionary[part.stack].cut);
     wait.function = callers.Strip(calls).back().name;
     auto& stack = stacks[part.stack];
     if (!stack) stack = std::make_shared<std::vector<std::string>>(reader.ReadNames(part.stack));

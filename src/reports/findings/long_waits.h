@@ -25,6 +25,11 @@ struct LongWait {
 
 const std::vector<std::string>& LongWaitLabels();
 
+// Only the callers tell a wait for a condition from a pool's rest, and such a stack lacks them.
+inline bool MayBeRest(std::string_view wait, Cut cut) {
+  return wait == "other" && cut == Cut::kNoUnwindInfo;
+}
+
 // What LongWait has as kTid, from the labels of a thread or a task.
 std::string WaiterName(std::string_view tid, std::string_view task_slot);
 

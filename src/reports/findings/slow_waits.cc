@@ -9,6 +9,7 @@
 #include "profile/task_slot.h"
 #include "query/steps.h"
 #include "reports/findings/episodes.h"
+#include "reports/findings/long_waits.h"
 #include "reports/findings/windows.h"
 #include "reports/findings/words.h"
 
@@ -63,7 +64,9 @@ Result<> Report(const Search& search, const LabelValues& values, TimeRange episo
   const std::vector<std::string> functions = BlamedFunctions(waits, evidence.own);
   std::map<std::string_view, Site> sites;
   for (const Profile::Row& row : waits.rows) {
-    if (functions[Index(row.stack)].empty()) continue;
+    if (functions[Index(row.stack)].empty() ||
+        MayBeRest(values[kWait], waits.dictionary[row.stack].cut))
+      continue;
     Site& site = sites[functions[Index(row.stack)]];
     const auto amount = static_cast<double>(row.value.sum);
     const std::string_view length = waits.dictionary.LabelValue(row.labels, long_wait::kLabel);

@@ -108,6 +108,19 @@ TEST_F(WaitFindingsTest, TellsASlowBackendFromManyQuickQueries) {
   EXPECT_TRUE(Only(Finding::Kind::kWait).summary.contains("in quote for 10.0.0.7:80"));
 }
 
+TEST_F(WaitFindingsTest, MakesNothingOfAWaitWhoseCallersAreUnknown) {
+  Idle(1min);
+  const StackId cut = AddFoldedStack(data_.dictionary(), "pool", Cut::kNoUnwindInfo);
+  const StackId whole = AddFoldedStack(data_.dictionary(), "main;borrow");
+  for (Duration at = 0s; at < 1min; at += 1s) {
+    for (const StackId stack : {cut, whole}) {
+      data_.Add("offcpu", stack, Value::Exact(3'000'000'000), at,
+                {{"wait", "other"}, {long_wait::kLabel, "brief"}}, 1s);
+    }
+  }
+  EXPECT_EQ(Only(Finding::Kind::kWait).function, "borrow");
+}
+
 // A store that grows, as a server's does.
 class FindingLogTest : public testing::Test {
  protected:
